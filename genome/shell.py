@@ -1,0 +1,170 @@
+"""Runs one bash command at a time, bounded in time and in output."""
+
+import codecs
+import os
+import select
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+SHOWN = 6000  # Bytes shown from each end of a long output.
+SAVED = 2_000_000  # Bytes of a long output that are kept in a file.
+FLOOD = 100_000_000  # A command that prints this much is stopped.
+SAVED_FILES = 10
+UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "EDITOR": "true", "GIT_EDITOR": "true"}
+UNATTENDED |= {"GIT_TERMINAL_PROMPT": "0", "TERM": "dumb", "NO_COLOR": "1"}
+
+
+@dataclass
+class Result:
+    output: str
+    status: int | None  # None when the command did not end by itself.
+
+
+class Capture:
+    """Keeps the start and the end of an output of any length."""
+
+    def __init__(self) -> None:
+        self.start, self.end, self.size = bytearray(), b"", 0
+
+    def add(self, data: bytes) -> None:
+        self.start += data[: SAVED - len(self.start)]
+        self.end = (self.end + data)[-SHOWN:]
+        self.size += len(data)
+
+    def text(self, file: Path) -> str:
+        if self.size <= 2 * SHOWN:
+            return self.start.decode(errors="replace")
+        # Neither cut may split a character.
+        head = codecs.getincrementaldecoder("utf-8")("replace").decode(self.start[:SHOWN])
+        tail = self.end.lstrip(bytes(range(0x80, 0xC0))).decode(errors="replace")
+        where = f"the first {len(self.start):,} bytes are" if self.size > SAVED else "all of it is"
+        try:
+            file.write_bytes(self.start)
+            where += f" in {file}"
+        except OSError:
+            where = "/tmp is full, so it was not saved"
+        return f"{head}\n[... {self.size - 2 * SHOWN:,} bytes left out; {where} ...]\n{tail}"
+
+
+class Shell:
+    def __init__(self, lifeline: int | None = None, environment: dict[str, str] | None = None):
+        """When the pipe `lifeline` closes, the host is gone, and a running command is given up."""
+        self.lifeline = lifeline
+        self.environment = {**os.environ, **UNATTENDED, **(environment or {})}
+        self.sessions: list[int] = []
+        self.job_pipes: set[int] = set()
+        with suppress(OSError):
+            Path.home().mkdir(exist_ok=True)
+
+    def run(self, command: str, timeout: float) -> Result:
+        before = set(processes().values())
+        reader, writer = os.pipe()
+        try:
+            child = self.spawn(command, writer)
+        except (OSError, ValueError) as error:
+            os.close(reader)
+            return Result(f"[could not start the command: {error}]", None)
+        finally:
+            os.close(writer)
+        capture = Capture()
+        stopped = self.watch(child, reader, capture, timeout)
+        if stopped:
+            end_sessions([child.pid])
+        status = child.wait()
+        os.set_blocking(reader, False)
+        with suppress(BlockingIOError):
+            capture.add(os.read(reader, 1 << 20))  # All that a pipe can hold.
+        self.job_pipes.add(reader)
+
+        file = Path(f"/tmp/output-{len(self.sessions)}.txt")
+        with suppress(OSError):
+            Path(f"/tmp/output-{len(self.sessions) - SAVED_FILES}.txt").unlink()
+        lines = [capture.text(file).replace("\0", "\ufffd").rstrip("\n")]
+        if stopped:
+            lines.append(f"[{stopped}; it was killed with the processes that it started]")
+        elif status:
+            lines.append(f"[exit status {status if status > 0 else 128 - status}]")
+        if not stopped and set(processes().values()) - before:
+            lines.append(
+                "[a background job is still running. It lives until this wake ends; "
+                "what it prints from now on is lost unless it goes to a file]"
+            )
+        return Result("\n".join(filter(None, lines)) or "[no output]", None if stopped else status)
+
+    def spawn(self, command: str, output: int, retry: bool = True) -> "subprocess.Popen[bytes]":
+        try:
+            child = subprocess.Popen(
+                ["/bin/bash", "--noprofile", "--norc", "-c", command],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=self.environment,
+                start_new_session=True,
+            )
+        except BlockingIOError:
+            if not retry:
+                raise
+            end_sessions(self.sessions)
+            os.write(output, b"[too many processes: the background jobs were killed]\n")
+            return self.spawn(command, output, retry=False)
+        self.sessions.append(child.pid)
+        with suppress(OSError):  # When memory runs out, the command should die and not the mind.
+            Path(f"/proc/{child.pid}/oom_score_adj").write_text("1000")
+        return child
+
+    def watch(
+        self, child: "subprocess.Popen[bytes]", reader: int, capture: Capture, timeout: float
+    ) -> str:
+        """Reads until bash ends, though its jobs may not have. Says why, if it must be stopped."""
+        poll = select.poll()
+        for pipe in (reader, *self.job_pipes):  # Jobs are drained too, or they would block.
+            poll.register(pipe, select.POLLIN)
+        if self.lifeline is not None:
+            poll.register(self.lifeline, 0)
+        end, pause = time.monotonic() + timeout, 20.0
+        while child.poll() is None:
+            if time.monotonic() > end:
+                return f"timed out after {timeout:g} seconds"
+            if capture.size > FLOOD:
+                return f"stopped after printing more than {FLOOD:,} bytes"
+            pause = min(pause * 2, 20)
+            for pipe, _ in poll.poll(pause):
+                if pipe == self.lifeline:
+                    raise SystemExit("The host has gone.")
+                data = os.read(pipe, 1 << 16)
+                if pipe == reader:
+                    capture.add(data)
+                if not data:
+                    poll.unregister(pipe)
+                    pause = 0.25  # Its output has ended, so bash is probably about to.
+                    if pipe != reader:
+                        self.job_pipes.remove(pipe)
+                        os.close(pipe)
+        return ""
+
+
+def processes() -> dict[int, int]:
+    """The session of each living process."""
+    found = {}
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, ValueError):
+            state, _, _, session = (path / "stat").read_bytes().rpartition(b")")[2].split()[:4]
+            if state not in (b"Z", b"X"):
+                found[int(path.name)] = int(session)
+    return found
+
+
+def end_sessions(sessions: list[int]) -> None:
+    """Whole groups at once, because a fork loop outruns anything that kills one by one."""
+    for _ in range(100):
+        doomed = [pid for pid, session in processes().items() if session in sessions]
+        for pid in doomed:
+            with suppress(OSError):
+                os.killpg(os.getpgid(pid), signal.SIGKILL)
+        time.sleep(0.02)
+        if not doomed:
+            return

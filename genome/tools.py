@@ -1,0 +1,76 @@
+"""The tools that the mind runs itself, and the checking of their input."""
+
+from datetime import datetime
+from typing import Any
+
+DEFAULT_TIMEOUT = 120
+TYPES: dict[str, tuple[type, ...]] = {"string": (str,), "number": (int, float), "boolean": (bool,)}
+
+
+class BadCall(Exception):
+    """Tells the model what was wrong with a call."""
+
+
+def tool(name: str, description: str, required: list[str], **fields: tuple[str, str]) -> Any:
+    properties = {key: {"type": kind, "description": say} for key, (kind, say) in fields.items()}
+    schema = {"type": "object", "properties": properties, "required": required}
+    return {"name": name, "description": description, "input_schema": schema}
+
+
+DEFINITIONS = [
+    tool(
+        "bash",
+        "Run a command. Each one starts in a new shell in /creature/workspace, with no input, "
+        "so cd and variables do not carry over. A failure ends in [exit status N].",
+        ["command"],
+        command=("string", "The bash command."),
+        timeout=("number", f"Seconds until it is killed. Default {DEFAULT_TIMEOUT}."),
+    ),
+    tool(
+        "sleep",
+        "End this wake. Give seconds or until. Calls after this one are not run.",
+        [],
+        seconds=("number", "How long to sleep."),
+        until=("string", "When to wake, in ISO 8601, such as 2030-01-31T08:00."),
+        summary=("string", "For your next wake: what you did, what is unverified, what is next."),
+        idle=("boolean", "True if you only looked and found nothing to do."),
+    ),
+    tool(
+        "progress",
+        "Answer a progress check.",
+        ["result"],
+        result=("string", "What now exists or works that did not before. Empty if nothing."),
+    ),
+]
+
+
+def checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The input of a call to one of our tools, if it fits the tool's schema."""
+    schema = next(known["input_schema"] for known in DEFINITIONS if known["name"] == name)
+    values = {key: given[key] for key in schema["properties"] if given.get(key) is not None}
+    for key in schema["required"]:
+        if key not in values:
+            raise BadCall(f"{name} needs `{key}`. It takes: {', '.join(schema['properties'])}.")
+    for key, value in values.items():
+        kind = schema["properties"][key]["type"]
+        if type(value) not in TYPES[kind]:
+            raise BadCall(f"`{key}` must be a {kind}, and you gave {repr(value)[:80]}.")
+        if kind == "number" and not 0 <= value < 1e12:
+            raise BadCall(f"`{key}` must be a number of seconds, zero or more.")
+    return values
+
+
+def sleep_seconds(given: dict[str, Any], now: str) -> float:
+    if ("seconds" in given) == bool(given.get("until")):
+        raise BadCall("sleep needs exactly one of `seconds` and `until`.")
+    if "seconds" in given:
+        return float(given["seconds"])
+    present = datetime.fromisoformat(now)
+    try:
+        until = datetime.fromisoformat(given["until"].strip())
+    except ValueError:
+        raise BadCall(f"`until` must be an ISO 8601 time, such as {now}.") from None
+    seconds = (until.replace(tzinfo=until.tzinfo or present.tzinfo) - present).total_seconds()
+    if seconds < 0:
+        raise BadCall(f"That time has passed. It is now {now}.")
+    return seconds
