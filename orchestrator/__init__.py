@@ -1,0 +1,1 @@
+"""Torpor's host: everything that runs outside the sandboxes."""

@@ -1,0 +1,9 @@
+"""The two kinds of failure that are addressed to someone: the operator, or a model."""
+
+
+class TorporError(Exception):
+    """Says in a line what happened and what the operator can do. Shown without a traceback."""
+
+
+class Refused(Exception):
+    """Says why a model's request was turned down, in words that it can act on next turn."""

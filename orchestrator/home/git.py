@@ -1,0 +1,51 @@
+"""Runs git on a creature's repository, deaf to the operator's configuration and hooks."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from orchestrator.errors import TorporError
+from orchestrator.text import brief
+
+_OVERRIDES = {
+    "core.hooksPath": os.devnull,
+    "core.attributesFile": os.devnull,
+    "core.fsmonitor": "false",
+    "core.fsync": "committed",
+    "core.quotePath": "false",
+    "gc.autoDetach": "false",
+}
+
+
+class GitFailed(TorporError):
+    pass
+
+
+def run_git(root: Path, *arguments: str, feed: bytes = b"", holding: int | None = None) -> bytes:
+    """Git's output. It inherits the lock in `holding`, which so outlasts a host killed now."""
+    try:
+        from git import Git
+    except ImportError as error:
+        raise TorporError("Torpor needs git, and found none. Install it.") from error
+
+    unset = [part for name in os.environ if name.startswith("GIT_") for part in ("-u", name)]
+    isolated = [f"GIT_CONFIG_GLOBAL={os.devnull}", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1"]
+    options = [part for key, value in _OVERRIDES.items() for part in ("-c", f"{key}={value}")]
+    command = ["env", *unset, *isolated, "git", *options, "--git-dir=.git", *arguments]
+    with tempfile.TemporaryFile() as source:
+        source.write(feed)
+        source.seek(0)
+        result: tuple[int, bytes, str] = Git(root).execute(
+            command,
+            istream=source,
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=False,
+            strip_newline_in_stdout=False,
+            start_new_session=True,  # Ctrl-C must not cut a ref update short.
+            pass_fds=() if holding is None else (holding,),
+        )
+    status, output, complaint = result
+    if status != 0:
+        raise GitFailed(f"git {arguments[0]} failed in {root}: {brief(complaint, 300)}")
+    return output

@@ -1,0 +1,217 @@
+"""A creature's git history. The commit comes first, and the files follow it."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from enum import StrEnum
+from pathlib import Path
+
+from orchestrator.clock import Clock
+from orchestrator.home.disk import lock, write_file, write_folder
+from orchestrator.home.git import GitFailed, run_git
+from orchestrator.home.paths import Creature
+from orchestrator.text import storable
+
+MAIN = "refs/heads/main"
+Changes = Mapping[str, bytes | None]
+"""New content by path, or None to delete."""
+
+
+class Author(StrEnum):
+    OPERATOR = "operator"
+    CREATURE = "creature"
+    DREAM = "dream"
+    NIGHT_PASS = "night pass"
+    CREATOR = "Creator"
+
+
+class History:
+    """Uses plumbing only, so git never walks the folder that holds the workspace."""
+
+    def __init__(self, creature: Creature, clock: Clock) -> None:
+        self._creature = creature
+        self._root = creature.root
+        self._clock = clock
+        self._lock: int | None = None
+        # Names the last commit whose files were all written out.
+        self._written = self._root / ".git" / "torpor-written"
+
+    def begin(self, files: Mapping[str, bytes], message: str) -> None:
+        self._git("init", "--quiet", "--template=")
+        self._git("symbolic-ref", "HEAD", MAIN)
+        self._git("config", "core.bare", "false")
+        write_file(self._root / ".git/info/exclude", b"/*\n!/.self/\n!/genome/\n")
+        self._write_commit(MAIN, [], files, Author.OPERATOR, message)
+        for path, data in files.items():
+            write_file(self._root / path, data)
+        self._mark_written(self.head())
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keeps other writers out, after finishing whatever a crash left half written."""
+        with lock(self._creature.lock("history")) as self._lock:
+            try:
+                for stale in (self._root / ".git/refs").rglob("*.lock"):
+                    stale.unlink(missing_ok=True)
+                self._follow_head()
+                yield
+            finally:
+                self._lock = None
+
+    def commit(self, changes: Changes, author: Author, message: str, merging: str = "") -> str:
+        assert self._lock is not None, "commit needs exclusive()"
+        parents = [self.head(), *filter(None, [merging])]
+        self._write_commit(MAIN, parents, changes, author, message)
+        return self._follow_head()
+
+    def branch(self, name: str, base: str, changes: Changes, author: Author, message: str) -> str:
+        """Commits beside the main line. No file changes."""
+        assert self._lock is not None, "branch needs exclusive()"
+        self._git("update-ref", "-d", f"refs/heads/{name}")
+        self._write_commit(f"refs/heads/{name}", [base], changes, author, message)
+        return self._resolve(f"refs/heads/{name}")
+
+    def head(self) -> str:
+        return self._resolve(MAIN)
+
+    def contains(self, commit: str) -> bool:
+        return not self._git("rev-list", "-1", commit, f"^{MAIN}")
+
+    def files(self, commit: str, folder: str) -> dict[str, bytes]:
+        """A folder's content at a commit, by path inside the folder."""
+        blobs = self._blobs(commit, folder)
+        contents = self._read(list(blobs.values()))
+        inside = [path.removeprefix(f"{folder}/") for path in blobs]
+        return dict(zip(inside, contents, strict=True))
+
+    def export(self, commit: str, folder: str) -> Path:
+        """A copy of a folder at a commit, for a sandbox to mount."""
+        target = self._creature.cache / f"{folder}-{self._resolve(f'{commit}:{folder}')}"
+        return target if target.is_dir() else write_folder(target, self.files(commit, folder))
+
+    def changed_paths(self, old: str, new: str, folder: str) -> set[str]:
+        before, after = self._blobs(old, folder), self._blobs(new, folder)
+        return {path for path in before | after if before.get(path) != after.get(path)}
+
+    def diff(self, old: str, new: str) -> str:
+        options = ("-p", "--text", "--no-renames", "--no-ext-diff", "--no-textconv")
+        return self._git("diff-tree", *options, old, new).decode("utf-8", "replace")
+
+    def on_disk(self, folder: str) -> dict[str, bytes]:
+        """A folder's files as they are now, without what editors and interpreters leave behind."""
+        top = self._root / folder
+        return {
+            name: path.read_bytes()
+            for path in sorted(top.rglob("*"))
+            if path.is_file() and not _is_litter(name := path.relative_to(top).as_posix())
+        }
+
+    def hand_edits(self, folder: str, on_disk: Mapping[str, bytes]) -> Changes:
+        committed = self._blobs(MAIN, folder)
+        present = {f"{folder}/{name}": data for name, data in on_disk.items()}
+        edited = {
+            path: data for path, data in present.items() if _hash(data) != committed.get(path)
+        }
+        gone = (path for path in committed if not (self._root / path).exists())
+        return edited | dict.fromkeys(gone)
+
+    def compact(self) -> None:
+        with suppress(GitFailed):  # Packing only saves space; the next dream tries again.
+            self._git("gc", "--auto", "--quiet")
+
+    def _follow_head(self) -> str:
+        head = self.head()
+        written = self._written.read_text().strip() if self._written.exists() else head
+        if written != head:
+            before, after = self._blobs(written), self._blobs(head)
+            paths = [path for path in before | after if before.get(path) != after.get(path)]
+            wanted = [blobs[path] for path in paths for blobs in (before, after) if path in blobs]
+            content = dict(zip(wanted, self._read(wanted), strict=True))
+            for path in paths:
+                old, new = content.get(before.get(path, "")), content.get(after.get(path, ""))
+                self._bring_up_to_date(self._root / path, old, new)
+        if written != head or not self._written.exists():
+            self._mark_written(head)
+        return head
+
+    def _bring_up_to_date(self, path: Path, old: bytes | None, new: bytes | None) -> None:
+        present = path.read_bytes() if path.is_file() else None
+        if present == new:
+            return
+        if present is not None and present != old:
+            # The operator saved this file between the commit and now: keep both sides.
+            if new is not None:
+                write_file(path, self._merge(present, old or b"", new))
+        elif new is None:
+            path.unlink()
+        else:
+            write_file(path, new)
+
+    def _merge(self, *versions: bytes) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [Path(folder, str(number)) for number in range(len(versions))]
+            for path, data in zip(paths, versions, strict=True):
+                path.write_bytes(data)
+            try:
+                return self._git("merge-file", "--union", "--stdout", *map(str, paths))
+            except GitFailed:  # Not text to git, as UTF-16 is not. Ours stays in history.
+                return versions[0]
+
+    def _mark_written(self, head: str) -> None:
+        # The index serves only the operator's own `git status`, and their git may have it locked.
+        with suppress(GitFailed):
+            self._git("read-tree", head)
+        write_file(self._written, head.encode())
+
+    def _write_commit(
+        self, ref: str, parents: list[str], changes: Changes, author: Author, message: str
+    ) -> None:
+        address = f"{author.lower().replace(' ', '-')}@torpor.invalid"
+        stamp = int(self._clock.now().timestamp())
+        stream = [f"commit {ref}\ncommitter {author} <{address}> {stamp} +0000\n".encode()]
+        stream.append(_counted(storable(message).encode()))
+        for verb, parent in zip(("from", "merge"), parents, strict=False):
+            stream.append(f"{verb} {parent}\n".encode())
+        for path, data in changes.items():
+            quoted = b'"' + b"".join(b"\\%03o" % byte for byte in os.fsencode(path)) + b'"'
+            if data is None:
+                stream.append(b"D %b\n" % quoted)
+            else:
+                stream.append(b"M 100644 inline %b\n%b" % (quoted, _counted(data)))
+        self._git("fast-import", "--quiet", "--done", feed=b"".join([*stream, b"done\n"]))
+
+    def _blobs(self, commit: str, *folders: str) -> dict[str, str]:
+        listing = self._git("ls-tree", "-r", "-z", commit, "--", *(folders or (".self", "genome")))
+        rows = (os.fsdecode(row).split("\t", 1) for row in listing.split(b"\0") if row)
+        return {path: about.split()[2] for about, path in rows if about.split()[1] == "blob"}
+
+    def _read(self, blobs: list[str]) -> list[bytes]:
+        output = self._git("cat-file", "--batch", feed="".join(f"{b}\n" for b in blobs).encode())
+        contents, position = [], 0
+        for _ in blobs:
+            start = output.index(b"\n", position) + 1
+            size = int(output[position:start].split()[2])
+            contents.append(output[start : start + size])
+            position = start + size + 1
+        return contents
+
+    def _resolve(self, name: str) -> str:
+        return self._git("rev-parse", "--verify", name).decode().strip()
+
+    def _git(self, *arguments: str, feed: bytes = b"") -> bytes:
+        return run_git(self._root, *arguments, feed=feed, holding=self._lock)
+
+
+def _counted(data: bytes) -> bytes:
+    return b"data %d\n%b\n" % (len(data), data)
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def _is_litter(name: str) -> bool:
+    hidden = any(part.startswith((".", "#", "__pycache__")) for part in name.split("/"))
+    return hidden or name.endswith(("~", ".swp"))

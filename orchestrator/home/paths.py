@@ -1,0 +1,97 @@
+"""Where the home and each creature's files are."""
+
+import difflib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator import bundled
+from orchestrator.errors import TorporError
+from orchestrator.text import brief
+
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls, given: Path | None = None) -> "Home":
+        """Never from the current directory, which may be a creature's workspace."""
+        chosen = given or os.environ.get("TORPOR_HOME")
+        if not chosen and bundled.CHECKOUT:
+            chosen = bundled.CHECKOUT / "creatures"
+        if not chosen:
+            from platformdirs import user_data_path
+
+            chosen = user_data_path("torpor")
+        root = Path(chosen).expanduser().resolve()
+        if root.exists() and not root.is_dir():
+            raise TorporError(f"The home {root} is not a folder. Choose another with --home.")
+        return cls(root)
+
+    @property
+    def settings(self) -> Path:
+        return self.root / "torpor.toml"
+
+    @property
+    def index(self) -> Path:
+        return self.root / "torpor.db"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / ".cache"
+
+    def names(self) -> list[str]:
+        found = (path.parent.name for path in self.root.glob("*/creature.toml"))
+        return sorted(name for name in found if _NAME.fullmatch(name))
+
+    def place_for(self, name: str) -> "Creature":
+        """Where a creature of this name lives or would live."""
+        if not _NAME.fullmatch(name):
+            raise TorporError(
+                f"{brief(name, 50)!r} cannot be a creature's name. Use up to 40 lower-case "
+                "letters, digits, - and _, starting with a letter or a digit."
+            )
+        return Creature(self, name, self.root / name)
+
+    def creature(self, name: str) -> "Creature":
+        creature = self.place_for(name)
+        if creature.settings.is_file():
+            return creature
+        close = difflib.get_close_matches(name, self.names(), n=1)
+        hint = f"Did you mean {close[0]}?" if close else "`torpor ls` lists the creatures."
+        raise TorporError(f"There is no creature named {name} in {self.root}. {hint}")
+
+
+@dataclass(frozen=True)
+class Creature:
+    home: Home
+    name: str
+    root: Path
+
+    @property
+    def settings(self) -> Path:
+        return self.root / "creature.toml"
+
+    @property
+    def journal(self) -> Path:
+        return self.root / "journal.db"
+
+    @property
+    def memory(self) -> Path:
+        return self.root / ".self"
+
+    @property
+    def workspace(self) -> Path:
+        """Untrusted. The host mounts this folder and never looks inside."""
+        return self.root / "workspace"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / ".cache"
+
+    def lock(self, name: str) -> Path:
+        return self.root / ".locks" / name

@@ -1,0 +1,165 @@
+"""Every setting, with its default and its bounds."""
+
+from datetime import datetime, tzinfo
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+from orchestrator.home.events import Phase
+
+FORMAT = 1
+Backend = Literal["docker", "bubblewrap"]
+ModelId = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\S{1,200}$")]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError("it should be a time zone such as Europe/Berlin") from None
+    return name
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ModelSettings(Section):
+    default: ModelId = Field(default="claude-sonnet-5-6", description="The model of every phase.")
+    wake: ModelId | None = Field(default=None, description="Another model for wakes.")
+    dream: ModelId | None = Field(default=None, description="Another model for dreams.")
+    creator: ModelId | None = Field(default=None, description="Another model for the Creator.")
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
+        default=None, description="How hard the model thinks. Unset leaves it to the model."
+    )
+    retries: int = Field(default=4, ge=0, le=20, description="Further tries after a passing fault.")
+    long_conversation_tokens: int = Field(
+        default=100_000, ge=1000, description="Past this size a conversation goes on from a digest."
+    )
+
+    def of(self, phase: Phase) -> str:
+        return getattr(self, phase) or self.default
+
+
+class ModelFacts(Section):
+    """What the operator states about one model, under [models."ID"]."""
+
+    input: float | None = Field(default=None, ge=0, description="USD per million input tokens.")
+    output: float | None = Field(default=None, ge=0, description="USD per million output tokens.")
+    cache_write: float | None = Field(
+        default=None, ge=0, description="Unset means 1.25 times input."
+    )
+    cache_read: float | None = Field(default=None, ge=0, description="Unset means the input price.")
+    context_window: int | None = Field(default=None, ge=1000, description="In tokens.")
+
+
+class BudgetSettings(Section):
+    daily_usd: float = Field(
+        default=5.0, ge=0, description="The most one creature spends in a day."
+    )
+
+
+class PhaseSettings(Section):
+    max_minutes: float = Field(
+        default=60, gt=0, le=10_000, description="The host's limit on its time."
+    )
+    max_output_tokens: int = Field(default=8192, ge=64, description="The limit on one reply.")
+
+
+class WakeSettings(PhaseSettings):
+    check_every: int = Field(default=15, ge=1, description="Actions between progress checks.")
+    warn_at: int = Field(default=60, ge=1, description="The action that brings a warning.")
+    sleep_at: int = Field(default=80, ge=1, description="The action that brings the last turn.")
+    max_turns: int | None = Field(
+        default=None,
+        ge=1,
+        description="The host's limit on model calls. Unset means sleep_at plus 20.",
+    )
+    max_command_seconds: int = Field(
+        default=600, ge=1, le=86_400, description="The longest timeout that a command can ask for."
+    )
+    silence_seconds: float = Field(
+        default=30,
+        gt=0,
+        description="How long the genome may keep the host waiting, commands aside.",
+    )
+
+
+class SleepSettings(Section):
+    min_seconds: int = Field(default=10, ge=1, description="The shortest sleep.")
+    max_seconds: int = Field(default=30 * 86_400, ge=1, le=10**9, description="The longest sleep.")
+    short_seconds: int = Field(
+        default=300, ge=1, description="The sleep after a wake that was cut off."
+    )
+
+
+class DreamSettings(PhaseSettings):
+    turns: int = Field(default=30, ge=1, description="Model calls in one dream.")
+    copy_limit_mb: int = Field(
+        default=1024, ge=1, description="A larger workspace is given read-only instead of copied."
+    )
+
+
+class CreatorSettings(PhaseSettings):
+    every: int = Field(default=5, ge=1, description="Dreams between evaluations.")
+    turns: int = Field(default=100, ge=1, description="Model calls in one evaluation.")
+    max_waiting: int = Field(
+        default=3, ge=1, description="The Creator pauses at this many proposals."
+    )
+    gate_seconds: int = Field(default=120, ge=1, description="The time for each step of the gate.")
+
+
+class MemorySettings(Section):
+    observation_characters: int = Field(
+        default=12_000, ge=500, description="The observations' share of the prompt."
+    )
+    green_hours: float = Field(
+        default=48, gt=0, le=100_000, description="How long a GRN entry lasts."
+    )
+    max_rules: int = Field(default=15, ge=1, description="Rules at one time.")
+    new_per_dream: int = Field(default=10, ge=1, description="New observations in one dream.")
+    red_per_dream: int = Field(default=2, ge=0, description="New RED observations in one dream.")
+    hold_share: float = Field(
+        default=0.25, ge=0, le=1, description="A dream that retires a larger share is held back."
+    )
+    lock_purpose: bool = Field(
+        default=False, description="Forbids the creature to rewrite its purpose."
+    )
+
+
+class SandboxSettings(Section):
+    backend: Backend | None = Field(
+        default=None, description="docker or bubblewrap. Recorded at spawn."
+    )
+    memory_mb: int = Field(default=2048, ge=64, description="Memory.")
+    cpus: float = Field(default=2.0, ge=0.01, description="Processor cores.")
+    processes: int = Field(default=1024, ge=16, description="Processes and threads.")
+    tmp_mb: int = Field(default=512, ge=8, description="The size of /tmp.")
+
+
+class Settings(Section):
+    format: int = Field(default=FORMAT, ge=1, description="The version of this file's format.")
+    timezone: Annotated[str, AfterValidator(_known_zone)] | None = Field(
+        default=None, description="Where a day begins and ends. Unset means the machine's zone."
+    )
+    model: ModelSettings = ModelSettings()
+    budget: BudgetSettings = BudgetSettings()
+    wake: WakeSettings = WakeSettings()
+    sleep: SleepSettings = SleepSettings()
+    dream: DreamSettings = DreamSettings()
+    creator: CreatorSettings = CreatorSettings()
+    memory: MemorySettings = MemorySettings()
+    sandbox: SandboxSettings = SandboxSettings()
+    models: dict[str, ModelFacts] = {}
+
+    @property
+    def zone(self) -> tzinfo | None:
+        return ZoneInfo(self.timezone) if self.timezone else None
+
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.zone)
+
+    def of(self, phase: Phase) -> PhaseSettings:
+        section: PhaseSettings = getattr(self, phase)
+        return section

@@ -1,0 +1,101 @@
+"""What the host holds for one creature: its records and, while it runs, a sandbox and a model."""
+
+import os
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from orchestrator.clock import Clock, Deadline
+from orchestrator.home.disk import make_folder
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.history import History
+from orchestrator.home.index import Index
+from orchestrator.home.journal import Journal
+from orchestrator.home.paths import Creature, Home
+from orchestrator.home.settings import Settings
+from orchestrator.home.settings_files import creature_settings
+from orchestrator.memory.entries import Memory
+from orchestrator.memory.recall import Hit, recall
+from orchestrator.memory.store import MemoryStore, first_memory
+from orchestrator.model.budget import Budget
+from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.meter import Meter
+from orchestrator.model.prices import find_model
+from orchestrator.sandbox.protocol import Sandbox, workspace_owner
+
+
+def found(creature: Creature, purpose: str, genome: Mapping[str, bytes], clock: Clock) -> None:
+    """Lays out a new creature's history, journal and workspace in its empty folder."""
+    files = first_memory(purpose, clock.now())
+    files |= {f"genome/{path}": data for path, data in genome.items()}
+    History(creature, clock).begin(files, f"Spawn {creature.name}")
+    make_folder(creature.workspace)
+    os.chown(creature.workspace, *workspace_owner())
+    with Journal(creature.journal, clock) as journal:
+        journal.append(Phase.OPERATOR, Kind.BORN, purpose)
+
+
+class Records:
+    """Open for as long as something is being done with the creature, and no longer."""
+
+    def __init__(
+        self,
+        creature: Creature,
+        clock: Clock,
+        settings: Settings | None = None,
+        billed_to: Home | None = None,
+    ) -> None:
+        self.creature = creature
+        self.name = creature.name
+        self.clock = clock
+        self.settings = settings or creature_settings(creature)
+        with ExitStack() as opened:
+            self.journal = opened.enter_context(Journal(creature.journal, clock))
+            self.index = opened.enter_context(Index(billed_to or creature.home))
+            self._opened = opened.pop_all()
+        self.history = History(creature, clock)
+        self.memory = MemoryStore(creature, self.history, self.journal, self.settings.memory, clock)
+        self.budget = Budget(self.index, creature.name, self.settings, clock)
+
+    def open_messages(self, memory: Memory, through: int) -> list[Event]:
+        """The operator's messages, up to an event, that no dream has cited or dismissed."""
+        older = [e for number in memory.marks.open_messages if (e := self.journal.get(number))]
+        newer = self.journal.since(memory.marks.messages_through, Kind.MESSAGE)
+        return older + [message for message in newer if message.id <= through]
+
+    def recall(self, query: str, limit: int = 10) -> list[Hit]:
+        return recall(query, self.memory.read(), self.creature.memory, self.journal, limit)
+
+    def approved_genome(self) -> Path:
+        return self.history.export(self.history.head(), "genome")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+
+@dataclass
+class Host:
+    records: Records
+    sandbox: Sandbox
+    endpoint: Endpoint
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def meter(self, phase: Phase) -> Meter:
+        """Starts a phase's clock and its bill."""
+        records, settings = self.records, self.records.settings
+        return Meter(
+            phase=phase,
+            model=find_model(settings.model.of(phase), settings),
+            endpoint=self.endpoint,
+            budget=records.budget,
+            journal=records.journal,
+            clock=records.clock,
+            deadline=Deadline(settings.of(phase).max_minutes * 60, self.stop),
+            retries=settings.model.retries,
+        )

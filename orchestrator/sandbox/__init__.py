@@ -1,0 +1,1 @@
+"""Starting untrusted processes, on Docker or bubblewrap."""

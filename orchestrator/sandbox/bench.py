@@ -1,0 +1,99 @@
+"""The host's end of a sandbox that runs commands and handles files on request."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Self, TypeVar
+
+from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter
+
+from orchestrator.clock import Deadline
+from orchestrator.home.paths import Creature
+from orchestrator.home.settings import SandboxSettings
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.lines import Lines
+from orchestrator.sandbox.protocol import Mount, Sandbox
+
+T = TypeVar("T")
+_LINE_LIMIT = 4_000_000
+_SLACK = 30
+_FILE_WORK = 900
+
+
+class CommandResult(BaseModel):
+    output: str = Field(max_length=100_000)
+    status: int | None
+    """None when the command did not end by itself."""
+
+
+class CollectedFile(BaseModel):
+    path: str
+    content: Base64Bytes | None
+    """None for a link or a special file."""
+
+
+class Collected(BaseModel):
+    files: list[CollectedFile]
+    too_large: bool
+
+
+class _Size(BaseModel):
+    size: int
+
+
+class _Trouble(BaseModel):
+    trouble: str = Field(max_length=1000)
+
+
+class Bench:
+    """Every request may raise LineFault: what runs inside can kill or imitate the other end."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        creature: Creature,
+        settings: SandboxSettings,
+        mounts: Sequence[Mount],
+        deadline: Deadline,
+    ) -> None:
+        mounts = [*mounts, layout.kit(creature.home)]
+        script = f"{layout.KIT}/bench.py"
+        self._process = sandbox.start(layout.describe(creature, settings, script, mounts))
+        self._lines = Lines(self._process, deadline, _LINE_LIMIT)
+
+    def run(self, command: str, timeout: float) -> CommandResult:
+        return self._ask(CommandResult, timeout + _SLACK, "run", command=command, timeout=timeout)
+
+    def measure(self, folder: str, limit: int) -> int:
+        return self._ask(_Size, _FILE_WORK, "measure", folder=folder, limit=limit).size
+
+    def copy(self, source: str, target: str) -> str:
+        """What could not be copied, if anything."""
+        return self._ask(_Trouble, _FILE_WORK, "copy", source=source, target=target).trouble
+
+    def empty(self, folder: str) -> str:
+        """What could not be deleted, if anything."""
+        return self._ask(_Trouble, _FILE_WORK, "empty", folder=folder).trouble
+
+    def collect(self, folder: str, max_files: int, max_bytes: int) -> Collected:
+        return self._ask(
+            Collected, _SLACK, "collect", folder=folder, max_files=max_files, max_bytes=max_bytes
+        )
+
+    def _ask(self, shape: type[T], patience: float, do: str, **request: Any) -> T:
+        self._lines.send({"do": do, **request}, _SLACK)
+        answer: T = self._lines.receive(_adapter(shape), patience)  # type: ignore[arg-type]
+        return answer
+
+    def close(self) -> None:
+        self._process.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+@cache
+def _adapter(shape: type) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)

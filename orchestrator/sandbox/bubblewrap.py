@@ -1,0 +1,208 @@
+"""Sandboxes as bubblewrap namespaces over the host's own system folders, read-only."""
+
+import os
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.sandbox import packages
+from orchestrator.sandbox.accounts import account_files
+from orchestrator.sandbox.protocol import (
+    ERRORS_KEPT,
+    Bind,
+    Description,
+    Limits,
+    Progress,
+    SandboxUnavailable,
+    Scratch,
+    workspace_owner,
+)
+from orchestrator.text import brief
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
+_PUBLIC_ETC = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/os-release")
+_TOOLS = "/opt/torpor/bin"
+
+
+class BubblewrapSandbox:
+    name = "bubblewrap"
+    caveat = (
+        "bubblewrap has no cgroup limits: memory is limited for each process and not in total, "
+        "and CPU use is not limited. The creature sees this machine's programs, read-only."
+    )
+
+    def __init__(self, cache: Path) -> None:
+        if sys.platform != "linux":
+            raise SandboxUnavailable("bubblewrap runs on Linux only. Start Docker and try again.")
+        self._cache = cache
+
+    def prepare(self, progress: Progress) -> None:
+        if not shutil.which("bwrap"):
+            packages.install(["bubblewrap"], "to run sandboxes without Docker", progress)
+        probe = self.start(Description(["python3", "-I", "-c", ""], Limits(256, 1, 64, 8)))
+        if probe.stop(grace=30) != 0:
+            raise SandboxUnavailable(
+                f"bubblewrap cannot run here ({brief(probe.errors.decode(errors='replace'), 200)})."
+                " It needs version 0.8 or later and unprivileged user namespaces."
+            )
+
+    def start(self, description: Description) -> "Namespace":
+        user, group = workspace_owner()
+        python, python_binds = _interpreter()
+        binds = [mount for mount in description.mounts if isinstance(mount, Bind)]
+        binds += account_files(self._cache, user, group) + python_binds
+        bwrap = shutil.which("bwrap") or "bwrap"
+        command: list[str] = []
+        if os.getuid() == 0:
+            command, binds = _drop_root(bwrap, binds, user, group)
+        command += [bwrap, "--unshare-all", "--unshare-user", "--disable-userns"]
+        command += ["--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+        command += ["--hostname", "sandbox", *self._system(), "--proc", "/proc", "--dev", "/dev"]
+        limits = description.limits
+        scratch = [Scratch("/dev/shm", 64), Scratch("/tmp", limits.tmp_mb)]
+        for mount in scratch + [m for m in description.mounts if isinstance(m, Scratch)]:
+            command += ["--size", str(mount.size_mb << 20), "--tmpfs", mount.target]
+        for bind in binds:
+            command += ["--bind" if bind.writable else "--ro-bind", str(bind.source), bind.target]
+        command += ["--symlink", str(python), f"{_TOOLS}/python3"]
+        command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", description.workdir]
+        environment = {"PATH": "/usr/bin:/bin", **description.environment}
+        environment["PATH"] = f"{_TOOLS}:{environment['PATH']}"
+        for key, value in environment.items():
+            command += ["--setenv", key, value]
+        # Set inside the new user namespace, so that only this sandbox's processes count.
+        confine = f'ulimit -c 0 -u {limits.processes} -d {limits.memory_mb << 10}; exec "$@"'
+        return Namespace([*command, "bash", "--norc", "-c", confine, "-", *description.command])
+
+    def _system(self) -> list[str]:
+        options = []
+        for path in map(Path, _SYSTEM + _PUBLIC_ETC):
+            if path.is_symlink() and path.parent == Path("/"):
+                options += ["--symlink", str(path.readlink()), str(path)]
+            elif path.exists():
+                options += ["--ro-bind", str(path), str(path)]
+        home = self._cache.parent
+        if _is_system(home):  # As under /usr/src: the other creatures must not show through.
+            options += ["--tmpfs", str(home), "--remount-ro", str(home)]
+        return options
+
+    def remove(self, labels: Mapping[str, str]) -> None:
+        """There are never any: the kernel ends a namespace when the thread that started it dies."""
+
+    def close(self) -> None:
+        """Nothing is held between sandboxes."""
+
+
+def _is_system(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in _SYSTEM)
+
+
+def _interpreter() -> tuple[Path, list[Bind]]:
+    """The Python that runs Torpor, which is known to be new enough, and the mounts it needs."""
+    python = Path(sys.executable).resolve()
+    if not python.is_relative_to(base := Path(sys.base_prefix).resolve()):  # A copy in a venv.
+        python = (base / "bin" / "python{}.{}".format(*sys.version_info)).resolve()
+    needed = [] if _is_system(python) else [python, base / sys.platlibdir]
+    return python, [Bind(path, str(path)) for path in needed]
+
+
+def _drop_root(
+    bwrap: str, binds: list[Bind], user: int, group: int
+) -> tuple[list[str], list[Bind]]:
+    """A command that goes on as an unprivileged user, and where that user finds the mounts.
+
+    Started by root, bubblewrap would map the sandbox's user to root. But no other user can reach
+    the mounts' sources, so an outer bubblewrap first lays them out in a private /tmp.
+    """
+    staged = [replace(bind, source=Path(f"/tmp/{number}")) for number, bind in enumerate(binds)]
+    command = [bwrap, "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"]
+    for bind, stage in zip(binds, staged, strict=True):
+        command += ["--bind", str(bind.source), str(stage.source)]
+    setpriv = shutil.which("setpriv") or "setpriv"
+    command += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", setpriv, "--inh-caps=-all"]
+    command += [f"--reuid={user}", f"--regid={group}", "--clear-groups", "--pdeathsig=KILL"]
+    return command, staged
+
+
+class Namespace:
+    def __init__(self, command: list[str]) -> None:
+        self.errors = b""
+        try:
+            # No environment: the sandbox can read that of its first process, which is bubblewrap.
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={},
+                cwd="/",
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise SandboxUnavailable(f"Cannot start bubblewrap: {error}") from error
+        pipes = (self._process.stdin, self._process.stdout, self._process.stderr)
+        self._pipes = [pipe for pipe in pipes if pipe]
+        self._input, self._output, self._complaints = (pipe.fileno() for pipe in self._pipes)
+        self._open = {self._output, self._complaints}
+        self._status: int | None = None
+        os.set_blocking(self._input, False)
+
+    def send(self, data: bytes, timeout: float) -> None:
+        end, rest = time.monotonic() + timeout, memoryview(data)
+        while rest:
+            _wait_for({self._input}, select.POLLOUT, end)
+            with suppress(BlockingIOError):
+                rest = rest[os.write(self._input, rest) :]
+
+    def receive(self, timeout: float) -> bytes:
+        end = time.monotonic() + timeout
+        while self._open:
+            for pipe in _wait_for(self._open, select.POLLIN, end):
+                if not (data := os.read(pipe, 1 << 16)):
+                    self._open.remove(pipe)
+                elif pipe == self._output:
+                    return data
+                else:
+                    self.errors = (self.errors + data)[-ERRORS_KEPT:]
+        return b""
+
+    def stop(self, grace: float = 0) -> int:
+        if self._status is None:
+            if self._drain(grace):
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(grace)
+            if self._process.poll() is None:
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._pipes[0].close()
+            self._drain(10)  # The pipes close when the last process inside has gone.
+            status = self._process.wait()
+            self._status = status if status >= 0 else 128 - status
+            for pipe in self._pipes:
+                pipe.close()
+        return self._status
+
+    def _drain(self, seconds: float) -> bool:
+        end = time.monotonic() + seconds
+        try:
+            while self.receive(end - time.monotonic()):
+                pass
+        except TimeoutError:
+            return False
+        return True
+
+
+def _wait_for(pipes: set[int], event: int, end: float) -> list[int]:
+    poll = select.poll()
+    for pipe in pipes:
+        poll.register(pipe, event)
+    left = end - time.monotonic()
+    if left <= 0 or not (ready := poll.poll(left * 1000)):
+        raise TimeoutError
+    return [pipe for pipe, _ in ready]

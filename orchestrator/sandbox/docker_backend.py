@@ -1,0 +1,210 @@
+"""Sandboxes as Docker containers, spoken to over one attached socket."""
+
+import socket
+import struct
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import APIError, DockerException, NotFound
+from docker.types import LogConfig, Mount
+from requests import RequestException
+
+from orchestrator.home.disk import lock, make_folder
+from orchestrator.sandbox.accounts import account_files
+from orchestrator.sandbox.images import has_image, image_tag, make_image
+from orchestrator.sandbox.protocol import (
+    ERRORS_KEPT,
+    Bind,
+    Description,
+    Progress,
+    SandboxUnavailable,
+    Scratch,
+    workspace_owner,
+)
+from orchestrator.text import brief
+
+_FRAME = struct.Struct(">BxxxL")
+_STDOUT = 1
+_CONFLICT = 409
+
+
+@contextmanager
+def _engine(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except APIError as error:
+        reason = brief(str(error.explanation or error), 300)
+        raise SandboxUnavailable(f"Docker could not {doing}: {reason}") from error
+    except (DockerException, RequestException) as error:
+        denied = "PermissionError" in str(error)
+        cure = "Join the docker group" if denied else "Start Docker, or check DOCKER_HOST"
+        problem = "refuses this user" if denied else "is not reachable"
+        raise SandboxUnavailable(f"The Docker engine {problem}. {cure}, and try again.") from error
+
+
+class DockerSandbox:
+    """For one thread only, as the client is."""
+
+    name = "docker"
+    caveat = ""
+
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache
+        with _engine("answer"):
+            self.client = docker.from_env().api
+            about = self.client.info()
+        self._cpus = about["NCPU"]
+        # Under a rootless engine the container's root is the operator, and no other user is.
+        rootless = any("rootless" in option for option in about.get("SecurityOptions") or ())
+        self._user = (0, 0) if rootless else workspace_owner()
+        self._image = image_tag()
+
+    def prepare(self, progress: Progress) -> None:
+        with _engine("make the sandbox image"):
+            if has_image(self.client, self._image):
+                return
+            make_folder(self._cache)
+            with lock(self._cache / "image.lock"):
+                if not has_image(self.client, self._image):
+                    make_image(self.client, self._image, progress)
+
+    def start(self, description: Description) -> "Container":
+        with _engine("start a sandbox"):
+            created = self.client.create_container(
+                self._image,
+                list(description.command),
+                hostname="sandbox",
+                user="{}:{}".format(*self._user),
+                working_dir=description.workdir,
+                environment=dict(description.environment),
+                labels=dict(description.labels),
+                use_config_proxy=False,  # The operator's proxy address may hold a password.
+                # Together these close the input when the host dies, which ends the container.
+                stdin_open=True,
+                detach=False,
+                host_config=self._confinement(description),
+            )
+            try:
+                return Container(self.client, created["Id"])
+            except BaseException:
+                _remove(self.client, created["Id"])
+                raise
+
+    def _confinement(self, description: Description) -> Any:
+        limits = description.limits
+        scratch = [mount for mount in description.mounts if isinstance(mount, Scratch)]
+        binds = [mount for mount in description.mounts if isinstance(mount, Bind)]
+        binds += account_files(self._cache, *self._user)
+        # Scratch folders live in memory, and must not eat what the processes were promised.
+        memory = f"{limits.memory_mb + sum(mount.size_mb for mount in scratch)}m"
+        options = "rw,exec,nosuid,nodev,uid={},gid={}".format(*self._user)
+        return self.client.create_host_config(
+            auto_remove=True,
+            init=True,
+            read_only=True,
+            network_mode="none",
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            mem_limit=memory,
+            memswap_limit=memory,
+            nano_cpus=int(min(limits.cpus, self._cpus) * 1e9),
+            pids_limit=limits.processes,
+            log_config=LogConfig(type="none"),
+            mounts=[Mount(b.target, str(b.source), "bind", not b.writable) for b in binds],
+            tmpfs={
+                mount.target: f"{options},mode=755,size={mount.size_mb}m"
+                for mount in (Scratch("/tmp", limits.tmp_mb), *scratch)
+            },
+        )
+
+    def remove(self, labels: Mapping[str, str]) -> None:
+        wanted = {"label": [f"{key}={value}" for key, value in labels.items()]}
+        with _engine("remove a leftover sandbox"):
+            for container in self.client.containers(all=True, filters=wanted):
+                _remove(self.client, container["Id"])
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def _remove(client: docker.APIClient, container: str) -> None:
+    try:
+        client.remove_container(container, force=True)
+    except APIError as error:
+        if not isinstance(error, NotFound) and error.status_code != _CONFLICT:  # Already going.
+            raise
+
+
+class Container:
+    def __init__(self, client: docker.APIClient, container: str) -> None:
+        self.id = container
+        self.errors = b""
+        self._client = client
+        self._status: int | None = None
+        self._buffer = bytearray()
+        # Attached before the start, so that no output can be missed.
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        self._attachment: Any = client.attach_socket(container, streams)
+        self._socket: socket.socket = getattr(self._attachment, "_sock", self._attachment)
+        # Asked before the start too, because the container's status is removed along with it.
+        address = f"{client.base_url}/v{client.api_version}/containers/{container}/wait"
+        self._ending = client.post(
+            address, params={"condition": "removed"}, stream=True, timeout=60
+        )
+        client.start(container)
+
+    def send(self, data: bytes, timeout: float) -> None:
+        self._socket.settimeout(timeout)
+        try:
+            self._socket.sendall(data)
+        except ConnectionError as error:
+            raise BrokenPipeError from error
+
+    def receive(self, timeout: float) -> bytes:
+        end = time.monotonic() + timeout
+        while True:
+            if output := self._unframe():
+                return output
+            if (left := end - time.monotonic()) <= 0:
+                raise TimeoutError
+            self._socket.settimeout(left)
+            try:
+                data = self._socket.recv(1 << 16)
+            except ConnectionError:
+                data = b""
+            if not data:
+                return b""
+            self._buffer += data
+
+    def _unframe(self) -> bytes:
+        output = b""
+        while len(self._buffer) >= _FRAME.size:
+            stream, size = _FRAME.unpack_from(self._buffer)
+            if len(self._buffer) < (end := _FRAME.size + size):
+                break
+            payload = bytes(self._buffer[_FRAME.size : end])
+            del self._buffer[:end]
+            if stream == _STDOUT:
+                output += payload
+            else:
+                self.errors = (self.errors + payload)[-ERRORS_KEPT:]
+        return output
+
+    def stop(self, grace: float = 0) -> int:
+        if self._status is None:
+            with suppress(TimeoutError):
+                end = time.monotonic() + grace
+                while self.receive(end - time.monotonic()):
+                    pass
+            # Closed first: the engine cannot remove a container whose output nobody reads.
+            self._attachment._response.close()
+            self._socket.close()
+            with _engine("stop a sandbox"), self._ending:
+                with suppress(APIError):  # It has ended by itself.
+                    self._client.kill(self.id)
+                self._status = int(self._ending.json()["StatusCode"])
+        return self._status

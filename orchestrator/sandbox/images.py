@@ -1,0 +1,113 @@
+"""Makes the one Docker image: from the Dockerfile, or with mmdebstrap where no registry answers."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from pathlib import Path
+
+from docker import APIClient
+from docker.errors import DockerException
+from requests import RequestException
+
+from orchestrator.bundled import IMAGES
+from orchestrator.errors import TorporError
+from orchestrator.sandbox import packages
+from orchestrator.sandbox.protocol import Progress, SandboxUnavailable
+from orchestrator.text import brief
+
+SUITE = "bookworm"
+BASE = f"debian:{SUITE}-slim"
+_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+
+
+def image_tag() -> str:
+    inputs = b"\0".join((IMAGES / name).read_bytes() for name in ("Dockerfile", "packages.txt"))
+    return f"torpor:{hashlib.sha256(inputs).hexdigest()[:12]}"
+
+
+def has_image(client: APIClient, tag: str) -> bool:
+    return bool(client.images(tag, quiet=True))
+
+
+def make_image(client: APIClient, tag: str, progress: Progress, base: str = BASE) -> None:
+    source = os.environ.get("TORPOR_IMAGE_SOURCE") or "auto"
+    if source not in ("auto", "registry", "bootstrap"):
+        raise TorporError(f"TORPOR_IMAGE_SOURCE is {source!r}. Use auto, registry or bootstrap.")
+    if source != "bootstrap":
+        progress(f"Fetching {base}")
+        failure = _pull(client, base)
+        if failure is None:
+            return _build(client, tag, base, progress)
+        if source == "registry" or sys.platform != "linux":
+            raise SandboxUnavailable(f"Cannot fetch {base}: {failure}")
+        progress(f"No image registry answered ({brief(failure, 100)})")
+    return _bootstrap(client, tag, progress)
+
+
+def _pull(client: APIClient, base: str) -> str | None:
+    """Why the base image is not to be had, or None when it is there."""
+    if has_image(client, base):
+        return None
+    try:
+        errors = [n["error"] for n in client.pull(base, stream=True, decode=True) if "error" in n]
+    except (DockerException, RequestException) as error:
+        return brief(str(getattr(error, "explanation", None) or error), 300)
+    return brief(errors[0], 300) if errors else None
+
+
+def _build(client: APIClient, tag: str, base: str, progress: Progress) -> None:
+    progress("Building the sandbox image (once, about a minute)")
+    recent: deque[str] = deque(maxlen=3)
+    for news in client.build(
+        path=str(IMAGES), tag=tag, buildargs={"BASE": base}, forcerm=True, rm=True, decode=True
+    ):
+        if "error" in news:
+            raise SandboxUnavailable(
+                f"Building the sandbox image failed: {brief(' '.join(recent), 300)} "
+                "TORPOR_IMAGE_SOURCE=bootstrap makes it outside Docker instead."
+            )
+        recent.append(line := news.get("stream", "").strip())
+        if line.startswith("Step "):
+            progress(f"  {brief(line, 70)}")
+
+
+def _bootstrap(client: APIClient, tag: str, progress: Progress) -> None:
+    present = {
+        "mmdebstrap": shutil.which("mmdebstrap"),
+        "debian-archive-keyring": _KEYRING.exists() or not shutil.which("apt-get"),
+        "uidmap": os.geteuid() == 0 or shutil.which("newuidmap"),
+    }
+    if missing := [name for name, found in present.items() if not found]:
+        packages.install(missing, "to make the sandbox image without a registry", progress)
+    progress("Making the sandbox image with mmdebstrap (once, a minute or two)")
+    included = ",".join((IMAGES / "packages.txt").read_text().split())
+    command = [
+        "mmdebstrap",
+        "--variant=minbase",
+        f"--include={included}",
+        "--dpkgopt=path-exclude=/usr/share/man/*",
+        "--dpkgopt=path-exclude=/usr/share/locale/*",
+        SUITE,
+        "-",
+    ]
+    with tempfile.TemporaryFile() as archive:
+        recent: deque[str] = deque(maxlen=4)
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=archive, stderr=subprocess.PIPE
+        ) as job:
+            for raw in job.stderr or ():
+                recent.append(line := raw.decode(errors="replace").strip())
+                if line.startswith(("I: downloading", "I: installing", "I: creating")):
+                    progress(f"  {line[3:].rstrip('.')}")
+        if job.returncode != 0:
+            raise SandboxUnavailable(f"mmdebstrap failed: {brief(' '.join(recent), 400)}")
+        progress("  importing into Docker")
+        archive.seek(0)
+        repository, version = tag.split(":")
+        answer = client.import_image_from_data(archive, repository=repository, tag=version)
+    if not has_image(client, tag):
+        raise SandboxUnavailable(f"Docker did not take the sandbox image: {brief(answer, 300)}")

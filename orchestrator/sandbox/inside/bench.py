@@ -1,0 +1,89 @@
+"""Runs inside a sandbox, and does there what the host must not do to a creature's files.
+
+Reads one JSON request a line and answers each with one line. Standard library only.
+"""
+
+import base64
+import json
+import os
+import stat
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from shell import Shell
+
+Answer = dict[str, Any]
+_CACHES = ("__pycache__", ".pytest_cache")
+
+
+def run(command: str, timeout: float) -> Answer:
+    return asdict(SHELL.run(command, timeout))
+
+
+def measure(folder: str, limit: int) -> Answer:
+    """The bytes that a copy would take, counted no further than the limit."""
+    total = 0
+    for _, about in _walk(folder):
+        total += max(4096, min(about.st_size, about.st_blocks * 512))
+        if total > limit:
+            break
+    return {"size": total}
+
+
+def copy(source: str, target: str) -> Answer:
+    done = subprocess.run(["cp", "-a", f"{source}/.", target], capture_output=True)
+    return {"trouble": done.stderr[:600].decode(errors="replace")}
+
+
+def collect(folder: str, max_files: int, max_bytes: int) -> Answer:
+    """Everything in a folder, as data. Links and special files are named and never opened."""
+    files: list[Answer] = []
+    for path, about in _walk(folder, unlock=True):
+        name = os.path.relpath(path, folder)
+        if stat.S_ISDIR(about.st_mode) or any(part in _CACHES for part in name.split("/")):
+            continue
+        regular = stat.S_ISREG(about.st_mode)
+        max_bytes -= about.st_size if regular else 0
+        if max_bytes < 0 or len(files) >= max_files:
+            return {"files": [], "too_large": True}
+        if regular:
+            Path(path).chmod(0o644)
+        content = base64.b64encode(Path(path).read_bytes()).decode() if regular else None
+        files.append({"path": name, "content": content})
+    return {"files": files, "too_large": False}
+
+
+def empty(folder: str) -> Answer:
+    subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+    done = subprocess.run(["find", folder, "-mindepth", "1", "-delete"], capture_output=True)
+    return {"trouble": done.stderr[:600].decode(errors="replace")}
+
+
+def _walk(folder: str, unlock: bool = False) -> Iterator[tuple[str, os.stat_result]]:
+    waiting = [folder]
+    while waiting:
+        with suppress(OSError):
+            if unlock:
+                Path(waiting[-1]).chmod(0o755)
+        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                yield entry.path, entry.stat(follow_symlinks=False)
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+
+
+if __name__ == "__main__":
+    SHELL = Shell(
+        lifeline=sys.stdin.fileno(),
+        environment={"GIT_CONFIG_GLOBAL": os.devnull, "PYTHONDONTWRITEBYTECODE": "1"},
+    )
+    REQUESTS: list[Callable[..., Answer]] = [run, measure, copy, collect, empty]
+    for line in sys.stdin:
+        request = json.loads(line)
+        handle = {known.__name__: known for known in REQUESTS}[request.pop("do")]
+        print(json.dumps(handle(**request)), flush=True)

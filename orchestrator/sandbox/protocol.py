@@ -1,0 +1,92 @@
+"""What every sandbox back end offers: start a described process, and give back its pipes."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from orchestrator.errors import TorporError
+
+Progress = Callable[[str], None]
+NOBODY = 65534
+ERRORS_KEPT = 4000
+"""Bytes of a process's standard error that the host keeps: the end of it."""
+
+
+class SandboxUnavailable(TorporError):
+    """The back end cannot run anything. Never the fault of what was to be run."""
+
+
+@dataclass(frozen=True)
+class Bind:
+    """A folder of the host's, seen inside."""
+
+    source: Path
+    target: str
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """An empty writable folder that vanishes with the sandbox."""
+
+    target: str
+    size_mb: int
+
+
+Mount = Bind | Scratch
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory_mb: int
+    cpus: float
+    processes: int
+    tmp_mb: int
+
+
+@dataclass(frozen=True)
+class Description:
+    """A process with no network, no privileges, and nothing writable but /tmp and its mounts."""
+
+    command: Sequence[str]
+    limits: Limits
+    mounts: Sequence[Mount] = ()
+    workdir: str = "/"
+    environment: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+class Process(Protocol):
+    errors: bytes
+
+    def send(self, data: bytes, timeout: float) -> None:
+        """Raises TimeoutError if the process does not read, or BrokenPipeError if it has ended."""
+
+    def receive(self, timeout: float) -> bytes:
+        """The next bytes of standard output, or none at its end. Raises TimeoutError."""
+
+    def stop(self, grace: float = 0) -> int:
+        """Ends the sandbox and all in it, after `grace` seconds at most. Gives the exit status."""
+
+
+class Sandbox(Protocol):
+    name: str
+    caveat: str
+    """What this back end cannot enforce, for the operator to read."""
+
+    def prepare(self, progress: Progress) -> None:
+        """Does whatever `start` needs done first. Quick when there is nothing to do."""
+
+    def start(self, description: Description) -> Process: ...
+
+    def remove(self, labels: Mapping[str, str]) -> None:
+        """Ends the sandboxes with these labels that a killed host left behind."""
+
+    def close(self) -> None: ...
+
+
+def workspace_owner() -> tuple[int, int]:
+    """The operator's user and group, or unprivileged ones when the operator is root."""
+    return (os.getuid(), os.getgid()) if os.getuid() else (NOBODY, NOBODY)

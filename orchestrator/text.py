@@ -1,0 +1,97 @@
+"""Makes text from anywhere safe to store, to send and to show."""
+
+import codecs
+import re
+import unicodedata
+from typing import Any
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_NOT_PLAIN = re.compile(r"[^\n\t\x20-\x7e]")
+_HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
+# Letters and marks that draw nothing: Hangul fillers, and the selectors used to smuggle data.
+_BLANK = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0d\U000e0100-\U000e01ef]")
+
+
+def storable(text: str) -> str:
+    """Without NULs and lone surrogates, which SQLite, git and the API cannot carry."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def storable_json(value: Any) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, list):
+        return [storable_json(item) for item in value]
+    if isinstance(value, dict):
+        return {storable(key): storable_json(item) for key, item in value.items()}
+    return value
+
+
+def visible(text: str) -> str:
+    """With terminal escapes, direction overrides and other hidden characters spelled out."""
+
+    def spell(match: re.Match[str]) -> str:
+        char = match.group()
+        hidden = unicodedata.category(char) in _HIDDEN_CATEGORIES or _BLANK.match(char)
+        return char.encode("unicode_escape").decode() if hidden else char
+
+    return _NOT_PLAIN.sub(spell, text)
+
+
+def fold(text: str) -> str:
+    """On one line, with every run of white space as one space."""
+    return " ".join(text.split())
+
+
+def brief(text: str, limit: int) -> str:
+    """On one line of at most `limit` characters."""
+    line = fold(text)
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """The head and the tail, `limit` characters together, and a count of what lay between."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    left_out = len(text) - 2 * half
+    return f"{text[:half]}\n[… {left_out:,} characters left out …]\n{text[len(text) - half :]}"
+
+
+def indent(text: str, prefix: str = "    ") -> str:
+    """Every line behind a prefix, so that none can pass for the structure around it."""
+    return "\n".join(prefix + line for line in text.splitlines())
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def span(seconds: float) -> str:
+    """A length of time in its most natural unit."""
+    for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size or seconds == size:
+            return count(round(seconds / size), unit)
+    return count(round(seconds), "second")
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def decode(data: bytes) -> str:
+    """A text file as any editor may have saved it, with plain line ends."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        text = data.decode("utf-32", "replace")
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", "replace")
+    elif data.count(0) > len(data) // 4:
+        order = "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
+        text = data.decode(order, "replace")
+    else:
+        try:
+            text = data.decode("utf-8")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", "replace")
+    lines = text.lstrip("\ufeff").rstrip("\x1a").replace("\r\r\n", "\n").replace("\r\n", "\n")
+    return storable(lines.replace("\r", "\n"))
