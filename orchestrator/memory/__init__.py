@@ -1,0 +1,1 @@
+"""Entries, the operations that change them, and recall."""

@@ -1,0 +1,91 @@
+"""Checks a citation against the journal, and decides its basis. No model has a say in this."""
+
+import re
+
+from orchestrator.errors import Refused
+from orchestrator.home.events import Event, Kind, Phase, event_number, words
+from orchestrator.home.journal import Journal
+from orchestrator.memory.entries import Basis, Citation
+from orchestrator.text import brief, fold
+
+_SHORTEST_PART = 20
+_LONGEST_QUOTE = 1000
+_DISTINCTIVE_WORDS = 4
+_READS_MEMORY = re.compile(r"(?<![\w)\]])\.self\b")
+# What grep, cat -n and diff put before a line of a file.
+_DECORATION = re.compile(r"^\s*(?:[^\s:]*[./][^\s:]*:)?(?:\d+[:\t-])?")
+# Tools whose results are the host's own words about the creature's memory, or its echo.
+_INWARD_TOOLS = {
+    "remember", "recall", "set_rule", "drop_rule", "rewrite_purpose", "diary", "sleep", "progress",
+}  # fmt: skip
+
+
+def cite(journal: Journal, label: str, quote: str) -> Citation:
+    """Raises Refused, with the way to mend it, unless the quote is in the event."""
+    number = event_number(label)
+    event = journal.get(number) if number else None
+    if event is None:
+        raise Refused(f"There is no event {brief(label, 30)}. Cite an id shown in brackets.")
+    folded = fold(quote)
+    if len(folded) > _LONGEST_QUOTE:
+        raise Refused(f"Quote at most {_LONGEST_QUOTE} characters: the line that matters.")
+    source = next((text for text in (event.text, event.request) if folded in fold(text)), None)
+    if source is None or not folded:
+        raise Refused(
+            f"{event.label} does not contain {brief(quote, 80)!r}. Copy the words exactly."
+        )
+    if len(folded) < _SHORTEST_PART and folded not in map(fold, source.splitlines()):
+        raise Refused(
+            f"{folded!r} is too short. Quote a whole line of {event.label}, "
+            f"or at least {_SHORTEST_PART} characters."
+        )
+    basis = _basis(journal, event, folded) if source is event.text else Basis.CLAIMED
+    return Citation(event=event.label, quote=folded, basis=basis)
+
+
+def _basis(journal: Journal, event: Event, quote: str) -> Basis:
+    if event.kind in (Kind.MESSAGE, Kind.EDIT):
+        return Basis.OPERATOR
+    if not _shows_the_world(event) or ".self/" in quote:
+        return Basis.CLAIMED
+    if any(_is_own_words(journal, event, line) for line in _lines_of(quote, event.text)):
+        return Basis.CLAIMED
+    return Basis.WITNESSED if event.phase == Phase.WAKE else Basis.CHECKED
+
+
+def _shows_the_world(event: Event) -> bool:
+    if event.kind != Kind.ACTION or not event.data["ran"] or _READS_MEMORY.search(event.request):
+        return False
+    return event.tool not in _INWARD_TOOLS if event.phase == Phase.WAKE else event.tool == "bash"
+
+
+def _lines_of(quote: str, output: str) -> list[str]:
+    """The parts of a quote, line by line, so that a real line cannot carry an invented one."""
+    lines = [line for line in output.splitlines() if line.strip()]
+    start = " ".join(map(fold, lines)).index(quote)
+    parts, position = [], 0
+    for line in lines:
+        whole = fold(line)
+        skip = len(whole) - len(fold(_DECORATION.sub("", line)))
+        part = whole[max(start - position, skip) : max(0, start + len(quote) - position)]
+        parts.append(part.strip())
+        position += len(whole) + 1
+    parts = [part for part in parts if words(part)]
+    telling = [part for part in parts if " " in words(part)]
+    return telling or parts
+
+
+def _is_own_words(journal: Journal, event: Event, line: str) -> bool:
+    """Whether a model wrote these words before any output showed them."""
+    phrase = words(line)
+    distinctive = phrase.count(" ") + 1 >= _DISTINCTIVE_WORDS
+    # A word or two turn up in any note by chance, so there only a command counts as writing them.
+    written = (
+        journal.first_written(phrase, event.id)
+        if distinctive
+        else journal.first_written(f" {phrase} ", event.id, ["bash"])
+    )
+    if written is None:
+        return False
+    earlier = journal.outputs_holding(max(phrase.split(), key=len), before=written)
+    return not any(_shows_the_world(e) and phrase in words(e.text) for e in earlier)

@@ -1,0 +1,149 @@
+"""Turns memory into the files of .self/, and those files, hand edits and all, back into memory."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, time
+
+from pydantic import ValidationError
+
+from orchestrator.errors import TorporError
+from orchestrator.home.history import Author
+from orchestrator.memory import observations_file
+from orchestrator.memory.entries import (
+    FORMAT,
+    Briefing,
+    Citation,
+    Memory,
+    Observation,
+    Purpose,
+    Retirement,
+    Rule,
+)
+from orchestrator.text import decode, fold, indent
+
+PROVENANCE = "provenance.json"
+_NOTE, _CORRECTIONS = "## The creature's parting note", "## The dream's corrections"
+_RULE_FILE = re.compile(r"rules/([^/]+)\.(?:md|txt)")
+Files = Mapping[str, bytes]
+CiteEdit = Callable[[str], Citation]
+"""Puts an operator's edit on record, and gives the citation for it."""
+
+
+class Damaged(TorporError):
+    pass
+
+
+def to_files(memory: Memory, present: Files) -> dict[str, bytes | None]:
+    """The changes that make the `present` files say what the memory holds."""
+    texts = {
+        "PURPOSE.md": f"# Purpose\n\n{memory.purpose.text}\n",
+        "observations.md": observations_file.write(memory.observations.values(), memory.unread),
+        "briefing.md": f"{_NOTE}\n\n{indent(memory.briefing.note, '> ')}\n\n"
+        f"{_CORRECTIONS}\n\n{indent(memory.briefing.corrections, '> ')}\n",
+        PROVENANCE: memory.model_dump_json(indent=1) + "\n",
+        **{f"rules/{rule.id}.md": f"{rule.text}\n" for rule in memory.rules.values()},
+    }
+    wanted: dict[str, bytes | None] = {
+        path: None for path in present if _RULE_FILE.fullmatch(path) and _tidy_file(present, path)
+    }
+    wanted |= {path: text.encode() for path, text in texts.items()}
+    return {path: data for path, data in wanted.items() if present.get(path) != data}
+
+
+def recorded(files: Files) -> Memory:
+    """The memory as Torpor last wrote it."""
+    try:
+        values = json.loads(decode(files[PROVENANCE]))
+        if values["format"] > FORMAT:
+            raise TorporError("This memory was written by a newer Torpor. Upgrade to open it.")
+        return Memory.model_validate(values)
+    except (ValidationError, ValueError, LookupError, TypeError) as error:
+        raise Damaged from error
+
+
+def with_edits(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> Memory:
+    """Where the text files differ from the record, the operator has spoken, and wins."""
+    purpose = tidy(re.sub(r"\A#* *purpose:? *\n", "", _tidy_file(files, "PURPOSE.md"), flags=re.I))
+    if purpose and fold(purpose) != fold(memory.purpose.text):
+        cite(purpose)
+        memory.purpose = Purpose(
+            text=purpose, at=now, author=Author.OPERATOR, operator_text=purpose
+        )
+    elif purpose:
+        memory.purpose.text = purpose
+    _edit_rules(memory, files, now, cite)
+    _edit_observations(memory, files, now, cite)
+    memory.briefing = _briefing(_tidy_file(files, "briefing.md"))
+    return memory
+
+
+def tidy(text: str) -> str:
+    """Text as it reads back from a file, so that writing it is never taken for an edit."""
+    return "\n".join(line.rstrip() for line in text.replace("\ufeff", "").splitlines()).strip(
+        " \t\n\x1a"
+    )
+
+
+def _tidy_file(files: Files, path: str) -> str:
+    return tidy(decode(files.get(path, b"")))
+
+
+def _briefing(text: str) -> Briefing:
+    parts = re.split(rf"(?m)^{_CORRECTIONS}$", text.removeprefix(_NOTE), maxsplit=1)
+    note, corrections = (tidy(re.sub(r"(?m)^> ?", "", part)) for part in [*parts, ""][:2])
+    return Briefing(note=note, corrections=corrections)
+
+
+def _edit_rules(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> None:
+    seen: set[str] = set()
+    known = set(memory.rules)
+    for path in files:
+        if not (name := _RULE_FILE.fullmatch(path)) or not (text := _tidy_file(files, path)):
+            continue
+        rule_id = name[1] if name[1] in known - seen else memory.new_id("r")
+        seen.add(rule_id)
+        if (rule := memory.rules.get(rule_id)) and fold(rule.text) == fold(text):
+            rule.text = text
+            continue
+        if rule:
+            memory.retire(_by_hand(rule, now, "Edited by hand."))
+        evidence = [cite(text)]
+        memory.rules[rule_id] = Rule(
+            id=rule_id, text=text, at=now, author=Author.OPERATOR, evidence=evidence
+        )
+    for rule_id in sorted(known - seen):
+        memory.retire(_by_hand(memory.rules[rule_id], now, "Removed by hand."))
+
+
+def _edit_observations(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> None:
+    lines, memory.unread = observations_file.read(decode(files.get("observations.md", b"")))
+    unclaimed = dict(memory.observations)
+    by_text = {entry.text: entry.id for entry in unclaimed.values()}
+    # Unchanged texts claim their entries first, so a copied line cannot take its original's id.
+    matches = [unclaimed.pop(by_text.get(line.text, ""), None) for line in lines]
+    kept: dict[str, Observation] = {}
+    for line, entry in zip(lines, matches, strict=True):
+        if entry is None:
+            if earlier := unclaimed.pop(line.id or "", None):
+                memory.retired.append(_by_hand(earlier, now, "Edited by hand."))
+            dated = line.day and line.day < now.date() and not earlier
+            entry = Observation(
+                id=earlier.id if earlier else memory.new_id("o"),
+                text=line.text,
+                tier=line.tier,
+                at=datetime.combine(line.day, time(), UTC) if line.day and dated else now,
+                confirmed=now,
+                author=Author.OPERATOR,
+                evidence=[cite(line.text)],
+            )
+        elif entry.tier != line.tier:
+            entry.confirmed = now  # An old entry made GRN gets its 48 hours from here.
+        entry.tier, entry.pinned = line.tier, line.pinned
+        kept[entry.id] = entry
+    memory.retired += [_by_hand(entry, now, "Removed by hand.") for entry in unclaimed.values()]
+    memory.observations = kept
+
+
+def _by_hand(entry: Observation | Rule, now: datetime, reason: str) -> Retirement:
+    return Retirement(entry=entry, at=now, by=Author.OPERATOR, reason=reason)

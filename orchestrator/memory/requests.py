@@ -1,0 +1,104 @@
+"""What a model may ask of memory. The docstrings and descriptions here are prompts."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
+
+from orchestrator.memory.entries import OBSERVATION_LIMIT, PURPOSE_LIMIT, RULE_LIMIT, Tier
+
+
+def _as_id(value: object) -> object:
+    return str(value).strip(" []").lower() if isinstance(value, str | int) else value
+
+
+def _as_list(value: object) -> object:
+    return ([value] if value else []) if isinstance(value, str | dict) else value
+
+
+def _upper(value: object) -> object:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+Id = Annotated[str, BeforeValidator(_as_id), Field(max_length=40)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Reason = Annotated[Text, Field(max_length=1000)]
+
+
+class Quote(BaseModel):
+    event: Id = Field(description="An event id, such as e41.")
+    quote: str = Field(description="Copied exactly: a whole line, or 20 characters or more.")
+
+
+Evidence = Annotated[list[Quote], BeforeValidator(_as_list), Field(max_length=5)]
+
+
+class Observe(BaseModel):
+    """Keep one fact that will help in later wakes."""
+
+    text: Text = Field(max_length=OBSERVATION_LIMIT, description="One or two plain sentences.")
+    tier: Annotated[Tier, BeforeValidator(_upper)]
+    evidence: Evidence = []
+    supersedes: Annotated[list[Id], BeforeValidator(_as_list)] = Field(
+        default=[], max_length=10, description="Ids of observations that this one replaces."
+    )
+    check: str | None = Field(
+        default=None,
+        max_length=1000,
+        description="Optional: a quick command that exits 0 while the fact is true.",
+    )
+
+
+class Confirm(BaseModel):
+    """Note new evidence for an observation that is already in memory."""
+
+    id: Id
+    evidence: Evidence
+
+
+class Retire(BaseModel):
+    """Take out an observation that is wrong or no longer useful. A RED one needs evidence."""
+
+    id: Id
+    reason: Reason
+    evidence: Evidence = []
+
+
+class SetRule(BaseModel):
+    """Add a rule to every later prompt. If it comes from an operator's message, cite that."""
+
+    text: Text = Field(max_length=RULE_LIMIT, description='"When X, do Y", or a short checklist.')
+    replaces: Id | None = Field(default=None, description="The id of a rule that it replaces.")
+    evidence: Evidence = []
+
+
+class DropRule(BaseModel):
+    """Remove a rule that is wrong or no longer useful."""
+
+    id: Id
+    reason: Reason
+    evidence: Evidence = []
+
+
+class RewritePurpose(BaseModel):
+    """Sharpen your purpose. Your operator is told, and their own wording stays beside yours."""
+
+    text: Text = Field(max_length=PURPOSE_LIMIT, description="The whole new purpose.")
+    reason: str = Field(default="", max_length=1000)
+
+
+class Remember(BaseModel):
+    """Hand a fact to your next dream, which keeps it if it finds evidence."""
+
+    text: Text = Field(max_length=1000)
+
+
+class Diary(BaseModel):
+    """Write in your diary, in your own voice. It can be searched, and is never evidence."""
+
+    text: Text = Field(max_length=4000)
+
+
+class Recall(BaseModel):
+    """Search the journal of all wakes, and all memory, retired entries too."""
+
+    query: Text = Field(max_length=1000, description="A few words that the text would contain.")

@@ -1,0 +1,109 @@
+"""One streamed request through the anthropic SDK. Retries are the conversation's business."""
+
+import os
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.clock import Deadline
+from orchestrator.errors import TorporError
+from orchestrator.model.faults import ModelFailed, ModelRejected, PassingFault, TooLong
+from orchestrator.model.reply import Assembly
+from orchestrator.text import brief
+
+if TYPE_CHECKING:  # The SDK takes seconds to import, so it waits for the first call.
+    import anthropic
+
+_IDLE_SECONDS = 600  # A local model may read a long prompt for minutes before its first byte.
+_TOO_LONG = re.compile(r"too long|context (window|length|size|limit)|too many tokens", re.I)
+_ACCOUNT = re.compile(r"credit balance|usage limit|spend(ing)? (limit|cap)", re.I)
+_REJECTIONS = {
+    401: "The API did not accept the key. Check ANTHROPIC_API_KEY",
+    402: "The API reports a billing problem. Check the account",
+    403: "The API does not allow this key to make the request. Check its permissions",
+    404: "The API does not know the model {model}. Check its name and ANTHROPIC_BASE_URL",
+}
+
+
+class Endpoint:
+    def __init__(self, key: str, base_url: str | None = None, *, direct: bool = False) -> None:
+        """`direct` ignores the environment's proxy, for a server of our own on loopback."""
+        self._key = key
+        self._base_url = base_url
+        self._direct = direct
+
+    @classmethod
+    def from_environment(cls) -> "Endpoint":
+        key = os.environ.get("ANTHROPIC_API_KEY", "").strip()
+        if not key:
+            raise TorporError(
+                "ANTHROPIC_API_KEY is not set. Export your key (any text will do for a local "
+                "model), or try `torpor demo`, which needs none."
+            )
+        if not re.fullmatch(r"[!-~]+", key):
+            raise TorporError("ANTHROPIC_API_KEY has a space or an odd character. Copy it again.")
+        base_url = os.environ.get("ANTHROPIC_BASE_URL", "").strip()
+        if base_url and not re.fullmatch(r"https?://[^\s/]+(/\S*)?", base_url):
+            raise TorporError("ANTHROPIC_BASE_URL must be an address that starts with http(s)://.")
+        return cls(key, base_url or "https://api.anthropic.com")
+
+    @cached_property
+    def _client(self) -> "anthropic.Anthropic":
+        import anthropic
+        import httpx2
+
+        direct = httpx2.Client(trust_env=False) if self._direct else None
+        return anthropic.Anthropic(
+            api_key=self._key, base_url=self._base_url, max_retries=0, http_client=direct
+        )
+
+    def close(self) -> None:
+        if "_client" in self.__dict__:
+            self.__dict__.pop("_client").close()
+
+    def stream(self, request: dict[str, Any], into: Assembly, deadline: Deadline) -> None:
+        """Fills `into` with a whole reply, or raises. Either way `into` knows what was used."""
+        import anthropic
+        import httpx2
+
+        client = self._client
+        timeout = httpx2.Timeout(min(_IDLE_SECONDS, deadline.left()), connect=15)
+        try:
+            with client.messages.create(**request, stream=True, timeout=timeout) as stream:
+                # Raw events include the pings, so the deadline is seen while the model is silent.
+                for event in anthropic.Stream.raw_events(stream.response):
+                    if event.event == "error":
+                        raise PassingFault(f"error in the stream: {self._safe(event.data)}")
+                    if event.data and event.event != "ping":
+                        into.add(event.json())
+                    if not into.stop_reason:
+                        deadline.left()
+        except anthropic.APIStatusError as error:
+            raise self._sort(error, request["model"]) from error
+        except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
+            cause = self._safe(str(error.__cause__ or error) or type(error).__name__)
+            raise PassingFault(f"connection to {client.base_url.host} failed: {cause}") from error
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise PassingFault(f"malformed stream: {self._safe(repr(error))}") from error
+        if not into.stop_reason:
+            raise PassingFault("the stream ended before the reply did")
+
+    def _sort(self, error: "anthropic.APIStatusError", model: str) -> Exception:
+        status = error.status_code
+        inner = error.body.get("error") if isinstance(error.body, dict) else None
+        said = self._safe(str(inner.get("message") if isinstance(inner, dict) else error.body))
+        if status == 413 or (status == 400 and _TOO_LONG.search(said)):
+            return TooLong(said)
+        if status in (400, 429) and _ACCOUNT.search(said):
+            return ModelRejected(f"{_REJECTIONS[402]} ({status}: {said}).")
+        if status in (408, 409, 429) or status >= 500:
+            wait = error.response.headers.get("retry-after", "")
+            after = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else None
+            return PassingFault(f"{status}: {said}", after)
+        if status in _REJECTIONS:
+            return ModelRejected(f"{_REJECTIONS[status].format(model=model)} ({status}: {said}).")
+        return ModelFailed(f"The API refused the request ({status}: {said}).")
+
+    def _safe(self, said: str) -> str:
+        """Errors reach the journal, and a gateway may repeat the key in one."""
+        return brief(said.replace(self._key, "[key]") if len(self._key) > 8 else said, 300)

@@ -1,0 +1,27 @@
+"""The ways in which a model call fails, sorted by what can be done about them."""
+
+from orchestrator.errors import TorporError
+
+
+class PassingFault(Exception):
+    """Worth another try."""
+
+    def __init__(self, reason: str, retry_after: float | None = None) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
+
+
+class TooLong(Exception):
+    """The request is more than the model can read."""
+
+
+class ModelFailed(TorporError):
+    """The conversation cannot go on."""
+
+
+class ModelUnavailable(ModelFailed):
+    """Every retry failed. Time may mend it."""
+
+
+class ModelRejected(ModelFailed):
+    """The key, the account, the model's name or the prompt's size. The operator must mend it."""

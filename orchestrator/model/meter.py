@@ -1,0 +1,66 @@
+"""Makes one model call: within the budget, with retries, and with its cost on record."""
+
+import random
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from orchestrator.clock import Clock, Deadline
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.journal import Journal
+from orchestrator.model.budget import Budget
+from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.faults import ModelUnavailable, PassingFault
+from orchestrator.model.prices import Model
+from orchestrator.model.reply import Assembly
+from orchestrator.text import count
+
+_LONGEST_WAIT = 60
+
+
+@dataclass
+class Meter:
+    """One phase's use of one model."""
+
+    phase: Phase
+    model: Model
+    endpoint: Endpoint
+    budget: Budget
+    journal: Journal
+    clock: Clock
+    deadline: Deadline
+    retries: int
+    spent: float = 0.0
+
+    def call(self, request: dict[str, Any], prompt_bound: int) -> tuple[Assembly, float]:
+        """A whole reply and its cost. `prompt_bound` is the most tokens the prompt can be."""
+        worst = self.model.worst_case(prompt_bound, request["max_tokens"])
+        tries = 0
+        while True:
+            self.deadline.left()
+            assembly, tries = Assembly(), tries + 1
+            reservation = self.budget.reserve(self.phase, self.model.id, worst)
+            try:
+                try:
+                    self.endpoint.stream(request, assembly, self.deadline)
+                finally:
+                    cost = self.model.cost(assembly.usage)
+                    self.budget.settle(reservation, cost, assembly.usage)
+                    self.spent += cost
+            except PassingFault as fault:
+                usage = asdict(assembly.usage)
+                self.journal.append(self.phase, Kind.RETRY, str(fault), usage=usage, cost_usd=cost)
+                self._back_off(fault, tries)
+            else:
+                return assembly, cost
+
+    def _back_off(self, fault: PassingFault, tries: int) -> None:
+        self.deadline.left()
+        if tries > self.retries:
+            raise ModelUnavailable(
+                f"The model did not answer in {count(tries, 'attempt')} ({fault}). Try again later."
+            ) from fault
+        wait = 2 ** (tries - 1) * random.uniform(0.75, 1.25)
+        wait = min(wait if fault.retry_after is None else fault.retry_after, _LONGEST_WAIT)
+        while wait > 0:
+            self.clock.sleep(step := min(wait, 1, self.deadline.left()))
+            wait -= step

@@ -1,0 +1,101 @@
+"""What a model costs, and how much it can read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from orchestrator.errors import TorporError
+from orchestrator.home.settings import ModelFacts, Settings
+
+# Models that genai-prices lacks. Anthropic prices each as its 5.5 forerunner.
+_OWN_TABLE = {
+    "claude-sonnet-5-6": ModelFacts(
+        input=2, output=10, cache_write=2.5, cache_read=0.10, context_window=1_000_000
+    ),
+    "claude-opus-5-6": ModelFacts(
+        input=4, output=20, cache_write=5, cache_read=0.20, context_window=1_000_000
+    ),
+}
+_ASSUMED_WINDOW = 128_000
+
+
+class UnknownPrice(TorporError):
+    pass
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens as the API counts them: `input` leaves out the cached ones."""
+
+    input: int = 0
+    output: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_write + self.cache_read
+
+
+@dataclass(frozen=True)
+class Model:
+    id: str
+    context_window: int
+    cost: Callable[[Usage], float]
+
+    def worst_case(self, prompt_tokens: int, output_tokens: int) -> float:
+        return max(
+            self.cost(Usage(input=prompt_tokens, output=output_tokens)),
+            self.cost(Usage(cache_write=prompt_tokens, output=output_tokens)),
+        )
+
+
+def find_model(model: str, settings: Settings) -> Model:
+    """The operator's figures first, then ours, then genai-prices. Never free by default."""
+    stated = settings.models.get(model, ModelFacts())
+    given = stated.model_dump(exclude_none=True)
+    if stated.input is None or stated.output is None:
+        if model not in _OWN_TABLE and given.keys() <= {"context_window"}:
+            return _listed(model, stated.context_window)
+        stated = _OWN_TABLE.get(model, stated).model_copy(update=given)
+    if stated.input is None or stated.output is None:
+        raise _unknown(model)
+    rates = (
+        stated.input,
+        stated.output,
+        stated.input * 1.25 if stated.cache_write is None else stated.cache_write,
+        stated.input if stated.cache_read is None else stated.cache_read,
+    )
+
+    def cost(usage: Usage) -> float:
+        tokens = (usage.input, usage.output, usage.cache_write, usage.cache_read)
+        return sum(n * rate for n, rate in zip(tokens, rates, strict=True)) / 1e6
+
+    window = stated.context_window or _OWN_TABLE.get(model, stated).context_window
+    return Model(model, window or _ASSUMED_WINDOW, cost)
+
+
+def _listed(model: str, window: int | None) -> Model:
+    import genai_prices
+
+    def price(usage: Usage) -> "genai_prices.types.PriceCalculation":
+        counted = genai_prices.Usage(
+            input_tokens=usage.prompt,  # genai-prices counts the cached tokens in.
+            cache_write_tokens=usage.cache_write,
+            cache_read_tokens=usage.cache_read,
+            output_tokens=usage.output,
+        )
+        return genai_prices.calc_price(counted, model, provider_id="anthropic")
+
+    try:
+        window = window or price(Usage(input=1)).model.context_window or _ASSUMED_WINDOW
+        price(Usage(input=1))
+    except LookupError:
+        raise _unknown(model) from None
+    return Model(model, window, lambda usage: float(price(usage).total_price))
+
+
+def _unknown(model: str) -> UnknownPrice:
+    return UnknownPrice(
+        f"No price is known for the model {model}. In torpor.toml, add a section "
+        f'[models."{model}"] with input and output in USD per million tokens (0 if it is free).'
+    )

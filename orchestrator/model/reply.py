@@ -1,0 +1,111 @@
+"""Assembles a model's reply from its stream, trusting no server to be tidy."""
+
+import json
+import re
+import uuid
+from dataclasses import dataclass, replace
+from typing import Any
+
+from orchestrator.model.prices import Usage
+from orchestrator.text import storable_json
+
+Block = dict[str, Any]
+_USAGE_FIELDS = {
+    "input_tokens": "input",
+    "output_tokens": "output",
+    "cache_creation_input_tokens": "cache_write",
+    "cache_read_input_tokens": "cache_read",
+}
+_DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    input: dict[str, Any]
+    malformed: bool = False
+    """The input was not a JSON object."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    blocks: list[Block]
+    """As they must go back to the API, in order."""
+    calls: list[Call]
+    stop_reason: str
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block["text"] for block in self.blocks if block["type"] == "text").strip()
+
+
+class Assembly:
+    """The SDK's own accumulator takes half a tool input for a whole one, and fails on null."""
+
+    def __init__(self) -> None:
+        self.stop_reason: str | None = None
+        self._usage = Usage()
+        self._blocks: dict[int, Block] = {}
+        self._streamed = 0
+
+    @property
+    def usage(self) -> Usage:
+        """What was reported. A broken stream reports no output, so there it is estimated."""
+        if self.stop_reason:
+            return self._usage
+        return replace(self._usage, output=max(self._usage.output, self._streamed // 3))
+
+    def add(self, event: dict[str, Any]) -> None:
+        kind, delta = event.get("type"), event.get("delta") or {}
+        if kind == "message_start":
+            self._count(event["message"].get("usage"))
+        elif kind == "content_block_start":
+            self._blocks[event["index"]] = dict(event["content_block"])
+        elif kind == "content_block_delta":
+            block = self._blocks[event["index"]]
+            for field in _DELTA_FIELDS:
+                if piece := delta.get(field):
+                    block[field] = (block.get(field) or "") + piece
+                    self._streamed += len(piece)
+        elif kind == "message_delta":
+            self.stop_reason = delta.get("stop_reason")
+            self._count(event.get("usage"))
+
+    def _count(self, usage: dict[str, Any] | None) -> None:
+        """The counts are running totals, and some servers leave some out."""
+        given = {ours: (usage or {}).get(theirs) for theirs, ours in _USAGE_FIELDS.items()}
+        counts = {key: n for key, n in given.items() if isinstance(n, int) and n > 0}
+        self._usage = replace(self._usage, **counts)
+
+    def reply(self, used_ids: set[str]) -> Reply:
+        blocks: list[Block] = []
+        calls: list[Call] = []
+        for block in map(storable_json, self._blocks.values()):
+            kind = block.get("type")
+            if kind == "tool_use":
+                calls.append(call := _call(block, used_ids))
+                blocks.append({"type": kind, "id": call.id, "name": call.name, "input": call.input})
+            elif kind == "text" and (block.get("text") or "").strip():
+                blocks.append({"type": kind, "text": block["text"]})
+            elif kind == "redacted_thinking" or (kind == "thinking" and block.get("signature")):
+                blocks.append(block)
+        return Reply(blocks, calls, self.stop_reason or "")
+
+
+def _call(block: Block, used_ids: set[str]) -> Call:
+    given = block.get("input")
+    if block.get("partial_json"):
+        try:
+            given = storable_json(json.loads(block["partial_json"], parse_constant=str))
+            json.dumps(given, allow_nan=False)
+        except (ValueError, RecursionError):
+            given = block["partial_json"]
+    call_id = str(block.get("id") or "")
+    if call_id in used_ids or not re.fullmatch(r"[\w-]{1,200}", call_id, re.ASCII):
+        call_id = f"toolu_{uuid.uuid4().hex}"
+    used_ids.add(call_id)
+    name = str(block.get("name") or "unnamed")[:128]
+    if given is None or isinstance(given, dict):
+        return Call(call_id, name, given or {})
+    return Call(call_id, name, {}, malformed=True)

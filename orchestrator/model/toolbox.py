@@ -1,0 +1,106 @@
+"""Tools that the host runs: their definitions for the model, and the checking of their input."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from orchestrator.errors import Refused
+from orchestrator.home.events import Event
+from orchestrator.model.conversation import Conversation
+from orchestrator.model.reply import Block, Call
+from orchestrator.text import count, fold
+
+Shape = TypeVar("Shape", bound=BaseModel)
+_KEYWORDS = ("type", "description", "enum", "required")
+_STALLED_TURNS = 4
+_LAST_TURNS = 3
+
+
+@dataclass(frozen=True)
+class Output:
+    """A result that may be cited, and so is shown with its event's id."""
+
+    text: str
+    failed: bool
+    ran: bool = True
+    notice: str = ""
+    """From the host, and so told apart from the output."""
+
+
+class Toolbox:
+    def __init__(self) -> None:
+        self.definitions: list[Block] = []
+        self._tools: dict[str, tuple[type[BaseModel], Callable[[Any], str | Output]]] = {}
+
+    def add(self, name: str, shape: type[Shape], run: Callable[[Shape], str | Output]) -> None:
+        """The shape's docstring is what the model reads about the tool."""
+        self._tools[name] = (shape, run)
+        schema = shape.model_json_schema()
+        schema.pop("description")
+        self.definitions.append(
+            {
+                "name": name,
+                "description": fold(inspect.getdoc(shape) or ""),
+                "input_schema": _plain(schema, schema.get("$defs", {})),
+            }
+        )
+
+    def serve(self, conversation: Conversation, call: Call) -> Event:
+        try:
+            result = self._run(call)
+        except Refused as refusal:
+            return conversation.answer(call, str(refusal), error=True, ran=False)
+        if isinstance(result, Output):
+            conversation.say(result.notice)
+            return conversation.answer(
+                call, result.text, error=result.failed, ran=result.ran, label=True
+            )
+        return conversation.answer(call, result)
+
+    def _run(self, call: Call) -> str | Output:
+        if call.name not in self._tools:
+            raise Refused(f"The tool {call.name} is not available.")
+        shape, run = self._tools[call.name]
+        try:
+            given = shape.model_validate({k: v for k, v in call.input.items() if v is not None})
+        except ValidationError as error:
+            problems = [f"`{'.'.join(map(str, p['loc']))}`: {p['msg']}" for p in error.errors()[:4]]
+            takes = ", ".join(shape.model_fields)
+            raise Refused(f"{'; '.join(problems)}. {call.name} takes: {takes}.") from None
+        return run(given)
+
+    def work_until(self, last_tool: str, conversation: Conversation, turns: int) -> str | None:
+        """Lets the model work until it calls `last_tool`. Says what went wrong, if it does not."""
+        stalled = 0
+        for left in reversed(range(turns)):
+            calls = conversation.ask().calls
+            for call in calls:
+                if self.serve(conversation, call).data["ran"] and call.name == last_tool:
+                    conversation.abandon(f"[not run: it came after {last_tool}]")
+                    return None
+            stalled = 0 if calls else stalled + 1
+            if stalled >= _STALLED_TURNS:
+                return f"The model made no usable tool call in {stalled} turns."
+            if 0 < left <= _LAST_TURNS:
+                conversation.say(f"{count(left, 'turn')} left. Without {last_tool}, all is lost.")
+            elif stalled and left:
+                conversation.say(f"Only tool calls have any effect. When done, call {last_tool}.")
+        return f"The model did not call {last_tool} in {count(turns, 'turn')}."
+
+
+def _plain(schema: Block, definitions: Block) -> Block:
+    """Only the keywords that every model accepts. Bounds are checked here, not by the API."""
+    schema = dict(schema)
+    if options := schema.pop("anyOf", None):
+        schema = next(option for option in options if option.get("type") != "null") | schema
+    if reference := schema.pop("$ref", None):
+        schema = definitions[reference.rpartition("/")[2]] | schema
+    plain = {key: schema[key] for key in _KEYWORDS if key in schema}
+    if "items" in schema:
+        plain["items"] = _plain(schema["items"], definitions)
+    if "properties" in schema:
+        plain["properties"] = {k: _plain(v, definitions) for k, v in schema["properties"].items()}
+    return plain
