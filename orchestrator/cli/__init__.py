@@ -1,0 +1,1 @@
+"""The torpor command: parse, call, show."""

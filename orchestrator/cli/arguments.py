@@ -1,0 +1,39 @@
+"""The arguments that several commands share, and what they lead to."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrator.clock import Clock
+from orchestrator.home.paths import Home
+
+if TYPE_CHECKING:
+    from orchestrator.host import Records
+
+
+def home_of(context: typer.Context) -> Home:
+    given = context.find_root().params.get("home")
+    return Home.locate(Path(given) if given else None)
+
+
+def open_records(context: typer.Context, name: str) -> "Records":
+    from orchestrator.host import Records
+
+    return Records(home_of(context).creature(name), Clock())
+
+
+def _names(context: typer.Context, incomplete: str) -> list[str]:
+    return [name for name in home_of(context).names() if name.startswith(incomplete)]
+
+
+Name = Annotated[str, typer.Argument(help="The creature.", autocompletion=_names)]
+AnyName = Annotated[
+    str | None, typer.Argument(help="The creature. All, if left out.", autocompletion=_names)
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Follow = Annotated[bool, typer.Option("--follow", "-f", help="Keep following, until Ctrl-C.")]
+Last = Annotated[
+    int | None, typer.Option("--last", "-n", min=0, metavar="N", help="Only the last N.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]

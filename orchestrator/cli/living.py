@@ -1,0 +1,161 @@
+"""Commands that make, run, address and destroy creatures."""
+
+import os
+from contextlib import closing
+from typing import Annotated, Any
+
+import typer
+
+from orchestrator.cli.arguments import Json, Name, Yes, home_of, open_records
+from orchestrator.cli.terminal import complain, confirm, emit, hang, progress, say, warn
+from orchestrator.clock import Clock
+from orchestrator.text import dollars
+
+commands = typer.Typer()
+
+
+def _command() -> str:
+    """Torpor as the user typed it."""
+    return os.environ.get("TORPOR_COMMAND", "torpor")
+
+
+@commands.command()
+def demo(context: typer.Context, as_json: Json = False) -> None:
+    """Watch a whole life cycle. Needs no API key.
+
+    Only the model is scripted. Each run leaves a new creature, with a proposal for you to review.
+    """
+    from orchestrator.cli.show_events import Feed
+    from orchestrator.life.demo.story import play, spawn_demo
+
+    def narrate(text: str) -> None:
+        if not as_json:
+            say()
+            hang([("» ", "bold magenta")], (text, "magenta"))
+
+    narrate(
+        "In this demo only the model is scripted, so it shows the machinery and not how well a "
+        "real model learns. Sandboxes, commands, memory and the gate are real. It costs nothing."
+    )
+    creature, warnings = spawn_demo(home_of(context), Clock(), progress)
+    for warning in warnings:
+        warn(warning)
+    play(creature, Clock(), narrate, Feed(creature, as_json, terse=True).show)
+    torpor, name = _command(), creature.name
+    narrate(
+        f"The patch waits for you. Nothing changes until you approve it:\n"
+        f"    {torpor} review {name}\n"
+        f"Look around, or clear up:\n"
+        f"    {torpor} memory list {name}\n"
+        f"    {torpor} destroy {name}\n"
+        f"To spawn a real creature:\n"
+        f"    export ANTHROPIC_API_KEY=...\n"
+        f'    {torpor} spawn moth --purpose "Keep the tests of my project green"\n'
+        f"    {torpor} run moth --cycles 5"
+    )
+
+
+@commands.command()
+def setup(context: typer.Context) -> None:
+    """Get a sandbox ready now, instead of at the first spawn."""
+    from orchestrator.home.settings_files import home_settings
+    from orchestrator.sandbox.backends import choose_sandbox
+
+    home = home_of(context)
+    with closing(choose_sandbox(home, home_settings(home).sandbox.backend, progress)) as sandbox:
+        progress(f"The {sandbox.name} sandbox is ready.")
+
+
+@commands.command()
+def spawn(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="Lower-case letters, digits, - and _.")],
+    purpose: Annotated[str, typer.Option(metavar="TEXT", help="What the creature is for.")],
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="Its model. Default: claude-sonnet-5-6.")
+    ] = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="USD_PER_DAY", help="Its daily cap. Default: 5.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a creature. It does nothing until you run it."""
+    from orchestrator.life import birth, status
+
+    chosen: dict[str, Any] = {}
+    if model is not None:
+        chosen["model"] = {"default": model}
+    if budget is not None:
+        chosen["budget"] = {"daily_usd": budget}
+    newborn = birth.spawn(home_of(context), name, purpose, chosen, Clock(), progress)
+    for warning in newborn.warnings:
+        warn(warning)
+    if as_json:
+        with open_records(context, name) as records:
+            return emit(status.status(records))
+    settings = newborn.settings
+    say("Spawned ", (name, "bold"), f" in {newborn.creature.root}")
+    say(
+        f"It uses {settings.model.default}, spends at most {dollars(settings.budget.daily_usd)} a "
+        f"day, and runs in {settings.sandbox.backend} with no network."
+    )
+    return say(f"Next: {_command()} run {name} --cycles 1")
+
+
+@commands.command()
+def run(
+    context: typer.Context,
+    name: Name,
+    cycles: Annotated[int, typer.Option(min=1, metavar="N", help="How many wakes.")] = 1,
+    as_json: Json = False,
+) -> None:
+    """Run cycles back to back in the foreground, skipping the waits.
+
+    Each is a wake and its dream, and every fifth dream brings the Creator. Ctrl-C loses nothing:
+    the next run dreams what was cut off.
+    """
+    from orchestrator.cli.show_events import Feed
+    from orchestrator.life import cycle
+    from orchestrator.model.endpoint import Endpoint
+
+    creature = home_of(context).creature(name)
+    endpoint = Endpoint.from_environment()
+    try:
+        cycle.run(creature, cycles, endpoint, Clock(), progress, Feed(creature, as_json).show)
+    except KeyboardInterrupt:
+        complain(f"Stopped. Nothing is lost: `torpor run {name}` picks up from here.")
+        raise typer.Exit(130) from None
+
+
+@commands.command()
+def tell(
+    context: typer.Context,
+    name: Name,
+    text: Annotated[list[str], typer.Argument(help="The message.")],
+    as_json: Json = False,
+) -> None:
+    """Send a creature a message.
+
+    It arrives at the creature's next turn, and stays in its prompt until a dream has dealt with it.
+    """
+    from orchestrator.home import inbox
+
+    with open_records(context, name) as records:
+        message = inbox.post(records.journal, " ".join(text))
+    if as_json:
+        return emit(message.as_json())
+    return say(f"{name} will read that at its next turn ({message.label}).")
+
+
+@commands.command()
+def destroy(context: typer.Context, name: Name, yes: Yes = False, as_json: Json = False) -> None:
+    """Delete a creature for good: memory, history and workspace. Asks first."""
+    from orchestrator.life import death
+
+    creature = home_of(context).creature(name)
+    if not yes:
+        confirm(f"Delete {name} with its memory, history and workspace? This cannot be undone.")
+    death.destroy(creature, progress)
+    if as_json:
+        return emit({"name": name, "state": "destroyed"})
+    return say(f"Destroyed {name}.")

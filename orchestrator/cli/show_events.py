@@ -1,0 +1,110 @@
+"""The journal, as the operator reads it."""
+
+from dataclasses import dataclass
+
+from orchestrator.cli.show_dreams import show_dream
+from orchestrator.cli.show_proposals import show_gate
+from orchestrator.cli.terminal import Piece, emit, hang, moment, say
+from orchestrator.creator.gate import Check
+from orchestrator.dreaming.record import dream_log
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.paths import Creature
+from orchestrator.text import brief, clip, count, dollars, span
+
+
+@dataclass
+class Feed:
+    creature: Creature
+    as_json: bool
+    full: bool = False
+    terse: bool = False
+    """For the demo: the story without the details."""
+    live: bool = True
+    """Shows a finished dream with all its changes, and not just its reflection."""
+
+    def show(self, event: Event) -> None:
+        if self.as_json:
+            emit(event.as_json())
+        elif not (self.terse and event.phase == Phase.DREAM and event.kind != Kind.DREAM_ENDED):
+            self._show(event)
+
+    def _show(self, event: Event) -> None:
+        facts = event.data
+        match event.kind:
+            case Kind.BORN:
+                _row(event, ("Born. ", "bold"), event.text)
+            case Kind.MESSAGE | Kind.EDIT:
+                what = "You: " if event.kind == Kind.MESSAGE else "You edited memory: "
+                _row(event, (what, "bold magenta"), event.text)
+            case Kind.WAKE_STARTED:
+                _heading(f"Wake {event.wake}", event, "" if self.terse else event.text)
+            case Kind.DREAM_STARTED:
+                _heading("Dreaming", event)
+            case Kind.EVALUATION_STARTED:
+                _heading("Deep sleep: the Creator", event)
+            case Kind.REPLY if event.text:
+                _row(event, (self._short(event.text), "italic"))
+            case Kind.ACTION:
+                self._action(event)
+            case Kind.NOTICE:
+                _row(event, (self._short(event.text), "yellow"))
+            case Kind.RETRY:
+                _row(event, (f"The model call failed: {event.text}", "yellow"))
+            case Kind.CONTINUED:
+                _row(event, ("The conversation grew long, and goes on from a digest.", "dim"))
+            case Kind.WAKE_ENDED:
+                _wake_ended(event)
+            case Kind.DREAM_ENDED if self.live:
+                for dream in dream_log(self.creature, after=facts["sequence"] - 1)[:1]:
+                    show_dream(dream, self.terse)
+            case Kind.PROPOSED:
+                _row(event, (f"Proposal {facts['id']}: ", "bold"), event.text)
+                show_gate([Check(**check) for check in facts["gate"]], indent=8)
+            case Kind.DECIDED:
+                _row(event, (f"Proposal {facts['id']} is {facts['state']}. ", "bold"), event.text)
+            case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED:
+                outcome = f"{facts['outcome'].capitalize()} ({dollars(facts['cost_usd'])}). "
+                _row(event, (outcome, "bold"), event.text)
+
+    def _action(self, event: Event) -> None:
+        closing = event.tool in ("sleep", "finish_dream", "finish_evaluation")
+        if closing and not event.data["error"]:
+            return
+        request = event.request
+        if event.tool != "bash" and not self.full:
+            given = event.data["input"]
+            request = brief(f"{event.tool} {given['text']}" if "text" in given else request, 200)
+        reading = self.terse and event.tool == "read_journal"
+        output = "" if reading else f"\n{self._short(event.text)}"
+        _row(
+            event, (self._short(request), "cyan"), (output, "red" if event.data["error"] else "dim")
+        )
+
+    def _short(self, text: str) -> str:
+        if self.full:
+            return text
+        lines, ends = text.split("\n"), 2 if self.terse else 5
+        if len(lines) > 2 * ends + 1:
+            lines[ends:-ends] = [f"[… {count(len(lines) - 2 * ends, 'line')} …]"]
+        return clip("\n".join(lines), 1500)
+
+
+def _row(event: Event, *pieces: Piece) -> None:
+    hang([(f"{event.label:>6}  ", "dim")], *pieces)
+
+
+def _heading(title: str, event: Event, detail: str = "") -> None:
+    say()
+    hang([(title, "bold green" if event.phase == Phase.WAKE else "bold blue"), "  "],
+         (f"{moment(event.at)}  {detail}", "dim"))  # fmt: skip
+
+
+def _wake_ended(event: Event) -> None:
+    facts = event.data
+    totals = f"({count(facts['actions'], 'action')}, {dollars(facts['cost_usd'])})"
+    pieces: list[Piece] = [(f"Sleeps for {span(facts['seconds'])} ", "bold"), (totals, "dim")]
+    if event.text:
+        pieces.append((f"\n{event.text}", "yellow"))
+    if facts["summary"]:
+        pieces.append((f'\n"{facts["summary"]}"', "italic"))
+    _row(event, *pieces)

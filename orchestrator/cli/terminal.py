@@ -1,0 +1,106 @@
+"""All output goes through here, where text is never markup and escapes are spelled out."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, is_dataclass
+from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.errors import TorporError
+from orchestrator.text import fold, visible
+
+if TYPE_CHECKING:  # Rich waits for its first use, to keep --help and --json quick.
+    from rich.console import Console
+    from rich.text import Text
+
+Piece = str | tuple[str, str]
+"""Text, or text and its style."""
+
+
+@cache
+def _console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def _text(pieces: Iterable[Piece]) -> "Text":
+    from rich.text import Text
+
+    styled = ((piece, "") if isinstance(piece, str) else piece for piece in pieces)
+    return Text.assemble(*((visible(text), style) for text, style in styled))
+
+
+def say(*pieces: Piece, stderr: bool = False) -> None:
+    _console(stderr).print(_text(pieces), soft_wrap=True)
+
+
+def hang(label: Sequence[Piece], *pieces: Piece) -> None:
+    """Text beside a label. Every later line is indented, so none can pass for a label."""
+    from rich.text import Text
+
+    console, head, body = _console(), _text(label), _text(pieces)
+    width = max(20, console.width - head.cell_len)
+    lines = body.wrap(console, width) if console.is_terminal else body.split("\n")
+    for number, line in enumerate(lines):
+        line.rstrip()
+        console.print((Text(" " * head.cell_len) if number else head) + line, soft_wrap=True)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> None:
+    """The last column takes what room is left."""
+    cells = [[(heading, "bold") for heading in headings], *rows]
+    widths = [max(_text([row[at]]).cell_len for row in cells) for at in range(len(headings) - 1)]
+    for row in cells:
+        label: list[Piece] = []
+        for cell, width in zip(row, widths, strict=False):
+            label += [cell, " " * (width + 2 - _text([cell]).cell_len)]
+        hang(label, row[-1] or " ")
+
+
+def progress(text: str) -> None:
+    say((text, "dim"), stderr=True)
+
+
+def warn(text: str) -> None:
+    say(("Note: ", "yellow"), text, stderr=True)
+
+
+def complain(text: str) -> None:
+    print(f"torpor: {visible(fold(text))}", file=sys.stderr)
+
+
+def emit(value: object) -> None:
+    """One line of JSON, in ASCII, so that it is harmless on a terminal too."""
+    print(json.dumps(value, default=_plain).replace("\x7f", "\\u007f"), flush=True)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return value.model_dump(mode="json")
+
+
+def ask(question: str) -> str | None:
+    """The answer, or None when there is nobody to give one."""
+    print(f"{visible(question)} ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline() if sys.stdin else ""
+    if not answer or not sys.stdin.isatty():
+        print(file=sys.stderr)
+    return answer.strip() if answer else None
+
+
+def confirm(question: str) -> None:
+    answer = ask(f"{question} [y/N]")
+    if answer is None:
+        raise TorporError("No answer, so nothing was done. Pass --yes to go ahead unasked.")
+    if answer.lower() not in ("y", "yes"):
+        raise TorporError("Nothing was done.")
+
+
+def moment(at: datetime | None) -> str:
+    return f"{at.astimezone():%Y-%m-%d %H:%M}" if at else "-"

@@ -1,0 +1,1 @@
+"""Deep sleep: evaluation, the gate and proposals."""

@@ -1,0 +1,1 @@
+"""The dream that checks a wake and consolidates it."""

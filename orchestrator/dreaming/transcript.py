@@ -1,0 +1,68 @@
+"""Events as a dream or the Creator reads them. Only an event's id ever starts a line."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from orchestrator.errors import Refused
+from orchestrator.home.events import Event, Kind, Phase, event_number
+from orchestrator.home.journal import Journal
+from orchestrator.memory.requests import Id
+from orchestrator.text import brief, clip, count, indent
+
+_WIDTHS = (13_000, 6000, 3000, 1500, 700, 300, 150)
+
+
+class ReadEvent(BaseModel):
+    """Show one event of the journal whole, when it was shortened."""
+
+    event: Id
+
+
+def read_event(journal: Journal, request: ReadEvent) -> str:
+    event = journal.get(event_number(request.event) or 0)
+    if event is None:
+        raise Refused(f"There is no event {request.event}.")
+    return show(event, 40_000) or f"[{event.label}] is the host's own record ({event.kind})."
+
+
+def transcript(events: Sequence[Event], room: int) -> str:
+    """Every event whole if they fit, else shortened alike, else without the oldest."""
+    for width in _WIDTHS:
+        parts = [part for event in events if (part := show(event, width))]
+        if (size := sum(len(part) + 1 for part in parts)) <= room:
+            return "\n".join(parts)
+    dropped = 0
+    while size > room and dropped < len(parts) - 1:
+        size -= len(parts[dropped]) + 1
+        dropped += 1
+    note = f"({count(dropped, 'earlier event')}, from {events[0].label} on, did not fit.)"
+    return "\n".join([note, *parts[dropped:]])
+
+
+def show(event: Event, width: int) -> str:
+    head, body = f"[{event.label}]", indent(clip(event.text, width))
+    match event.kind:
+        case Kind.WAKE_STARTED:
+            when = f"{event.at:%Y-%m-%d %H:%M} UTC"
+            return f"{head} Wake {event.wake} began, {when}. {brief(event.text, width)}"
+        case Kind.WAKE_ENDED:
+            how = brief(event.text, 600) or "The creature went to sleep."
+            return f"{head} Wake {event.wake} ended. {how}"
+        case Kind.MESSAGE:
+            return f"{head} Message from the operator:\n{indent(event.text)}"
+        case Kind.DELIVERED:
+            return f"(The creature had just read {', '.join(event.data['messages'])}.)"
+        case Kind.REPLY if event.text and event.phase == Phase.WAKE:
+            return f"{head} The creature said (unverified):\n{body}"
+        case Kind.NOTICE if event.phase == Phase.WAKE:
+            return f"{head} The creature was told: {brief(event.text, min(width, 300))}"
+        case Kind.ACTION if event.phase == Phase.WAKE or event.tool == "bash":
+            request = indent(clip(event.request, width), "  > ").removeprefix("  > ")
+            if event.phase != Phase.WAKE:
+                return f"{head} (run by the {event.phase}) {request}\n{body}"
+            own_words = "" if event.tool == "bash" else "(unverified) "
+            return f"{head} {own_words}{request}\n{body}"
+        case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED:
+            return f"{head} The {event.phase} concluded:\n{body}"
+    return ""

@@ -1,0 +1,101 @@
+"""The sandbox of a dream or of the Creator: the creature's world, on a copy that is thrown away."""
+
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from orchestrator.clock import Deadline
+from orchestrator.host import Host
+from orchestrator.model.toolbox import Output
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.bench import Bench
+from orchestrator.sandbox.lines import LineFault
+from orchestrator.sandbox.protocol import Bind, Mount, Scratch
+from orchestrator.text import brief
+
+_REAL_WORKSPACE = "/opt/torpor/workspace"
+_REAL_GENOME = "/opt/torpor/genome"
+_GENOME_MB = 32
+_TIMEOUT = 120
+
+
+class Bash(BaseModel):
+    """Run a command in a throwaway copy of the creature's workspace, with no network. Each one
+    starts in a new shell in /creature/workspace. A failure ends in [exit status N]."""
+
+    command: str = Field(max_length=100_000)
+    timeout: float | None = Field(default=None, gt=0, description="In seconds. Default 120.")
+
+
+class Workshop:
+    """Starts at the first command, so a dream that runs none costs no sandbox and no copy."""
+
+    def __init__(
+        self, host: Host, deadline: Deadline, commit: str, *, genome_writable: bool = False
+    ) -> None:
+        self.bench: Bench | None = None
+        self._notices: list[str] = []
+        self._host = host
+        self._deadline = deadline
+        self._commit = commit
+        self._genome_writable = genome_writable
+
+    def bash(self, request: Bash) -> Output:
+        longest = self._host.records.settings.wake.max_command_seconds
+        try:
+            self.bench = self.bench or self._start()
+            result = self.bench.run(request.command, min(request.timeout or _TIMEOUT, longest))
+            text, failed, ran = result.output, result.status != 0, True
+        except LineFault as fault:
+            self.close()
+            text = f"[no result: the sandbox {fault}. The next command gets fresh copies]"
+            failed, ran = True, False
+        notice, self._notices = " ".join(self._notices), []
+        return Output(text, failed, ran, notice)
+
+    def _start(self) -> Bench:
+        creature = self._host.records.creature
+        limit_mb = self._host.records.settings.dream.copy_limit_mb
+        copied: list[Mount] = [
+            layout.workspace(creature, _REAL_WORKSPACE),
+            Scratch(layout.WORKSPACE, 2 * limit_mb),
+        ]
+        bench = self._open(copied)
+        if bench.measure(_REAL_WORKSPACE, limit_mb << 20) > limit_mb << 20:
+            self.close()
+            bench = self._open([layout.workspace(creature)])
+            self._notices.append(
+                f"The workspace is over {limit_mb} MB, so you have it read-only. A command that "
+                "fails for that reason refutes nothing. You can write in /tmp."
+            )
+        elif trouble := bench.copy(_REAL_WORKSPACE, layout.WORKSPACE):
+            self._notices.append(
+                f"Your copy of the workspace lacks some files: {brief(trouble, 300)}"
+            )
+        if self._genome_writable:
+            bench.copy(_REAL_GENOME, layout.GENOME)
+        return bench
+
+    def _open(self, mounts: list[Mount]) -> Bench:
+        records = self._host.records
+        genome = records.history.export(self._commit, "genome")
+        mounts = [*mounts, Bind(records.creature.memory, layout.MEMORY)]
+        if self._genome_writable:
+            mounts += [Bind(genome, _REAL_GENOME), Scratch(layout.GENOME, _GENOME_MB)]
+        else:
+            mounts.append(Bind(genome, layout.GENOME))
+        self.bench = Bench(
+            self._host.sandbox, records.creature, records.settings.sandbox, mounts, self._deadline
+        )
+        return self.bench
+
+    def close(self) -> None:
+        bench, self.bench = self.bench, None
+        if bench:
+            bench.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

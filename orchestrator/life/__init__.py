@@ -1,0 +1,1 @@
+"""A creature's life: birth, the cycle, and its end."""

@@ -1,0 +1,112 @@
+"""Serves a running genome over its standard input and output, until it sleeps or must."""
+
+from typing import Any
+
+from orchestrator.home import inbox
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.host import Records
+from orchestrator.memory import render
+from orchestrator.model.conversation import Brief, Conversation
+from orchestrator.model.meter import Meter
+from orchestrator.model.reply import Call
+from orchestrator.sandbox.lines import LineFault, Lines
+from orchestrator.sandbox.protocol import Process
+from orchestrator.text import brief, count
+from orchestrator.waking import protocol
+from orchestrator.waking.ending import Ending, Outcome
+from orchestrator.waking.greeting import greeting, local_time
+from orchestrator.waking.tools import memory_tools
+
+_SPARE_TURNS = 20
+
+
+class Channel:
+    """No flood is possible: each message opens, spends a turn, or answers a call of the model's."""
+
+    def __init__(self, records: Records, meter: Meter, process: Process) -> None:
+        self._records = records
+        self._meter = meter
+        self._lines = Lines(process, meter.deadline, protocol.LINE_LIMIT)
+        self._limits = records.settings.wake
+        self._max_turns = self._limits.max_turns or self._limits.sleep_at + _SPARE_TURNS
+        self._tools = memory_tools(records)
+        self._delivered = inbox.delivered_through(records.journal)
+        self._opening = ""
+
+    def serve(self, started: Event) -> Ending:
+        self._send(greeting(self._records, started, self._tools.definitions))
+        first = self._lines.receive(protocol.MESSAGE, self._limits.silence_seconds)
+        if isinstance(first, protocol.Sleep):
+            return _slept(first)
+        if not isinstance(first, protocol.Open):
+            raise LineFault(f"sent `{first.type}` before `open`")
+        conversation = self._open(first)
+        while True:
+            working = self._limits.max_command_seconds if conversation.unanswered else 0
+            match self._lines.receive(protocol.MESSAGE, self._limits.silence_seconds + working):
+                case protocol.Ask() if conversation.turns >= self._max_turns:
+                    limit = count(self._max_turns, "turn")
+                    return Ending(Outcome.LIMIT, f"It reached the host's limit of {limit}.")
+                case protocol.Ask(text=text):
+                    self._ask(conversation, text)
+                case protocol.Result(id=call_id, output=output, error=error):
+                    conversation.answer(_waiting(conversation, call_id), output, error=error)
+                case protocol.Delegate(id=call_id):
+                    done = self._tools.serve(conversation, _waiting(conversation, call_id))
+                    self._send({"type": "done", "output": done.text, "error": done.data["error"]})
+                case protocol.Sleep() as sleep:
+                    return _slept(sleep)
+                case protocol.Open():
+                    raise LineFault("sent `open` twice")
+
+    def _open(self, message: protocol.Open) -> Conversation:
+        def system() -> list[str]:
+            memory = self._records.memory.read()
+            messages = self._records.open_messages(memory, self._delivered)
+            return [message.system, render.render(memory, self._records.settings.memory, messages)]
+
+        tools = [tool.model_dump() for tool in message.tools]
+        opening = Brief(system, tools, lambda _room: self._opening)
+        return Conversation(self._meter, self._records.settings, opening)
+
+    def _ask(self, conversation: Conversation, text: str) -> None:
+        journal = self._records.journal
+        if conversation.turns == 0:
+            self._opening = text.strip() or "You are awake."
+        else:
+            conversation.say(text)
+        messages = list(journal.since(self._delivered, Kind.MESSAGE))
+        for message in messages:
+            conversation.say(render.message(message), record=False)
+        # A message counts as delivered only once the model has answered a request that held it.
+        reply = conversation.ask()
+        if messages:
+            self._delivered = messages[-1].id
+            labels = [message.label for message in messages]
+            journal.append(Phase.WAKE, Kind.DELIVERED, through=self._delivered, messages=labels)
+        self._send(
+            {
+                "type": "reply",
+                "text": reply.text,
+                "calls": [{"id": c.id, "name": c.name, "input": c.input} for c in reply.calls],
+                "stop_reason": reply.stop_reason,
+                "now": local_time(self._records),
+                "budget_left_usd": self._records.budget.left(Phase.WAKE),
+            }
+        )
+
+    def _send(self, message: dict[str, Any]) -> None:
+        self._lines.send({"v": protocol.VERSION, **message}, self._limits.silence_seconds)
+
+
+def _waiting(conversation: Conversation, call_id: str) -> Call:
+    if call_id not in conversation.unanswered:
+        raise LineFault(f"answered {brief(call_id, 40)!r}, which is no call that awaits a result")
+    return conversation.unanswered[call_id]
+
+
+def _slept(sleep: protocol.Sleep) -> Ending:
+    if sleep.forced:
+        detail = f"The genome ended it, because {brief(sleep.forced, 200)}."
+        return Ending(Outcome.FORCED, detail, sleep.seconds, sleep.summary)
+    return Ending(Outcome.SLEPT, "", sleep.seconds, sleep.summary, sleep.idle)

@@ -1,0 +1,91 @@
+"""How a wake ended, and putting that on record."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+
+from orchestrator.errors import TorporError
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.history import Author
+from orchestrator.host import Records
+from orchestrator.memory.entries import BRIEFING_LIMIT
+from orchestrator.memory.files import tidy
+from orchestrator.memory.secrets import redact
+from orchestrator.text import clip
+
+NO_RESULT = "[no result: the wake ended first]"
+
+
+class Outcome(StrEnum):
+    SLEPT = "slept"
+    FORCED = "forced"
+    """The genome put the creature to sleep."""
+    LIMIT = "limit"
+    """The host did."""
+    BUDGET = "budget"
+    CRASHED = "crashed"
+    """The genome died or broke the protocol."""
+    MODEL = "model"
+    SANDBOX = "sandbox"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class Ending:
+    outcome: Outcome
+    detail: str = ""
+    seconds: float | None = None
+    """The sleep that was asked for."""
+    summary: str = ""
+    idle: bool = False
+    error: TorporError | None = None
+    """What keeps further wakes from working, if anything does."""
+
+
+def record_ending(records: Records, started: Event, ending: Ending) -> Event:
+    """Counts from the journal, so that it serves for a wake that a dead host left open too."""
+    journal, bounds = records.journal, records.settings.sleep
+    waiting: dict[str, dict[str, object]] = {}
+    actions = messages = 0
+    cost = 0.0
+    for event in journal.since(started.id):
+        cost += event.data.get("cost_usd", 0)
+        messages += event.kind == Kind.DELIVERED
+        if event.kind == Kind.REPLY:
+            waiting |= {call["id"]: call for call in event.data["calls"]}
+        elif event.kind == Kind.ACTION:
+            waiting.pop(event.data["call"], None)
+            actions += event.data["ran"] and event.tool != "sleep"
+    slept = ending.outcome in (Outcome.SLEPT, Outcome.FORCED)
+    actions += bool(waiting) and not slept  # It may have run, and may be what ended the wake.
+    for call_id, call in waiting.items():
+        text = "[not run: the creature went to sleep]" if slept else NO_RESULT
+        facts = {"call": call_id, "tool": call["name"], "input": call["input"]}
+        journal.append(Phase.WAKE, Kind.ACTION, text, **facts, error=True, ran=False)
+
+    summary = tidy(redact(clip(ending.summary, BRIEFING_LIMIT - 50)))
+    if summary:
+        with records.memory.change(Author.CREATURE, "Leave a parting note") as change:
+            change.memory.briefing.note = summary
+    asked = bounds.short_seconds if ending.seconds is None else ending.seconds
+    seconds = min(max(asked, bounds.min_seconds), bounds.max_seconds)
+    return journal.append(
+        Phase.WAKE,
+        Kind.WAKE_ENDED,
+        ending.detail,
+        outcome=ending.outcome,
+        summary=summary,
+        idle=ending.idle,
+        actions=actions,
+        messages=messages,
+        seconds=seconds,
+        next_wake=(records.clock.now() + timedelta(seconds=seconds)).isoformat(),
+        cost_usd=cost,
+    )
+
+
+def close_interrupted_wake(records: Records) -> None:
+    started, ended = (records.journal.last(k) for k in (Kind.WAKE_STARTED, Kind.WAKE_ENDED))
+    if started and (ended is None or ended.id < started.id):
+        detail = "The host stopped without warning."
+        record_ending(records, started, Ending(Outcome.INTERRUPTED, detail, seconds=0))

@@ -1,0 +1,51 @@
+"""The tools that the host runs for a waking creature."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from orchestrator.home.history import Author
+from orchestrator.host import Records
+from orchestrator.memory import logs, requests
+from orchestrator.memory.operations import Operations
+from orchestrator.memory.recall import as_text
+from orchestrator.memory.secrets import refuse_secrets
+from orchestrator.model.toolbox import Toolbox
+
+Request = TypeVar("Request")
+
+
+def memory_tools(records: Records) -> Toolbox:
+    def at_once(
+        operation: Callable[[Operations, Request], str], message: str
+    ) -> Callable[[Request], str]:
+        def run(request: Request) -> str:
+            reason = getattr(request, "reason", "")
+            with records.memory.change(Author.CREATURE, f"{message}\n\n{reason}".strip()) as change:
+                now, settings = records.clock.now(), records.settings.memory
+                operations = Operations(
+                    change.memory, records.journal, settings, now, Author.CREATURE
+                )
+                return operation(operations, request)
+
+        return run
+
+    def remember(request: requests.Remember) -> str:
+        refuse_secrets(request.text)
+        return "Your next dream will weigh this."  # It reads the call in the journal.
+
+    def diary(request: requests.Diary) -> str:
+        refuse_secrets(request.text)
+        when = records.settings.local(records.clock.now())
+        with records.memory.change(Author.CREATURE, "Write in the diary") as change:
+            change.appends[logs.DIARY] = f"## {when:%Y-%m-%d %H:%M}\n\n{request.text}\n\n"
+        return "Written."
+
+    toolbox = Toolbox()
+    toolbox.add("remember", requests.Remember, remember)
+    toolbox.add("recall", requests.Recall, lambda request: as_text(records.recall(request.query)))
+    toolbox.add("set_rule", requests.SetRule, at_once(Operations.set_rule, "Set a rule"))
+    toolbox.add("drop_rule", requests.DropRule, at_once(Operations.drop_rule, "Drop a rule"))
+    rewrite = at_once(Operations.rewrite_purpose, "Rewrite the purpose")
+    toolbox.add("rewrite_purpose", requests.RewritePurpose, rewrite)
+    toolbox.add("diary", requests.Diary, diary)
+    return toolbox

@@ -1,0 +1,75 @@
+"""One run of the genome in a fresh sandbox, from start to sleep."""
+
+from orchestrator.clock import OutOfTime, Stopped
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.host import Host
+from orchestrator.model.budget import BudgetReached
+from orchestrator.model.faults import ModelFailed
+from orchestrator.model.meter import Meter
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.lines import Ended, LineFault
+from orchestrator.sandbox.protocol import Bind, Mount, SandboxUnavailable
+from orchestrator.text import brief, span
+from orchestrator.waking.channel import Channel
+from orchestrator.waking.ending import Ending, Outcome, record_ending
+from orchestrator.waking.greeting import why_awake
+
+_KILLED = 137
+
+
+def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
+    """However it ends, the sandbox is gone and the journal says how."""
+    records, creature = host.records, host.records.creature
+    meter = host.meter(Phase.WAKE)
+    records.memory.read()  # Hand edits are committed, and a damaged memory stops us here.
+    commit = records.history.head()
+    mounts = [
+        workspace or layout.workspace(creature, writable=True),
+        Bind(creature.memory, layout.MEMORY),
+        Bind(records.history.export(commit, "genome"), layout.GENOME),
+    ]
+    reason = why_awake(records, cause)
+    started = records.journal.append(
+        Phase.WAKE, Kind.WAKE_STARTED, reason, commit=commit, model=meter.model.id
+    )
+    ending = Ending(Outcome.INTERRUPTED, "The host failed.")
+    try:
+        ending = _run(host, meter, started, mounts)
+    except OutOfTime:
+        limit = span(meter.deadline.seconds)
+        ending = Ending(Outcome.LIMIT, f"It reached the host's limit of {limit}.")
+    except BudgetReached as error:
+        ending = Ending(Outcome.BUDGET, "The budget ran out.", error=error)
+    except ModelFailed as error:
+        ending = Ending(Outcome.MODEL, str(error), error=error)
+    except SandboxUnavailable as error:
+        ending = Ending(Outcome.SANDBOX, str(error), error=error)
+    except (KeyboardInterrupt, Stopped):
+        ending = Ending(Outcome.INTERRUPTED, "The operator stopped the host.", seconds=0)
+        raise
+    finally:
+        record_ending(records, started, ending)
+    return ending
+
+
+def _run(host: Host, meter: Meter, started: Event, mounts: list[Mount]) -> Ending:
+    records = host.records
+    entry = f"{layout.GENOME}/main.py"
+    process = host.sandbox.start(
+        layout.describe(records.creature, records.settings.sandbox, entry, mounts)
+    )
+    try:
+        return Channel(records, meter, process).serve(started)
+    except Ended:
+        status = process.stop(grace=2)
+        how = f"signal {status - 128}" if 128 < status < 160 else f"exit status {status}"
+        detail = f"The genome's process ended without sleeping ({how})."
+        if status == _KILLED:
+            detail += " A command killed it, or the sandbox ran out of memory."
+        if last_words := process.errors.decode(errors="replace").strip():
+            detail += f" It said: {brief(last_words[-400:], 400)}"
+        return Ending(Outcome.CRASHED, detail)
+    except LineFault as fault:
+        return Ending(Outcome.CRASHED, f"The genome {fault}.")
+    finally:
+        process.stop()
