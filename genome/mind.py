@@ -39,7 +39,7 @@ class Mind:
             f"You are {wake['name']}. It is {wake['now']}, and this is wake {wake['number']}.\n"
             f"Why you woke: {wake['reason']}\n"
             f"You have up to {self.pacing.sleep_at} actions, "
-            f"and ${wake['budget_left_usd']:.2f} of today's budget.\n\n"
+            f"and ${wake['budget_left_usd']:.2f} left for today's wakes.\n\n"
             f"Briefing:\n{wake['briefing']}"
         )
 

@@ -61,7 +61,7 @@ class Shell:
             Path.home().mkdir(exist_ok=True)
 
     def run(self, command: str, timeout: float) -> Result:
-        before = set(processes().values())
+        before = processes()
         reader, writer = os.pipe()
         try:
             child = self.spawn(command, writer)
@@ -88,7 +88,8 @@ class Shell:
             lines.append(f"[{stopped}; it was killed with the processes that it started]")
         elif status:
             lines.append(f"[exit status {status if status > 0 else 128 - status}]")
-        if not stopped and set(processes().values()) - before:
+        new = [s for pid, s in processes().items() if pid not in before]
+        if not stopped and set(new) - set(before.values()):
             lines.append(
                 "[a background job is still running. It lives until this wake ends; "
                 "what it prints from now on is lost unless it goes to a file]"

@@ -32,7 +32,7 @@ DEFINITIONS = [
         [],
         seconds=("number", "How long to sleep."),
         until=("string", "When to wake, in ISO 8601, such as 2030-01-31T08:00."),
-        summary=("string", "For your next wake: what you did, what is unverified, what is next."),
+        summary=("string", "For your next wake and your operator: what is done, what is next."),
         idle=("boolean", "True if you only looked and found nothing to do."),
     ),
     tool(
@@ -62,7 +62,7 @@ def checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
 
 def sleep_seconds(given: dict[str, Any], now: str) -> float:
     if ("seconds" in given) == bool(given.get("until")):
-        raise BadCall("sleep needs exactly one of `seconds` and `until`.")
+        raise BadCall('sleep needs exactly one of `seconds` and `until`, as in {"seconds": 3600}.')
     if "seconds" in given:
         return float(given["seconds"])
     present = datetime.fromisoformat(now)

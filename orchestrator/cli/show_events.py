@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orchestrator.cli.show_dreams import show_dream
+from orchestrator.cli.show_dreams import show_dream, show_dreaming
 from orchestrator.cli.show_proposals import show_gate
 from orchestrator.cli.terminal import Piece, emit, hang, moment, say
 from orchestrator.creator.gate import Check
@@ -20,13 +20,18 @@ class Feed:
     terse: bool = False
     """For the demo: the story without the details."""
     live: bool = True
-    """Shows a finished dream with all its changes, and not just its reflection."""
+    """Shows dreams as `torpor dreams -f` does, and not event by event."""
 
     def show(self, event: Event) -> None:
         if self.as_json:
             emit(event.as_json())
-        elif not (self.terse and event.phase == Phase.DREAM and event.kind != Kind.DREAM_ENDED):
+        elif event.phase != Phase.DREAM or not self.live:
             self._show(event)
+        elif event.kind == Kind.DREAM_ENDED:
+            for dream in dream_log(self.creature, after=event.data["sequence"] - 1)[:1]:
+                show_dream(dream, self.terse)
+        elif not self.terse:
+            show_dreaming(event)
 
     def _show(self, event: Event) -> None:
         facts = event.data
@@ -54,9 +59,6 @@ class Feed:
                 _row(event, ("The conversation grew long, and goes on from a digest.", "dim"))
             case Kind.WAKE_ENDED:
                 _wake_ended(event)
-            case Kind.DREAM_ENDED if self.live:
-                for dream in dream_log(self.creature, after=facts["sequence"] - 1)[:1]:
-                    show_dream(dream, self.terse)
             case Kind.PROPOSED:
                 _row(event, (f"Proposal {facts['id']}: ", "bold"), event.text)
                 show_gate([Check(**check) for check in facts["gate"]], indent=8)

@@ -39,6 +39,7 @@ def show_status(status: Status) -> None:
     )
     rows = {
         "purpose": status.purpose,
+        "it said": status.parting_note or "-",
         "next wake": moment(status.next_wake),
         "lived": f"{count(status.wakes, 'wake')}, {count(status.dreams, 'dream')}",
         "last dream": moment(status.last_dream),

@@ -6,6 +6,7 @@ from orchestrator.dreaming.record import DreamRecord, dream_log
 from orchestrator.dreaming.transcript import show
 from orchestrator.home.events import Event, Kind
 from orchestrator.host import Records
+from orchestrator.memory.entries import weakest
 from orchestrator.text import brief, clip, count, dollars
 
 _RECENT = 15
@@ -45,7 +46,9 @@ def _wake(started: Event, ended: Event) -> str:
 def _dream(dream: DreamRecord) -> str:
     about = f"- Dream {dream.number} (wake {', '.join(map(str, dream.wakes))}), {dream.outcome}: "
     lines = [about + brief(dream.error or dream.reflection, 800)]
-    lines += [f"  - {v.verdict}: {brief(v.claim, 200)}" for v in dream.verdicts]
+    for verdict in dream.verdicts:
+        basis = f" ({weakest(verdict.evidence)})" if verdict.evidence else ""
+        lines.append(f"  - {verdict.verdict}{basis}: {brief(verdict.claim, 200)}")
     return "\n".join(lines)
 
 

@@ -30,6 +30,12 @@ from orchestrator.sandbox.protocol import SandboxUnavailable
 from orchestrator.text import fold, span
 
 
+class CreatorBash(Bash):
+    """Run a command, with no network. Each starts in a new shell in a throwaway copy of the
+    workspace. What you change in /creature/genome becomes your patch. It has no git: to see your
+    changes, run `diff -ru /opt/torpor/genome /creature/genome`."""
+
+
 class ReadJournal(BaseModel):
     """Read a stretch of the journal, such as one wake. Long outputs are shortened to fit."""
 
@@ -107,7 +113,7 @@ class _Evaluation:
 
     def _tools(self) -> Toolbox:
         records, toolbox = self._records, Toolbox()
-        toolbox.add("bash", Bash, self._workshop.bash)
+        toolbox.add("bash", CreatorBash, self._workshop.bash)
         toolbox.add("read_journal", ReadJournal, self._read_journal)
         toolbox.add("read_event", ReadEvent, lambda request: read_event(records.journal, request))
         toolbox.add(
@@ -130,7 +136,8 @@ class _Evaluation:
             raise Refused("You have changed nothing in /creature/genome.")
         results = self._gate(patch)
         lines = [f"{c.name}: {'passed' if c.passed else 'FAILED'}. {c.detail}" for c in results]
-        return "\n".join(lines + [f"The operator will be warned: {w}" for w in patch.warnings])
+        lines += [f"The operator will be warned: {warning}" for warning in patch.warnings]
+        return "\n".join([f"Changed: {', '.join(patch.changes) or 'nothing usable'}", *lines])
 
     def _finish(self, request: FinishEvaluation) -> str:
         self._verdict = request

@@ -123,8 +123,15 @@ def _opening(
     if messages:
         parts += ["# Open messages from the operator", *(show(m, 0) for m in messages)]
     if candidates := list(memory.candidates.values())[-_CANDIDATES_SHOWN:]:
-        lines = [f"- {brief(candidate.text, 150)}" for candidate in candidates]
-        parts += ["# Earlier claims that still lack evidence", "\n".join(lines)]
+        lines = [f"- {candidate.id}: {brief(candidate.text, 150)}" for candidate in candidates]
+        advice = (
+            "`observe` one again if you now have evidence. `retire` one that is false or covered."
+        )
+        parts += ["# Candidates: earlier claims that lack evidence", advice, "\n".join(lines)]
+    if checks := [e for e in memory.observations.values() if e.check][-_CANDIDATES_SHOWN:]:
+        lines = [f"- {entry.id}: {brief(entry.check or '', 200)}" for entry in checks]
+        advice = "Each passed when it was stored. Run those that this wake may have made false."
+        parts += ["# Checks of observations", advice, "\n".join(lines)]
     room = min(room, _OPENING_LIMIT) - sum(map(len, parts))
     parts += ["# What happened", transcript(events, room)]
     parts.append("Check the claims, keep what matters, and end with finish_dream.")
@@ -159,7 +166,7 @@ def _commit(
             before = memory.model_copy(deep=True)
             record.refused += draft.apply(memory, records.clock.now())
             record.changes = list(changes_between(before, memory))
-            applied = [c for c in record.changes if c.action not in ("candidate", "held")]
+            applied = [c for c in record.changes if c.action in ("kept", "confirmed", "retired")]
             record.outcome = "changed" if applied else "unchanged"
             settled = {citation.event for changed in applied for citation in changed.evidence}
             settled |= {dismissal.event for dismissal in record.dismissed}
@@ -167,6 +174,7 @@ def _commit(
             marks.messages_through = max([marks.messages_through, *(m.id for m in messages)])
             marks.dreams, marks.dreamed_through = record.number, through
             memory.briefing.corrections = tidy(redact(record.briefing))
+            memory.briefing.note_is_newer = False
             lines = [f"{c.action} {c.id}: {brief(c.text, 80)}" for c in record.changes]
             change.message = "\n".join([f"Dream {record.number}: {record.outcome}", "", *lines])
         change.appends[logs.DREAMS] = record.line()

@@ -31,7 +31,7 @@ class Verdict(BaseModel):
 
 
 class Changed(BaseModel):
-    action: Literal["kept", "confirmed", "retired", "held", "candidate"]
+    action: Literal["kept", "confirmed", "retired", "held", "candidate", "closed"]
     id: str
     text: str
     tier: str
@@ -100,15 +100,16 @@ def changes_between(before: Memory, after: Memory) -> Iterator[Changed]:
             yield _changed("confirmed", entry, entry.confirmations)
     yield from (_retired("retired", r) for r in after.retired)
     yield from (_retired("held", r) for r in after.held if r not in before.held)
-    for waiting in after.candidates.values():
-        if before.candidates.get(waiting.id) != waiting:
+    for waiting in (before.candidates | after.candidates).values():
+        if before.candidates.get(waiting.id) != after.candidates.get(waiting.id):
+            is_open = waiting.id in after.candidates
             yield Changed(
-                action="candidate",
+                action="candidate" if is_open else "closed",
                 id=waiting.id,
                 text=waiting.text,
                 tier=waiting.tier,
                 basis="claimed",
-                reason="Only a claim, so it stays out of the prompt.",
+                reason="Only a claim, so it stays out of the prompt." if is_open else "",
             )
 
 

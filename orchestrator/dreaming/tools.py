@@ -1,6 +1,7 @@
 """What a dream can do. The docstrings and descriptions here are prompts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from orchestrator.home.events import Event, Kind, Phase, event_number
 from orchestrator.host import Records
 from orchestrator.memory import requests
 from orchestrator.memory.entries import BRIEFING_LIMIT, Basis, weakest
+from orchestrator.memory.evidence import why_a_claim
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
 from orchestrator.model.toolbox import Toolbox
@@ -38,7 +40,7 @@ class Dismiss(BaseModel):
 
 
 class FinishDream(BaseModel):
-    """End the dream and save its changes. Call it alone, after you have seen your other results."""
+    """End the dream and save its changes. Wait for your other results first: one may be refused."""
 
     reflection: requests.Text = Field(
         max_length=3000, description="For the operator, in a few sentences: what really happened."
@@ -58,7 +60,9 @@ def dream_tools(
     messages: Sequence[Event],
 ) -> Toolbox:
     def observe(request: requests.Observe) -> str:
-        if request.check:
+        if request.check:  # Only for an observation that would otherwise be accepted.
+            copy = draft.operations.memory.model_copy(deep=True)
+            replace(draft.operations, memory=copy).observe(request)
             _must_pass(records, workshop, request.check)
         return draft.tool(Operations.observe)(request)
 
@@ -66,10 +70,7 @@ def dream_tools(
         checked = request.verdict != "could_not_check"
         evidence = draft.operations.citations(request.evidence) if checked else []
         if checked and weakest(evidence) == Basis.CLAIMED:
-            raise Refused(
-                f"To call a claim {request.verdict}, quote only what a command showed or the "
-                "operator said, and not words that a model wrote. Or say could_not_check."
-            )
+            raise Refused(f"That is no evidence: {why_a_claim(evidence)}.")
         given = request.model_dump(exclude={"evidence"})
         record.verdicts.append(Verdict(**given, evidence=evidence))
         return "Logged."

@@ -31,4 +31,8 @@ def custody(creature: Creature, progress: Progress) -> Iterator[Sandbox]:
     busy = f"{creature.name} is running already. `torpor logs {creature.name} -f` follows it."
     with lock(creature.lock("life"), busy=busy), own_sandbox(creature, progress) as sandbox:
         sandbox.remove(layout.labels(creature))
-        yield sandbox
+        try:
+            yield sandbox
+        except KeyboardInterrupt:  # It may have come between a sandbox's start and its first use.
+            sandbox.remove(layout.labels(creature))
+            raise

@@ -35,6 +35,7 @@ class Glance:
 class Status(Glance):
     purpose: str
     purpose_author: str
+    parting_note: str
     model: str
     sandbox: str | None
     folder: str
@@ -81,6 +82,7 @@ def status(records: Records) -> Status:
         **{**vars(glance), "dreams": memory.marks.dreams},
         purpose=memory.purpose.text,
         purpose_author=memory.purpose.author,
+        parting_note=memory.briefing.note,
         model=settings.model.of(Phase.WAKE),
         sandbox=settings.sandbox.backend,
         folder=str(records.creature.root),

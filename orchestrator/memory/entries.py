@@ -36,6 +36,8 @@ class Citation(BaseModel):
     event: str
     quote: str
     basis: Basis
+    doubt: str = Field(default="", exclude=True)
+    """Why it is only a claim, if it is."""
 
 
 class Entry(BaseModel):
@@ -82,6 +84,7 @@ class Briefing(BaseModel):
     """The creature's parting note."""
     corrections: str = ""
     """The dream's."""
+    note_is_newer: bool = False
 
 
 class Sighting(BaseModel):

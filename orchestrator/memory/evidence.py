@@ -1,6 +1,7 @@
 """Checks a citation against the journal, and decides its basis. No model has a say in this."""
 
 import re
+from itertools import accumulate
 
 from orchestrator.errors import Refused
 from orchestrator.home.events import Event, Kind, Phase, event_number, words
@@ -34,27 +35,50 @@ def cite(journal: Journal, label: str, quote: str) -> Citation:
         raise Refused(
             f"{event.label} does not contain {brief(quote, 80)!r}. Copy the words exactly."
         )
-    if len(folded) < _SHORTEST_PART and folded not in map(fold, source.splitlines()):
+    if len(folded) < _SHORTEST_PART and not _is_whole_lines(folded, source):
         raise Refused(
             f"{folded!r} is too short. Quote a whole line of {event.label}, "
             f"or at least {_SHORTEST_PART} characters."
         )
-    basis = _basis(journal, event, folded) if source is event.text else Basis.CLAIMED
-    return Citation(event=event.label, quote=folded, basis=basis)
-
-
-def _basis(journal: Journal, event: Event, quote: str) -> Basis:
     if event.kind in (Kind.MESSAGE, Kind.EDIT):
-        return Basis.OPERATOR
-    if not _shows_the_world(event) or ".self/" in quote:
-        return Basis.CLAIMED
-    if any(_is_own_words(journal, event, line) for line in _lines_of(quote, event.text)):
-        return Basis.CLAIMED
-    return Basis.WITNESSED if event.phase == Phase.WAKE else Basis.CHECKED
+        return Citation(event=event.label, quote=folded, basis=Basis.OPERATOR)
+    doubt = _doubt(journal, event, folded) if source is event.text else "is input, not output"
+    seen = Basis.WITNESSED if event.phase == Phase.WAKE else Basis.CHECKED
+    basis = Basis.CLAIMED if doubt else seen
+    return Citation(event=event.label, quote=folded, basis=basis, doubt=doubt)
 
 
-def _shows_the_world(event: Event) -> bool:
-    if event.kind != Kind.ACTION or not event.data["ran"] or _READS_MEMORY.search(event.request):
+def why_a_claim(evidence: list[Citation]) -> str:
+    """Tells a model which of its citations is no evidence, and what would be."""
+    doubts = [f"{brief(c.quote, 60)!r} in {c.event} {c.doubt}" for c in evidence if c.doubt]
+    return (
+        f"{'; '.join(doubts) or 'there is no citation'}. Cite only the operator, or a result that "
+        "a command worked out (such as a test run, cmp, wc or ls -l)"
+    )
+
+
+def _is_whole_lines(quote: str, text: str) -> bool:
+    lines = [line for line in map(fold, text.splitlines()) if line]
+    return any(
+        quote in accumulate(lines[start : start + _SHORTEST_PART], "{} {}".format)
+        for start, line in enumerate(lines)
+        if quote.startswith(line)
+    )
+
+
+def _doubt(journal: Journal, event: Event, quote: str) -> str:
+    if not _is_output(event):
+        return "is not the output of a command"
+    if _READS_MEMORY.search(event.request) or ".self/" in quote:
+        return "was read from memory, which cannot confirm itself"
+    for line in _lines_of(quote, event.text):
+        if written := _written_first(journal, event, line):
+            return f"has words that a model typed (at e{written}) before any output showed them"
+    return ""
+
+
+def _is_output(event: Event) -> bool:
+    if event.kind != Kind.ACTION or not event.data["ran"]:
         return False
     return event.tool not in _INWARD_TOOLS if event.phase == Phase.WAKE else event.tool == "bash"
 
@@ -75,8 +99,8 @@ def _lines_of(quote: str, output: str) -> list[str]:
     return telling or parts
 
 
-def _is_own_words(journal: Journal, event: Event, line: str) -> bool:
-    """Whether a model wrote these words before any output showed them."""
+def _written_first(journal: Journal, event: Event, line: str) -> int | None:
+    """The event in which a model wrote these words, if no output had shown them before."""
     phrase = words(line)
     distinctive = phrase.count(" ") + 1 >= _DISTINCTIVE_WORDS
     # A word or two turn up in any note by chance, so there only a command counts as writing them.
@@ -86,6 +110,7 @@ def _is_own_words(journal: Journal, event: Event, line: str) -> bool:
         else journal.first_written(f" {phrase} ", event.id, ["bash"])
     )
     if written is None:
-        return False
+        return None
     earlier = journal.outputs_holding(max(phrase.split(), key=len), before=written)
-    return not any(_shows_the_world(e) and phrase in words(e.text) for e in earlier)
+    outputs = (e for e in earlier if _is_output(e) and not _READS_MEMORY.search(e.request))
+    return None if any(phrase in words(output.text) for output in outputs) else written

@@ -12,7 +12,6 @@ from orchestrator.home.history import Author
 from orchestrator.memory import observations_file
 from orchestrator.memory.entries import (
     FORMAT,
-    Briefing,
     Citation,
     Memory,
     Observation,
@@ -74,7 +73,7 @@ def with_edits(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> M
         memory.purpose.text = purpose
     _edit_rules(memory, files, now, cite)
     _edit_observations(memory, files, now, cite)
-    memory.briefing = _briefing(_tidy_file(files, "briefing.md"))
+    memory.briefing.note, memory.briefing.corrections = _briefing(_tidy_file(files, "briefing.md"))
     return memory
 
 
@@ -89,10 +88,10 @@ def _tidy_file(files: Files, path: str) -> str:
     return tidy(decode(files.get(path, b"")))
 
 
-def _briefing(text: str) -> Briefing:
+def _briefing(text: str) -> tuple[str, str]:
     parts = re.split(rf"(?m)^{_CORRECTIONS}$", text.removeprefix(_NOTE), maxsplit=1)
     note, corrections = (tidy(re.sub(r"(?m)^> ?", "", part)) for part in [*parts, ""][:2])
-    return Briefing(note=note, corrections=corrections)
+    return note, corrections
 
 
 def _edit_rules(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> None:
@@ -119,9 +118,14 @@ def _edit_rules(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> 
 def _edit_observations(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> None:
     lines, memory.unread = observations_file.read(decode(files.get("observations.md", b"")))
     unclaimed = dict(memory.observations)
-    by_text = {entry.text: entry.id for entry in unclaimed.values()}
     # Unchanged texts claim their entries first, so a copied line cannot take its original's id.
-    matches = [unclaimed.pop(by_text.get(line.text, ""), None) for line in lines]
+    same = {(entry.id, entry.text): entry.id for entry in unclaimed.values()}
+    matches = [unclaimed.pop(same.pop((line.id or "", line.text), ""), None) for line in lines]
+    by_text = {entry.text: entry.id for entry in unclaimed.values()}
+    matches = [
+        entry or unclaimed.pop(by_text.get(line.text, ""), None)
+        for line, entry in zip(lines, matches, strict=True)
+    ]
     kept: dict[str, Observation] = {}
     for line, entry in zip(lines, matches, strict=True):
         if entry is None:
@@ -143,6 +147,10 @@ def _edit_observations(memory: Memory, files: Files, now: datetime, cite: CiteEd
         kept[entry.id] = entry
     memory.retired += [_by_hand(entry, now, "Removed by hand.") for entry in unclaimed.values()]
     memory.observations = kept
+    if memory.unread:  # Numbered as they will stand in the tidied file.
+        _, memory.unread = observations_file.read(
+            observations_file.write(kept.values(), memory.unread)
+        )
 
 
 def _by_hand(entry: Observation | Rule, now: datetime, reason: str) -> Retirement:

@@ -23,17 +23,13 @@ from orchestrator.memory.entries import (
     same_text,
     weakest,
 )
-from orchestrator.memory.evidence import cite
+from orchestrator.memory.evidence import cite, why_a_claim
 from orchestrator.memory.files import tidy
 from orchestrator.memory.render import observation_line
 from orchestrator.memory.secrets import refuse_secrets
 from orchestrator.text import fold
 
 _MAX_CANDIDATES = 500
-_ONLY_A_CLAIM = (
-    "no quote, or a quote of words that a model wrote itself, or that came from memory. Evidence "
-    "is the operator's message, or what a command showed about the world"
-)
 
 
 @dataclass
@@ -64,7 +60,7 @@ class Operations:
             raise Refused(f"A dream adds at most {self.settings.new_per_dream} observations.")
         if weakest(evidence) == Basis.CLAIMED:
             if old:
-                raise Refused(f"A claim cannot supersede anything. This has {_ONLY_A_CLAIM}.")
+                raise Refused(f"A claim cannot supersede anything: {why_a_claim(evidence)}.")
             return self._stage(text, tier, evidence)
         for entry in old:
             self._may_remove(entry, evidence)
@@ -98,13 +94,15 @@ class Operations:
     def confirm(self, request: requests.Confirm) -> str:
         entry, evidence = self._observation(request.id), self.citations(request.evidence)
         if weakest(evidence) == Basis.CLAIMED:
-            raise Refused(f"A claim confirms nothing. This has {_ONLY_A_CLAIM}.")
+            raise Refused(f"A claim confirms nothing: {why_a_claim(evidence)}.")
         if not _is_newer(evidence, entry):
             raise Refused(f"That evidence is no newer than what {entry.id} already has.")
         entry.confirmed, entry.confirmations = self.now, evidence
         return f"Confirmed {entry.id}."
 
     def retire(self, request: requests.Retire) -> str:
+        if self.memory.candidates.pop(request.id, None):
+            return f"Closed candidate {request.id}."
         return self._remove(self._observation(request.id), request.reason, request.evidence)
 
     def set_rule(self, request: requests.SetRule) -> str:
@@ -158,10 +156,7 @@ class Operations:
         if len(waiting) > _MAX_CANDIDATES:
             del waiting[next(iter(waiting))]
         self.added += 1
-        return (
-            f"Not in memory: it waits as candidate {candidate.id}, because it has {_ONLY_A_CLAIM}. "
-            "If a command can show it, run one and observe again, citing only that."
-        )
+        return f"Not in memory. It waits as candidate {candidate.id}: {why_a_claim(evidence)}."
 
     def _remove(self, entry: Observation | Rule, reason: str, quotes: list[requests.Quote]) -> str:
         refuse_secrets(reason)

@@ -101,7 +101,8 @@ def briefing(notes: Briefing) -> str:
     if notes.note:
         parts += ["The creature's parting note (unverified):", _quoted(notes.note, BRIEFING_LIMIT)]
     if notes.corrections:
-        parts += ["From the last dream:", _quoted(notes.corrections, BRIEFING_LIMIT)]
+        when = "a dream before that note was written" if notes.note_is_newer else "the last dream"
+        parts += [f"From {when}:", _quoted(notes.corrections, BRIEFING_LIMIT)]
     return "\n".join(parts) or "Nothing yet."
 
 

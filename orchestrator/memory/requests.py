@@ -44,7 +44,8 @@ class Observe(BaseModel):
     check: str | None = Field(
         default=None,
         max_length=1000,
-        description="Optional: a quick command that exits 0 while the fact is true.",
+        description="Optional: a quick command that exits 0 while the fact is true. It must pass "
+        "now, and later dreams are shown it.",
     )
 
 
@@ -56,7 +57,7 @@ class Confirm(BaseModel):
 
 
 class Retire(BaseModel):
-    """Take out an observation that is wrong or no longer useful. A RED one needs evidence."""
+    """Take out an observation or candidate that is wrong or of no more use. RED needs evidence."""
 
     id: Id
     reason: Reason

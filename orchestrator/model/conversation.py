@@ -17,6 +17,7 @@ _BYTES_PER_TOKEN = 3  # Low for prose and right for code, so that sizes err on t
 _API_OVERHEAD = 1000  # Tokens that the API adds to describe tool use.
 _LEAST_ROOM = 1500  # Characters. With less beside the system prompt, no work can be done.
 _OUTPUT_LIMIT = 50_000
+_DIGEST_LIMIT = 80_000
 _CACHED = {"type": "ephemeral"}
 _SPOILED = {
     "max_tokens": "Your reply hit the output limit and was cut off, so none of its calls ran. "
@@ -170,13 +171,18 @@ class Conversation:
         if self.turns == 1:
             self._append("user", _texts([self._brief.opening(room // 2), *self._notes]))
             return
-        account = digest(self.actions, room // 3, in_full=len(self._results))
+        opening = self._brief.opening(room // 3)
+        account = digest(
+            self.actions,
+            min(max(room - len(opening), 0) // 2, _DIGEST_LIMIT),
+            in_full=len(self._results),
+        )
         self._meter.journal.append(self._meter.phase, Kind.CONTINUED, actions=len(self.actions))
         so_far = (
             "You have been at this for a while. The conversation grew long, so it goes on here. "
             f"These are your actions so far, with their outcomes. Carry on from there.\n\n{account}"
         )
-        self._append("user", _texts([self._brief.opening(room // 3), so_far, *self._notes]))
+        self._append("user", _texts([opening, so_far, *self._notes]))
 
     def _append(self, role: str, content: list[Block]) -> None:
         self._messages.append(message := {"role": role, "content": content})

@@ -13,7 +13,7 @@ def digest(actions: Sequence[Event], room: int, in_full: int = 0) -> str:
     """
     older, latest = actions[: len(actions) - in_full], actions[len(actions) - in_full :]
     share = room // 2 // max(in_full, 1)
-    full = [f"{_heading(a, 200)}\n{indent(clip(a.text, share))}" for a in latest]
+    full = [f"{_heading(a, 200)}\n{clip(indent(a.text), share)}" for a in latest]
     for width in (300, 150, 70):
         lines = [f"{_heading(a, width)}\n    {_outcome(a, width)}" for a in older] + full
         if sum(len(line) + 1 for line in lines) <= room:

@@ -13,6 +13,7 @@ from docker.errors import APIError, DockerException, NotFound
 from docker.types import LogConfig, Mount
 from requests import RequestException
 
+from orchestrator.clock import uninterrupted
 from orchestrator.home.disk import lock, make_folder
 from orchestrator.sandbox.accounts import account_files
 from orchestrator.sandbox.images import has_image, image_tag, make_image
@@ -73,7 +74,7 @@ class DockerSandbox:
                     make_image(self.client, self._image, progress)
 
     def start(self, description: Description) -> "Container":
-        with _engine("start a sandbox"):
+        with _engine("start a sandbox"), uninterrupted():
             created = self.client.create_container(
                 self._image,
                 list(description.command),

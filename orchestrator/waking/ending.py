@@ -66,7 +66,8 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event:
     summary = tidy(redact(clip(ending.summary, BRIEFING_LIMIT - 50)))
     if summary:
         with records.memory.change(Author.CREATURE, "Leave a parting note") as change:
-            change.memory.briefing.note = summary
+            if change.memory.briefing.note != summary:
+                change.memory.briefing.note, change.memory.briefing.note_is_newer = summary, True
     asked = bounds.short_seconds if ending.seconds is None else ending.seconds
     seconds = min(max(asked, bounds.min_seconds), bounds.max_seconds)
     return journal.append(

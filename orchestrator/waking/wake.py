@@ -1,6 +1,6 @@
 """One run of the genome in a fresh sandbox, from start to sleep."""
 
-from orchestrator.clock import OutOfTime, Stopped
+from orchestrator.clock import OutOfTime, Stopped, uninterrupted
 from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.host import Host
 from orchestrator.model.budget import BudgetReached
@@ -48,7 +48,8 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
         ending = Ending(Outcome.INTERRUPTED, "The operator stopped the host.", seconds=0)
         raise
     finally:
-        record_ending(records, started, ending)
+        with uninterrupted():
+            record_ending(records, started, ending)
     return ending
 
 

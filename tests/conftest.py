@@ -1,0 +1,81 @@
+import functools
+import os
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from orchestrator.home.paths import Home
+from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.sandbox.protocol import SandboxUnavailable
+from tests.world import World
+
+settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("quick")
+
+ASKED_FOR = os.environ.get("TORPOR_SANDBOX")
+
+
+@pytest.fixture(autouse=True)
+def no_real_model_or_home(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith("ANTHROPIC_") or name == "TORPOR_SANDBOX":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("TORPOR_HOME", str(tmp_path / "unused"))
+    monkeypatch.setenv("TORPOR_IMAGE_SOURCE", os.environ.get("TORPOR_IMAGE_SOURCE", "bootstrap"))
+
+
+@pytest.fixture(scope="session")
+def why_not(tmp_path_factory):
+    """Why a back end cannot be used here, or None."""
+    home = Home(tmp_path_factory.mktemp("probe"))
+
+    @functools.cache
+    def probe(name):
+        if name == "bubblewrap" and not shutil.which("bwrap"):
+            return "bubblewrap is not installed"
+        try:
+            sandbox = open_sandbox(name, home)
+            sandbox.prepare(print)
+            sandbox.close()
+        except SandboxUnavailable as error:
+            return str(error)
+        return None
+
+    return probe
+
+
+def require(name, why_not):
+    if reason := why_not(name):
+        witness = ["docker", "info"] if name == "docker" else ["bwrap", "--version"]
+        present = (
+            shutil.which(witness[0]) and not subprocess.run(witness, capture_output=True).returncode
+        )
+        if present and os.environ.get("CI"):
+            pytest.fail(f"CI has {name}, so its tests may not skip: {reason}")
+        pytest.skip(reason)
+    return name
+
+
+@pytest.fixture(params=["docker", "bubblewrap"])
+def backend(request, why_not):
+    return require(request.param, why_not)
+
+
+@pytest.fixture
+def docker(why_not):
+    return require("docker", why_not)
+
+
+@pytest.fixture
+def world(request, tmp_path, why_not):
+    """On each back end if the test asks for `backend`, else on the quicker one."""
+    named = [name for name in ("backend", "docker") if name in request.fixturenames]
+    default = ASKED_FOR or ("docker" if why_not("bubblewrap") else "bubblewrap")
+    chosen = request.getfixturevalue(named[0]) if named else require(default, why_not)
+    with World(tmp_path / "a home", chosen) as world:
+        yield world
+    assert world.model.complaints == []
+    assert world.model.crashes == []

@@ -1,0 +1,163 @@
+"""The files of .self/, as Torpor writes them and as people save them."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrator.home.history import Author
+from orchestrator.home.settings import MemorySettings
+from orchestrator.memory import files, logs, observations_file
+from orchestrator.memory.entries import Memory, Observation, Purpose, Rule, Tier
+from orchestrator.memory.render import fit, observation_line, render
+from orchestrator.model.script import use
+from orchestrator.text import decode, fold, storable
+
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+CLEAN = (
+    "RED 2029-05-01 [o1] Never deploy from the café\nYLW 2029-05-02 [o2] The build is green today\n"
+)
+FACTS = [("RED", "Never deploy from the café"), ("YLW", "The build is green today")]
+text = st.text(min_size=1).map(storable).map(files.tidy).filter(fold)
+
+
+def blank(purpose="Be useful"):
+    return Memory(
+        purpose=Purpose(text=purpose, at=NOW, author=Author.OPERATOR, operator_text=purpose)
+    )
+
+
+def observation(number, text, tier=Tier.YLW, **more):
+    at = NOW + timedelta(minutes=number)
+    return Observation(
+        id=f"o{number}", text=text, tier=tier, at=at, confirmed=at, author=Author.DREAM, **more
+    )
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        ("# My notes\n\n" + CLEAN.replace("\n", "  \n\n")).encode(),
+        "- red: Never deploy from the café\n* **Yellow** The build is green today".encode(),
+        "1. [RED] Never deploy\n   from the café\n2. ylw - The build is\ngreen today".encode(),
+    ],
+    ids=range(9),
+)
+def test_a_file_as_people_save_it_gives_the_same_entries(saved):
+    lines, unread = observations_file.read(decode(saved))
+    assert [(line.tier, line.text) for line in lines] == FACTS
+    assert unread == []
+
+
+@given(
+    st.lists(st.tuples(text, st.sampled_from(Tier), st.booleans()), max_size=5), text, text, text
+)
+def test_writing_then_reading_changes_nothing(entries, purpose, rule, note):
+    memory = blank(purpose)
+    for number, (fact, tier, pinned) in enumerate(entries, 1):
+        memory.observations[f"o{number}"] = observation(number, fold(fact), tier, pinned=pinned)
+    memory.rules["r1"] = Rule(id="r1", text=rule, at=NOW, author=Author.CREATURE)
+    memory.briefing.note = memory.briefing.corrections = note
+    written = files.to_files(memory, {})
+    assert files.with_edits(files.recorded(written), written, NOW, pytest.fail) == memory
+
+
+def test_past_the_budget_green_leaves_first_and_then_the_oldest_yellow():
+    tiers = [Tier.RED, Tier.YLW, Tier.YLW, Tier.GRN]
+    entries = [observation(number, "x" * 50, tier) for number, tier in enumerate(tiers, 1)]
+    size = len(observation_line(entries[0])) + 1
+    kept = [[entry.id for entry in fit(entries, size * room)[0]] for room in (4, 3, 2, 1)]
+    assert kept == [["o1", "o2", "o3", "o4"], ["o1", "o2", "o3"], ["o1", "o3"], ["o1"]]
+
+
+def test_megabytes_of_memory_leave_the_prompt_within_its_budget():
+    memory = blank("p" * 100_000)
+    memory.observations = {f"o{n}": observation(n, "x" * 400, Tier.RED) for n in range(1, 5000)}
+    memory.observations["o1"].pinned = True
+    memory.rules = {
+        f"r{n}": Rule(id=f"r{n}", text="y" * 9999, at=NOW, author=Author.OPERATOR)
+        for n in range(99)
+    }
+    prompt = render(memory, MemorySettings())
+    assert len(prompt) < 12_000 + 4000 + 15 * 1100 + 1000
+    assert "[o1]" in prompt
+    assert "more observations left out" in prompt
+
+
+def test_a_full_log_moves_aside_and_is_still_read(tmp_path):
+    stored = {}
+    for number in range(5):
+        stored |= logs.appended(stored, logs.DIARY, f"{number}" * 300_000 + "\n")
+    for name, data in stored.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    assert [part[0] for part in logs.newest_first(tmp_path, logs.DIARY)] == ["4", "2", "0"]
+    assert sum(map(len, stored.values())) == 5 * 300_001
+
+
+def test_hand_edits_are_committed_as_the_operators_and_nothing_is_dropped(world):
+    world.write_by_hand("- red Never touch prod", "", "what was that again?")
+    (world.creature.memory / "rules").mkdir()
+    (world.creature.memory / "rules" / "my rule.md").write_bytes("Ask first\r\n".encode("utf-16"))
+    (world.creature.memory / "PURPOSE.md").write_text("Guard the garden")
+    listed = world.cli("memory", "list", "moth", "--json")
+    assert '"id": "o1"' in listed.stdout
+    assert '"basis": "operator"' in listed.stdout
+    number = (
+        (world.creature.memory / "observations.md")
+        .read_text()
+        .split("\n")
+        .index("what was that again?")
+    )
+    assert f"Line {number + 1} of observations.md" in listed.stderr
+    assert set(world.git("log", "--format=%an").split()) == {"operator"}
+    assert world.git("status", "--short") == ""
+    system = world.next_prompt().system
+    for part in ("Never touch prod", "Ask first", "> Guard the garden"):
+        assert part in system
+
+
+def test_a_deleted_line_is_retired_and_its_id_is_not_reused(world):
+    world.write_by_hand("YLW The first fact")
+    world.memory()
+    (world.creature.memory / "observations.md").write_text("YLW The second fact\n")
+    assert list(world.memory().observations) == ["o2"]
+    assert world.json("recall", "moth", "first")[0]["retired"] == "Removed by hand."
+
+
+def test_a_damaged_record_is_named_with_its_cure(world):
+    (world.creature.memory / "provenance.json").write_text("{")
+    assert "git checkout main -- provenance.json" in world.cli("status", "moth", status=1).stderr
+    world.git("checkout", "main", "--", ".self/provenance.json")
+    world.cli("status", "moth")
+
+
+def test_the_sixteenth_rule_must_replace_one(world):
+    rules = [use("set_rule", text=f"Rule {n}") for n in range(16)]
+    world.run(wake=[rules, use("set_rule", text="Better", replaces="r3")])
+    assert "Name the least useful one" in world.results()[15]
+    assert sorted(path.stem for path in world.creature.memory.glob("rules/*")) == sorted(
+        f"r{n}" for n in range(1, 17) if n != 3
+    )
+
+
+def test_any_text_is_a_valid_query(world):
+    world.tell("部署在星期五失败了 🦋 and the C++ build broke")
+    world.run(wake=[use("diary", text="I felt like a butterfly.")])
+    with world.records() as records:
+        for query in ("星期五", "🦋", "C++", 'broke" OR (', "building NEAR/2 *"):
+            assert "e2" in [hit.id for hit in records.recall(query)], query
+        assert records.recall("butterflies")[0].kind == "diary"
+
+        @given(st.text())
+        def never_fails(query):
+            assert len(records.recall(query, 3)) <= 3
+
+        never_fails()

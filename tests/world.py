@@ -1,0 +1,201 @@
+"""A real home with one creature, a scripted model behind HTTP, and a clock that can be moved."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections import defaultdict, deque
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+import tomlkit
+
+from orchestrator.clock import Clock
+from orchestrator.dreaming.record import dream_log
+from orchestrator.home import inbox
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.history import Author
+from orchestrator.home.paths import Home
+from orchestrator.home.settings_files import overlay
+from orchestrator.host import Records
+from orchestrator.life import birth, cycle
+from orchestrator.model.script import Use, turn, use
+from orchestrator.model.scripted import ScriptedModel
+
+PURPOSE = "Keep the tests of my project green"
+SLEEP = use("sleep", seconds=3600, summary="Done for now.")
+FINISH = use("finish_dream", reflection="Nothing to keep.", briefing="")
+NO_CHANGE = use("finish_evaluation", title="No change", diagnosis="All is well.")
+LAST_WORD = {Phase.WAKE: SLEEP, Phase.DREAM: FINISH, Phase.CREATOR: NO_CHANGE}
+
+
+class FakeClock(Clock):
+    def __init__(self):
+        self.time = datetime.now(UTC).replace(microsecond=0)
+        self.slept = []
+
+    def now(self):
+        return self.time
+
+    def sleep(self, seconds):
+        self.slept.append(seconds)
+
+    def advance(self, **amount):
+        self.time += timedelta(**amount)
+
+
+def bash(command, **more):
+    return use("bash", command=command, **more)
+
+
+def cite(event, quote):
+    return [{"event": event, "quote": quote}]
+
+
+def last_result(request, quote):
+    """A citation of the dream's latest command."""
+    return cite(re.match(r"\[(e\d+)\]\n", request.results[-1])[1], quote)
+
+
+def shown(request, quote):
+    """A citation of the first event of the dream's opening message that holds the quote."""
+    before = request.opening[: request.opening.index(quote)]
+    return cite(re.findall(r"(?m)^\[(e\d+)\]", before)[-1], quote)
+
+
+def until(condition, seconds=60):
+    end = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < end, "waited in vain"
+        time.sleep(0.05)
+    return found
+
+
+class World:
+    def __init__(self, root, backend):
+        self.home, self.backend, self.clock = Home(root), backend, FakeClock()
+        self.model = ScriptedModel(self._answer)
+        self._lines = defaultdict(deque)
+        self._processes = []
+        root.mkdir()
+        self.home.settings.write_text(f'[sandbox]\nbackend = "{backend}"\n')
+        self.creature = self.spawn("moth")
+
+    def __enter__(self):
+        self.model.__enter__()
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            process.kill()
+            process.communicate()
+        self.model.__exit__()
+
+    def spawn(self, name):
+        return birth.spawn(self.home, name, PURPOSE, {}, self.clock, print).creature
+
+    def script(self, wake=(), dream=(), creator=()):
+        """Each line is a call, a list of calls, a Turn, a Failure, or a function of the request
+        that gives one. When a phase has no lines left, the model ends it."""
+        for phase, lines in zip(LAST_WORD, (wake, dream, creator), strict=True):
+            self._lines[phase].extend(lines)
+
+    def _answer(self, request):
+        lines = self._lines[request.phase]
+        line = lines.popleft() if lines else LAST_WORD[request.phase]
+        line = line(request) if callable(line) else line
+        line = [line] if isinstance(line, Use) else line
+        return turn(*line) if isinstance(line, list) else line
+
+    def run(self, cycles=1, **lines):
+        self.script(**lines)
+        cycle.run(self.creature, cycles, self.model.endpoint, self.clock, print)
+
+    def requests(self, phase=Phase.WAKE):
+        return [request for request in self.model.requests if request.phase == phase]
+
+    def results(self, phase=Phase.WAKE):
+        return [result for request in self.requests(phase) for result in request.results]
+
+    def next_prompt(self):
+        self.run()
+        return self.requests()[-1]
+
+    def configure(self, path=None, **values):
+        path = path or self.creature.settings
+        path.write_text(tomlkit.dumps(overlay(tomlkit.parse(path.read_text()).unwrap(), values)))
+
+    @contextmanager
+    def records(self):
+        with Records(self.creature, self.clock) as records:
+            yield records
+
+    def events(self, kind=None, phase=None):
+        with self.records() as records:
+            return [e for e in records.journal.since(0, kind) if phase in (None, e.phase)]
+
+    def ending(self):
+        return self.events(Kind.WAKE_ENDED)[-1]
+
+    def memory(self):
+        with self.records() as records:
+            return records.memory.read()
+
+    def texts(self):
+        return [entry.text for entry in self.memory().observations.values()]
+
+    def dreams(self):
+        return dream_log(self.creature)
+
+    def tell(self, text):
+        with self.records() as records:
+            return inbox.post(records.journal, text).label
+
+    def write_by_hand(self, *lines):
+        with (self.creature.memory / "observations.md").open("a") as file:
+            file.write("".join(f"{line}\n" for line in lines))
+
+    def replace_genome(self, source):
+        with self.records() as records, records.history.exclusive():
+            records.history.commit({"genome/main.py": source.encode()}, Author.OPERATOR, "Test")
+
+    def git(self, *arguments):
+        command = ["git", "-C", self.creature.root, *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    def start(self, *arguments, python=(), **environment):
+        variables = {"TORPOR_HOME": str(self.home.root), "ANTHROPIC_BASE_URL": self.model.url}
+        variables |= {"ANTHROPIC_API_KEY": self.model.key, "NO_PROXY": "127.0.0.1", **environment}
+        process = subprocess.Popen(
+            [sys.executable, *python, "-m", "orchestrator", *arguments],
+            env={**os.environ, **variables},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self._processes.append(process)
+        return process
+
+    def cli(self, *arguments, status=0, stdin="", **more):
+        process = self.start(*arguments, **more)
+        out, err = process.communicate(stdin)
+        self._processes.remove(process)
+        assert process.returncode == status, out + err
+        assert "Traceback (most" not in err
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def json(self, *arguments):
+        return json.loads(self.cli(*arguments, "--json").stdout)
+
+    def containers(self):
+        if self.backend != "docker":
+            return []
+        import docker
+
+        client = docker.from_env().api
+        found = client.containers(all=True, filters={"label": f"torpor.home={self.home.root}"})
+        return [client.inspect_container(container["Id"]) for container in found]
