@@ -10,9 +10,8 @@ from orchestrator.cli.terminal import ask, confirm, emit, progress, say
 from orchestrator.errors import TorporError
 
 if TYPE_CHECKING:
-    from orchestrator.creator.gate import Check
     from orchestrator.creator.patch import Patch
-    from orchestrator.creator.proposals import Proposal
+    from orchestrator.creator.proposals import Check, Proposal
     from orchestrator.host import Records
 
 commands = typer.Typer()

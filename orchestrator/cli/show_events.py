@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from orchestrator.cli.show_dreams import show_dream, show_dreaming
 from orchestrator.cli.show_proposals import show_gate
 from orchestrator.cli.terminal import Piece, emit, hang, moment, say
-from orchestrator.creator.gate import Check
+from orchestrator.creator.proposals import Check
 from orchestrator.dreaming.record import dream_log
 from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.paths import Creature

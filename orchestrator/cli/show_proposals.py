@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.cli.terminal import hang, moment, say, table
-from orchestrator.creator.gate import Check
-from orchestrator.creator.proposals import Proposal
+from orchestrator.creator.proposals import Check, Proposal
 
 _STATE_STYLES = {"pending": "bold yellow", "merged": "green", "failed": "red"}
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan"}

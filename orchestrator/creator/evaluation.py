@@ -8,9 +8,9 @@ from orchestrator import bundled
 from orchestrator.clock import OutOfTime
 from orchestrator.creator import patch as patches
 from orchestrator.creator.dossier import dossier
-from orchestrator.creator.gate import Check, run_gate
+from orchestrator.creator.gate import run_gate
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.proposals import propose, waiting
+from orchestrator.creator.proposals import Check, propose, waiting
 from orchestrator.dreaming.transcript import ReadEvent, read_event, transcript
 from orchestrator.dreaming.workshop import Bash, Workshop
 from orchestrator.errors import Refused, TorporError

@@ -4,12 +4,13 @@ import re
 import shlex
 import shutil
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
 
 from orchestrator.clock import Deadline, OutOfTime
 from orchestrator.creator.patch import Files, Patch
+from orchestrator.creator.proposals import Check
 from orchestrator.creator.rehearsal import rehearse
 from orchestrator.home.disk import lock, make_folder
 from orchestrator.home.paths import Home
@@ -32,13 +33,6 @@ for path in pathlib.Path().rglob("*.py"):
 _TEST = "python3 -m unittest discover -s tests -t ."
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    passed: bool
-    detail: str = ""
-
-
 def run_gate(
     records: Records, sandbox: Sandbox, patch: Patch, stop: threading.Event
 ) -> list[Check]:
@@ -46,19 +40,32 @@ def run_gate(
     if patch.problems:
         return [Check("files", False, "\n".join(patch.problems))]
     checks = [Check("files", True, f"{count(len(patch.changes), 'plain text file')} changed")]
-    with _stand_in(records, sandbox, patch.after) as stand_in:
-        for check in _checks(stand_in, sandbox, stop):
+    with (
+        _stand_in(records, sandbox, patch.after) as stand_in,
+        closing(_checks(stand_in, sandbox, stop)) as remaining,
+    ):
+        for check in remaining:
             checks.append(check)
             if not check.passed:
                 break
     return checks
 
 
-def _checks(stand_in: Records, sandbox: Sandbox, stop: threading.Event) -> Iterator[Check]:
-    passed, output = _run(stand_in, sandbox, stop, f"python3 -I -c {shlex.quote(_COMPILE)}")
-    yield Check("compiles", passed, "" if passed else output)
-
-    passed, output = _run(stand_in, sandbox, stop, _TEST)
+def _checks(
+    stand_in: Records, sandbox: Sandbox, stop: threading.Event
+) -> Generator[Check, None, None]:
+    creature, settings = stand_in.creature, stand_in.settings
+    seconds = settings.creator.gate_seconds
+    mounts: list[Mount] = [
+        Scratch(layout.WORKSPACE, 64),
+        Bind(creature.memory, layout.MEMORY),
+        Bind(stand_in.approved_genome(), layout.GENOME),
+    ]
+    deadline = Deadline(2 * seconds + 60, stop)
+    with Bench(sandbox, creature, settings.sandbox, mounts, deadline) as bench:
+        passed, output = _run(bench, f"python3 -I -c {shlex.quote(_COMPILE)}", seconds)
+        yield Check("compiles", passed, "" if passed else output)
+        passed, output = _run(bench, _TEST, seconds)
     summary = re.search(r"(?m)^Ran ([1-9]\d*) tests? in .*\n\n(OK.*)", output)
     if passed and summary:
         yield Check("tests", True, f"{count(int(summary[1]), 'test')}: {summary[2]}")
@@ -69,21 +76,11 @@ def _checks(stand_in: Records, sandbox: Sandbox, stop: threading.Event) -> Itera
     yield Check("rehearsal", not trouble, trouble or "ran a command, set a rule and slept")
 
 
-def _run(
-    stand_in: Records, sandbox: Sandbox, stop: threading.Event, command: str
-) -> tuple[bool, str]:
-    creature, settings = stand_in.creature, stand_in.settings
-    seconds = settings.creator.gate_seconds
-    mounts: list[Mount] = [
-        Scratch(layout.WORKSPACE, 64),
-        Bind(creature.memory, layout.MEMORY),
-        Bind(stand_in.approved_genome(), layout.GENOME),
-    ]
-    with Bench(sandbox, creature, settings.sandbox, mounts, Deadline(seconds + 60, stop)) as bench:
-        try:
-            result = bench.run(f"cd {layout.GENOME} && {command}", seconds)
-        except (LineFault, OutOfTime) as fault:
-            return False, f"The sandbox {str(fault) or 'ran out of time'}."
+def _run(bench: Bench, command: str, seconds: float) -> tuple[bool, str]:
+    try:
+        result = bench.run(f"cd {layout.GENOME} && {command}", seconds)
+    except (LineFault, OutOfTime) as fault:
+        return False, f"The sandbox {str(fault) or 'ran out of time'}."
     return result.status == 0, clip(result.output, 3000)
 
 

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
-from orchestrator.creator.gate import Check
 from orchestrator.creator.patch import Patch
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind, Phase
@@ -22,6 +21,15 @@ class ProposalState(StrEnum):
     REJECTED = "rejected"
     STALE = "stale"
     MERGED = "merged"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One result of the gate."""
+
+    name: str
+    passed: bool
+    detail: str = ""
 
 
 @dataclass(frozen=True)
