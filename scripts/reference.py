@@ -1,0 +1,57 @@
+"""Rewrites the tables of commands and settings in docs/ from the code."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from orchestrator.cli.main import app
+from orchestrator.home.settings_files import described
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+
+
+def command_rows(group: Any, prefix: str) -> Iterator[str]:
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from command_rows(command, f"{prefix} {name}")
+        else:
+            usage = " ".join([prefix, name, *map(spelling, command.params)]).replace(
+                " [--json]", ""
+            )
+            yield f"| `{usage}` | {command.help.splitlines()[0]} |"
+
+
+def spelling(parameter: Any) -> str:
+    if parameter.param_type_name == "argument":
+        word = (parameter.metavar or parameter.name).strip("[]").upper()
+    else:
+        word = f"{parameter.opts[0]} {parameter.metavar or ''}".strip()
+    return word if parameter.required else f"[{word}]"
+
+
+def setting_rows() -> Iterator[str]:
+    for key, field in described():
+        default = "" if field.default is None else f"`{json.dumps(field.default)}`"
+        yield f"| `{key}` | {default} | {field.description} |"
+
+
+def pages() -> dict[Path, str]:
+    commands = command_rows(typer.main.get_command(app), "torpor")
+    tables = {
+        DOCS / "commands.md": ["| command | does |", "|---|---|", *commands],
+        DOCS / "settings.md": ["| setting | default | meaning |", "|---|---|---|", *setting_rows()],
+    }
+    written = {}
+    for path, rows in tables.items():
+        before, _, after = re.split(r"<!-- (?:generated|end) -->", path.read_text("utf-8"))
+        written[path] = "\n".join([f"{before}<!-- generated -->", *rows, f"<!-- end -->{after}"])
+    return written
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        page.write_text(text, "utf-8")
