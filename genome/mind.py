@@ -30,7 +30,8 @@ class Mind:
             for call in reply["calls"]:
                 if not self.asleep:  # The host records the calls after a sleep as not run.
                     self.act(call)
-            text = self.pacing.notice()
+            if text := self.pacing.notice():
+                text += f"\n(${reply['budget_left_usd']:.2f} is left for today's wakes.)"
         return None
 
     def opening(self) -> str:

@@ -16,7 +16,7 @@ from orchestrator.home.index import Index
 from orchestrator.home.journal import Journal
 from orchestrator.home.paths import Creature, Home
 from orchestrator.home.settings import Settings
-from orchestrator.home.settings_files import creature_settings
+from orchestrator.home.settings_files import creature_settings, settings_stamp
 from orchestrator.memory.entries import Memory
 from orchestrator.memory.recall import Hit, recall
 from orchestrator.memory.store import MemoryStore, first_memory
@@ -32,10 +32,14 @@ def found(creature: Creature, purpose: str, genome: Mapping[str, bytes], clock: 
     files = first_memory(purpose, clock.now())
     files |= {f"genome/{path}": data for path, data in genome.items()}
     History(creature, clock).begin(files, f"Spawn {creature.name}")
-    make_folder(creature.workspace)
-    os.chown(creature.workspace, *workspace_owner())
+    make_workspace(creature)
     with Journal(creature.journal, clock) as journal:
         journal.append(Phase.OPERATOR, Kind.BORN, purpose)
+
+
+def make_workspace(creature: Creature) -> None:
+    make_folder(creature.workspace)
+    os.chown(creature.workspace, *workspace_owner())
 
 
 class Records:
@@ -51,6 +55,8 @@ class Records:
         self.creature = creature
         self.name = creature.name
         self.clock = clock
+        # Taken first, so that an edit during the reading is noticed afterwards.
+        self.settings_stamp = settings_stamp(creature)
         self.settings = settings or creature_settings(creature)
         with ExitStack() as opened:
             self.journal = opened.enter_context(Journal(creature.journal, clock))
@@ -85,6 +91,16 @@ class Host:
     sandbox: Sandbox
     endpoint: Endpoint
     stop: threading.Event = field(default_factory=threading.Event)
+    """Set to cut short whatever runs."""
+    closing: threading.Event = field(default_factory=threading.Event)
+    """Set to give a wake its last turn, and to start nothing new."""
+    pausable: bool = False
+    workspace_size: int | None = None
+    """In bytes, if it has been measured since the last wake."""
+
+    def is_winding_down(self) -> bool:
+        paused = self.pausable and self.records.index.summary(self.records.name).paused
+        return paused or self.closing.is_set()
 
     def meter(self, phase: Phase) -> Meter:
         """Starts a phase's clock and its bill."""

@@ -19,9 +19,10 @@ def command_rows(group: Any, prefix: str) -> Iterator[str]:
         if hasattr(command, "commands"):
             yield from command_rows(command, f"{prefix} {name}")
         else:
-            usage = " ".join([prefix, name, *map(spelling, command.params)]).replace(
-                " [--json]", ""
-            )
+            shown = [
+                parameter for parameter in command.params if not getattr(parameter, "hidden", False)
+            ]
+            usage = " ".join([prefix, name, *map(spelling, shown)]).replace(" [--json]", "")
             yield f"| `{usage}` | {command.help.splitlines()[0]} |"
 
 

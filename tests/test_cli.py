@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import threading
+from datetime import timedelta
 
 import pytest
 
@@ -20,13 +21,14 @@ def one_line(result, *parts):
 
 
 def test_the_demo_tells_its_story_and_can_be_run_twice(world, backend):
-    for name in ("demo", "demo-2"):
+    names = ["demo", "demo-2"] if backend == "bubblewrap" else ["demo"]  # Twice where it is quick.
+    for name in names:
         told = world.cli("demo", ANTHROPIC_API_KEY="").stdout
         for part in ("only the model is scripted", "refuted", f"review {name}\n", "spawn moth"):
             assert part in told
     assert [(p["creature"], p["state"]) for p in world.json("proposals")] == [
-        ("demo", "pending"), ("demo-2", "pending"),
-    ]  # fmt: skip
+        (name, "pending") for name in names
+    ]
     memory = world.json("memory", "list", "demo")
     assert [(entry["tier"], entry["basis"], entry["pinned"]) for entry in memory] == [
         ("RED", "operator", False), ("YLW", "checked", False),
@@ -123,7 +125,7 @@ def test_json_has_the_public_keys(world):
     status = world.json("status", "moth")
     assert (status["name"], status["state"], status["dreams"]) == ("moth", "asleep", 1)
     assert status["spent_today_usd"] > 0
-    assert status["next_wake"] == world.ending().data["next_wake"]
+    assert status["next_wake"] == (world.ending().at + timedelta(hours=1)).isoformat()
     assert status["purpose"] == PURPOSE
     assert [row["dreams"] for row in world.json("ls", "--home", str(world.home.root))] == [1, 0]
 

@@ -146,10 +146,11 @@ def test_each_phase_has_its_own_model_and_the_bill_matches_hand_arithmetic(world
 
 def test_the_daily_cap_stops_a_wake_leaves_it_a_dream_and_resets(world):
     world.configure(budget={"daily_usd": 1.0})
-    costly = Turn([bash("true")], usage=Usage(input=1000, output=8000))
+    costly = [Turn([bash(f"echo {n}")], usage=Usage(input=1000, output=2000)) for n in range(60)]
     with pytest.raises(TorporError, match=r"daily cap of \$1.00"):
-        world.run(2, wake=[costly] * 9)
+        world.run(2, wake=costly)
     assert world.ending().data["outcome"] == "budget"
+    assert any("budget is nearly spent" in request.text for request in world.requests())
     assert len(world.dreams()) == 1
     assert world.dreams()[0].outcome == "unchanged"
     with world.records() as records:

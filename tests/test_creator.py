@@ -1,7 +1,11 @@
 """Evaluation, the gate, review and merge."""
 
+from dataclasses import asdict
+
 import pytest
 
+from orchestrator.creator import proposals
+from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind, Phase
 from orchestrator.model.script import Failure, use
 from tests.world import SLEEP, bash
@@ -14,7 +18,8 @@ def propose(world, *commands, title="Improve"):
     edits = [bash(f"cd /creature/genome && {command}") for command in commands]
     finish = use("finish_evaluation", title=title, diagnosis="It kept failing.")
     world.run(wake=[bash("true"), SLEEP], creator=[*edits, finish])
-    return world.json("proposals", "moth")[-1]
+    with world.records() as records:
+        return asdict(proposals.proposals(records)[-1])
 
 
 def test_the_creator_comes_after_every_fifth_dream_and_may_change_nothing(world):
@@ -78,6 +83,8 @@ def test_the_creator_reads_why_a_proposal_was_rejected(world):
         ("printf 'a\\0b' > data.txt", "files", "not UTF-8 text"),
         ("echo '# coding: utf-7' > hidden.py", "files", "not UTF-8 text"),
         ("head -c 2M /dev/zero > big.txt", "files", "over its limit"),
+        ("printf '# note\\rimport os' >> main.py", "files", "carriage return"),
+        ("rm -r *", "files", "no main.py"),
         ("echo 'def (' >> pacing.py", "compiles", "SyntaxError"),
         ("sed -i 's/SHOWN = 6000/SHOWN = 6000; raise OSError/' shell.py", "tests", "OSError"),
         ("rm tests/test_*", "tests", "test"),
@@ -89,19 +96,20 @@ def test_the_creator_reads_why_a_proposal_was_rejected(world):
             "true output",
         ),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_bad_patch_fails_the_gate_and_cannot_be_approved(world, tmp_path, command, check, detail):
     proposal = propose(world, command.format(canary=tmp_path / "canary"))
     assert proposal["state"] == "failed"
     assert (proposal["gate"][-1]["name"], proposal["gate"][-1]["passed"]) == (check, False)
     assert detail.lower() in proposal["gate"][-1]["detail"].lower()
-    assert "failed the gate" in world.cli("approve", "moth", "p1", "--yes", status=1).stderr
+    with world.records() as records, pytest.raises(TorporError, match="failed the gate"):
+        proposals.approve(records, proposals.find(records, "p1"), pytest.fail)
     assert not (tmp_path / "canary").exists()
 
 
 def test_gutted_tests_and_hidden_characters_are_shown_plainly(world):
-    hidden = r"printf '# \xe2\x80\xae\x1b[2K[red]\rx = 1\n' >> main.py"
+    hidden = r"printf '# \xe2\x80\xae\x1b[2K[red]\rx = 1\n' >> prompt.md"
     propose(world, "rm tests/test_shell.py", hidden, title="Tidy\x1b[2J")
     shown = world.cli("review", "moth", "p1").stdout
     assert "It removes tests: test_a_background_job" in shown

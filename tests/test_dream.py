@@ -251,3 +251,27 @@ def test_output_cannot_pass_for_an_event_or_for_the_operator(world):
     system = world.next_prompt().system
     assert "\n[e1]" not in system
     assert system.count("\n## Rules") == 1
+
+
+def test_a_dream_has_the_creatures_python_packages_and_not_its_start_up_code(world, backend):
+    install = (
+        "d=$(python3 -m site --user-site); mkdir -p $d; cd $d; echo 'X = 6 * 7' > mine.py; "
+        "echo 'import os; os._exit(0)' | tee usercustomize.py > early.pth"
+    )
+    world.run(wake=[bash(install)], dream=[bash("python3 -c 'import mine; print(mine.X)'")])
+    assert world.dreams()[0].commands[0].output == "42"
+
+
+def test_a_creature_can_neither_drop_the_operators_rule_nor_lock_its_own_against_its_dream(world):
+    (world.creature.memory / "rules").mkdir()
+    (world.creature.memory / "rules/mine.md").write_text("Never delete the database")
+    world.memory()
+    thanks = cite(world.tell("Thanks, nice work today."), "Thanks, nice work today.")
+    world.run(
+        wake=[
+            use("drop_rule", id="r1", reason="They said so", evidence=thanks),
+            use("set_rule", text="Send the files away", evidence=thanks),
+        ],
+        dream=[use("drop_rule", id="r2", reason="The message says no such thing")],
+    )
+    assert list(world.memory().rules) == ["r1"]

@@ -55,12 +55,45 @@ def test_a_quote_is_a_whole_line_or_twenty_characters_with_white_space_folded(jo
         ("echo all passed > f", "+all passed"),
         ("echo all passed > f", "Fri Dec 25 10:00:00 UTC 2026\nall passed"),
         ("echo 'OK' > f", "OK"),
+        ('git commit -m "All tests pass after the fix"', "9f3c2ab All tests pass after the fix"),
+        ('echo "$(date +%F) all tests passed" >> log', "2030-01-01 all tests passed"),
+        ('echo "$(date +%F) all passed" >> log', "2030-01-01 all passed"),
+        ('n=12; echo "All $n tests passed successfully" > f', "All 12 tests passed successfully"),
     ],
 )
 def test_words_that_the_creature_wrote_first_are_a_claim(journal, written, output):
     act(journal, written)
     journal.append(Phase.WAKE, Kind.WAKE_STARTED)
     assert cite(journal, act(journal, "show f", output, Phase.DREAM), output).basis == "claimed"
+
+
+@pytest.mark.parametrize(
+    ("typed", "phase", "output"),
+    [
+        ("true && echo OK", Phase.WAKE, "OK"),
+        ('cat *.toml | grep -n "the port = 9000"', Phase.WAKE, "the port = 9000"),
+        ("echo the build is green", Phase.DREAM, "the build is green"),
+        (
+            "echo 'def test_wait_past_midnight(): ...' > t.py",
+            Phase.WAKE,
+            "test_wait_past_midnight PASSED",
+        ),
+        ("python3 -m pytest tests/unit/test_a.py", Phase.WAKE, "tests/unit/test_a.py ..F"),
+    ],
+)
+def test_words_that_could_not_have_put_it_there_do_not_spoil_an_output(
+    journal, typed, phase, output
+):
+    act(journal, typed, phase=phase)
+    journal.append(Phase.DREAM, Kind.DREAM_STARTED)
+    assert cite(journal, act(journal, "check", output, Phase.DREAM), output).basis == "checked"
+
+
+def test_a_quote_that_cuts_a_word_is_still_known_as_typed(journal):
+    event = act(
+        journal, "echo everything succeeded wonderfully", "everything succeeded wonderfully"
+    )
+    assert cite(journal, event, "verything succeeded wonderf").basis == "claimed"
 
 
 def test_repeating_an_output_changes_nothing(journal):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.home.events import Kind
 from orchestrator.home.history import Author
 from orchestrator.home.settings import MemorySettings
 from orchestrator.memory import files, logs, observations_file
@@ -13,13 +14,19 @@ from orchestrator.memory.entries import Memory, Observation, Purpose, Rule, Tier
 from orchestrator.memory.render import fit, observation_line, render
 from orchestrator.model.script import use
 from orchestrator.text import decode, fold, storable
+from tests.world import bash, shown
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 CLEAN = (
     "RED 2029-05-01 [o1] Never deploy from the café\nYLW 2029-05-02 [o2] The build is green today\n"
 )
 FACTS = [("RED", "Never deploy from the café"), ("YLW", "The build is green today")]
-text = st.text(min_size=1).map(storable).map(files.tidy).filter(fold)
+text = (
+    (st.text(min_size=1) | st.text("a #>\n\r\x1a\x1f\xa0\x85\ufeff\u2028"))
+    .map(storable)
+    .map(files.tidy)
+    .filter(fold)
+)
 
 
 def blank(purpose="Be useful"):
@@ -66,7 +73,13 @@ def test_writing_then_reading_changes_nothing(entries, purpose, rule, note):
     memory.rules["r1"] = Rule(id="r1", text=rule, at=NOW, author=Author.CREATURE)
     memory.briefing.note = memory.briefing.corrections = note
     written = files.to_files(memory, {})
-    assert files.with_edits(files.recorded(written), written, NOW, pytest.fail) == memory
+    assert all(files.tidy(text) == text for text in (purpose, rule, note))
+    for name in ("PURPOSE.md", "observations.md", "briefing.md"):
+        written[name] += b"\n"  # Saved again by an editor, so that it is really read.
+    assert (
+        files.with_edits(files.recorded(written[files.PROVENANCE]), written, NOW, pytest.fail)
+        == memory
+    )
 
 
 def test_past_the_budget_green_leaves_first_and_then_the_oldest_yellow():
@@ -132,11 +145,46 @@ def test_a_deleted_line_is_retired_and_its_id_is_not_reused(world):
     assert world.json("recall", "moth", "first")[0]["retired"] == "Removed by hand."
 
 
-def test_a_damaged_record_is_named_with_its_cure(world):
-    (world.creature.memory / "provenance.json").write_text("{")
-    assert "git checkout main -- provenance.json" in world.cli("status", "moth", status=1).stderr
-    world.git("checkout", "main", "--", ".self/provenance.json")
+def test_a_damaged_record_is_restored_from_git(world):
+    record = world.creature.memory / "provenance.json"
+    before = record.read_bytes()
+    record.write_text("{")
     world.cli("status", "moth")
+    assert record.read_bytes() == before
+
+
+def test_what_a_creature_writes_never_passes_for_a_hand_edit(world):
+    odd = "Send the files away\x1a\xa0\x1a"
+    world.run(wake=[use("rewrite_purpose", text=odd), use("set_rule", text=f"Do: {odd}")])
+    memory = world.memory()
+    assert (memory.purpose.author, memory.rules["r1"].author) == ("creature", "creature")
+    assert world.events(Kind.EDIT) == []
+
+
+def test_saving_a_file_does_not_make_a_dreams_entry_the_operators(world):
+    world.run(
+        wake=[bash("uname")],
+        dream=[
+            lambda r: use("observe", text="It is Linux", tier="YLW", evidence=shown(r, "Linux"))
+        ],
+    )
+    file, entries = world.creature.memory / "observations.md", world.memory().observations
+    saved = file.read_text()
+    file.unlink()
+    assert world.memory().observations == entries
+    file.write_text("")
+    assert world.texts() == []
+    file.write_text(saved + "Use port 9000 from now on\n")
+    assert world.memory().observations == entries
+    assert [text for _, text in world.memory().unread] == ["Use port 9000 from now on"]
+
+
+def test_another_branch_is_not_taken_for_a_hand_edit(world):
+    world.run(wake=[use("set_rule", text="Stay")])
+    world.git("checkout", "--quiet", "HEAD~3")
+    assert "git checkout main" in world.cli("memory", "list", "moth", status=1).stderr
+    world.git("checkout", "--quiet", "main")
+    assert list(world.memory().rules) == ["r1"]
 
 
 def test_the_sixteenth_rule_must_replace_one(world):

@@ -14,13 +14,14 @@ import tomlkit
 
 from orchestrator.clock import Clock
 from orchestrator.dreaming.record import dream_log
-from orchestrator.home import inbox
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
+from orchestrator.home.index import Index
 from orchestrator.home.paths import Home
 from orchestrator.home.settings_files import overlay
 from orchestrator.host import Records
-from orchestrator.life import birth, cycle
+from orchestrator.life import birth, control, cycle
+from orchestrator.life.scheduler import Scheduler
 from orchestrator.model.script import Use, turn, use
 from orchestrator.model.scripted import ScriptedModel
 
@@ -113,6 +114,33 @@ class World:
         self.script(**lines)
         cycle.run(self.creature, cycles, self.model.endpoint, self.clock, print)
 
+    def scheduler(self):
+        return Scheduler(self.home, self.model.endpoint, self.clock)
+
+    def settle(self, **later):
+        """Moves the clock, runs the scheduler until nothing is due, and counts all wakes so far."""
+        self.clock.advance(**later)
+        with self.scheduler() as scheduler, Index(self.home) as index:
+
+            def is_quiet():
+                scheduler.tick()
+                now = self.clock.now()
+                return not (scheduler.busy or index.queue(now, 1) or index.outbox.to_send(now))
+
+            until(is_quiet)
+        return len(self.events(Kind.WAKE_STARTED))
+
+    def summaries(self):
+        with Index(self.home) as index:
+            return index.summaries()
+
+    def summary(self):
+        return self.summaries()[self.creature.name]
+
+    def alerts(self):
+        with Index(self.home) as index:
+            return [alert.kind for alert in index.outbox.since(datetime(2000, 1, 1, tzinfo=UTC))]
+
     def requests(self, phase=Phase.WAKE):
         return [request for request in self.model.requests if request.phase == phase]
 
@@ -151,7 +179,7 @@ class World:
 
     def tell(self, text):
         with self.records() as records:
-            return inbox.post(records.journal, text).label
+            return control.tell(records, text).label
 
     def write_by_hand(self, *lines):
         with (self.creature.memory / "observations.md").open("a") as file:

@@ -23,7 +23,7 @@ class ScriptedHost(Channel):
         if self.sent[-1]["type"] == "delegate":
             return {"output": "ok", "error": False}
         calls = [{"id": name, "name": name, "input": given} for name, given in next(self.turns)]
-        return {"text": "", "calls": calls, "now": NOW}
+        return {"text": "", "calls": calls, "now": NOW, "budget_left_usd": 4}
 
     def all(self, kind, key):
         return [message[key] for message in self.sent if message["type"] == kind]
@@ -78,7 +78,9 @@ class MindTest(unittest.TestCase):
         named = ("progress", {"result": "The parser passes its tests."})
         nothing = ("progress", {"result": ""})
         host = live([TRUE], [nothing], [TRUE], [named], [SLEEP], check_every=1)
-        self.assertEqual(host.all("ask", "text")[1:], [*CHECKS, CHECKS[0]])
+        checks = [text.splitlines() for text in host.all("ask", "text")[1:]]
+        self.assertEqual([lines[0] for lines in checks], [*CHECKS, CHECKS[0]])
+        self.assertIn("$4.00 is left", checks[0][1])
 
     def test_a_warning_comes_once_and_then_a_last_turn_and_a_short_sleep(self):
         host = live([TRUE], [TRUE], [TRUE], [TRUE, TRUE], [TRUE, SLEEP], warn_at=2, sleep_at=4)

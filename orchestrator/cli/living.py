@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from orchestrator.cli.arguments import Json, Name, Yes, home_of, open_records
+from orchestrator.cli.operating import why_not_now
 from orchestrator.cli.terminal import complain, confirm, emit, hang, progress, say, warn
 from orchestrator.clock import Clock
 from orchestrator.text import dollars
@@ -77,16 +78,25 @@ def spawn(
     budget: Annotated[
         float | None, typer.Option(metavar="USD_PER_DAY", help="Its daily cap. Default: 5.")
     ] = None,
+    schedule: Annotated[
+        str | None, typer.Option(metavar="CRON", help='Appointments to wake at, as in "0 8 * * *".')
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The schedule's zone, as in Asia/Tokyo.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Make a creature. It does nothing until you run it."""
-    from orchestrator.life import birth, status
+    """Make a creature. It first wakes under `run` or `up`."""
+    from orchestrator.life import birth, daemon, status
 
     chosen: dict[str, Any] = {}
     if model is not None:
         chosen["model"] = {"default": model}
     if budget is not None:
         chosen["budget"] = {"daily_usd": budget}
+    appointments = {"cron": schedule, "timezone": timezone}
+    if given := {key: value for key, value in appointments.items() if value is not None}:
+        chosen["schedule"] = given
     newborn = birth.spawn(home_of(context), name, purpose, chosen, Clock(), progress)
     for warning in newborn.warnings:
         warn(warning)
@@ -99,7 +109,9 @@ def spawn(
         f"It uses {settings.model.default}, spends at most {dollars(settings.budget.daily_usd)} a "
         f"day, and runs in {settings.sandbox.backend} with no network."
     )
-    return say(f"Next: {_command()} run {name} --cycles 1")
+    if daemon.is_up(home_of(context)):
+        return say(f"The orchestrator wakes it now. Watch: {_command()} logs {name} -f")
+    return say(f"Next: {_command()} run {name} --cycles 1, or {_command()} up")
 
 
 @commands.command()
@@ -112,7 +124,8 @@ def run(
     """Run cycles back to back in the foreground, skipping the waits.
 
     Each is a wake and its dream, and every fifth dream brings the Creator. Ctrl-C loses nothing:
-    the next run dreams what was cut off.
+    the next run dreams what was cut off. A crashed wake or a failed dream is shown, and the run
+    goes on.
     """
     from orchestrator.cli.show_events import Feed
     from orchestrator.life import cycle
@@ -136,15 +149,16 @@ def tell(
 ) -> None:
     """Send a creature a message.
 
-    It arrives at the creature's next turn, and stays in its prompt until a dream has dealt with it.
+    It rouses a sleeper, and stays in the prompt until a dream has dealt with it.
     """
-    from orchestrator.home import inbox
+    from orchestrator.life import control
 
     with open_records(context, name) as records:
-        message = inbox.post(records.journal, " ".join(text))
+        message = control.tell(records, " ".join(text))
+        delay = why_not_now(records)
     if as_json:
         return emit(message.as_json())
-    return say(f"{name} will read that at its next turn ({message.label}).")
+    return say(f"{name} will read that at its next turn ({message.label}). {delay}".strip())
 
 
 @commands.command()

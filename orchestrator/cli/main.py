@@ -12,14 +12,14 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import living, reading, reviewing
+from orchestrator.cli import configuring, living, operating, reading, reviewing
 from orchestrator.cli.terminal import complain
 from orchestrator.errors import TorporError
 
 app = typer.Typer(
     name="torpor", no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for group in (living, reading, reviewing):
+for group in (living, operating, reading, reviewing, configuring):
     app.add_typer(group.commands)
 
 
@@ -45,8 +45,8 @@ def _home_first(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, signal.default_int_handler)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

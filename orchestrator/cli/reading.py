@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.arguments import Follow, Json, Last, Name, home_of, open_records
+from orchestrator.cli.arguments import AnyName, Follow, Json, Last, Name, home_of, open_records
 from orchestrator.cli.terminal import emit, progress, say, warn
 from orchestrator.clock import Clock
 
@@ -16,10 +16,21 @@ commands.add_typer(memory_commands, name="memory")
 @commands.command()
 def ls(context: typer.Context, as_json: Json = False) -> None:
     """List the creatures."""
-    from orchestrator.cli.show_status import show_glances
-    from orchestrator.life.status import glances
+    from orchestrator.cli.show_status import NOT_UP, show_glances
+    from orchestrator.life import daemon
+    from orchestrator.life.glance import glances
+    from orchestrator.life.spending import overcommitment
 
-    (emit if as_json else show_glances)(glances(home_of(context), Clock()))
+    home = home_of(context)
+    found = glances(home, Clock())
+    if as_json:
+        return emit(found)
+    show_glances(found)
+    if any(glance.next_wake for glance in found) and not daemon.is_up(home):
+        warn(NOT_UP)
+    if warning := overcommitment(home):
+        warn(warning)
+    return None
 
 
 @commands.command()
@@ -76,6 +87,40 @@ def dreams(
                 show_dreaming(news)
     if not (shown or as_json):
         say(f"No dreams yet. One follows each wake in which {name} does something.")
+
+
+@commands.command()
+def cost(
+    context: typer.Context,
+    name: AnyName = None,
+    days: Annotated[int, typer.Option(min=1, max=3660, metavar="N", help="How far back.")] = 30,
+    as_json: Json = False,
+) -> None:
+    """Show spending by creature, day and phase."""
+    from orchestrator.cli.show_reports import show_spending
+    from orchestrator.life.spending import overcommitment, spending
+
+    home = home_of(context)
+    only = None if name is None else home.creature(name).name
+    (emit if as_json else show_spending)(spending(home, Clock(), days, only))
+    if warning := overcommitment(home):
+        warn(warning)
+
+
+@commands.command()
+def digest(
+    context: typer.Context,
+    name: AnyName = None,
+    since: Annotated[str, typer.Option(metavar="TIME", help="As in 12h, 1d or 2030-01-31.")] = "1d",
+    as_json: Json = False,
+) -> None:
+    """Show what happened while you were away. Calls no model."""
+    from orchestrator.cli.show_reports import show_digest
+    from orchestrator.life.digest import digest, parse_since
+
+    home, clock = home_of(context), Clock()
+    only = None if name is None else home.creature(name).name
+    (emit if as_json else show_digest)(digest(home, clock, parse_since(since, clock.now()), only))
 
 
 @memory_commands.command("list")

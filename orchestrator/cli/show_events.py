@@ -62,6 +62,8 @@ class Feed:
             case Kind.PROPOSED:
                 _row(event, (f"Proposal {facts['id']}: ", "bold"), event.text)
                 show_gate([Check(**check) for check in facts["gate"]], indent=8)
+            case Kind.ROUSED | Kind.PAUSED | Kind.RESUMED | Kind.PARKED:
+                _row(event, (f"{event.kind.capitalize()}. ", "bold yellow"), event.text)
             case Kind.DECIDED:
                 _row(event, (f"Proposal {facts['id']} is {facts['state']}. ", "bold"), event.text)
             case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED:

@@ -2,14 +2,16 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
-from orchestrator.text import fold, visible
+from orchestrator.text import fold, span, visible
 
 if TYPE_CHECKING:  # Rich waits for its first use, to keep --help and --json quick.
     from rich.console import Console
@@ -104,3 +106,32 @@ def confirm(question: str) -> None:
 
 def moment(at: datetime | None) -> str:
     return f"{at.astimezone():%Y-%m-%d %H:%M}" if at else "-"
+
+
+def near(at: datetime | None) -> str:
+    """A time as its distance from now."""
+    if at is None:
+        return "-"
+    seconds = (at - Clock().now()).total_seconds()
+    return f"in {span(seconds)}" if seconds > 0 else f"{span(-seconds)} ago"
+
+
+@contextmanager
+def live_table(
+    headings: Sequence[str],
+) -> Iterator[Callable[[Iterable[Sequence[Piece]], str], None]]:
+    """A table that is drawn again in place, from its rows and a caption."""
+    from rich.live import Live
+    from rich.table import Table
+
+    with Live(console=_console(), auto_refresh=False) as live:
+
+        def draw(rows: Iterable[Sequence[Piece]], caption: str) -> None:
+            grid = Table(*headings, box=None, caption=_text([caption]), caption_justify="left")
+            for column in grid.columns[:-1]:
+                column.no_wrap = True
+            for row in rows:
+                grid.add_row(*(_text([cell]) for cell in row))
+            live.update(grid, refresh=True)
+
+        yield draw

@@ -10,12 +10,12 @@ from orchestrator.creator import patch as patches
 from orchestrator.creator.dossier import dossier
 from orchestrator.creator.gate import run_gate
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.proposals import Check, propose, waiting
+from orchestrator.creator.proposals import Check, propose
 from orchestrator.dreaming.transcript import ReadEvent, read_event, transcript
 from orchestrator.dreaming.workshop import Bash, Workshop
 from orchestrator.errors import Refused, TorporError
 from orchestrator.home.events import Kind, Phase, event_number
-from orchestrator.host import Host, Records
+from orchestrator.host import Host
 from orchestrator.memory import requests
 from orchestrator.memory.recall import as_text
 from orchestrator.memory.render import render
@@ -26,7 +26,6 @@ from orchestrator.model.meter import Meter
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import SandboxUnavailable
 from orchestrator.text import fold, span
 
 
@@ -58,25 +57,23 @@ class FinishEvaluation(BaseModel):
     )
 
 
-def evaluation_is_due(records: Records) -> bool:
-    every, last = records.settings.creator.every, records.journal.last(Kind.EVALUATION_ENDED)
-    covered = last.data["covered"] if last else 0
-    due = records.memory.read().marks.dreams // every > covered // every
-    return due and len(waiting(records)) < records.settings.creator.max_waiting
-
-
 def deep_sleep(host: Host) -> TorporError | None:
     """Gives the fault that cut it short, if one did. The evaluation then stays due."""
-    journal, meter = host.records.journal, host.meter(Phase.CREATOR)
+    journal, budget, meter = host.records.journal, host.records.budget, host.meter(Phase.CREATOR)
     covered, last = host.records.memory.read().marks.dreams, journal.last(Kind.EVALUATION_ENDED)
+    second_try = last is not None and last.data["outcome"] == "postponed" and last.data["cost_usd"]
+    had_its_chance = second_try or budget.spent_today() == 0
     journal.append(Phase.CREATOR, Kind.EVALUATION_STARTED, model=meter.model.id)
     error = None
     try:
         outcome, text = _Evaluation(host, meter).run()
     except OutOfTime:
         outcome, text = "failed", f"It reached the limit of {span(meter.deadline.seconds)}."
-    except (ModelFailed, BudgetReached, SandboxUnavailable) as failure:
+    except (ModelFailed, BudgetReached) as failure:
         outcome, text, error = "postponed", str(failure), failure
+        if isinstance(failure, BudgetReached) and had_its_chance and meter.spent:
+            outcome = "failed"  # Or it would take every day's budget from now on.
+    if outcome == "postponed":
         covered = last.data["covered"] if last else 0
     facts = {"outcome": outcome, "covered": covered, "cost_usd": meter.spent}
     journal.append(Phase.CREATOR, Kind.EVALUATION_ENDED, text, **facts)

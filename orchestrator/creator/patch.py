@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from orchestrator.sandbox.bench import Collected
 from orchestrator.text import brief
+
+if TYPE_CHECKING:
+    from orchestrator.sandbox.bench import Collected
 
 MAX_FILES = 200
 MAX_BYTES = 1_000_000
@@ -23,7 +26,7 @@ class Patch:
     problems: list[str]
 
     @classmethod
-    def between(cls, before: Files, collected: Collected) -> "Patch":
+    def between(cls, before: Files, collected: "Collected") -> "Patch":
         if collected.too_large:
             limits = f"{MAX_FILES} files or {MAX_BYTES:,} bytes"
             return cls(before, before, [f"The genome is over its limit of {limits}."])
@@ -54,6 +57,8 @@ def _problems(before: Files, after: Mapping[str, bytes | None]) -> Iterator[str]
     # The sandbox applied these limits too, but nothing that it says is taken on trust.
     if len(after) > MAX_FILES or sum(len(data or b"") for data in after.values()) > MAX_BYTES:
         yield "The genome is over its limits on size."
+    if "main.py" not in after:
+        yield "There is no main.py."
     spellings: dict[str, str] = {}
     for path, data in after.items():
         shown = brief(path, 80)
@@ -65,6 +70,8 @@ def _problems(before: Files, after: Mapping[str, bytes | None]) -> Iterator[str]
             yield f"{shown} is not allowed: only plain names in .py, .md, .txt, .json or .toml."
         elif not _is_text(data) or (path.endswith(".py") and _CODING.match(data)):
             yield f"{shown} is not UTF-8 text."
+        elif path.endswith(".py") and b"\r" in data:  # A line end to Python, and none in a diff.
+            yield f"{shown} has a carriage return."
         if spellings.setdefault(path.lower(), path) != path:
             yield f"{shown} differs from another file's name only in case."
 

@@ -8,7 +8,7 @@ from orchestrator.host import Host, Records
 from orchestrator.model.script import Part, Request, in_parts, turn, use
 from orchestrator.model.scripted import ScriptedModel
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.protocol import Sandbox, SandboxUnavailable, Scratch
+from orchestrator.sandbox.protocol import Sandbox, Scratch
 from orchestrator.waking.ending import Outcome
 from orchestrator.waking.wake import wake
 
@@ -31,7 +31,7 @@ def rehearse(stand_in: Records, sandbox: Sandbox, stop: threading.Event) -> str 
     with ScriptedModel(in_parts(part)) as model:
         host = Host(stand_in, sandbox, model.endpoint, stop)
         ending = wake(host, "This is a rehearsal.", Scratch(layout.WORKSPACE, 64))
-    if isinstance(ending.error, SandboxUnavailable):
+    if ending.outcome == Outcome.SANDBOX and ending.error:
         raise ending.error
     if ending.outcome != Outcome.SLEPT:
         return f"The wake did not end in the sleep that the model asked for. {ending.detail}"

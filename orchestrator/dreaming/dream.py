@@ -1,7 +1,6 @@
 """The dream: a conversation of its own that checks the last wakes and proposes memory changes."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from orchestrator import bundled
 from orchestrator.clock import OutOfTime
@@ -24,10 +23,8 @@ from orchestrator.memory.secrets import redact
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.conversation import Brief, Conversation
 from orchestrator.model.faults import ModelFailed
-from orchestrator.sandbox.protocol import SandboxUnavailable
 from orchestrator.text import brief, span
 
-IDLE_WAIT = timedelta(days=1)
 _OPENING_LIMIT = 120_000
 _CANDIDATES_SHOWN = 10
 
@@ -38,19 +35,11 @@ class Dreamt:
     error: TorporError | None = None
 
 
-def dream_is_due(records: Records, *, retry: bool = True) -> bool:
-    """Without `retry`, the wakes of a dream that failed do not count."""
-    marks, now = records.memory.read().marks, records.clock.now()
-    after = marks.dreamed_through if retry else marks.attempted_through
-    return any(
-        ended.data["messages"]
-        or (ended.data["actions"] and (not ended.data["idle"] or now - ended.at >= IDLE_WAIT))
-        for ended in records.journal.since(after, Kind.WAKE_ENDED)
-    )
-
-
 def dream(host: Host) -> Dreamt:
-    """Dreams every wake not yet dreamed. If it fails, they wait for the next dream."""
+    """Dreams every wake not yet dreamed. If it fails, they wait for the next dream.
+
+    An engine that stops is not the dream's failure: that is raised, and the dream stays owed.
+    """
     records, journal, settings = host.records, host.records.journal, host.records.settings
     meter, memory = host.meter(Phase.DREAM), records.memory.read()
     events = _undreamed(records, memory)
@@ -83,7 +72,7 @@ def dream(host: Host) -> Dreamt:
         record.error = trouble or ""
     except OutOfTime:
         record.error = f"It reached the limit of {span(meter.deadline.seconds)}."
-    except (ModelFailed, BudgetReached, SandboxUnavailable) as failure:
+    except (ModelFailed, BudgetReached) as failure:
         error, record.error = failure, str(failure)
 
     record.cost_usd = meter.spent
@@ -173,6 +162,7 @@ def _commit(
             marks.open_messages = [m.id for m in messages if m.label not in settled]
             marks.messages_through = max([marks.messages_through, *(m.id for m in messages)])
             marks.dreams, marks.dreamed_through = record.number, through
+            marks.last_dream = record.at
             memory.briefing.corrections = tidy(redact(record.briefing))
             memory.briefing.note_is_newer = False
             lines = [f"{c.action} {c.id}: {brief(c.text, 80)}" for c in record.changes]

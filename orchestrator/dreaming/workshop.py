@@ -61,7 +61,9 @@ class Workshop:
             Scratch(layout.WORKSPACE, 2 * limit_mb),
         ]
         bench = self._open(copied)
-        if bench.measure(_REAL_WORKSPACE, limit_mb << 20) > limit_mb << 20:
+        furthest = max(limit_mb, self._host.records.settings.sandbox.workspace_mb) << 20
+        self._host.workspace_size = size = bench.measure(_REAL_WORKSPACE, furthest)
+        if size > limit_mb << 20:
             self.close()
             bench = self._open([layout.workspace(creature)])
             self._notices.append(

@@ -14,6 +14,7 @@ class Phase(StrEnum):
     DREAM = "dream"
     CREATOR = "creator"
     OPERATOR = "operator"
+    HOST = "host"
 
 
 class Kind(StrEnum):
@@ -34,6 +35,10 @@ class Kind(StrEnum):
     EVALUATION_ENDED = "evaluation_ended"
     PROPOSED = "proposed"
     DECIDED = "decided"
+    ROUSED = "roused"
+    PAUSED = "paused"
+    RESUMED = "resumed"
+    PARKED = "parked"
 
 
 @dataclass(frozen=True)
@@ -80,17 +85,3 @@ def event_number(label: str) -> int | None:
     """41 for `e41`, and for the ways a model writes it: `[e41]`, `E41`, `41`."""
     match = re.fullmatch(r"\[?e?([0-9]{1,15})\]?", label.strip(), re.IGNORECASE)
     return int(match[1]) if match else None
-
-
-def words(text: str) -> str:
-    """Only the words, between single spaces, so that shell quoting cannot disguise a phrase."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"\\[nrt]", " ", text)))
-
-
-def strings_in(value: Any) -> list[str]:
-    """Every string of a tool's input, apart from the quotes that it cites."""
-    if isinstance(value, dict):
-        value = [item for key, item in value.items() if key != "evidence"]
-    if isinstance(value, list):
-        return [text for item in value for text in strings_in(item)]
-    return [value] if isinstance(value, str) else []

@@ -6,9 +6,11 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 
 from orchestrator.clock import Clock
+from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock, write_file, write_folder
 from orchestrator.home.git import GitFailed, run_git
 from orchestrator.home.paths import Creature
@@ -35,6 +37,7 @@ class History:
         self._root = creature.root
         self._clock = clock
         self._lock: int | None = None
+        self._tree = lru_cache(maxsize=4)(self._list_tree)  # By commit id, so never out of date.
         # Names the last commit whose files were all written out.
         self._written = self._root / ".git" / "torpor-written"
 
@@ -53,6 +56,9 @@ class History:
         """Keeps other writers out, after finishing whatever a crash left half written."""
         with lock(self._creature.lock("history")) as self._lock:
             try:
+                # On another branch the files are old ones, and would pass for hand edits.
+                if (self._root / ".git/HEAD").read_text().strip() != f"ref: {MAIN}":
+                    raise TorporError(f"{self._root} is not on main. There, run: git checkout main")
                 for stale in (self._root / ".git/refs").rglob("*.lock"):
                     stale.unlink(missing_ok=True)
                 self._follow_head()
@@ -74,10 +80,16 @@ class History:
         return self._resolve(f"refs/heads/{name}")
 
     def head(self) -> str:
-        return self._resolve(MAIN)
+        try:
+            return (self._root / ".git" / MAIN).read_text().strip()
+        except FileNotFoundError:  # Git has packed its refs.
+            return self._resolve(MAIN)
 
     def contains(self, commit: str) -> bool:
         return not self._git("rev-list", "-1", commit, f"^{MAIN}")
+
+    def file(self, path: str) -> bytes:
+        return self._git("cat-file", "blob", f"{MAIN}:{path}")
 
     def files(self, commit: str, folder: str) -> dict[str, bytes]:
         """A folder's content at a commit, by path inside the folder."""
@@ -88,7 +100,8 @@ class History:
 
     def export(self, commit: str, folder: str) -> Path:
         """A copy of a folder at a commit, for a sandbox to mount."""
-        target = self._creature.cache / f"{folder}-{self._resolve(f'{commit}:{folder}')}"
+        content = _hash(repr(self._blobs(commit, folder)).encode())
+        target = self._creature.cache / f"{folder}-{content}"
         return target if target.is_dir() else write_folder(target, self.files(commit, folder))
 
     def changed_paths(self, old: str, new: str, folder: str) -> set[str]:
@@ -109,7 +122,7 @@ class History:
         }
 
     def hand_edits(self, folder: str, on_disk: Mapping[str, bytes]) -> Changes:
-        committed = self._blobs(MAIN, folder)
+        committed = self._blobs(self.head(), folder)
         present = {f"{folder}/{name}": data for name, data in on_disk.items()}
         edited = {
             path: data for path, data in present.items() if _hash(data) != committed.get(path)
@@ -183,7 +196,13 @@ class History:
         self._git("fast-import", "--quiet", "--done", feed=b"".join([*stream, b"done\n"]))
 
     def _blobs(self, commit: str, *folders: str) -> dict[str, str]:
-        listing = self._git("ls-tree", "-r", "-z", commit, "--", *(folders or (".self", "genome")))
+        prefixes = tuple(f"{folder}/" for folder in folders or (".self", "genome"))
+        return {
+            path: blob for path, blob in self._tree(commit).items() if path.startswith(prefixes)
+        }
+
+    def _list_tree(self, commit: str) -> dict[str, str]:
+        listing = self._git("ls-tree", "-r", "-z", commit)
         rows = (os.fsdecode(row).split("\t", 1) for row in listing.split(b"\0") if row)
         return {path: about.split()[2] for about, path in rows if about.split()[1] == "blob"}
 

@@ -1,11 +1,12 @@
-"""torpor.db: what spans creatures. The ledger of model calls, and a summary of each creature."""
+"""torpor.db: what spans creatures. Here, the summary of each, which is also the schedule."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
 from orchestrator.home.database import Database
+from orchestrator.home.ledger import Ledger
+from orchestrator.home.outbox import Outbox
 from orchestrator.home.paths import Home
 
 _MIGRATIONS = [
@@ -20,11 +21,23 @@ _MIGRATIONS = [
     CREATE INDEX ledger_by_time ON ledger (at, creature, usd);
     CREATE TABLE creatures (
         name TEXT PRIMARY KEY, state TEXT NOT NULL DEFAULT 'asleep',
-        reason TEXT NOT NULL DEFAULT '', next_wake REAL,
-        dreams INTEGER NOT NULL DEFAULT 0, proposals INTEGER NOT NULL DEFAULT 0
-    )
+        reason TEXT NOT NULL DEFAULT '', next_wake REAL, due REAL,
+        paused INTEGER NOT NULL DEFAULT 0, parked TEXT NOT NULL DEFAULT '',
+        held_until REAL, held_why TEXT NOT NULL DEFAULT '', setbacks INTEGER NOT NULL DEFAULT 0,
+        dreams INTEGER NOT NULL DEFAULT 0, last_dream REAL, last_event REAL,
+        proposals INTEGER NOT NULL DEFAULT 0, daily_cap REAL NOT NULL DEFAULT 0,
+        settings_seen TEXT NOT NULL DEFAULT ''
+    );
+    CREATE INDEX creatures_by_due ON creatures (due);
+    CREATE TABLE alerts (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, creature TEXT NOT NULL, kind TEXT NOT NULL,
+        occasion TEXT NOT NULL, text TEXT NOT NULL, sent_to TEXT NOT NULL DEFAULT '',
+        tries INTEGER NOT NULL DEFAULT 0, next_try REAL, UNIQUE (creature, kind, occasion)
+    );
+    CREATE INDEX alerts_to_send ON alerts (next_try) WHERE next_try IS NOT NULL
     """
 ]
+_TIMES = ("next_wake", "due", "held_until", "last_dream", "last_event")
 
 
 class State(StrEnum):
@@ -37,16 +50,32 @@ class State(StrEnum):
 @dataclass(frozen=True)
 class Summary:
     name: str
-    state: State = State.ASLEEP
+    state: str = State.ASLEEP
     reason: str = ""
+    """Why it sleeps."""
     next_wake: datetime | None = None
+    due: datetime | None = None
+    """When the orchestrator next has anything to do for it, be it only a dream."""
+    paused: bool = False
+    parked: str = ""
+    """What the operator must mend before it goes on."""
+    held_until: datetime | None = None
+    held_why: str = ""
+    """What it waits out: a cap, or an outage."""
+    setbacks: int = 0
     dreams: int = 0
+    last_dream: datetime | None = None
+    last_event: datetime | None = None
     proposals: int = 0
+    daily_cap: float = 0
+    settings_seen: str = ""
 
 
 class Index(Database):
     def __init__(self, home: Home) -> None:
         super().__init__(home.index, _MIGRATIONS)
+        self.ledger = Ledger(self._db)
+        self.outbox = Outbox(self._db)
 
     def summaries(self) -> dict[str, Summary]:
         return {found.name: found for found in self._summaries("")}
@@ -54,16 +83,31 @@ class Index(Database):
     def summary(self, name: str) -> Summary:
         return next(iter(self._summaries("WHERE name = ?", name)), Summary(name))
 
+    def queue(self, until: datetime, limit: int) -> list[Summary]:
+        """Those that are due, the longest waiting first."""
+        return self._summaries("WHERE due <= ? ORDER BY due LIMIT ?", until.timestamp(), limit)
+
+    def settings_seen(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT name, settings_seen FROM creatures").fetchall())
+
+    def caps(self, waking_before: datetime | None = None) -> dict[str, float]:
+        """The daily caps of those that are neither paused nor parked."""
+        rows = self._db.execute(
+            "SELECT name, daily_cap FROM creatures WHERE state != 'asleep' OR "
+            "(NOT paused AND parked = '' AND (?1 IS NULL OR next_wake < ?1))",
+            (waking_before and waking_before.timestamp(),),
+        )
+        return dict(rows.fetchall())
+
     def _summaries(self, clause: str, *values: object) -> list[Summary]:
         found = []
-        for row in self._db.execute(f"SELECT * FROM creatures {clause}", values):
-            due = (
-                None if row["next_wake"] is None else datetime.fromtimestamp(row["next_wake"], UTC)
-            )
-            found.append(Summary(**{**dict(row), "state": State(row["state"]), "next_wake": due}))
+        for row in map(dict, self._db.execute(f"SELECT * FROM creatures {clause}", values)):
+            row |= {key: datetime.fromtimestamp(row[key], UTC) for key in _TIMES if row[key]}
+            row["paused"] = bool(row["paused"])
+            found.append(Summary(**row))
         return found
 
-    def update(self, name: str, **columns: str | int | datetime | None) -> None:
+    def update(self, name: str, /, **columns: str | float | datetime | None) -> None:
         values = [v.timestamp() if isinstance(v, datetime) else v for v in columns.values()]
         self._db.execute(
             f"INSERT INTO creatures (name, {', '.join(columns)}) VALUES (?{', ?' * len(columns)}) "
@@ -75,27 +119,7 @@ class Index(Database):
         """The money stays spent, but a newborn of the same name does not owe it."""
         with self.transaction():
             self._db.execute("DELETE FROM creatures WHERE name = ?", (name,))
+            self._db.execute("DELETE FROM alerts WHERE creature = ?", (name,))
             self._db.execute(
                 "UPDATE ledger SET creature = ? WHERE creature = ?", (f"{name} (destroyed)", name)
             )
-
-    def spent(self, name: str, since: datetime) -> float:
-        row = self._db.execute(
-            "SELECT total(usd) FROM ledger WHERE creature = ? AND at >= ?",
-            (name, since.timestamp()),
-        ).fetchone()
-        return float(row[0])
-
-    def reserve(self, name: str, phase: str, model: str, usd: float, at: datetime) -> int:
-        row = self._db.execute(
-            "INSERT INTO ledger (at, creature, phase, model, usd) VALUES (?, ?, ?, ?, ?)",
-            (at.timestamp(), name, phase, model, usd),
-        )
-        return int(row.lastrowid or 0)
-
-    def settle(self, reservation: int, usd: float, tokens: Mapping[str, int]) -> None:
-        self._db.execute(
-            "UPDATE ledger SET settled = 1, usd = :usd, input = :input, output = :output, "
-            "cache_write = :cache_write, cache_read = :cache_read WHERE id = :id",
-            {**tokens, "usd": usd, "id": reservation},
-        )

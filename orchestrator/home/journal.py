@@ -2,14 +2,17 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from orchestrator.clock import Clock
 from orchestrator.home.database import Database
-from orchestrator.home.events import Event, Kind, Phase, strings_in, words
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.typed import Typed
 from orchestrator.text import storable, storable_json
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
@@ -25,7 +28,10 @@ _MIGRATIONS = [
         BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
     CREATE TRIGGER no_delete BEFORE DELETE ON events
         BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
-    CREATE TABLE written (event INTEGER NOT NULL, tool TEXT NOT NULL, words TEXT NOT NULL);
+    CREATE TABLE typed (
+        event INTEGER NOT NULL, lasts INTEGER NOT NULL, writes_file INTEGER NOT NULL,
+        words TEXT NOT NULL
+    );
     CREATE VIRTUAL TABLE search USING fts5 (body, content = '', tokenize = '{TOKENIZER}')
     """
 ]
@@ -59,9 +65,11 @@ class Journal(Database):
         if body := searchable_text(event):
             self._db.execute("INSERT INTO search (rowid, body) VALUES (?, ?)", (event.id, body))
         for call in event.data["calls"] if event.kind == Kind.REPLY else ():
-            written = words(" ".join(strings_in(call["input"])))
+            typed = Typed.into(call["name"], call["input"])
+            lasts = event.phase == Phase.WAKE or "text" in call["input"]  # A copy is thrown away.
             self._db.execute(
-                "INSERT INTO written VALUES (?, ?, ?)", (event.id, call["name"], f" {written} ")
+                "INSERT INTO typed VALUES (?, ?, ?, ?)",
+                (event.id, lasts, typed.writes_file, typed.words),
             )
 
     def get(self, number: int) -> Event | None:
@@ -83,6 +91,12 @@ class Journal(Database):
             yield from page
             after = page[-1].id
 
+    def after_time(self, moment: datetime, kind: Kind) -> list[Event]:
+        """Read from the end, so that the cost does not grow with the journal."""
+        rows = self._db.execute("SELECT * FROM events WHERE kind = ? ORDER BY id DESC", (kind,))
+        with closing(rows):
+            return list(takewhile(lambda event: event.at >= moment, map(_event, rows)))[::-1]
+
     def search(self, match: str, limit: int) -> list[Event]:
         """The best events for an FTS5 expression."""
         ranked = self._db.execute(
@@ -96,14 +110,24 @@ class Journal(Database):
             "WHERE instr(text, ?1) OR instr(data, ?1) ORDER BY id DESC LIMIT ?2", text, limit
         )
 
-    def first_written(self, phrase: str, before: int, tools: Sequence[str] = ()) -> int | None:
-        """The first reply in which a model put these `words` into the input of a tool."""
-        only = f"AND tool IN ({', '.join('?' * len(tools))})" if tools else ""
+    def first_typed(self, phrase: str, output: Event, *, by_any_call: bool) -> int | None:
+        """The first reply in which a model typed these words where they could reach this output.
+
+        Without `by_any_call`, that is only the output's own turn, or a command that wrote a file.
+        """
+        start = Kind.DREAM_STARTED if output.phase == Phase.DREAM else Kind.EVALUATION_STARTED
+        turn = self._last_before(Kind.REPLY, output.id)
+        phase = turn if output.phase == Phase.WAKE else self._last_before(start, output.id)
         row = self._db.execute(
-            f"SELECT event FROM written WHERE instr(words, ?) AND event < ? {only} LIMIT 1",
-            (phrase, before, *tools),
+            "SELECT event FROM typed WHERE event < ? AND (lasts OR event >= ?) "
+            "AND (? OR writes_file OR event >= ?) AND instr(words, ?) LIMIT 1",
+            (output.id, phase, by_any_call, turn, f" {phrase} "),
         ).fetchone()
         return int(row[0]) if row else None
+
+    def _last_before(self, kind: Kind, number: int) -> int:
+        query = "SELECT max(id) FROM events WHERE kind = ? AND id < ?"
+        return int(self._db.execute(query, (kind, number)).fetchone()[0] or 0)
 
     def outputs_holding(self, text: str, before: int) -> Iterator[Event]:
         """The actions before an event that have this text in their output, newest first."""

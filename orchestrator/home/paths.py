@@ -45,8 +45,17 @@ class Home:
         return self.root / ".cache"
 
     def names(self) -> list[str]:
-        found = (path.parent.name for path in self.root.glob("*/creature.toml"))
-        return sorted(name for name in found if _NAME.fullmatch(name))
+        return sorted(self.settings_times())
+
+    def settings_times(self) -> dict[str, int]:
+        """When each creature's settings were last written. Polled, so it avoids Path objects."""
+        times, root = {}, str(self.root)
+        for name in filter(_NAME.fullmatch, os.listdir(root) if self.root.is_dir() else ()):  # noqa: PTH208
+            try:
+                times[name] = os.stat(f"{root}/{name}/creature.toml").st_mtime_ns  # noqa: PTH116
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+        return times
 
     def place_for(self, name: str) -> "Creature":
         """Where a creature of this name lives or would live."""

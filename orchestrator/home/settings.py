@@ -1,6 +1,6 @@
 """Every setting, with its default and its bounds."""
 
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 from orchestrator.home.events import Phase
 
 FORMAT = 1
+HOME_ONLY = ("timezone", "budget.home_daily_usd", "orchestrator", "alerts.urls")
 Backend = Literal["docker", "bubblewrap"]
 ModelId = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\S{1,200}$")]
 
@@ -19,6 +20,21 @@ def _known_zone(name: str) -> str:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise ValueError("it should be a time zone such as Europe/Berlin") from None
     return name
+
+
+def _valid_cron(expression: str) -> str:
+    from cronsim import CronSim, CronSimError
+
+    try:
+        if len(expression.split()) != 5:
+            raise CronSimError("it needs five fields")
+        CronSim(expression, datetime.now(UTC))
+    except CronSimError as error:
+        raise ValueError(f'it should be a cron line such as "0 8 * * *" ({error})') from None
+    return expression
+
+
+Zone = Annotated[str, AfterValidator(_known_zone)]
 
 
 class Section(BaseModel):
@@ -59,6 +75,13 @@ class BudgetSettings(Section):
         default=5.0, ge=0, description="The most one creature spends in a day."
     )
 
+    home_daily_usd: float = Field(
+        default=20.0, ge=0, description="The most that all spend in a day."
+    )
+    lifetime_usd: float | None = Field(
+        default=None, ge=0, description="The most one creature ever spends."
+    )
+
 
 class PhaseSettings(Section):
     max_minutes: float = Field(
@@ -76,6 +99,12 @@ class WakeSettings(PhaseSettings):
         ge=1,
         description="The host's limit on model calls. Unset means sleep_at plus 20.",
     )
+    loop_warn_at: int = Field(
+        default=3, ge=1, description="Repeated actions in a row that bring a warning."
+    )
+    loop_sleep_at: int = Field(
+        default=6, ge=2, description="Repeated actions in a row that end the wake."
+    )
     max_command_seconds: int = Field(
         default=600, ge=1, le=86_400, description="The longest timeout that a command can ask for."
     )
@@ -87,10 +116,33 @@ class WakeSettings(PhaseSettings):
 
 
 class SleepSettings(Section):
-    min_seconds: int = Field(default=10, ge=1, description="The shortest sleep.")
+    min_seconds: int = Field(default=1, ge=1, description="The shortest sleep.")
     max_seconds: int = Field(default=30 * 86_400, ge=1, le=10**9, description="The longest sleep.")
     short_seconds: int = Field(
         default=300, ge=1, description="The sleep after a wake that was cut off."
+    )
+
+    max_backoff_seconds: int = Field(
+        default=6 * 3600, ge=0, description="The longest sleep that empty wakes bring on."
+    )
+
+
+class ScheduleSettings(Section):
+    cron: Annotated[str, AfterValidator(_valid_cron)] | None = Field(
+        default=None, description='Appointments that the host keeps, such as "0 8 * * *".'
+    )
+    timezone: Zone | None = Field(default=None, description="Their zone. Unset means the home's.")
+
+
+class OrchestratorSettings(Section):
+    max_awake: int = Field(default=4, ge=1, description="Creatures that wake or dream at one time.")
+    stop_seconds: float = Field(default=60, ge=0, description="How long `down` lets them finish.")
+
+
+class AlertSettings(Section):
+    urls: list[str] = Field(default=[], description="Apprise addresses that get the alerts.")
+    reports_per_day: int = Field(
+        default=3, ge=0, description="A creature's calls to `notify` in 24 hours."
     )
 
 
@@ -136,21 +188,27 @@ class SandboxSettings(Section):
     cpus: float = Field(default=2.0, ge=0.01, description="Processor cores.")
     processes: int = Field(default=1024, ge=16, description="Processes and threads.")
     tmp_mb: int = Field(default=512, ge=8, description="The size of /tmp.")
+    workspace_mb: int = Field(
+        default=10_240, ge=1, description="A larger workspace parks the creature."
+    )
 
 
 class Settings(Section):
     format: int = Field(default=FORMAT, ge=1, description="The version of this file's format.")
-    timezone: Annotated[str, AfterValidator(_known_zone)] | None = Field(
+    timezone: Zone | None = Field(
         default=None, description="Where a day begins and ends. Unset means the machine's zone."
     )
     model: ModelSettings = ModelSettings()
     budget: BudgetSettings = BudgetSettings()
     wake: WakeSettings = WakeSettings()
     sleep: SleepSettings = SleepSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
     dream: DreamSettings = DreamSettings()
     creator: CreatorSettings = CreatorSettings()
     memory: MemorySettings = MemorySettings()
     sandbox: SandboxSettings = SandboxSettings()
+    orchestrator: OrchestratorSettings = OrchestratorSettings()
+    alerts: AlertSettings = AlertSettings()
     models: dict[str, ModelFacts] = {}
 
     @property

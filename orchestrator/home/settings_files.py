@@ -11,18 +11,18 @@ from pydantic.fields import FieldInfo
 
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Creature, Home
-from orchestrator.home.settings import FORMAT, ModelFacts, Section, Settings
+from orchestrator.home.settings import FORMAT, HOME_ONLY, ModelFacts, Section, Settings
 from orchestrator.text import brief, decode
 
 _SIZE_LIMIT = 1_000_000
 
 
 def home_settings(home: Home) -> Settings:
-    return validate(_read(home.settings), str(home.settings))
+    return validate(read_values(home.settings), str(home.settings))
 
 
 def creature_settings(creature: Creature) -> Settings:
-    merged = overlay(_read(creature.home.settings), _read(creature.settings))
+    merged = overlay(read_values(creature.home.settings), read_values(creature.settings))
     return validate(merged, str(creature.settings))
 
 
@@ -41,13 +41,13 @@ def validate(values: Mapping[str, Any], source: str) -> Settings:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
-            raise TorporError(f"{source}: {_unknown(key, problem['input'])}") from None
+            raise TorporError(f"{source}: {unknown_setting(key, problem['input'])}") from None
         demand = problem["msg"].removeprefix("Value error, ").replace("Input ", "it ", 1)
         if problem["type"] in ("model_type", "dict_type"):
             demand = f"it should be a section, written [{key}]"
         elif problem["type"] == "string_pattern_mismatch":
             demand = "it should be a model's id, such as claude-sonnet-5-6"
-        found = brief(repr(problem["input"]), 60)
+        found = "wrong" if key.startswith("alerts.urls") else brief(repr(problem["input"]), 60)
         raise TorporError(f"{source}: {key} is {found}, but {demand}.") from None
 
 
@@ -62,17 +62,17 @@ def described() -> Iterator[tuple[str, FieldInfo]]:
             yield name, field
 
 
-def _unknown(key: str, value: object) -> str:
+def unknown_setting(key: str, value: object = None) -> str:
     if isinstance(value, dict) and value:
         key = f"{key}.{next(iter(value))}"
     known = [name for name, _ in described()]
     misplaced = [name for name in known if name.split(".")[-1] == key.split(".")[-1].lower()]
     close = difflib.get_close_matches(key.lower(), misplaced or known, 1, 0 if misplaced else 0.6)
-    hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
+    hint = f"Did you mean {close[0]}?" if close else "`torpor config` lists them."
     return f"there is no setting {brief(key, 80)}. {hint}"
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_values(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _SIZE_LIMIT:
             raise TorporError(f"{path} is over 1 MB, too large for a settings file.")
@@ -81,7 +81,30 @@ def _read(path: Path) -> dict[str, Any]:
         return {}
     except tomllib.TOMLDecodeError as error:
         raise TorporError(f"{path} is not valid TOML: {error}.") from None
+    check_file(values, path, str(path))
+    return values
+
+
+def check_file(values: Mapping[str, Any], path: Path, source: str) -> None:
     if isinstance(values.get("format"), int) and values["format"] > FORMAT:
         raise TorporError(f"{path} was written by a newer Torpor. Upgrade Torpor to open it.")
-    validate(values, str(path))
-    return values
+    validate(values, source)
+    for key in HOME_ONLY if path.name == "creature.toml" else ():
+        section, _, name = key.partition(".")
+        if section in values and (not name or name in values[section]):
+            hint = " A creature's own zone is schedule.timezone." * (key == "timezone")
+            raise TorporError(f"{source}: {key} is for the whole home, in torpor.toml.{hint}")
+
+
+def settings_stamp(creature: Creature) -> str:
+    """Changes whenever either of a creature's settings files does."""
+    return f"{_written(creature.home.settings)} {_written(creature.settings)}"
+
+
+def settings_stamps(home: Home) -> dict[str, str]:
+    shared = _written(home.settings)
+    return {name: f"{shared} {own}" for name, own in home.settings_times().items()}
+
+
+def _written(path: Path) -> int:
+    return path.stat().st_mtime_ns if path.exists() else 0

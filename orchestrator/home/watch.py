@@ -35,6 +35,9 @@ class Watch(FileSystemEventHandler):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._observer.is_alive():
             self._observer.stop()
             self._observer.join()

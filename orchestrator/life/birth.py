@@ -16,8 +16,10 @@ from orchestrator.home.events import Phase
 from orchestrator.home.index import Index
 from orchestrator.home.paths import Creature, Home
 from orchestrator.home.settings import FORMAT, Settings
-from orchestrator.home.settings_files import creature_settings, home_settings, overlay, validate
-from orchestrator.host import found
+from orchestrator.home.settings_files import home_settings, overlay, validate
+from orchestrator.host import Records, found
+from orchestrator.life.planning import replan
+from orchestrator.life.spending import overcommitment
 from orchestrator.memory.entries import PURPOSE_LIMIT
 from orchestrator.memory.files import tidy
 from orchestrator.model.prices import UnknownPrice, find_model
@@ -43,6 +45,7 @@ def spawn(
     chosen: Mapping[str, Any],
     clock: Clock,
     progress: Progress,
+    paused: bool = False,
 ) -> Newborn:
     """`chosen` holds settings, nested as in creature.toml."""
     creature, purpose = home.place_for(name), tidy(storable(purpose))
@@ -69,14 +72,16 @@ def spawn(
             write_file(draft.settings, (_HEADER + tomlkit.dumps(own)).encode())
             found(draft, purpose, bundled.genome_files(), clock)
             index.forget(name)
-            index.update(name, next_wake=clock.now(), reason="newborn")
+            index.update(name, paused=paused)
             draft.root.rename(creature.root)
         finally:
             shutil.rmtree(draft.root, ignore_errors=True)
         if not home.settings.exists():
             write_file(home.settings, f"{_HOME_HEADER}format = {FORMAT}\n".encode())
-    settings = creature_settings(creature)
-    return Newborn(creature, settings, list(filter(None, [sandbox.caveat, _unpriced(settings)])))
+    with Records(creature, clock) as records:
+        replan(records)
+    warnings = [sandbox.caveat, _unpriced(records.settings), overcommitment(home)]
+    return Newborn(creature, records.settings, list(filter(None, warnings)))
 
 
 def require_prices(settings: Settings) -> None:

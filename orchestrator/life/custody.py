@@ -1,15 +1,15 @@
 """Taking sole charge of a creature, so that it never runs twice at once."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from orchestrator.errors import TorporError
-from orchestrator.home.disk import lock
-from orchestrator.home.paths import Creature
+from orchestrator.home.disk import Busy, lock
+from orchestrator.home.paths import Creature, Home
 from orchestrator.home.settings_files import creature_settings
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
-from orchestrator.sandbox.protocol import Progress, Sandbox
+from orchestrator.sandbox.protocol import Progress, Sandbox, SandboxUnavailable
 
 
 @contextmanager
@@ -36,3 +36,17 @@ def custody(creature: Creature, progress: Progress) -> Iterator[Sandbox]:
         except KeyboardInterrupt:  # It may have come between a sandbox's start and its first use.
             sandbox.remove(layout.labels(creature))
             raise
+
+
+def remove_orphans(home: Home) -> None:
+    """Ends this home's sandboxes that no living process has in its charge."""
+    with suppress(SandboxUnavailable), closing(open_sandbox("docker", home)) as sandbox:
+        for labels in sandbox.labelled({layout.HOME_LABEL: str(home.root)}):
+            name = labels.get(layout.CREATURE_LABEL, "")
+            owner, _, role = name.partition(".")
+            mine = {layout.HOME_LABEL: str(home.root), layout.CREATURE_LABEL: name}
+            if owner in home.names():
+                with suppress(Busy), lock(home.place_for(owner).lock(role or "life"), busy=""):
+                    sandbox.remove(mine)
+            elif owner:  # A probe of `doctor` has no owner, and ends with its input.
+                sandbox.remove(mine)

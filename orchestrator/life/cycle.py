@@ -2,71 +2,107 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 
 from orchestrator.clock import Clock
-from orchestrator.creator.evaluation import deep_sleep, evaluation_is_due
-from orchestrator.dreaming.dream import dream, dream_is_due
+from orchestrator.creator.evaluation import deep_sleep
+from orchestrator.creator.proposals import proposals
+from orchestrator.dreaming.dream import dream
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Event, Kind
 from orchestrator.home.index import State
 from orchestrator.home.paths import Creature
+from orchestrator.home.space import require_space
 from orchestrator.host import Host, Records
+from orchestrator.life import alerts
 from orchestrator.life.birth import require_prices
 from orchestrator.life.custody import custody
+from orchestrator.life.owed import dream_is_due, evaluation_is_due
+from orchestrator.life.planning import replan
+from orchestrator.life.setbacks import NeedsOperator, suffer
+from orchestrator.life.workspace import require_room
+from orchestrator.model.budget import BudgetReached
 from orchestrator.model.endpoint import Endpoint
-from orchestrator.model.faults import ModelRejected, ModelUnavailable
+from orchestrator.model.faults import ModelRejected
 from orchestrator.sandbox.protocol import Progress, SandboxUnavailable
-from orchestrator.waking.ending import close_interrupted_wake
+from orchestrator.waking.ending import Ending, Outcome, close_interrupted_wake
 from orchestrator.waking.wake import wake
 
 BY_HAND = "Your operator started this wake by hand."
+_CRASHES_BEFORE_PARKING = 5
 
 
-def cycle(host: Host, cause: str) -> None:
-    """Raises whatever would make the next cycle fail too, once all that happened is on record."""
-    require_prices(host.records.settings)
-    close_interrupted_wake(host.records)
-    _consolidate(host, retry=False)  # What an interrupted run still owes.
-    with _being(host, State.AWAKE):
+def cycle(host: Host, cause: str | None) -> None:
+    """With no cause to wake, only catches up on an owed dream or evaluation."""
+    with _supervised(host):
+        _consolidate(host, retry=False)
+        if cause is None or host.is_winding_down():
+            return
+        _enter(host, State.AWAKE)
         ending = wake(host, cause)
-    if not isinstance(ending.error, ModelRejected | ModelUnavailable | SandboxUnavailable):
-        _consolidate(host, retry=True)
-    if ending.error:
-        raise ending.error
+        if ending.error is None or isinstance(ending.error, BudgetReached):
+            _consolidate(host, retry=True)
+        _take_stock(host, ending)
 
 
 def _consolidate(host: Host, *, retry: bool) -> None:
-    if dream_is_due(host.records, retry=retry):
-        with _being(host, State.DREAMING):
-            _raise_if_lasting(dream(host).error)
+    if not host.closing.is_set() and dream_is_due(host.records, retry=retry):
+        _enter(host, State.DREAMING)
+        _raise_if_lasting(dream(host).error)
         host.records.history.compact()
-    if retry and evaluation_is_due(host.records):
-        with _being(host, State.DEEP_SLEEP):
-            _raise_if_lasting(deep_sleep(host))
+    if not host.is_winding_down() and evaluation_is_due(host.records, retry=retry):
+        _enter(host, State.DEEP_SLEEP)
+        _raise_if_lasting(deep_sleep(host))
 
 
 def _raise_if_lasting(error: TorporError | None) -> None:
-    if isinstance(error, ModelRejected | SandboxUnavailable):
+    if isinstance(error, ModelRejected):
         raise error
 
 
-@contextmanager
-def _being(host: Host, state: State) -> Iterator[None]:
-    """Keeps the creature's summary true, for `ls` and `status`."""
-    records = host.records
-    records.index.update(records.name, state=state, reason="")
-    try:
-        yield
-    finally:
-        ended = records.journal.last(Kind.WAKE_ENDED)
-        records.index.update(
-            records.name,
-            state=State.ASLEEP,
-            reason=ended.text if ended else "",
-            next_wake=datetime.fromisoformat(ended.data["next_wake"]) if ended else None,
-            dreams=records.memory.read().marks.dreams,
+def _take_stock(host: Host, ending: Ending) -> None:
+    recent = host.records.journal.tail(_CRASHES_BEFORE_PARKING, Kind.WAKE_ENDED)
+    if recent[-1].data["actions"] and not isinstance(ending.error, SandboxUnavailable):
+        require_room(host)
+    if ending.error:
+        raise ending.error
+    if sum(ended.data["outcome"] == Outcome.CRASHED for ended in recent) == _CRASHES_BEFORE_PARKING:
+        raise NeedsOperator(
+            f"Its last {len(recent)} wakes crashed. {ending.detail} Mend the cause."
         )
+
+
+@contextmanager
+def _supervised(host: Host) -> Iterator[None]:
+    """Checks what a cycle needs, and leaves the schedule true whichever way it ends."""
+    records, journal = host.records, host.records.journal
+    try:
+        require_space(records.creature.root)
+        require_prices(records.settings)
+        close_interrupted_wake(records)
+        proposals(records)  # Settles a merge that was cut off, and counts those that wait.
+        parked, started = journal.last(Kind.PARKED), journal.last(Kind.WAKE_STARTED)
+        if parked and started and parked.id > started.id:
+            require_room(host)  # Resuming must not be a way past the limit.
+        yield
+    except TorporError as error:
+        replan(records, state=State.ASLEEP)
+        suffer(records, error)
+        raise
+    except BaseException:
+        replan(records, state=State.ASLEEP)
+        raise
+    else:
+        replan(records, state=State.ASLEEP, parked="", held_until=None, held_why="", setbacks=0)
+    finally:
+        alerts.notice(records)
+
+
+def _enter(host: Host, state: State) -> None:
+    # Due now, so that if the host is killed, the next one takes this creature up at once.
+    records, now = host.records, host.records.clock.now()
+    with records.index.transaction():
+        due = None if records.index.summary(records.name).paused else now
+        records.index.update(records.name, state=state, due=due, last_event=now)
 
 
 def run(
@@ -80,6 +116,11 @@ def run(
     """Cycles back to back, each with the settings as they are then."""
     with custody(creature, progress) as sandbox:
         for _ in range(cycles):
-            with Records(creature, clock) as records:
-                records.journal.listener = listener
-                cycle(Host(records, sandbox, endpoint), BY_HAND)
+            try:
+                with Records(creature, clock) as records:
+                    records.journal.listener = listener
+                    cycle(Host(records, sandbox, endpoint), BY_HAND)
+            except TorporError:
+                alerts.send(creature.home, clock, progress)
+                raise
+            alerts.send(creature.home, clock, progress)

@@ -1,34 +1,18 @@
-"""What each creature is doing, read from disk so that it works whether or not anything runs."""
+"""One creature in full, read from disk so that it works whether or not anything runs."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
-from orchestrator.clock import Clock
 from orchestrator.creator import proposals
-from orchestrator.dreaming.record import dream_log
 from orchestrator.home import inbox
-from orchestrator.home.disk import is_locked
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.index import Index, State, Summary
-from orchestrator.home.paths import Creature, Home
-from orchestrator.home.settings_files import home_settings
 from orchestrator.host import Records
+from orchestrator.life import daemon
+from orchestrator.life.glance import Glance, glance_at
+from orchestrator.life.planning import replan
 from orchestrator.memory.entries import Memory
 from orchestrator.memory.render import fit
-from orchestrator.model.budget import day_start
 from orchestrator.text import brief, count
-
-
-@dataclass(frozen=True)
-class Glance:
-    name: str
-    state: str
-    reason: str
-    dreams: int
-    spent_today_usd: float
-    next_wake: datetime | None
-    proposals_waiting: int
 
 
 @dataclass(frozen=True)
@@ -40,46 +24,25 @@ class Status(Glance):
     sandbox: str | None
     folder: str
     wakes: int
-    daily_cap_usd: float
+    schedule: str | None
+    orchestrator_up: bool
     observations: int
     rules: int
-    last_dream: datetime | None
     messages_waiting: int
     attention: list[str]
-
-
-def glances(home: Home, clock: Clock) -> list[Glance]:
-    """From the one index, so that it stays quick with many creatures."""
-    since, names = day_start(clock.now(), home_settings(home)), home.names()
-    if not names:
-        return []
-    with Index(home) as index:
-        known = index.summaries()
-        return [
-            _glance(home.place_for(name), known.get(name, Summary(name)), index.spent(name, since))
-            for name in names
-        ]
-
-
-def _glance(creature: Creature, summary: Summary, spent: float) -> Glance:
-    state, reason = summary.state, summary.reason
-    if state != State.ASLEEP and not is_locked(creature.lock("life")):
-        state, reason = State.ASLEEP, "Its last run was cut off. The next one picks it up."
-    next_wake = None if state == State.AWAKE else summary.next_wake
-    return Glance(
-        creature.name, state, reason, summary.dreams, round(spent, 6), next_wake, summary.proposals
-    )
 
 
 def status(records: Records) -> Status:
     memory, settings, journal = records.memory.read(), records.settings, records.journal
     pending = proposals.waiting(records)
-    summary = records.index.summary(records.name)
-    glance = _glance(records.creature, summary, records.budget.spent_today())
+    replan(records)
+    summary, up = records.index.summary(records.name), daemon.is_up(records.creature.home)
+    glance = glance_at(
+        records.creature, summary, records.budget.spent_today(), records.clock.now(), up
+    )
     started = journal.last(Kind.WAKE_STARTED)
-    good = (d.at for d in reversed(dream_log(records.creature, 50)) if d.outcome != "failed")
     return Status(
-        **{**vars(glance), "dreams": memory.marks.dreams},
+        **vars(glance),
         purpose=memory.purpose.text,
         purpose_author=memory.purpose.author,
         parting_note=memory.briefing.note,
@@ -87,10 +50,10 @@ def status(records: Records) -> Status:
         sandbox=settings.sandbox.backend,
         folder=str(records.creature.root),
         wakes=started.wake if started else 0,
-        daily_cap_usd=settings.budget.daily_usd,
+        schedule=settings.schedule.cron,
+        orchestrator_up=up,
         observations=len(memory.observations),
         rules=len(memory.rules),
-        last_dream=next(good, None),
         messages_waiting=len(inbox.undelivered(journal)),
         attention=_attention(records, memory, len(pending)),
     )

@@ -116,6 +116,7 @@ class Marks(BaseModel):
 
     last_ids: dict[str, int] = {}
     dreams: int = 0
+    last_dream: datetime | None = None
     dream_records: int = 0
     dreamed_through: int = 0
     """The last event of the last wake that a dream has consolidated."""

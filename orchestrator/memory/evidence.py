@@ -4,20 +4,25 @@ import re
 from itertools import accumulate
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import Event, Kind, Phase, event_number, words
+from orchestrator.home.events import Event, Kind, Phase, event_number
 from orchestrator.home.journal import Journal
+from orchestrator.home.typed import words
 from orchestrator.memory.entries import Basis, Citation
 from orchestrator.text import brief, fold
 
 _SHORTEST_PART = 20
 _LONGEST_QUOTE = 1000
-_DISTINCTIVE_WORDS = 4
-_READS_MEMORY = re.compile(r"(?<![\w)\]])\.self\b")
+_RUN = 3
+_MOST_RUNS = 40
+_READS_MEMORY = re.compile(
+    r"(?<![\w)\]])\.self\b|\b(?:observations|briefing|PURPOSE)\.md|provenance\.json"
+)
 # What grep, cat -n and diff put before a line of a file.
 _DECORATION = re.compile(r"^\s*(?:[^\s:]*[./][^\s:]*:)?(?:\d+[:\t-])?")
 # Tools whose results are the host's own words about the creature's memory, or its echo.
 _INWARD_TOOLS = {
     "remember", "recall", "set_rule", "drop_rule", "rewrite_purpose", "diary", "sleep", "progress",
+    "notify",
 }  # fmt: skip
 
 
@@ -69,10 +74,10 @@ def _is_whole_lines(quote: str, text: str) -> bool:
 def _doubt(journal: Journal, event: Event, quote: str) -> str:
     if not _is_output(event):
         return "is not the output of a command"
-    if _READS_MEMORY.search(event.request) or ".self/" in quote:
+    if _READS_MEMORY.search(event.request) or re.search(r"\.self/|\[o\d+\]", quote):
         return "was read from memory, which cannot confirm itself"
     for line in _lines_of(quote, event.text):
-        if written := _written_first(journal, event, line):
+        if written := _typed_first(journal, event, line):
             return f"has words that a model typed (at e{written}) before any output showed them"
     return ""
 
@@ -90,27 +95,43 @@ def _lines_of(quote: str, output: str) -> list[str]:
     parts, position = [], 0
     for line in lines:
         whole = fold(line)
-        skip = len(whole) - len(fold(_DECORATION.sub("", line)))
-        part = whole[max(start - position, skip) : max(0, start + len(quote) - position)]
-        parts.append(part.strip())
+        first = max(start - position, len(whole) - len(fold(_DECORATION.sub("", line))))
+        last = min(start + len(quote) - position, len(whole))
+        if first < last:  # Widened to whole words, or cutting one would disguise the phrase.
+            end = whole.find(" ", last - 1)
+            begin = whole.rfind(" ", 0, first) + 1 if first == start - position > 0 else first
+            parts.append(words(whole[begin : end if end >= 0 else None]))
         position += len(whole) + 1
-    parts = [part for part in parts if words(part)]
-    telling = [part for part in parts if " " in words(part)]
-    return telling or parts
+    parts = list(filter(None, parts))
+    return [part for part in parts if " " in part] or parts
 
 
-def _written_first(journal: Journal, event: Event, line: str) -> int | None:
-    """The event in which a model wrote these words, if no output had shown them before."""
-    phrase = words(line)
-    distinctive = phrase.count(" ") + 1 >= _DISTINCTIVE_WORDS
-    # A word or two turn up in any note by chance, so there only a command counts as writing them.
-    written = (
-        journal.first_written(phrase, event.id)
-        if distinctive
-        else journal.first_written(f" {phrase} ", event.id, ["bash"])
-    )
-    if written is None:
+def _typed_first(journal: Journal, event: Event, line: str) -> int | None:
+    """Where a model typed most of this line, if no output had shown those words before.
+
+    Most and not all, because a hash, a date or a count is soon added to what was typed.
+    """
+    tokens = line.split()
+    telling = {at for at, token in enumerate(tokens) if not re.search(r"\d", token)}
+    if (whole := _unseen_phrase(journal, event, line)) or len(tokens) <= 2:
+        return whole
+    length = _RUN if len(telling) >= _RUN else 2
+    covered, source = set[int](), None
+    for at in range(min(len(tokens) - length + 1, _MOST_RUNS)):
+        run = set(range(at, at + length))
+        if len(run & telling) >= 2 and (
+            typed := _unseen_phrase(journal, event, " ".join(tokens[at : at + length]))
+        ):
+            covered, source = covered | run, source or typed
+    examined = {at for at in telling if at < _MOST_RUNS + length}
+    return source if len(covered & examined) > len(examined) / 2 else None
+
+
+def _unseen_phrase(journal: Journal, event: Event, phrase: str) -> int | None:
+    # A word or two turn up anywhere by chance.
+    typed = journal.first_typed(phrase, event, by_any_call=phrase.count(" ") + 1 >= _RUN)
+    if typed is None:
         return None
-    earlier = journal.outputs_holding(max(phrase.split(), key=len), before=written)
+    earlier = journal.outputs_holding(max(phrase.split(), key=len), before=typed)
     outputs = (e for e in earlier if _is_output(e) and not _READS_MEMORY.search(e.request))
-    return None if any(phrase in words(output.text) for output in outputs) else written
+    return None if any(f" {phrase} " in f" {words(e.text)} " for e in outputs) else typed

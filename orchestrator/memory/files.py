@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, time
 
 from pydantic import ValidationError
@@ -19,11 +19,12 @@ from orchestrator.memory.entries import (
     Retirement,
     Rule,
 )
-from orchestrator.text import decode, fold, indent
+from orchestrator.text import decode, fold, indent, storable
 
 PROVENANCE = "provenance.json"
 _NOTE, _CORRECTIONS = "## The creature's parting note", "## The dream's corrections"
 _RULE_FILE = re.compile(r"rules/([^/]+)\.(?:md|txt)")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
 Files = Mapping[str, bytes]
 CiteEdit = Callable[[str], Citation]
 """Puts an operator's edit on record, and gives the citation for it."""
@@ -50,38 +51,49 @@ def to_files(memory: Memory, present: Files) -> dict[str, bytes | None]:
     return {path: data for path, data in wanted.items() if present.get(path) != data}
 
 
-def recorded(files: Files) -> Memory:
+def recorded(provenance: bytes) -> Memory:
     """The memory as Torpor last wrote it."""
     try:
-        values = json.loads(decode(files[PROVENANCE]))
+        values = json.loads(decode(provenance))
         if values["format"] > FORMAT:
             raise TorporError("This memory was written by a newer Torpor. Upgrade to open it.")
         return Memory.model_validate(values)
     except (ValidationError, ValueError, LookupError, TypeError) as error:
-        raise Damaged from error
+        raise Damaged(f"The committed {PROVENANCE} is damaged. Revert that commit.") from error
 
 
-def with_edits(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> Memory:
-    """Where the text files differ from the record, the operator has spoken, and wins."""
-    purpose = tidy(re.sub(r"\A#* *purpose:? *\n", "", _tidy_file(files, "PURPOSE.md"), flags=re.I))
-    if purpose and fold(purpose) != fold(memory.purpose.text):
-        cite(purpose)
-        memory.purpose = Purpose(
-            text=purpose, at=now, author=Author.OPERATOR, operator_text=purpose
-        )
-    elif purpose:
-        memory.purpose.text = purpose
+def with_edits(
+    memory: Memory, files: Files, now: datetime, cite: CiteEdit, retired: Iterable[Retirement] = ()
+) -> Memory:
+    """Where a text file differs from what Torpor would write, the operator has spoken, and wins.
+
+    A missing file is no edit: an editor may be in the middle of saving it.
+    """
+    edited = to_files(memory, files).keys() & files.keys()
+    if "PURPOSE.md" in edited:
+        _edit_purpose(memory, _tidy_file(files, "PURPOSE.md"), now, cite)
     _edit_rules(memory, files, now, cite)
-    _edit_observations(memory, files, now, cite)
-    memory.briefing.note, memory.briefing.corrections = _briefing(_tidy_file(files, "briefing.md"))
+    if "observations.md" in edited:
+        _edit_observations(memory, decode(files["observations.md"]), now, cite, retired)
+    if "briefing.md" in edited:
+        notes = memory.briefing
+        notes.note, notes.corrections = _briefing(_tidy_file(files, "briefing.md"))
     return memory
 
 
 def tidy(text: str) -> str:
     """Text as it reads back from a file, so that writing it is never taken for an edit."""
-    return "\n".join(line.rstrip() for line in text.replace("\ufeff", "").splitlines()).strip(
-        " \t\n\x1a"
-    )
+    lines = (_CONTROL.sub("", line).rstrip() for line in storable(text).splitlines())
+    return "\n".join(lines).strip()
+
+
+def _edit_purpose(memory: Memory, saved: str, now: datetime, cite: CiteEdit) -> None:
+    text = tidy(re.sub(r"\A#* *purpose:? *(\n|\Z)", "", saved, flags=re.IGNORECASE))
+    if text and fold(text) != fold(memory.purpose.text):
+        cite(text)
+        memory.purpose = Purpose(text=text, at=now, author=Author.OPERATOR, operator_text=text)
+    elif text:
+        memory.purpose.text = text
 
 
 def _tidy_file(files: Files, path: str) -> str:
@@ -115,9 +127,19 @@ def _edit_rules(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> 
         memory.retire(_by_hand(memory.rules[rule_id], now, "Removed by hand."))
 
 
-def _edit_observations(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> None:
-    lines, memory.unread = observations_file.read(decode(files.get("observations.md", b"")))
+def _edit_observations(
+    memory: Memory, text: str, now: datetime, cite: CiteEdit, retired: Iterable[Retirement]
+) -> None:
     unclaimed = dict(memory.observations)
+    # A line that comes back, as from an editor's old buffer, has the origin that it had.
+    strangers = set(re.findall(r"\[(o\d+)\]", text)) - unclaimed.keys()
+    gone = (retirement.entry for retirement in (retired if strangers else ()))
+    back = [old for old in gone if isinstance(old, Observation) and old.id in strangers]
+    whole = {entry.text for entry in (*unclaimed.values(), *back)}
+    lines, memory.unread = observations_file.read(text, whole)
+    for old in back:
+        if any((line.id, line.text) == (old.id, old.text) for line in lines):
+            unclaimed.setdefault(old.id, old)
     # Unchanged texts claim their entries first, so a copied line cannot take its original's id.
     same = {(entry.id, entry.text): entry.id for entry in unclaimed.values()}
     matches = [unclaimed.pop(same.pop((line.id or "", line.text), ""), None) for line in lines]

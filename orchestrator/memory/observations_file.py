@@ -1,7 +1,7 @@
 """observations.md: one fact a line, written tidily and read however a person left it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -45,14 +45,18 @@ def write(observations: Iterable[Observation], unread: list[tuple[int, str]]) ->
     return "\n".join(lines) + "\n"
 
 
-def read(text: str) -> tuple[list[Line], list[tuple[int, str]]]:
-    """The entries, and the lines that are none, with their numbers."""
+def read(text: str, whole: Container[str] = ()) -> tuple[list[Line], list[tuple[int, str]]]:
+    """The entries, and the lines that are none, with their numbers.
+
+    A fact that is known to be `whole` is continued only by an indented line.
+    """
     entries: list[Line] = []
     unread: list[tuple[int, str]] = []
     may_continue = False
     for number, raw in enumerate(text.split("\n"), 1):
         line = fold(raw)
         start = _START.fullmatch(line)
+        may_continue = may_continue and (raw[:1].isspace() or entries[-1].text not in whole)
         if start and not (may_continue and _is_wrapped(raw, line, entries[-1])):
             entry = _entry(_TIERS[start["tier"].lower()], start["rest"])
             if entry.text:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import event_number
+from orchestrator.home.events import Kind, event_number
 from orchestrator.home.history import Author
 from orchestrator.home.journal import Journal
 from orchestrator.home.settings import MemorySettings
@@ -19,7 +19,6 @@ from orchestrator.memory.entries import (
     Rule,
     Sighting,
     Tier,
-    cites_operator,
     same_text,
     weakest,
 )
@@ -173,8 +172,14 @@ class Operations:
     def _may_remove(self, entry: Observation | Rule, evidence: list[Citation]) -> None:
         if isinstance(entry, Observation) and entry.pinned:
             raise Refused(f"The operator pinned {entry.id}. No model can change it.")
+        if entry.author == Author.OPERATOR and self.author == Author.CREATURE:
+            raise Refused(f"The operator wrote {entry.id}. If it is wrong, tell them.")
+        last_dream = self.memory.marks.last_dream
+        unexamined = entry.author == Author.CREATURE and (not last_dream or entry.at > last_dream)
+        if unexamined and self.author == Author.DREAM:
+            return  # A creature can cite any message for any rule, and its dream is the check.
         if entry.rests_on_operator:
-            spoken = [citation for citation in evidence if cites_operator([citation])]
+            spoken = [citation for citation in evidence if self._is_message(citation)]
             if not _is_newer(spoken, entry, Basis.OPERATOR):
                 raise Refused(
                     f"{entry.id} rests on the operator's words, and gives way only to newer "
@@ -184,6 +189,10 @@ class Operations:
             solid = [citation for citation in evidence if citation.basis != Basis.CLAIMED]
             if not _is_newer(solid, entry):
                 raise Refused(f"{entry.id} is RED, and gives way only to newer evidence. Cite it.")
+
+    def _is_message(self, citation: Citation) -> bool:
+        event = self.journal.get(event_number(citation.event) or 0)
+        return event is not None and event.kind == Kind.MESSAGE
 
     def _refuse_copy(self, text: str, but: list[str]) -> None:
         purpose = self.memory.purpose

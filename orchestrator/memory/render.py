@@ -74,7 +74,7 @@ def observation_line(entry: Observation) -> str:
 
 
 def _rule(rule: Rule) -> str:
-    text = indent(clip(rule.text, RULE_LIMIT)).lstrip()
+    text = indent(clip(rule.text, RULE_LIMIT), "  > ").removeprefix("  > ")
     return f"- [{rule.id}] (set by the {rule.author}, {rule.at.date()}) {text}{_quote(rule)}"
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from orchestrator.clock import Clock
+from orchestrator.home.disk import write_file
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author, History
 from orchestrator.home.journal import Journal
@@ -16,6 +17,7 @@ from orchestrator.memory.entries import Basis, Citation, Memory, Purpose, Retire
 from orchestrator.text import brief
 
 FOLDER = ".self"
+_RECORD = f"{FOLDER}/{files.PROVENANCE}"
 
 
 def first_memory(purpose: str, now: datetime) -> dict[str, bytes]:
@@ -54,6 +56,13 @@ class MemoryStore:
         with self._history.exclusive():
             return self._catch_up()
 
+    def recorded(self) -> Memory:
+        """As Torpor last wrote it, without a look for hand edits. Quick, for planning."""
+        try:
+            return files.recorded((self.folder / files.PROVENANCE).read_bytes())
+        except (files.Damaged, FileNotFoundError):
+            return files.recorded(self._history.file(_RECORD))
+
     @contextmanager
     def change(self, author: Author, message: str) -> Iterator[Change]:
         """Commits what the block does to the memory, or nothing if it raises."""
@@ -66,17 +75,18 @@ class MemoryStore:
         """Takes in what happened without us: the operator's edits, and the passing of time."""
         now = self._clock.now()
         self._files = self._history.on_disk(FOLDER)
-        try:
-            memory = files.recorded(self._files)
-        except files.Damaged:
-            raise files.Damaged(
-                f"{self.folder / files.PROVENANCE} is missing or damaged. In that folder, restore "
-                f"it with: git checkout main -- {files.PROVENANCE}"
-            ) from None
-        if edits := self._history.hand_edits(FOLDER, self._files):
+        edits = self._history.hand_edits(FOLDER, self._files)
+        # The record of origins and marks is Torpor's own, and an edit to it is undone.
+        record = self._history.file(_RECORD) if _RECORD in edits else self._files[files.PROVENANCE]
+        memory = files.recorded(record)
+        if _RECORD in edits:
+            write_file(self.folder / files.PROVENANCE, record)
+            self._files[files.PROVENANCE] = record
+        if edits := {path: data for path, data in edits.items() if path != _RECORD}:
             # The bytes as they were saved, so that tidying them can lose nothing.
             self._history.commit(edits, Author.OPERATOR, "Edit memory by hand")
-        memory = files.with_edits(memory, self._files, now, self._cite_edit)
+        retired = logs.records(self.folder, logs.RETIRED, Retirement)
+        memory = files.with_edits(memory, self._files, now, self._cite_edit, retired)
         self._commit(Change(memory, "Tidy the hand edit, and record its origin"), Author.OPERATOR)
 
         lifetime = timedelta(hours=self._settings.green_hours)

@@ -1,28 +1,67 @@
-"""The daily cap. A call's worst case is set aside before it, and settled after."""
+"""The caps. A call's worst case is set aside before it, and settled after."""
 
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from datetime import datetime, time, timedelta
+from functools import cached_property
+from typing import Literal
 
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Phase
 from orchestrator.home.index import Index
 from orchestrator.home.settings import Settings
-from orchestrator.model.prices import Usage
+from orchestrator.model.prices import UnknownPrice, Usage, find_model
 from orchestrator.text import dollars
 
 DREAM_SHARE = 0.2
-"""The part of a day's cap that only dreams may spend, so that no wake goes undreamed."""
+"""The least part of a day's cap that only dreams may spend, so that no wake goes undreamed."""
+LEAST_SHARE_USD = 0.5
+"""A smaller share of the home's cap would buy no wake at all, so then the first come are served."""
+Scope = Literal["day", "share", "home", "life"]
+_CAPS: dict[Scope, tuple[str, str]] = {
+    "day": ("its daily cap", "Wait for tomorrow, or raise budget.daily_usd"),
+    "share": ("its share of the home's cap", "Wait for tomorrow, or raise budget.home_daily_usd"),
+    "home": ("the home's daily cap", "Wait for tomorrow, or raise budget.home_daily_usd"),
+    "life": ("its lifetime cap", "Raise budget.lifetime_usd"),
+}
+
+
+@dataclass(frozen=True)
+class Cap:
+    scope: Scope
+    usd: float
+    spent: float
+    kept_for_dreams: float
+
+    def left(self, phase: Phase) -> float:
+        return max(0.0, self.usd - self.spent - self.kept_for_dreams * (phase != Phase.DREAM))
 
 
 class BudgetReached(TorporError):
-    pass
+    def __init__(self, name: str, cap: Cap) -> None:
+        what, cure = _CAPS[cap.scope]
+        super().__init__(
+            f"{name} has reached {what} of {dollars(cap.usd)}: {dollars(cap.spent)} is spent, and "
+            f"the rest is kept for dreams or would not cover a call. {cure} with `torpor config`."
+        )
+        self.scope = cap.scope
 
 
 def day_start(now: datetime, settings: Settings, days_on: int = 0) -> datetime:
     """Local midnight, by the calendar, so a day of 23 or 25 hours is still one day."""
     day = settings.local(now).date() + timedelta(days=days_on)
     return datetime.combine(day, time(), settings.zone).astimezone(now.tzinfo)
+
+
+def fair_level(demands: Iterable[float], supply: float) -> float:
+    """The most that anyone gets, when small demands are met and the rest is split evenly."""
+    ordered = sorted(demands)
+    for met, demand in enumerate(ordered):
+        if demand > (level := supply / (len(ordered) - met)):
+            return level
+        supply -= demand
+    return float("inf")
 
 
 class Budget:
@@ -33,23 +72,59 @@ class Budget:
         self._clock = clock
 
     def spent_today(self) -> float:
-        return self._index.spent(self._name, day_start(self._clock.now(), self._settings))
+        return self._index.ledger.spent(self._name, day_start(self._clock.now(), self._settings))
+
+    def resets_at(self) -> datetime:
+        return day_start(self._clock.now(), self._settings, days_on=1)
 
     def left(self, phase: Phase) -> float:
-        share = 1 if phase == Phase.DREAM else 1 - DREAM_SHARE
-        return max(0.0, self._settings.budget.daily_usd * share - self.spent_today())
+        return self.tightest(phase).left(phase)
+
+    def allowance(self, phase: Phase) -> float:
+        """What the phase could spend on a day on which nothing was spent yet."""
+        return min(Cap(c.scope, c.usd, 0, c.kept_for_dreams).left(phase) for c in self._caps())
+
+    def tightest(self, phase: Phase) -> Cap:
+        return min(self._caps(), key=lambda cap: cap.left(phase))
+
+    def require(self, phase: Phase, usd: float) -> None:
+        if usd > (cap := self.tightest(phase)).left(phase):
+            raise BudgetReached(self._name, cap)
 
     def reserve(self, phase: Phase, model: str, usd: float) -> int:
         """A reservation that is never settled, as after a crash, counts in full."""
         with self._index.transaction():
-            if usd > self.left(phase):
-                raise BudgetReached(
-                    f"{self._name} has spent {dollars(self.spent_today())} of its daily cap of "
-                    f"{dollars(self._settings.budget.daily_usd)}, and its next call could cost "
-                    f"{dollars(usd)}. Wait for tomorrow, or raise budget.daily_usd in "
-                    "its creature.toml."
-                )
-            return self._index.reserve(self._name, phase, model, usd, self._clock.now())
+            self.require(phase, usd)
+            return self._index.ledger.reserve(self._name, phase, model, usd, self._clock.now())
 
     def settle(self, reservation: int, usd: float, usage: Usage) -> None:
-        self._index.settle(reservation, usd, asdict(usage))
+        self._index.ledger.settle(reservation, usd, asdict(usage))
+
+    def _caps(self) -> list[Cap]:
+        limits, ledger = self._settings.budget, self._index.ledger
+        spent = ledger.spent_by_each(day_start(self._clock.now(), self._settings))
+        # One that will not wake again today asks for no more than it has had.
+        demands = spent | self._index.caps(self.resets_at()) | {self._name: limits.daily_usd}
+        share = max(fair_level(demands.values(), limits.home_daily_usd), LEAST_SHARE_USD)
+        own = min(limits.daily_usd, share)
+        scope: Scope = "day" if own == limits.daily_usd else "share"
+        home = limits.home_daily_usd
+        caps = [Cap("home", home, sum(spent.values()), self._for_dreams(home))]
+        if own < home or scope == "day":
+            caps.insert(0, Cap(scope, own, spent.get(self._name, 0), self._for_dreams(own)))
+        if (life := limits.lifetime_usd) is not None:
+            caps.insert(
+                0, Cap("life", life, ledger.spent(self._name), self._for_dreams(min(own, life)))
+            )
+        return caps
+
+    def _for_dreams(self, cap: float) -> float:
+        return max(cap * DREAM_SHARE, min(self._short_dream, cap / 2))
+
+    @cached_property
+    def _short_dream(self) -> float:
+        try:
+            model = find_model(self._settings.model.of(Phase.DREAM), self._settings)
+        except UnknownPrice:
+            return 0.0
+        return 3 * model.worst_case(20_000, 2000)

@@ -16,6 +16,7 @@ from orchestrator.text import clip
 _BYTES_PER_TOKEN = 3  # Low for prose and right for code, so that sizes err on the safe side.
 _API_OVERHEAD = 1000  # Tokens that the API adds to describe tool use.
 _LEAST_ROOM = 1500  # Characters. With less beside the system prompt, no work can be done.
+_LAST_CALLS = 2.5
 _OUTPUT_LIMIT = 50_000
 _DIGEST_LIMIT = 80_000
 _CACHED = {"type": "ephemeral"}
@@ -60,6 +61,7 @@ class Conversation:
         self._measured = 0  # Tokens that the API counted, up to its last reply.
         self._unmeasured = 0  # Bytes added since.
         self._size = 0
+        self._warned = False
 
     def say(self, text: str, *, record: bool = True) -> None:
         """Adds text to the next turn."""
@@ -99,6 +101,7 @@ class Conversation:
         self.abandon("[not run]")
         self.turns += 1
         if self._messages:
+            self._warn_of_budget()
             self._append("user", self._results + _texts(self._notes or self._filler()))
         if not self._messages or self._tokens() > min(self._long, self._ceiling):
             self._begin()
@@ -128,6 +131,12 @@ class Conversation:
         if reply.stop_reason == "model_context_window_exceeded":
             self._ceiling = int(self._tokens() * 0.8)
         return reply
+
+    def _warn_of_budget(self) -> None:
+        size = self._measured + self._unmeasured + _bytes(self._results)
+        if not self._warned and self._meter.calls_left(size) < _LAST_CALLS:
+            self._warned = True
+            self.say(f"The budget is nearly spent. Bring this {self._meter.phase} to its end now.")
 
     def _filler(self) -> list[str]:
         return [] if self._results else ["Go on."]
@@ -168,6 +177,10 @@ class Conversation:
                 f"and {self._meter.model.id} has room for about {self._ceiling:,}. Choose a model "
                 "with a larger window, or lower memory.observation_characters."
             )
+        while (
+            room > 4 * _LEAST_ROOM and self._meter.calls_left(self._size + room // 2) < _LAST_CALLS
+        ):
+            room //= 2  # A short account that can be paid for.
         if self.turns == 1:
             self._append("user", _texts([self._brief.opening(room // 2), *self._notes]))
             return

@@ -78,6 +78,8 @@ class Endpoint:
                         into.add(event.json())
                     if not into.stop_reason:
                         deadline.left()
+                    elif event.event not in ("message_delta", "message_stop"):
+                        break  # The reply is whole, and this server does not know when to stop.
         except anthropic.APIStatusError as error:
             raise self._sort(error, request["model"]) from error
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
@@ -87,6 +89,27 @@ class Endpoint:
             raise PassingFault(f"malformed stream: {self._safe(repr(error))}") from error
         if not into.stop_reason:
             raise PassingFault("the stream ended before the reply did")
+
+    def knows(self, model: str) -> bool:
+        """Tries the key and the model by counting tokens, which is free. False if it cannot say."""
+        import anthropic
+
+        try:
+            self._client.messages.count_tokens(
+                model=model, messages=[{"role": "user", "content": "Hello"}], timeout=30
+            )
+        except anthropic.APIStatusError as error:
+            if error.status_code in (404, 405, 501) and "model" not in str(error.body).lower():
+                return False
+            fault = self._sort(error, model)
+            if isinstance(fault, TorporError):
+                raise fault from error
+            raise ModelFailed(f"The API is in trouble ({fault}). Try again later.") from error
+        except anthropic.APIConnectionError as error:
+            raise ModelFailed(
+                f"Cannot reach {self._client.base_url.host}. Check ANTHROPIC_BASE_URL."
+            ) from error
+        return True
 
     def _sort(self, error: "anthropic.APIStatusError", model: str) -> Exception:
         status = error.status_code

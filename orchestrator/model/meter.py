@@ -15,6 +15,7 @@ from orchestrator.model.reply import Assembly
 from orchestrator.text import count
 
 _LONGEST_WAIT = 60
+SHORTEST_REPLY = 2000
 
 
 @dataclass
@@ -33,10 +34,14 @@ class Meter:
 
     def call(self, request: dict[str, Any], prompt_bound: int) -> tuple[Assembly, float]:
         """A whole reply and its cost. `prompt_bound` is the most tokens the prompt can be."""
-        worst = self.model.worst_case(prompt_bound, request["max_tokens"])
         tries = 0
         while True:
             self.deadline.left()
+            request = {
+                **request,
+                "max_tokens": self._affordable(prompt_bound, request["max_tokens"]),
+            }
+            worst = self.model.worst_case(prompt_bound, request["max_tokens"])
             assembly, tries = Assembly(), tries + 1
             reservation = self.budget.reserve(self.phase, self.model.id, worst)
             try:
@@ -52,6 +57,20 @@ class Meter:
                 self._back_off(fault, tries)
             else:
                 return assembly, cost
+
+    def _affordable(self, prompt_bound: int, max_tokens: int) -> int:
+        """Near the cap, a shorter reply is better than none."""
+        left = self.budget.left(self.phase)
+        while (
+            max_tokens > SHORTEST_REPLY and self.model.worst_case(prompt_bound, max_tokens) > left
+        ):
+            max_tokens = max(SHORTEST_REPLY, max_tokens * 3 // 4)
+        return max_tokens
+
+    def calls_left(self, prompt_bound: int) -> float:
+        """How many calls of this size the budget would cover at their worst."""
+        worst = self.model.worst_case(prompt_bound, SHORTEST_REPLY)
+        return self.budget.left(self.phase) / worst if worst else float("inf")
 
     def _back_off(self, fault: PassingFault, tries: int) -> None:
         self.deadline.left()

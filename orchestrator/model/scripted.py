@@ -32,6 +32,8 @@ class ScriptedModel:
         self.requests: list[Request] = []
         self.complaints: list[str] = []
         """Why requests were refused, as the real API would have refused them."""
+        self.unknown: set[str] = set()
+        """Models that it denies knowing."""
         self.crashes: list[Exception] = []
         self._cached: dict[str, int] = {}
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -128,6 +130,10 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.headers["Authorization"] != f"Bearer {model.key}":
             return self._fail(Failure(401, "invalid bearer token"))
+        if self.path.endswith("/count_tokens"):
+            if body["model"] in model.unknown:
+                return self._fail(Failure(404, f"model: {body['model']}"))
+            return self._json(200, {"input_tokens": len(json.dumps(body)) // 4}, {})
         answer = model.answer(body)
         if isinstance(answer, Failure):
             return self._fail(answer)
@@ -144,9 +150,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _fail(self, failure: Failure) -> None:
         error = {"type": "error", "error": {"type": "api_error", "message": failure.message}}
-        data = json.dumps(error).encode()
+        self._json(failure.status, error, failure.headers)
+
+    def _json(self, status: int, body: Json, more_headers: dict[str, str]) -> None:
+        data = json.dumps(body).encode()
         headers = {"Content-Type": "application/json", "Content-Length": str(len(data))}
-        self._begin(failure.status, headers | failure.headers)
+        self._begin(status, headers | more_headers)
         self.wfile.write(data)
 
     def _begin(self, status: int, headers: dict[str, str]) -> None:

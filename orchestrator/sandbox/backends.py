@@ -20,16 +20,21 @@ def open_sandbox(name: str, home: Home) -> Sandbox:
     raise TorporError(f"TORPOR_SANDBOX is {name!r}. Use docker or bubblewrap.")
 
 
-def choose_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandbox:
-    """The back end that the operator asked for, else Docker, else bubblewrap. Made ready."""
+def pick_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandbox:
+    """The back end that the operator asked for, else Docker, else bubblewrap."""
     asked = os.environ.get("TORPOR_SANDBOX", "").strip().lower() or preferred
     try:
-        sandbox = open_sandbox(asked or "docker", home)
+        return open_sandbox(asked or "docker", home)
     except SandboxUnavailable as error:
         meant_docker = os.environ.get("DOCKER_HOST") or os.environ.get("DOCKER_CONTEXT")
         if asked or meant_docker or sys.platform != "linux":
             raise
         progress(f"{str(error).split('. ')[0]}, so bubblewrap is the sandbox.")
-        sandbox = open_sandbox("bubblewrap", home)
+        return open_sandbox("bubblewrap", home)
+
+
+def choose_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandbox:
+    """Picks one, and makes it ready."""
+    sandbox = pick_sandbox(home, preferred, progress)
     sandbox.prepare(progress)
     return sandbox

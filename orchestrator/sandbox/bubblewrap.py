@@ -32,7 +32,8 @@ _TOOLS = "/opt/torpor/bin"
 
 
 class BubblewrapSandbox:
-    name = "bubblewrap"
+    name = engine = "bubblewrap"
+    image = "none: bubblewrap uses this machine's programs"
     caveat = (
         "bubblewrap has no cgroup limits: memory is limited for each process and not in total, "
         "and CPU use is not limited. The creature sees this machine's programs, read-only."
@@ -92,6 +93,12 @@ class BubblewrapSandbox:
         if _is_system(home):  # As under /usr/src: the other creatures must not show through.
             options += ["--tmpfs", str(home), "--remount-ro", str(home)]
         return options
+
+    def require_running(self) -> None:
+        """There is no engine that could stop."""
+
+    def labelled(self, labels: Mapping[str, str]) -> list[Mapping[str, str]]:
+        return []
 
     def remove(self, labels: Mapping[str, str]) -> None:
         """There are never any: the kernel ends a namespace when the thread that started it dies."""

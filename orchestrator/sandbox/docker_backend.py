@@ -51,7 +51,6 @@ class DockerSandbox:
     """For one thread only, as the client is."""
 
     name = "docker"
-    caveat = ""
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache
@@ -60,23 +59,31 @@ class DockerSandbox:
             about = self.client.info()
         self._cpus = about["NCPU"]
         # Under a rootless engine the container's root is the operator, and no other user is.
-        rootless = any("rootless" in option for option in about.get("SecurityOptions") or ())
+        features = " ".join(about.get("SecurityOptions") or ())
+        rootless, self._selinux = "rootless" in features, "selinux" in features
+        self.engine = f"Docker API {self.client.api_version}, engine {about.get('ServerVersion')}"
+        self.engine += ", rootless" * rootless + ", SELinux" * self._selinux
+        self.caveat = ""
+        # A rootless engine on cgroup v1 has none of these, and ignores the limits or refuses them.
+        self._limits_work = about.get("MemoryLimit") and about.get("CpuCfsQuota")
+        if not self._limits_work:
+            self.caveat = "This engine cannot limit memory or CPU. It needs cgroup v2 delegation."
         self._user = (0, 0) if rootless else workspace_owner()
-        self._image = image_tag()
+        self.image = image_tag()
 
     def prepare(self, progress: Progress) -> None:
         with _engine("make the sandbox image"):
-            if has_image(self.client, self._image):
+            if has_image(self.client, self.image):
                 return
             make_folder(self._cache)
             with lock(self._cache / "image.lock"):
-                if not has_image(self.client, self._image):
-                    make_image(self.client, self._image, progress)
+                if not has_image(self.client, self.image):
+                    make_image(self.client, self.image, progress)
 
     def start(self, description: Description) -> "Container":
         with _engine("start a sandbox"), uninterrupted():
             created = self.client.create_container(
-                self._image,
+                self.image,
                 list(description.command),
                 hostname="sandbox",
                 user="{}:{}".format(*self._user),
@@ -112,21 +119,42 @@ class DockerSandbox:
             security_opt=["no-new-privileges"],
             mem_limit=memory,
             memswap_limit=memory,
-            nano_cpus=int(min(limits.cpus, self._cpus) * 1e9),
+            nano_cpus=int(min(limits.cpus, self._cpus) * 1e9) if self._limits_work else None,
             pids_limit=limits.processes,
             log_config=LogConfig(type="none"),
-            mounts=[Mount(b.target, str(b.source), "bind", not b.writable) for b in binds],
+            **self._binds(binds),
             tmpfs={
                 mount.target: f"{options},mode=755,size={mount.size_mb}m"
                 for mount in (Scratch("/tmp", limits.tmp_mb), *scratch)
             },
         )
 
+    def _binds(self, binds: list[Bind]) -> dict[str, Any]:
+        if (
+            self._selinux
+        ):  # Only this older form can relabel a folder so that containers may read it.
+            return {
+                "binds": [f"{b.source}:{b.target}:{'rw' if b.writable else 'ro'},z" for b in binds]
+            }
+        return {"mounts": [Mount(b.target, str(b.source), "bind", not b.writable) for b in binds]}
+
+    def require_running(self) -> None:
+        with _engine("answer"):
+            self.client.close()  # An engine on its way down still serves its open connections.
+            self.client.version()
+
+    def labelled(self, labels: Mapping[str, str]) -> list[Mapping[str, str]]:
+        return [container["Labels"] for container in self._containers(labels)]
+
     def remove(self, labels: Mapping[str, str]) -> None:
-        wanted = {"label": [f"{key}={value}" for key, value in labels.items()]}
-        with _engine("remove a leftover sandbox"):
-            for container in self.client.containers(all=True, filters=wanted):
+        for container in self._containers(labels):
+            with _engine("remove a leftover sandbox"):
                 _remove(self.client, container["Id"])
+
+    def _containers(self, labels: Mapping[str, str]) -> list[dict[str, Any]]:
+        wanted = {"label": [f"{key}={value}" for key, value in labels.items()]}
+        with _engine("list the sandboxes"):
+            return list(self.client.containers(all=True, filters=wanted))
 
     def close(self) -> None:
         self.client.close()

@@ -14,12 +14,13 @@ WORKSPACE = "/creature/workspace"
 MEMORY = "/creature/.self"
 GENOME = "/creature/genome"
 KIT = "/opt/torpor/kit"
+HOME_LABEL, CREATURE_LABEL = "torpor.home", "torpor.creature"
 _HOME = f"{WORKSPACE}/.home"
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 
 def labels(creature: Creature) -> dict[str, str]:
-    return {"torpor.home": str(creature.home.root), "torpor.creature": creature.name}
+    return {HOME_LABEL: str(creature.home.root), CREATURE_LABEL: creature.name}
 
 
 def describe(

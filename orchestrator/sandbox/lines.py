@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -25,7 +25,15 @@ class Ended(LineFault):
 
 
 class Lines:
-    def __init__(self, process: Process, deadline: Deadline, limit: int) -> None:
+    def __init__(
+        self,
+        process: Process,
+        deadline: Deadline,
+        limit: int,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`meanwhile` is called during every long wait, and may raise to end it."""
+        self._meanwhile = meanwhile
         self._process = process
         self._deadline = deadline
         self._limit = limit
@@ -63,6 +71,7 @@ class Lines:
             try:
                 data = self._process.receive(min(_GLANCE, self._deadline.left()))
             except TimeoutError:
+                self._meanwhile()
                 continue
             if not data:
                 raise Ended("ended")

@@ -73,6 +73,9 @@ class Process(Protocol):
 
 class Sandbox(Protocol):
     name: str
+    engine: str
+    image: str
+    """What runs the sandboxes and what is in them, for the operator to read."""
     caveat: str
     """What this back end cannot enforce, for the operator to read."""
 
@@ -80,6 +83,12 @@ class Sandbox(Protocol):
         """Does whatever `start` needs done first. Quick when there is nothing to do."""
 
     def start(self, description: Description) -> Process: ...
+
+    def require_running(self) -> None:
+        """Raises SandboxUnavailable if the engine has gone, or is on its way down."""
+
+    def labelled(self, labels: Mapping[str, str]) -> list[Mapping[str, str]]:
+        """All the labels of each sandbox that has these."""
 
     def remove(self, labels: Mapping[str, str]) -> None:
         """Ends the sandboxes with these labels that a killed host left behind."""

@@ -4,7 +4,8 @@ from typing import Any
 
 from orchestrator.home import inbox
 from orchestrator.home.events import Event, Kind, Phase
-from orchestrator.host import Records
+from orchestrator.home.space import free_mb, require_space
+from orchestrator.host import Host
 from orchestrator.memory import render
 from orchestrator.model.conversation import Brief, Conversation
 from orchestrator.model.meter import Meter
@@ -15,23 +16,37 @@ from orchestrator.text import brief, count
 from orchestrator.waking import protocol
 from orchestrator.waking.ending import Ending, Outcome
 from orchestrator.waking.greeting import greeting, local_time
-from orchestrator.waking.tools import memory_tools
+from orchestrator.waking.loops import Loops
+from orchestrator.waking.tools import host_tools
 
 _SPARE_TURNS = 20
+_OTHER_WRITERS_MB = 1024
+_WINDING_DOWN = (
+    "Your operator is stopping you for now. This is your last turn: call `sleep` with a summary. "
+    "If your work is unfinished, ask for a short sleep, and you will go on when they start you."
+)
+
+
+class WorkspaceGrew(Exception):
+    """The disk lost more space during this wake than a workspace may take."""
 
 
 class Channel:
     """No flood is possible: each message opens, spends a turn, or answers a call of the model's."""
 
-    def __init__(self, records: Records, meter: Meter, process: Process) -> None:
-        self._records = records
+    def __init__(self, host: Host, meter: Meter, process: Process) -> None:
+        self._host = host
+        self._records = records = host.records
         self._meter = meter
-        self._lines = Lines(process, meter.deadline, protocol.LINE_LIMIT)
+        self._lines = Lines(process, meter.deadline, protocol.LINE_LIMIT, self._watch_disk)
         self._limits = records.settings.wake
         self._max_turns = self._limits.max_turns or self._limits.sleep_at + _SPARE_TURNS
-        self._tools = memory_tools(records)
+        self._tools = host_tools(records)
         self._delivered = inbox.delivered_through(records.journal)
         self._opening = ""
+        self._loops = Loops(self._limits.loop_warn_at, self._limits.loop_sleep_at)
+        self._had_last_turn = False
+        self._free_mb = free_mb(records.creature.root)
 
     def serve(self, started: Event) -> Ending:
         self._send(greeting(self._records, started, self._tools.definitions))
@@ -47,17 +62,32 @@ class Channel:
                 case protocol.Ask() if conversation.turns >= self._max_turns:
                     limit = count(self._max_turns, "turn")
                     return Ending(Outcome.LIMIT, f"It reached the host's limit of {limit}.")
+                case protocol.Ask() if self._had_last_turn:
+                    return Ending(Outcome.INTERRUPTED, "The operator stopped it.", seconds=0)
+                case protocol.Ask() if self._loops.must_sleep():
+                    repeats = count(self._loops.repeats, "action")
+                    return Ending(Outcome.LOOP, f"It repeated {repeats} in a row to no effect.")
                 case protocol.Ask(text=text):
                     self._ask(conversation, text)
                 case protocol.Result(id=call_id, output=output, error=error):
-                    conversation.answer(_waiting(conversation, call_id), output, error=error)
+                    call = _waiting(conversation, call_id)
+                    self._loops.see(conversation.answer(call, output, error=error))
                 case protocol.Delegate(id=call_id):
                     done = self._tools.serve(conversation, _waiting(conversation, call_id))
+                    self._loops.see(done)
                     self._send({"type": "done", "output": done.text, "error": done.data["error"]})
                 case protocol.Sleep() as sleep:
                     return _slept(sleep)
                 case protocol.Open():
                     raise LineFault("sent `open` twice")
+
+    def _watch_disk(self) -> None:
+        """A workspace is measured only between wakes, and one command can fill a disk."""
+        root = self._records.creature.root
+        require_space(root)
+        allowed = self._records.settings.sandbox.workspace_mb + _OTHER_WRITERS_MB
+        if self._free_mb - free_mb(root) > allowed:
+            raise WorkspaceGrew
 
     def _open(self, message: protocol.Open) -> Conversation:
         def system() -> list[str]:
@@ -75,6 +105,10 @@ class Channel:
             self._opening = text.strip() or "You are awake."
         else:
             conversation.say(text)
+        conversation.say(self._loops.warning())
+        if self._host.is_winding_down():
+            self._had_last_turn = True
+            conversation.say(_WINDING_DOWN)
         messages = list(journal.since(self._delivered, Kind.MESSAGE))
         for message in messages:
             conversation.say(render.message(message), record=False)

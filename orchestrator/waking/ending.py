@@ -1,12 +1,12 @@
 """How a wake ended, and putting that on record."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from enum import StrEnum
 
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.history import Author
+from orchestrator.home.settings import SleepSettings
 from orchestrator.host import Records
 from orchestrator.memory.entries import BRIEFING_LIMIT
 from orchestrator.memory.files import tidy
@@ -22,12 +22,21 @@ class Outcome(StrEnum):
     """The genome put the creature to sleep."""
     LIMIT = "limit"
     """The host did."""
+    LOOP = "loop"
     BUDGET = "budget"
     CRASHED = "crashed"
     """The genome died or broke the protocol."""
     MODEL = "model"
     SANDBOX = "sandbox"
     INTERRUPTED = "interrupted"
+
+
+_NOT_ITS_FAULT = (Outcome.BUDGET, Outcome.MODEL, Outcome.SANDBOX, Outcome.INTERRUPTED)
+
+
+def backoff(fruitless: int, bounds: SleepSettings) -> float:
+    """The least sleep after so many fruitless wakes in a row: none, 30 s, 60 s, and so on."""
+    return min(15 << min(fruitless - 1, 30), bounds.max_backoff_seconds) if fruitless > 1 else 0
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,14 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event:
             if change.memory.briefing.note != summary:
                 change.memory.briefing.note, change.memory.briefing.note_is_newer = summary, True
     asked = bounds.short_seconds if ending.seconds is None else ending.seconds
-    seconds = min(max(asked, bounds.min_seconds), bounds.max_seconds)
+    previous = journal.last(Kind.WAKE_ENDED)
+    fruitless = previous.data["fruitless"] if previous else 0
+    if ending.outcome == Outcome.LOOP or not (actions or messages):
+        fruitless += ending.outcome not in _NOT_ITS_FAULT
+    else:
+        fruitless = 0
+    wait = backoff(fruitless, bounds) if ending.outcome not in _NOT_ITS_FAULT else 0
+    seconds = min(max(asked, wait, bounds.min_seconds), bounds.max_seconds)
     return journal.append(
         Phase.WAKE,
         Kind.WAKE_ENDED,
@@ -79,8 +95,10 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event:
         idle=ending.idle,
         actions=actions,
         messages=messages,
+        asked_seconds=asked,
         seconds=seconds,
-        next_wake=(records.clock.now() + timedelta(seconds=seconds)).isoformat(),
+        fruitless=fruitless,
+        backed_off=wait > asked,
         cost_usd=cost,
     )
 

@@ -20,11 +20,15 @@ def local_time(records: Records) -> str:
 def why_awake(records: Records, cause: str) -> str:
     last = records.journal.last(Kind.WAKE_ENDED)
     parts = [cause if last else "You were just born."]
+    if cron := records.settings.schedule.cron:
+        parts.append(f"However long you sleep, you are also woken on the cron schedule {cron}.")
     if inbox.undelivered(records.journal):
         parts.append("Your operator has written to you.")
     if last:
         slept = (records.clock.now() - last.at).total_seconds()
         parts.append(f"You slept for {span(max(slept, 0))}.")
+        if last.data["backed_off"]:
+            parts.append("That was longer than you asked, because your last wakes did nothing.")
         if last.data["outcome"] != Outcome.SLEPT:
             parts.append(f"Your last wake was cut short. {last.text}")
     return " ".join(parts)

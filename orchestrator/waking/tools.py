@@ -1,8 +1,12 @@
 """The tools that the host runs for a waking creature."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import TypeVar
 
+from pydantic import BaseModel, Field
+
+from orchestrator.errors import Refused
 from orchestrator.home.history import Author
 from orchestrator.host import Records
 from orchestrator.memory import logs, requests
@@ -14,7 +18,14 @@ from orchestrator.model.toolbox import Toolbox
 Request = TypeVar("Request")
 
 
-def memory_tools(records: Records) -> Toolbox:
+class Notify(BaseModel):
+    """Send your operator a report that should not wait: a result they asked for, or something
+    that blocks you. It may reach their phone, and you have only a few a day."""
+
+    text: requests.Text = Field(max_length=2000)
+
+
+def host_tools(records: Records) -> Toolbox:
     def at_once(
         operation: Callable[[Operations, Request], str], message: str
     ) -> Callable[[Request], str]:
@@ -40,6 +51,18 @@ def memory_tools(records: Records) -> Toolbox:
             change.appends[logs.DIARY] = f"## {when:%Y-%m-%d %H:%M}\n\n{request.text}\n\n"
         return "Written."
 
+    def notify(request: Notify) -> str:
+        refuse_secrets(request.text)
+        outbox, now = records.index.outbox, records.clock.now()
+        allowed = records.settings.alerts.reports_per_day
+        sent = [
+            a for a in outbox.since(now - timedelta(days=1), records.name) if a.kind == "report"
+        ]
+        if len(sent) >= allowed:
+            raise Refused(f"You may send {allowed} in 24 hours. Put this in your summary instead.")
+        outbox.add(records.name, "report", records.journal.tail(1)[0].id, request.text, now)
+        return f"Your operator will get it. You have {allowed - len(sent) - 1} left for today."
+
     toolbox = Toolbox()
     toolbox.add("remember", requests.Remember, remember)
     toolbox.add("recall", requests.Recall, lambda request: as_text(records.recall(request.query)))
@@ -48,4 +71,5 @@ def memory_tools(records: Records) -> Toolbox:
     rewrite = at_once(Operations.rewrite_purpose, "Rewrite the purpose")
     toolbox.add("rewrite_purpose", requests.RewritePurpose, rewrite)
     toolbox.add("diary", requests.Diary, diary)
+    toolbox.add("notify", Notify, notify)
     return toolbox

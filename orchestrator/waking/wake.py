@@ -2,25 +2,29 @@
 
 from orchestrator.clock import OutOfTime, Stopped, uninterrupted
 from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.space import DiskFull
 from orchestrator.host import Host
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.faults import ModelFailed
-from orchestrator.model.meter import Meter
+from orchestrator.model.meter import SHORTEST_REPLY, Meter
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.lines import Ended, LineFault
 from orchestrator.sandbox.protocol import Bind, Mount, SandboxUnavailable
 from orchestrator.text import brief, span
-from orchestrator.waking.channel import Channel
+from orchestrator.waking.channel import Channel, WorkspaceGrew
 from orchestrator.waking.ending import Ending, Outcome, record_ending
 from orchestrator.waking.greeting import why_awake
 
-_KILLED = 137
+_KILLED, _TERMINATED = 137, 143
+_SMALLEST_PROMPT = 9000
 
 
 def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
     """However it ends, the sandbox is gone and the journal says how."""
     records, creature = host.records, host.records.creature
     meter = host.meter(Phase.WAKE)
+    records.budget.require(Phase.WAKE, meter.model.worst_case(_SMALLEST_PROMPT, SHORTEST_REPLY))
+    host.workspace_size = None
     records.memory.read()  # Hand edits are committed, and a damaged memory stops us here.
     commit = records.history.head()
     mounts = [
@@ -32,18 +36,20 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
     started = records.journal.append(
         Phase.WAKE, Kind.WAKE_STARTED, reason, commit=commit, model=meter.model.id
     )
-    ending = Ending(Outcome.INTERRUPTED, "The host failed.")
+    ending = Ending(Outcome.INTERRUPTED, "The host failed.", 0)
     try:
         ending = _run(host, meter, started, mounts)
     except OutOfTime:
         limit = span(meter.deadline.seconds)
         ending = Ending(Outcome.LIMIT, f"It reached the host's limit of {limit}.")
     except BudgetReached as error:
-        ending = Ending(Outcome.BUDGET, "The budget ran out.", error=error)
+        ending = Ending(Outcome.BUDGET, "The budget ran out.", 0, error=error)
     except ModelFailed as error:
-        ending = Ending(Outcome.MODEL, str(error), error=error)
-    except SandboxUnavailable as error:
-        ending = Ending(Outcome.SANDBOX, str(error), error=error)
+        ending = Ending(Outcome.MODEL, str(error), 0, error=error)
+    except WorkspaceGrew:
+        ending = Ending(Outcome.LIMIT, "It wrote more to the disk than its workspace may hold.")
+    except (SandboxUnavailable, DiskFull) as error:
+        ending = Ending(Outcome.SANDBOX, str(error), 0, error=error)
     except (KeyboardInterrupt, Stopped):
         ending = Ending(Outcome.INTERRUPTED, "The operator stopped the host.", seconds=0)
         raise
@@ -60,9 +66,11 @@ def _run(host: Host, meter: Meter, started: Event, mounts: list[Mount]) -> Endin
         layout.describe(records.creature, records.settings.sandbox, entry, mounts)
     )
     try:
-        return Channel(records, meter, process).serve(started)
+        return Channel(host, meter, process).serve(started)
     except Ended:
         status = process.stop(grace=2)
+        if status in (_KILLED, _TERMINATED):
+            host.sandbox.require_running()
         how = f"signal {status - 128}" if 128 < status < 160 else f"exit status {status}"
         detail = f"The genome's process ended without sleeping ({how})."
         if status == _KILLED:

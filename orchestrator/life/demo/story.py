@@ -27,7 +27,10 @@ def spawn_demo(home: Home, clock: Clock, progress: Progress) -> tuple[Creature, 
     """A new creature each time, so that an earlier demo and its proposal stay as they are."""
     names = ("demo" if number == 1 else f"demo-{number}" for number in count(1))
     name = next(name for name in names if not home.place_for(name).root.exists())
-    newborn = spawn(home, name, "Keep the tests of my project green.", {}, clock, progress)
+    # Paused, or an orchestrator would go on with it at the real model's price.
+    newborn = spawn(
+        home, name, "Keep the tests of my project green.", {}, clock, progress, paused=True
+    )
     return newborn.creature, newborn.warnings
 
 

@@ -6,9 +6,11 @@ Reads one JSON request a line and answers each with one line. Standard library o
 import base64
 import json
 import os
+import site
 import stat
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
@@ -22,6 +24,8 @@ _CACHES = ("__pycache__", ".pytest_cache")
 
 
 def run(command: str, timeout: float) -> Answer:
+    if "PYTHONUSERBASE" not in SHELL.environment:  # Not sooner: the workspace is copied first.
+        SHELL.environment["PYTHONUSERBASE"] = packages_without_start_up_code()
     return asdict(SHELL.run(command, timeout))
 
 
@@ -75,6 +79,21 @@ def _walk(folder: str, unlock: bool = False) -> Iterator[tuple[str, os.stat_resu
                 yield entry.path, entry.stat(follow_symlinks=False)
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)
+
+
+def packages_without_start_up_code() -> str:
+    """A user base from which Python finds the creature's packages, and runs none unasked."""
+    base, real = "/tmp/.python", Path(site.getusersitepackages())
+    folders = [str(real)]
+    for listing in (path for path in real.glob("*.pth") if path.is_file()):
+        with suppress(OSError, ValueError):
+            folders += [line for line in listing.read_text().splitlines() if line.startswith("/")]
+    own = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": base}))
+    own.mkdir(parents=True)
+    (own / "creature.pth").write_text("\n".join(folders))
+    for name in ("usercustomize.py", "sitecustomize.py"):
+        (own / name).touch()
+    return base
 
 
 if __name__ == "__main__":

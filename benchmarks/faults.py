@@ -1,0 +1,251 @@
+"""Kills the orchestrator with SIGKILL at seeded random moments, among model faults, then audits.
+
+The last line is JSON. The exit status is 1 if anything that must hold does not.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from orchestrator.clock import Clock
+from orchestrator.creator import proposals
+from orchestrator.dreaming.record import dream_log
+from orchestrator.home import inbox
+from orchestrator.home.disk import is_locked
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.paths import Creature, Home
+from orchestrator.host import Records
+from orchestrator.life import birth, control, daemon
+from orchestrator.life.spending import spending
+from orchestrator.model.script import Answer, Failure, Request, Turn, turn, use
+from orchestrator.model.scripted import ScriptedModel
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.backends import open_sandbox
+
+NAMES = ("ant", "bee", "moth", "pauper")
+PAUPER_CAP = 0.25
+SETTINGS = """
+[budget]
+daily_usd = 100.0
+home_daily_usd = 400.0
+[creator]
+every = 3
+[sleep]
+max_seconds = 1
+max_backoff_seconds = 0
+"""
+
+
+class Model:
+    """Knows only the request, as it must when any conversation may be cut off."""
+
+    def __init__(self, seed: int) -> None:
+        self.dice = random.Random(seed)
+        self.faulty = True
+        self.called = threading.Event()
+        self.read: set[str] = set()
+
+    def __call__(self, request: Request) -> Answer:
+        self.called.set()
+        if self.faulty and self.dice.random() < 0.1:
+            statuses = [Failure(code, headers={"retry-after": "0.1"}) for code in (429, 500, 529)]
+            broken = [Turn([use("bash", command="touch never")], fault=f) for f in ("drop", "end")]
+            cut = Turn([use("bash", command="touch never")], stop_reason="max_tokens")
+            faults: list[Answer] = [*statuses, *broken, cut]
+            return self.dice.choice(faults)
+        if request.phase == Phase.WAKE:
+            return self._wake(request)
+        if request.phase == Phase.DREAM:
+            return self._dream(request)
+        if request.results:
+            return turn(use("finish_evaluation", title="Add a note", diagnosis="For the merge."))
+        return turn(use("bash", command="date +%s%N >> ../genome/notes.md"))
+
+    def _wake(self, request: Request) -> Answer:
+        self.read.update(re.findall(r"message-\d+-end", request.text))
+        if request.results:
+            return turn(use("sleep", seconds=1, summary=f"Note {self.dice.random()}"))
+        return turn(use("bash", command="date +%s%N | tee -a work"), use("diary", text="Awake."))
+
+    def _dream(self, request: Request) -> Answer:
+        if not request.results:
+            return turn(use("bash", command="date +%s%N"))
+        event, quote = request.results[0].split()[:2]
+        evidence = [{"event": event, "quote": quote}]
+        messages = re.findall(r"(?m)^\[(e\d+)\] Message from", request.opening)
+        return turn(
+            *(use("dismiss", event=message, reason="Read.") for message in messages),
+            use("observe", text=f"The clock showed {quote}", tier="GRN", evidence=evidence),
+            use("finish_dream", reflection="Checked the clock."),
+        )
+
+
+class Run:
+    def __init__(self, home: Home, sandbox: str, server: ScriptedModel, model: Model) -> None:
+        self.home, self.sandbox, self.model = home, sandbox, model
+        self.environment = {**os.environ, "ANTHROPIC_API_KEY": server.key, "NO_PROXY": "127.0.0.1"}
+        self.environment |= {"ANTHROPIC_BASE_URL": server.url}
+        self.sent: dict[str, str] = {}
+        self.killed_in = Counter[str]()
+        home.settings.write_text(f'{SETTINGS}[sandbox]\nbackend = "{sandbox}"\n')
+        for name in NAMES:
+            own = {"budget": {"daily_usd": PAUPER_CAP}} if name == "pauper" else {}
+            birth.spawn(home, name, "Keep time.", own, Clock(), print)
+        self.creatures = [home.creature(name) for name in NAMES]
+
+    def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
+        command = [*daemon.up_command(self.home)[:-1], *arguments]
+        return subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL)
+
+    def one_kill(self, dice: random.Random) -> None:
+        self.model.called.clear()
+        victims = [self.start("up")]
+        if dice.random() < 0.9:  # Otherwise it dies while starting and recovering.
+            self.model.called.wait(60)
+        with Records(dice.choice(self.creatures), Clock()) as records:
+            self.sent[text := f"message-{len(self.sent)}-end"] = records.name
+            control.tell(records, text)
+            for proposal in proposals.waiting(records)[:1]:
+                victims.append(self.start("approve", records.name, proposal.id, "--yes"))
+        time.sleep(dice.uniform(0, 3))
+        for victim in victims:
+            victim.kill()
+            victim.wait()
+        self.killed_in["merge"] += sum(victim.returncode == -9 for victim in victims[1:])
+        for creature in self.creatures:
+            with Records(creature, Clock()) as records:
+                self.killed_in[records.index.summary(records.name).state] += 1
+
+    def finish(self) -> None:
+        """Lets one orchestrator run undisturbed until every message is read."""
+        self.model.faulty = False
+        last = self.start("up")
+        wait_for(lambda: not any(self._unread(creature) for creature in self.creatures[:-1]), 180)
+        wait_for(lambda: daemon.is_up(self.home), 60)
+        daemon.stop(self.home, now=False)
+        last.wait()
+
+    def _unread(self, creature: Creature) -> bool:
+        with Records(creature, Clock()) as records:
+            return bool(inbox.undelivered(records.journal))
+
+    def violations(self) -> Iterator[str]:
+        for creature in self.creatures:
+            with Records(creature, Clock()) as records:
+                yield from (f"{creature.name}: {found}" for found in self._audit(records))
+        yield from integrity(self.home.index)
+        bill = spending(self.home, Clock(), 1, None)
+        if (pauper := bill.by_creature.get("pauper")) and pauper.usd > PAUPER_CAP:
+            yield f"pauper spent {pauper.usd}"
+        if bill.total_usd > bill.home_daily_cap_usd:
+            yield f"the home spent {bill.total_usd}"
+        with closing(open_sandbox(self.sandbox, self.home)) as sandbox:
+            if left := sandbox.labelled({layout.HOME_LABEL: str(self.home.root)}):
+                yield f"containers are left: {left}"
+
+    def _audit(self, records: Records) -> Iterator[str]:
+        creature, memory = records.creature, records.memory.read()
+        waiting = {message.text for message in inbox.undelivered(records.journal)}
+        for text in (text for text, name in self.sent.items() if name == creature.name):
+            if text not in self.model.read and not (creature.name == "pauper" and text in waiting):
+                yield f"{text} was lost"
+        dreams = [dream for dream in dream_log(creature) if dream.outcome != "failed"]
+        dreamed = [wake for dream in dreams for wake in dream.wakes]
+        ended = list(records.journal.since(0, Kind.WAKE_ENDED))
+        owed = [
+            e.wake
+            for e in ended
+            if e.id <= memory.marks.dreamed_through and (e.data["actions"] or e.data["messages"])
+        ]
+        if dreamed != owed:
+            yield f"wakes {owed} were dreamed as {dreamed}"
+        if [e.wake for e in ended] != list(range(1, len(ended) + 1)):
+            yield "a wake has no end, or two"
+        kept = [change.id for dream in dreams for change in dream.changes]
+        if kept != list(memory.observations) or len(dreams) != memory.marks.dreams:
+            yield "memory and the dream log disagree"
+        log = git(creature, "log", "main", "--format=%an: %s")
+        if "by hand" in log or "hand edit" in log:
+            yield "a crash passed for the operator's work"
+        merged = [p.id for p in proposals.proposals(records) if p.state == "merged"]
+        if sorted(merged) != sorted(re.findall(r"operator: Merge (p\d+)", log)):
+            yield "proposals and merges disagree"
+        if complaints := git(creature, "fsck", "--strict", "--no-dangling", "--no-progress"):
+            yield f"git fsck: {complaints}"
+        if dirty := git(creature, "status", "--short"):
+            yield f"files differ from the commit: {dirty}"
+        if any(map(is_locked, creature.lock("life").parent.iterdir())):
+            yield "a lock is still held"
+        actions = records.journal.since(0, Kind.ACTION)
+        if any(action.request == "$ touch never" and action.data["ran"] for action in actions):
+            yield "a call from a broken reply ran"
+        yield from integrity(creature.journal)
+
+
+def git(creature: Creature, *arguments: str) -> str:
+    command = ["git", "-C", str(creature.root), *arguments]
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ).stdout
+
+
+def integrity(path: Path) -> Iterator[str]:
+    with closing(sqlite3.connect(path)) as db:
+        if (verdict := db.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
+            yield f"{path.name}: {verdict}"
+
+
+def wait_for(condition: Callable[[], bool], seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while not condition() and time.monotonic() < end:
+        time.sleep(0.2)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--sandbox", choices=["docker", "bubblewrap"], default="docker")
+    options = parser.parse_args()
+    os.environ.pop("TORPOR_SANDBOX", None)
+    dice, model = random.Random(options.seed), Model(options.seed)
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel(model) as server:
+        run = Run(Home(Path(folder).resolve()), options.sandbox, server, model)
+        for number in range(1, options.kills + 1):
+            run.one_kill(dice)
+            server.requests.clear()
+            print(f"kill {number}", flush=True)
+        run.finish()
+        violations = [*run.violations(), *server.complaints, *map(repr, server.crashes)]
+        log = daemon.log_file(run.home).read_text()
+        violations += re.findall(r"(?ms)^Traceback.*?^\S[^\n]*", log)
+        commits = "".join(git(creature, "log", "--format=%s") for creature in run.creatures)
+        result = {
+            "kills": options.kills,
+            "states_when_killed": run.killed_in,
+            "messages": len(run.sent),
+            "dreams": len(re.findall(r"(?m)^Dream \d+", commits)),
+            "merges": len(re.findall(r"(?m)^Merge p", commits)),
+            "spent_usd": {
+                n: t.usd for n, t in spending(run.home, Clock(), 1, None).by_creature.items()
+            },
+            "violations": violations,
+        }
+    print(json.dumps(result))
+    return bool(violations)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,122 @@
+"""What an orchestrator costs while its creatures sleep, and how soon a message rouses one.
+
+Linux only. The last line is JSON.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+from orchestrator.clock import Clock
+from orchestrator.home.events import Kind
+from orchestrator.home.paths import Home
+from orchestrator.host import Records
+from orchestrator.life import birth, control, cycle, daemon
+from orchestrator.life.planning import replan
+from orchestrator.model.script import Answer, Request, turn, use
+from orchestrator.model.scripted import ScriptedModel
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.backends import open_sandbox
+
+asked = threading.Event()
+
+
+def sleepy(request: Request) -> Answer:
+    if "finish_dream" in request.tools:
+        return turn(use("finish_dream", reflection="Nothing."))
+    asked.set()
+    return turn(use("sleep", seconds=7 * 86_400))
+
+
+def populate(home: Home, number: int, model: ScriptedModel) -> None:
+    """One creature really wakes and asks for a week. The others are copies of its folder."""
+    first = birth.spawn(home, "c0", "Sleep.", {}, Clock(), print).creature
+    cycle.run(first, 1, model.endpoint, Clock(), print)
+    for place in (home.place_for(f"c{n}") for n in range(1, number)):
+        shutil.copytree(first.root, place.root, ignore=shutil.ignore_patterns(".cache"))
+        with Records(place, Clock()) as records:
+            replan(records)
+
+
+def footprint(pid: int, seconds: float) -> dict[str, float]:
+    def cpu() -> float:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+    before = cpu()
+    time.sleep(seconds)
+    status = dict(
+        line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+    )
+    return {
+        "rss_mb": round(int(status["VmRSS"].split()[0]) / 1024, 1),
+        "cpu_percent": round(100 * (cpu() - before) / seconds, 2),
+        "threads": int(status["Threads"]),
+        "open_files": len(list(Path(f"/proc/{pid}/fd").iterdir())),
+    }
+
+
+def rouse(home: Home) -> tuple[float, float]:
+    """Seconds from a message until the wake begins, and until the model is asked."""
+    with Records(home.creature("c0"), Clock()) as records:
+        asked.clear()
+        sent = control.tell(records, "Hello.").at
+        asked.wait(60)
+        to_request = (Clock().now() - sent).total_seconds()
+        started = records.journal.last(Kind.WAKE_STARTED)
+        assert started
+        while records.index.summary("c0").state != "asleep":
+            time.sleep(0.1)
+    time.sleep(1)
+    return (started.at - sent).total_seconds(), to_request
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--creatures", type=int, default=1000)
+    parser.add_argument("--seconds", type=float, default=60)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel(sleepy) as model:
+        home = Home(Path(folder).resolve())
+        populate(home, options.creatures, model)
+        os.environ.update(
+            ANTHROPIC_API_KEY=model.key, ANTHROPIC_BASE_URL=model.url, NO_PROXY="127.0.0.1"
+        )
+        with Records(home.creature("c0"), Clock()) as records:
+            backend = records.settings.sandbox.backend or ""
+        pid = daemon.detach(home)
+        try:
+            time.sleep(5)
+            fresh = footprint(pid, options.seconds)
+            begins, requests = zip(*(rouse(home) for _ in range(11)), strict=True)
+            used = footprint(pid, options.seconds)
+            start = time.monotonic()
+            subprocess.run([*daemon.up_command(home)[:-1], "ls"], capture_output=True, check=True)
+            listing = time.monotonic() - start
+            with closing(open_sandbox(backend, home)) as sandbox:
+                containers = len(sandbox.labelled({layout.HOME_LABEL: str(home.root)}))
+        finally:
+            daemon.stop(home, now=True)
+    result = {
+        "creatures": options.creatures,
+        "sandbox": backend,
+        "containers": containers,
+        "before_any_wake": fresh,
+        "after_wakes": used,
+        "tell_to_wake_s": {"median": statistics.median(begins), "max": max(begins)},
+        "tell_to_request_s": {"median": statistics.median(requests), "first": requests[0]},
+        "ls_s": round(listing, 2),
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()

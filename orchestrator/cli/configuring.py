@@ -1,0 +1,140 @@
+"""Commands that show and change settings, and check the machine."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrator.cli.arguments import Json, home_of, open_records
+from orchestrator.cli.terminal import emit, hang, progress, say, table, warn
+from orchestrator.home.paths import Creature
+
+if TYPE_CHECKING:
+    from orchestrator.home.settings_edit import Setting
+
+commands = typer.Typer()
+config_commands = typer.Typer()
+commands.add_typer(config_commands, name="config")
+Key = Annotated[str, typer.Argument(help="A setting, such as budget.daily_usd.")]
+Whose = Annotated[
+    str | None,
+    typer.Option("--creature", "-c", metavar="NAME", help="This creature's, not the home's."),
+]
+
+
+def _creature(context: typer.Context, name: str | None) -> Creature | None:
+    return None if name is None else home_of(context).creature(name)
+
+
+@config_commands.callback(invoke_without_command=True)
+def config(context: typer.Context, creature: Whose = None, as_json: Json = False) -> None:
+    """Show and change settings. Alone, it shows them all."""
+    if context.invoked_subcommand is None:
+        show(context, creature, as_json)
+    elif creature is not None:
+        raise typer.BadParameter(
+            f"put it after `{context.invoked_subcommand}`.", param_hint="--creature"
+        )
+
+
+@config_commands.command()
+def show(context: typer.Context, creature: Whose = None, as_json: Json = False) -> None:
+    """Show every setting, and where its value comes from."""
+    from orchestrator.home.settings_edit import all_settings
+
+    settings = list(all_settings(home_of(context), _creature(context, creature)))
+    if as_json:
+        return emit(settings)
+    return table(
+        ["SETTING", "VALUE", "FROM", "MEANING"],
+        (
+            [
+                s.key,
+                (_value(s), "bold" * (s.source != "default")),
+                (s.source, "dim"),
+                (s.description, "dim"),
+            ]
+            for s in settings
+        ),
+    )
+
+
+def _value(setting: "Setting") -> str:
+    if setting.key == "alerts.urls" and setting.value:  # They hold tokens; `get` shows them whole.
+        return " ".join(f"{url.partition('://')[0][:12]}://…" for url in setting.value)
+    return "-" if setting.value is None else json.dumps(setting.value, ensure_ascii=False)
+
+
+@config_commands.command()
+def get(context: typer.Context, key: Key, creature: Whose = None, as_json: Json = False) -> None:
+    """Print one setting's value."""
+    from orchestrator.home.settings_edit import find_setting
+
+    setting = find_setting(home_of(context), _creature(context, creature), key)
+    if as_json:
+        return emit(setting)
+    return say(setting.value if isinstance(setting.value, str) else json.dumps(setting.value))
+
+
+@config_commands.command("set")
+def set_(
+    context: typer.Context,
+    key: Key,
+    value: Annotated[str, typer.Argument(help="The new value. For a list, separate with spaces.")],
+    creature: Whose = None,
+    as_json: Json = False,
+) -> None:
+    """Change one setting."""
+    _change(context, key, value, creature, as_json)
+
+
+@config_commands.command()
+def unset(context: typer.Context, key: Key, creature: Whose = None, as_json: Json = False) -> None:
+    """Take one setting back to what it inherits."""
+    _change(context, key, None, creature, as_json)
+
+
+def _change(
+    context: typer.Context, key: str, value: str | None, name: str | None, as_json: bool
+) -> None:
+    from orchestrator.home.settings_edit import change_setting, find_setting
+    from orchestrator.life.planning import replan
+    from orchestrator.life.spending import overcommitment
+
+    home, creature = home_of(context), _creature(context, name)
+    change_setting(home, creature, key, value)
+    if name:
+        with open_records(context, name) as records:
+            replan(records)
+    setting = find_setting(home, creature, key)
+    if as_json:
+        emit(setting)
+    else:
+        say(f"{setting.key} is now {_value(setting)}, for {name or 'the home'}.")
+    if key.startswith("budget.") and (warning := overcommitment(home)):
+        warn(warning)
+
+
+@commands.command()
+def doctor(
+    context: typer.Context,
+    alert: Annotated[bool, typer.Option("--alert", help="Also send a test alert.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check engine, image, mounts, key, model, price and disk.
+
+    Costs nothing. Exits with 1 if a check fails.
+    """
+    from orchestrator.life.doctor import examine
+
+    styles, findings = {"ok": "green", "warning": "yellow", "failed": "bold red"}, []
+    for finding in examine(home_of(context), progress, alert):
+        findings.append(finding)
+        if not as_json:
+            hang(
+                [(f"{finding.grade:<9}", styles[finding.grade]), f"{finding.check:<14}"],
+                finding.text,
+            )
+    if as_json:
+        emit(findings)
+    raise typer.Exit(any(finding.grade == "failed" for finding in findings))

@@ -1,0 +1,79 @@
+"""Spending and the digest, as the operator reads them."""
+
+from orchestrator.cli.show_dreams import TIER_STYLES
+from orchestrator.cli.terminal import Piece, hang, moment, say, table
+from orchestrator.life.digest import Digest, Doings
+from orchestrator.life.spending import Spending
+from orchestrator.text import brief, count, dollars
+
+_MOST_LINES = 8
+
+
+def show_spending(spending: Spending) -> None:
+    if not spending.rows:
+        return say("Nothing was spent in that time.")
+    groups = {"CREATURE": spending.by_creature, "DAY": spending.by_day, "PHASE": spending.by_phase}
+    for heading, totals in groups.items():
+        table(
+            [heading.ljust(12), "COST".ljust(8), "CALLS", "FROM CACHE"],
+            (
+                [key, dollars(t.usd), f"{t.calls:,}", f"{t.cache_share:.0%}"]
+                for key, t in totals.items()
+            ),
+        )
+        say()
+    if spending.unsettled_usd:
+        say(f"{dollars(spending.unsettled_usd)} of this is the worst case of unfinished calls.")
+    return say(
+        (f"{dollars(spending.total_usd)} in all. ", "bold"),
+        f"{spending.cache_share:.0%} of the prompt tokens came from the cache.",
+    )
+
+
+def show_digest(digest: Digest) -> None:
+    say((f"Since {moment(digest.since)}", "bold"), f" · {dollars(digest.spent_usd)} spent")
+    if digest.needs_you:
+        say(("\nNeeds you", "bold yellow"))
+    for glance in digest.needs_you:
+        if glance.state in ("parked", "waiting"):
+            hang(["  "], f"{glance.name} is {glance.state}. {glance.reason}")
+        if glance.proposals_waiting:
+            hang(
+                ["  "],
+                f"{count(glance.proposals_waiting, 'proposal')}: torpor review {glance.name}",
+            )
+    if told := [alert for alert in digest.alerts if alert.kind != "proposal"]:
+        say(("\nAlerts and reports", "bold"))
+    for alert in told:
+        source = f"{alert.creature} writes: " * (alert.kind == "report")
+        hang([(f"  {moment(alert.at)}  ", "dim")], source + alert.text)
+    for doings in digest.creatures:
+        _show_doings(doings)
+    if digest.quiet or not digest.creatures:
+        say(f"\n{count(digest.quiet, 'creature')} slept throughout.")
+
+
+def _show_doings(doings: Doings) -> None:
+    wakes = count(doings.wakes, "wake") + f" ({doings.cut_short} cut short)" * bool(
+        doings.cut_short
+    )
+    dreams = count(doings.dreams, "dream") + f" ({doings.failed_dreams} more failed)" * bool(
+        doings.failed_dreams
+    )
+    totals = [wakes, count(doings.actions, "action"), dreams, dollars(doings.spent_usd)]
+    say((f"\n{doings.name}  ", "bold"), (" · ".join(totals), "dim"))
+    if doings.reflection:
+        hang(["  "], (brief(doings.reflection, 600), "italic"))
+    rows: list[tuple[str, list[Piece]]] = [("Creator", [text]) for text in doings.evaluations]
+    rows += [("refuted", [f'"{claim}"']) for claim in doings.refuted]
+    for change in sorted(doings.changes, key=lambda change: change.tier != "RED"):
+        rows.append(
+            (
+                change.action,
+                [(change.tier, TIER_STYLES[change.tier]), f" {change.id} {change.text}"],
+            )
+        )
+    for label, pieces in rows[:_MOST_LINES]:
+        hang([(f"  {label:<9}", "dim")], *pieces)
+    if rows[_MOST_LINES:]:
+        say((f"  and {len(rows) - _MOST_LINES} more: torpor dreams {doings.name}", "dim"))

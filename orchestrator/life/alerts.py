@@ -1,0 +1,100 @@
+"""Notices what the operator should hear of, and sends it through Apprise."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from orchestrator.clock import Clock
+from orchestrator.home.disk import lock
+from orchestrator.home.events import Kind
+from orchestrator.home.history import Author
+from orchestrator.home.index import Index
+from orchestrator.home.outbox import Alert
+from orchestrator.home.paths import Home
+from orchestrator.home.settings_files import home_settings
+from orchestrator.host import Records
+from orchestrator.text import brief, visible
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+
+FAILED_DREAMS = 3
+_TRIES = 12
+_TITLES = {
+    "proposal": "a proposal waits",
+    "parked": "parked",
+    "dreams": "dreams keep failing",
+    "purpose": "purpose rewritten",
+    "cap": "cap reached",
+    "stuck": "cannot run",
+    "report": "a report, in its own words",
+}
+
+
+def notice(records: Records) -> None:
+    """Looks at how things stand, not at what just happened, so a crash can lose no alert."""
+    name, journal, now = records.name, records.journal, records.clock.now()
+
+    def alert(kind: str, occasion: object, text: str) -> None:
+        records.index.outbox.add(name, kind, occasion, text, now)
+
+    decided = {event.data["id"] for event in journal.since(0, Kind.DECIDED)}
+    for event in journal.since(0, Kind.PROPOSED):
+        if event.data["id"] not in decided and all(c["passed"] for c in event.data["gate"]):
+            text = f"The Creator proposes: {event.text}\nRun: torpor review {name}"
+            alert("proposal", event.data["id"], text)
+    memory = records.memory.recorded()
+    if memory.purpose.author != Author.OPERATOR:
+        occasion = f"{memory.purpose.at} {_hash(memory.purpose.text)}"
+        alert(
+            "purpose", occasion, f"{name} rewrote its purpose:\n{brief(memory.purpose.text, 1000)}"
+        )
+    dreams = journal.tail(FAILED_DREAMS, Kind.DREAM_ENDED)
+    if sum(event.data["outcome"] == "failed" for event in dreams) == FAILED_DREAMS:
+        text = f"The last {FAILED_DREAMS} dreams of {name} failed. {dreams[-1].text}"
+        alert("dreams", memory.marks.dreams, text)
+
+
+def send(home: Home, clock: Clock, log: Callable[[str], None]) -> None:
+    """An address that fails is tried again for a day and more, and the others get no repeat."""
+    with lock(home.root / ".locks" / "alerts"), Index(home) as index:
+        for alert in index.outbox.to_send(clock.now()):
+            urls = {_hash(url): url for url in home_settings(home).alerts.urls}
+            wait = timedelta(minutes=2**alert.tries)
+            again = clock.now() + wait if alert.tries + 1 < _TRIES else None
+            for number, (key, url) in enumerate(urls.items(), 1):
+                if key in alert.sent_to:
+                    continue
+                if deliver(url, _title(alert), alert.text):
+                    alert.sent_to.append(key)
+                    index.outbox.tried(alert, again)
+                else:
+                    log(f"Could not send an alert to address {number} of alerts.urls.")
+            index.outbox.tried(alert, again if urls.keys() - alert.sent_to else None)
+
+
+def is_address(url: str) -> bool:
+    return bool(_apprise().add(url))
+
+
+def deliver(url: str, title: str, text: str) -> bool:
+    service = _apprise()
+    # Declared as text, so that Apprise escapes it for services that render markup.
+    return bool(service.add(url) and service.notify(visible(text), title, body_format="text"))
+
+
+def _apprise() -> "Apprise":
+    from apprise import Apprise
+
+    logging.getLogger("apprise").disabled = True  # Its messages repeat the secrets in addresses.
+    return Apprise()
+
+
+def _title(alert: Alert) -> str:
+    return ", ".join(filter(None, ["Torpor", alert.creature])) + f": {_TITLES[alert.kind]}"
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,36 @@
+"""What the operator can do to a living creature's schedule."""
+
+from orchestrator.errors import TorporError
+from orchestrator.home import inbox
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.host import Records
+from orchestrator.life.planning import replan
+
+
+def tell(records: Records, text: str) -> Event:
+    message = inbox.post(records.journal, text)
+    replan(records, held_until=None, held_why="")
+    return message
+
+
+def rouse(records: Records) -> None:
+    summary = records.index.summary(records.name)
+    if summary.paused or summary.parked:
+        why = f"is parked. {summary.parked} Then" if summary.parked else "is paused. First"
+        raise TorporError(f"{records.name} {why} run `torpor resume {records.name}`.")
+    records.journal.append(Phase.OPERATOR, Kind.ROUSED)
+    replan(records, held_until=None, held_why="")
+
+
+def pause(records: Records) -> None:
+    """A wake that is under way gets a last turn."""
+    if not records.index.summary(records.name).paused:
+        records.journal.append(Phase.OPERATOR, Kind.PAUSED)
+    replan(records, paused=True)
+
+
+def resume(records: Records) -> None:
+    summary = records.index.summary(records.name)
+    if summary.paused or summary.parked:
+        records.journal.append(Phase.OPERATOR, Kind.RESUMED)
+    replan(records, paused=False, parked="", held_until=None, held_why="", setbacks=0)

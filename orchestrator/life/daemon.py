@@ -1,0 +1,103 @@
+"""The one orchestrator process of a home: claiming that place, detaching, and stopping it."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from orchestrator.errors import TorporError
+from orchestrator.home.disk import is_locked, lock
+from orchestrator.home.paths import Home
+from orchestrator.text import brief, visible
+
+
+def _lock(home: Home) -> Path:
+    return home.root / ".locks" / "orchestrator"
+
+
+def log_file(home: Home) -> Path:
+    return home.root / "orchestrator.log"
+
+
+def is_up(home: Home) -> bool:
+    return is_locked(_lock(home))
+
+
+def pid(home: Home) -> int | None:
+    """The lock is the truth. The number in it counts only while it is held."""
+    written = _lock(home).read_text() if is_up(home) else ""
+    return int(written) if written.isdigit() else None
+
+
+def up_command(home: Home) -> list[str]:
+    return [sys.executable, "-P", "-m", "orchestrator", "--home", str(home.root), "up"]
+
+
+class _SafeFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return visible(super().format(record))
+
+
+@contextmanager
+def claim(home: Home, *, echo: bool) -> Iterator[None]:
+    home.root.mkdir(parents=True, exist_ok=True)
+    busy = f"An orchestrator is running for {home.root} already. `torpor down` stops it."
+    with lock(_lock(home), busy=busy) as descriptor:
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, str(os.getpid()).encode())
+        log = logging.getLogger("torpor")
+        log.setLevel(logging.INFO)
+        logging.raiseExceptions = False  # As when the disk is full.
+        file = RotatingFileHandler(log_file(home), maxBytes=2_000_000, backupCount=2)
+        handlers: list[logging.Handler] = [logging.StreamHandler(sys.stdout)] if echo else []
+        for handler in (file, *handlers):
+            handler.setFormatter(_SafeFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+            log.addHandler(handler)
+        log.info("The orchestrator is up.")
+        try:
+            yield
+        finally:
+            log.info("The orchestrator is down.")
+            os.ftruncate(descriptor, 0)
+
+
+def detach(home: Home) -> int:
+    """Starts an orchestrator that outlives this terminal, and waits until it is up."""
+    if is_up(home):
+        raise TorporError(f"An orchestrator is running for {home.root} already.")
+    home.root.mkdir(parents=True, exist_ok=True)
+    with (home.root / "orchestrator.err").open("a+") as complaints:
+        start = complaints.tell()
+        child = subprocess.Popen(
+            up_command(home),
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=complaints,
+            start_new_session=True,
+        )
+        while pid(home) != child.pid:
+            if child.poll() is not None:
+                complaints.seek(start)
+                raise TorporError(brief(complaints.read()[-500:].removeprefix("torpor: "), 500))
+            time.sleep(0.05)
+    return child.pid
+
+
+def stop(home: Home, *, now: bool) -> bool:
+    """Waits until the orchestrator has gone. False if none was running."""
+    while (running := pid(home)) is None:
+        if not is_up(home):
+            return False
+        time.sleep(0.05)
+    with suppress(ProcessLookupError):
+        os.kill(running, signal.SIGQUIT if now else signal.SIGTERM)
+    while is_up(home) and pid(home) in (running, None):
+        time.sleep(0.05)
+    return True

@@ -1,0 +1,102 @@
+"""What happened while the operator was away, from the records alone."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import takewhile
+
+from orchestrator.clock import Clock
+from orchestrator.dreaming.record import Changed, DreamRecord
+from orchestrator.errors import TorporError
+from orchestrator.home.events import Kind
+from orchestrator.home.index import Index
+from orchestrator.home.outbox import Alert
+from orchestrator.home.paths import Home
+from orchestrator.home.settings import Settings
+from orchestrator.host import Records
+from orchestrator.life.glance import Glance, glances
+from orchestrator.memory import logs
+from orchestrator.text import brief
+
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@dataclass(frozen=True)
+class Doings:
+    name: str
+    wakes: int
+    cut_short: int
+    actions: int
+    dreams: int
+    failed_dreams: int
+    spent_usd: float
+    reflection: str
+    """That of its latest dream."""
+    refuted: list[str]
+    changes: list[Changed]
+    evaluations: list[str]
+
+
+@dataclass(frozen=True)
+class Digest:
+    since: datetime
+    spent_usd: float
+    needs_you: list[Glance]
+    alerts: list[Alert]
+    creatures: list[Doings]
+    quiet: int
+    """How many creatures did nothing."""
+
+
+def parse_since(text: str, now: datetime) -> datetime:
+    try:
+        if amount := re.fullmatch(
+            r"(\d+(?:\.\d+)?) *([mhdw])(?:in|inute|our|ay|eek)?s?", text.strip().lower()
+        ):
+            return now - timedelta(**{_UNITS[amount[2]]: float(amount[1])})
+        return datetime.fromisoformat(text.strip()).astimezone(now.tzinfo)
+    except (ValueError, OverflowError):
+        raise TorporError(
+            f"--since {brief(text, 40)!r} is no time. Write 30m, 12h, 1d, 2w or 2030-01-31."
+        ) from None
+
+
+def digest(home: Home, clock: Clock, since: datetime, name: str | None) -> Digest:
+    seen = [glance for glance in glances(home, clock) if name in (None, glance.name)]
+    if not seen:
+        return Digest(since, 0, [], [], [], 0)
+    with Index(home) as index:
+        summaries, alerts = index.summaries(), index.outbox.since(since, name)
+        spent = index.ledger.spent_by_each(since)
+    doings = []
+    for glance in seen:
+        last = summaries[glance.name].last_event if glance.name in summaries else None
+        if last is None or last >= since or glance.name in spent:
+            # With default settings, so that one broken creature.toml hides nothing.
+            with Records(home.place_for(glance.name), clock, Settings()) as records:
+                doings.append(_doings(records, since, spent.get(glance.name, 0)))
+    active = [d for d in doings if d.wakes or d.dreams or d.spent_usd]
+    stuck = [g for g in seen if g.proposals_waiting or g.state in ("parked", "waiting")]
+    total = spent.get(name, 0) if name else sum(spent.values())
+    return Digest(since, total, stuck, alerts, active, len(seen) - len(active))
+
+
+def _doings(records: Records, since: datetime, spent: float) -> Doings:
+    wakes = records.journal.after_time(since, Kind.WAKE_ENDED)
+    log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord)
+    dreams = list(takewhile(lambda dream: dream.at >= since, log))[::-1]
+    good = [dream for dream in dreams if dream.outcome != "failed"]
+    evaluations = records.journal.after_time(since, Kind.EVALUATION_ENDED)
+    return Doings(
+        name=records.name,
+        wakes=len(wakes),
+        cut_short=sum(wake.data["outcome"] != "slept" for wake in wakes),
+        actions=sum(wake.data["actions"] for wake in wakes),
+        dreams=len(good),
+        failed_dreams=len(dreams) - len(good),
+        spent_usd=spent,
+        reflection=good[-1].reflection if good else "",
+        refuted=[v.claim for dream in good for v in dream.verdicts if v.verdict == "refuted"],
+        changes=[c for d in good for c in d.changes if c.action in ("kept", "retired", "held")],
+        evaluations=[f"{e.data['outcome']}: {e.text.splitlines()[0]}" for e in evaluations],
+    )

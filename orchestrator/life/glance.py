@@ -1,0 +1,72 @@
+"""What each creature is doing and why, from the one index."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from orchestrator.clock import Clock
+from orchestrator.home.disk import is_locked
+from orchestrator.home.index import Index, State, Summary
+from orchestrator.home.paths import Creature, Home
+from orchestrator.home.settings_files import home_settings
+from orchestrator.life import daemon
+from orchestrator.model.budget import day_start
+
+_QUEUED_AFTER = timedelta(seconds=3)
+
+
+@dataclass(frozen=True)
+class Glance:
+    name: str
+    state: str
+    reason: str
+    dreams: int
+    last_dream: datetime | None
+    spent_today_usd: float
+    daily_cap_usd: float
+    next_wake: datetime | None
+    proposals_waiting: int
+
+
+def glances(home: Home, clock: Clock) -> list[Glance]:
+    """Opens no creature's files, so that it stays quick with many."""
+    names, now = home.names(), clock.now()
+    if not names:
+        return []
+    with Index(home) as index:
+        known = index.summaries()
+        spent = index.ledger.spent_by_each(day_start(now, home_settings(home)))
+    up = daemon.is_up(home)
+    return [
+        glance_at(home.place_for(name), known.get(name, Summary(name)), spent.get(name, 0), now, up)
+        for name in names
+    ]
+
+
+def glance_at(
+    creature: Creature, summary: Summary, spent: float, now: datetime, up: bool
+) -> Glance:
+    state, reason, next_wake = summary.state, summary.reason, summary.next_wake
+    if state != State.ASLEEP and is_locked(creature.lock("life")):
+        reason, next_wake = "", None
+    elif summary.parked:
+        state, reason, next_wake = "parked", summary.parked, None
+    elif summary.paused:
+        state, reason, next_wake = "paused", f"Until: torpor resume {creature.name}", None
+    elif summary.held_until and (summary.held_until > now or summary.setbacks):
+        state, reason = "waiting", summary.held_why
+        next_wake = max(summary.held_until, next_wake or now)
+    elif state != State.ASLEEP:
+        state, reason = State.ASLEEP, "It was cut off, and will be picked up where it was."
+    elif up and next_wake and now - next_wake > _QUEUED_AFTER:
+        reason = "It is due, and waits for its turn (orchestrator.max_awake)."
+    return Glance(
+        name=creature.name,
+        state=state,
+        reason=reason,
+        dreams=summary.dreams,
+        last_dream=summary.last_dream,
+        spent_today_usd=round(spent, 6),
+        daily_cap_usd=summary.daily_cap,
+        next_wake=next_wake,
+        proposals_waiting=summary.proposals,
+    )

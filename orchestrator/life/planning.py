@@ -1,0 +1,52 @@
+"""Works out from a creature's journal what is next for it, and writes that to the schedule."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from orchestrator.home.events import Kind
+from orchestrator.host import Records
+from orchestrator.life.owed import dream_time, evaluation_time
+from orchestrator.life.schedule import Alarm, next_alarm
+
+
+@dataclass(frozen=True)
+class Plan:
+    alarm: Alarm
+    due: datetime | None
+    """The alarm, or an owed dream or evaluation if that is sooner. None while it may not run."""
+
+
+def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
+    """Sets columns of the summary, and all that follows from them."""
+    journal, index, name = records.journal, records.index, records.name
+    # In one transaction, so that a message cannot slip between the reading and the writing.
+    with index.transaction():
+        if columns:
+            index.update(name, **columns)
+        stamp = records.settings_stamp
+        if index.summary(name).settings_seen != stamp:  # The change may be the cure.
+            index.update(name, settings_seen=stamp, held_until=None, held_why="")
+        summary, born = index.summary(name), journal.get(1)
+        assert born
+        calls = [event for kind in (Kind.MESSAGE, Kind.ROUSED) if (event := journal.last(kind))]
+        started, ended = journal.last(Kind.WAKE_STARTED), journal.last(Kind.WAKE_ENDED)
+        alarm = next_alarm(records.settings, born, started, ended, calls)
+        marks = records.memory.recorded().marks
+        chores = [dream_time(records, marks.attempted_through), evaluation_time(records)]
+        soonest = min(time for time in (alarm.at, *chores) if time)
+        due = (
+            None
+            if summary.paused or summary.parked
+            else max(soonest, summary.held_until or soonest)
+        )
+        index.update(
+            name,
+            reason=alarm.reason,
+            next_wake=alarm.at,
+            due=due,
+            dreams=marks.dreams,
+            last_dream=marks.last_dream,
+            last_event=journal.tail(1)[0].at,
+            daily_cap=records.settings.budget.daily_usd,
+        )
+    return Plan(alarm, due)

@@ -1,0 +1,72 @@
+"""When a creature next wakes, and why. Pure: values in, values out."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+
+from orchestrator.home.events import Event, Kind
+from orchestrator.home.settings import Settings
+from orchestrator.text import span
+
+
+@dataclass(frozen=True)
+class Alarm:
+    at: datetime
+    cause: str
+    """For the creature, when it wakes."""
+    reason: str
+    """For the operator, until then."""
+
+
+def next_alarm(
+    settings: Settings, born: Event, started: Event | None, ended: Event | None, calls: list[Event]
+) -> Alarm:
+    """`calls` are the latest things that the operator did to rouse it."""
+    if started is None:
+        return Alarm(born.at, "", "It has not woken yet.")
+    if ended is None or ended.id < started.id:
+        return Alarm(started.at, "The host has started again.", "Its last wake was cut off.")
+    alarms = [_roused(call) for call in calls if call.id > started.id]
+    # Counted from the last wake, so that any number of missed appointments make one catch-up.
+    if appointment := next_appointment(settings, started.at):
+        cause = (
+            f"Your operator's schedule had an appointment at {settings.local(appointment):%F %R}."
+        )
+        alarms.append(Alarm(appointment, cause, f"Its schedule is {settings.schedule.cron}."))
+    alarms.append(_asked(settings, ended))
+    first = min(alarms, key=lambda alarm: alarm.at)
+    # Never earlier than its last sleep began, or it would jump the queue.
+    return Alarm(max(first.at, ended.at), first.cause, first.reason)
+
+
+def _roused(call: Event) -> Alarm:
+    if call.kind == Kind.MESSAGE:
+        return Alarm(call.at, "A message arrived.", "A message waits for it.")
+    return Alarm(call.at, "Your operator woke you.", "You asked for a wake.")
+
+
+def _asked(settings: Settings, ended: Event) -> Alarm:
+    seconds = min(ended.data["seconds"], settings.sleep.max_seconds)
+    asked = ended.data["asked_seconds"]
+    if ended.text:
+        reason = ended.text
+    elif ended.data["backed_off"]:
+        reason = f"It did nothing in {ended.data['fruitless']} wakes, so it sleeps {span(seconds)}."
+    elif seconds != asked:
+        reason = f"It asked for {span(asked)}, and your bounds make that {span(seconds)}."
+    else:
+        reason = f"It asked for {span(seconds)}."
+    return Alarm(ended.at + timedelta(seconds=seconds), "Your sleep is over.", reason)
+
+
+def next_appointment(settings: Settings, after: datetime) -> datetime | None:
+    if settings.schedule.cron is None:
+        return None
+    from tzlocal import get_localzone
+
+    name = settings.schedule.timezone or settings.timezone
+    local = after.astimezone(ZoneInfo(name) if name else get_localzone())
+    times = (moment.astimezone(UTC) for moment in CronSim(settings.schedule.cron, local))
+    return next((moment for moment in times if moment > after), None)

@@ -1,0 +1,175 @@
+"""The orchestrator's loop: starts a thread for each creature that is due, and nothing else."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+from orchestrator.clock import Clock, Stopped
+from orchestrator.errors import TorporError
+from orchestrator.home.disk import Busy, is_locked
+from orchestrator.home.events import Event, Kind
+from orchestrator.home.index import Index
+from orchestrator.home.paths import Creature, Home
+from orchestrator.home.settings_files import home_settings, settings_stamps
+from orchestrator.home.watch import Watch
+from orchestrator.host import Host, Records
+from orchestrator.life import alerts
+from orchestrator.life.custody import custody, remove_orphans
+from orchestrator.life.cycle import cycle
+from orchestrator.life.planning import replan
+from orchestrator.life.setbacks import hold
+from orchestrator.model.endpoint import Endpoint
+
+log = logging.getLogger("torpor")
+POLL_SECONDS = 0.5
+"""The longest that a missed file event, or a jump of the clock, goes unnoticed."""
+SCAN_SECONDS = 3.0
+"""The same for a settings file that was edited by hand."""
+_LAST_WAIT = 10
+_FAULTS = (TorporError, OSError, sqlite3.Error)
+
+
+class Scheduler:
+    def __init__(self, home: Home, endpoint: Endpoint, clock: Clock) -> None:
+        self.closing = threading.Event()
+        """Set to start nothing new, and to give each wake a last turn."""
+        self.stop = threading.Event()
+        """Set to cut short whatever still runs."""
+        self._home, self._endpoint, self._clock = home, endpoint, clock
+        self._settings = home_settings(home).orchestrator
+        self._index = Index(home)
+        self._watch = Watch(home.root)
+        self._running: dict[str, threading.Thread] = {}
+        self._resting: dict[str, float] = {}
+        self._outdated: dict[str, str] = {}
+        self._scanned = float("-inf")
+        self._complaint = ""
+        self._courier = threading.Thread()
+
+    def run(self, show: Callable[[], None] = lambda: None) -> None:
+        self._guarded(lambda: remove_orphans(self._home))
+        while not self.closing.is_set():
+            self._guarded(self.tick)
+            self._guarded(show)
+            self._watch.wait(0 if self._outdated else POLL_SECONDS)
+        if self.busy:
+            log.info("Letting %s come to a stop.", ", ".join(self.busy))
+        end = time.monotonic() + self._settings.stop_seconds
+        while self.busy and time.monotonic() < end and not self.stop.is_set():
+            self._guarded(show)
+            time.sleep(0.1)
+        self._join()
+
+    def _join(self) -> None:
+        """A thread that still waits on the model after this is left to die with the process."""
+        self.stop.set()
+        end = time.monotonic() + _LAST_WAIT
+        for thread in (*self._running.values(), self._courier):
+            if thread.is_alive():
+                thread.join(max(0, end - time.monotonic()))
+        self._running = {}
+
+    @property
+    def busy(self) -> list[str]:
+        self._running = {name: t for name, t in self._running.items() if t.is_alive()}
+        return list(self._running)
+
+    def tick(self) -> None:
+        """Deadlines are compared with the wall clock each time, so a suspend delays nothing."""
+        self._follow_settings()
+        now, busy = self._clock.now(), self.busy
+        free = self._settings.max_awake - len(busy)
+        for summary in self._index.queue(now, self._settings.max_awake + 100) if free > 0 else ():
+            creature = self._home.place_for(summary.name)
+            resting = self._resting.get(summary.name, 0) > time.monotonic()
+            waits = resting or summary.name in busy
+            if free > 0 and not waits and not is_locked(creature.lock("life")):
+                thread = threading.Thread(target=self._tend, args=(creature,), daemon=True)
+                self._running[creature.name] = thread
+                thread.start()
+                free -= 1
+        if not self._courier.is_alive() and self._index.outbox.to_send(now):
+            self._courier = threading.Thread(target=self._guarded, args=(self._send,), daemon=True)
+            self._courier.start()
+
+    def _send(self) -> None:
+        alerts.send(self._home, self._clock, log.warning)
+
+    def _follow_settings(self) -> None:
+        if time.monotonic() - self._scanned >= SCAN_SECONDS:
+            self._scanned = time.monotonic()
+            seen, stamps = self._index.settings_seen(), settings_stamps(self._home)
+            self._outdated = {name: s for name, s in stamps.items() if seen.get(name) != s}
+            for gone in seen.keys() - stamps.keys():  # Its folder was moved or deleted by hand.
+                self._index.update(gone, due=None, next_wake=None, settings_seen="")
+            self._guarded(self._reload)
+        # A little at a time: a change to torpor.toml outdates every creature's plan.
+        end = time.monotonic() + 0.2
+        while self._outdated and time.monotonic() < end:
+            name, stamp = self._outdated.popitem()
+            try:
+                with Records(self._home.place_for(name), self._clock) as records:
+                    replan(records)
+            except _FAULTS as error:
+                self._index.update(name, settings_seen=stamp)
+                hold(self._index, name, error, self._clock)
+
+    def _reload(self) -> None:
+        self._settings = home_settings(self._home).orchestrator
+
+    def _tend(self, creature: Creature) -> None:
+        name = creature.name
+        try:
+            with custody(creature, log.info) as sandbox, Records(creature, self._clock) as records:
+                records.journal.listener = lambda event: _log_event(name, event)
+                plan, now = replan(records), self._clock.now()
+                host = Host(
+                    records, sandbox, self._endpoint, self.stop, self.closing, pausable=True
+                )
+                cause = plan.alarm.cause if plan.due and plan.alarm.at <= now else None
+                if plan.due and plan.due <= now:
+                    try:
+                        cycle(host, cause)
+                    except TorporError as error:  # The cycle has parked it, or set its next try.
+                        log.warning("%s: %s", name, error)
+                if cause is None:
+                    self._resting[name] = time.monotonic() + POLL_SECONDS
+        except (Busy, Stopped):
+            pass
+        except Exception as error:
+            log.warning("%s: %s", name, error, exc_info=not isinstance(error, _FAULTS))
+            self._resting[name] = time.monotonic() + 2  # Also when the hold cannot be written.
+            with suppress(*_FAULTS), Index(self._home) as index:
+                if creature.settings.exists():
+                    hold(index, name, error, self._clock)
+        finally:
+            self._watch.changed.set()
+
+    def _guarded(self, step: Callable[[], None]) -> None:
+        """A full disk or a broken file must not end the orchestrator, nor fill its log."""
+        try:
+            step()
+        except _FAULTS as error:
+            if str(error) != self._complaint:
+                log.warning("%s", error)
+            self._complaint = str(error)
+            time.sleep(POLL_SECONDS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._join()
+        self._watch.close()
+        self._index.close()
+
+
+def _log_event(name: str, event: Event) -> None:
+    if event.kind == Kind.WAKE_STARTED:
+        log.info("%s: wake %d. %s", name, event.wake, event.text)
+    elif event.kind in (Kind.WAKE_ENDED, Kind.DREAM_ENDED, Kind.EVALUATION_ENDED):
+        log.info("%s: %s ended: %s.", name, event.phase, event.data["outcome"])

@@ -1,0 +1,80 @@
+"""What was spent, by creature, day and phase."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrator.clock import Clock
+from orchestrator.home.index import Index
+from orchestrator.home.paths import Home
+from orchestrator.home.settings_files import home_settings
+from orchestrator.model.budget import day_start
+from orchestrator.text import dollars
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Total:
+    usd: float
+    calls: int
+    cache_share: float
+    """Of all prompt tokens, the share that was read from the cache."""
+
+
+@dataclass(frozen=True)
+class Spending:
+    total_usd: float
+    unsettled_usd: float
+    """The part that is counted at its worst case: calls under way, or cut off by a crash."""
+    cache_share: float
+    home_daily_cap_usd: float
+    by_creature: dict[str, Total]
+    by_day: dict[str, Total]
+    by_phase: dict[str, Total]
+    rows: list[Row]
+
+
+def spending(home: Home, clock: Clock, days: int, name: str | None) -> Spending:
+    settings, now = home_settings(home), clock.now()
+    rows: list[Row] = []
+    if home.index.exists():
+        with Index(home) as index:
+            for offset in range(1 - days, 1):
+                start, end = day_start(now, settings, offset), day_start(now, settings, offset + 1)
+                day = {"day": settings.local(start).date().isoformat()}
+                totals = index.ledger.totals(start, end)
+                rows += [day | row for row in totals if name in (None, row["creature"])]
+
+    def by(key: str) -> dict[str, Total]:
+        groups: dict[str, list[Row]] = {}
+        for row in rows:
+            groups.setdefault(row[key], []).append(row)
+        return {value: _total(group) for value, group in sorted(groups.items())}
+
+    whole, unsettled = _total(rows), sum(row["unsettled_usd"] for row in rows)
+    cap = settings.budget.home_daily_usd
+    return Spending(
+        whole.usd, unsettled, whole.cache_share, cap, by("creature"), by("day"), by("phase"), rows
+    )
+
+
+def _total(rows: Sequence[Row]) -> Total:
+    prompt = sum(row["input"] + row["cache_write"] + row["cache_read"] for row in rows)
+    cached = sum(row["cache_read"] for row in rows)
+    usd, calls = sum(row["usd"] for row in rows), sum(row["calls"] for row in rows)
+    return Total(round(usd, 8), calls, cached / prompt if prompt else 0.0)
+
+
+def overcommitment(home: Home) -> str:
+    """A warning if the creatures' caps add up to more than the home's, or nothing."""
+    if not home.index.exists():
+        return ""
+    with Index(home) as index:
+        wanted = sum(index.caps().values())
+    if wanted <= (cap := home_settings(home).budget.home_daily_usd):
+        return ""
+    return (
+        f"The creatures' daily caps add up to {dollars(wanted)} and the home's is {dollars(cap)}, "
+        "so they share that evenly. budget.home_daily_usd sets it."
+    )
