@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +19,9 @@ from orchestrator.home.paths import Creature, Home
 from orchestrator.home.settings import Settings
 from orchestrator.home.settings_files import creature_settings, settings_stamp
 from orchestrator.memory.entries import Memory
+from orchestrator.memory.pool import Pools, Shared
 from orchestrator.memory.recall import Hit, recall
+from orchestrator.memory.render import render
 from orchestrator.memory.store import MemoryStore, first_memory
 from orchestrator.model.budget import Budget
 from orchestrator.model.endpoint import Endpoint
@@ -63,7 +66,11 @@ class Records:
             self.index = opened.enter_context(Index(billed_to or creature.home))
             self._opened = opened.pop_all()
         self.history = History(creature, clock)
-        self.memory = MemoryStore(creature, self.history, self.journal, self.settings.memory, clock)
+        self.pools = Pools(creature.home, clock)
+        withdraw = partial(self.pools.withdraw, creature.name)
+        self.memory = MemoryStore(
+            creature, self.history, self.journal, self.settings.memory, clock, withdraw
+        )
         self.budget = Budget(self.index, creature.name, self.settings, clock)
 
     def open_messages(self, memory: Memory, through: int) -> list[Event]:
@@ -71,6 +78,13 @@ class Records:
         older = [e for number in memory.marks.open_messages if (e := self.journal.get(number))]
         newer = self.journal.since(memory.marks.messages_through, Kind.MESSAGE)
         return older + [message for message in newer if message.id <= through]
+
+    def pool(self) -> list[Shared]:
+        """What the others of its group have shared."""
+        return [s for s in self.pools.read(self.settings.group) if s.creature != self.name]
+
+    def prompt(self, memory: Memory, messages: Sequence[Event] = ()) -> str:
+        return render(memory, self.settings.memory, messages, self.pool())
 
     def recall(self, query: str, limit: int = 10) -> list[Hit]:
         return recall(query, self.memory.read(), self.creature.memory, self.journal, limit)
@@ -89,7 +103,8 @@ class Records:
 class Host:
     records: Records
     sandbox: Sandbox
-    endpoint: Endpoint
+    endpoint: Endpoint | None
+    """None for work that needs no model."""
     stop: threading.Event = field(default_factory=threading.Event)
     """Set to cut short whatever runs."""
     closing: threading.Event = field(default_factory=threading.Event)
@@ -105,6 +120,7 @@ class Host:
     def meter(self, phase: Phase) -> Meter:
         """Starts a phase's clock and its bill."""
         records, settings = self.records, self.records.settings
+        assert self.endpoint
         return Meter(
             phase=phase,
             model=find_model(settings.model.of(phase), settings),

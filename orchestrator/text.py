@@ -58,6 +58,11 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:half]}\n[… {left_out:,} characters left out …]\n{text[len(text) - half :]}"
 
 
+def last_lines(output: str) -> str:
+    """The end of a command's output, where the outcome usually stands."""
+    return "\n".join(output.splitlines()[-3:])[-400:]
+
+
 def indent(text: str, prefix: str = "    ") -> str:
     """Every line behind a prefix, so that none can pass for the structure around it."""
     return "\n".join(prefix + line for line in text.splitlines())

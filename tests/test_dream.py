@@ -4,13 +4,9 @@ import pytest
 
 from orchestrator.home.events import Phase
 from orchestrator.model.script import Failure, Turn, use
-from tests.world import FINISH, PURPOSE, SLEEP, bash, cite, last_result, shown
+from tests.world import FINISH, PURPOSE, SLEEP, bash, cite, last_result, observe, shown
 
 REBUKE = "Four of your five findings were wrong. Reproduce before you report."
-
-
-def observe(text, evidence=(), tier="YLW", **more):
-    return use("observe", text=text, tier=tier, evidence=list(evidence), **more)
 
 
 def learn(world, *facts, tier="YLW", **more):
@@ -123,8 +119,7 @@ def test_output_is_evidence_and_the_creatures_own_words_are_claims(world):
     )
     world.run(wake=[bash("true")], dream=[use("retire", id="c1", reason="False")])
     assert "Every test passes" not in world.requests()[-1].system
-    assert "c1: Every test passes" in world.requests(Phase.DREAM)[-1].opening
-    assert world.memory().candidates == {}
+    assert world.memory().candidates["c1"].stage == "closed"
 
 
 def test_a_failed_dream_is_retried_and_the_others_consume_their_events_once(world):
@@ -216,7 +211,7 @@ def test_a_mass_retirement_is_held_and_pins_survive(world):
     assert len(world.texts()) == 10
     assert [change.action for change in world.dreams()[-1].changes] == ["held"] * 7
     assert "pinned" in world.dreams()[-1].refused[0].reason
-    assert "wanted to retire o2, o3" in world.cli("status", "moth").stdout
+    assert "7 retirements held for you" in world.cli("status", "moth").stdout
 
 
 def test_the_operators_edit_during_a_dream_stands(world):

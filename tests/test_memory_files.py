@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from orchestrator.home.events import Kind
 from orchestrator.home.history import Author
 from orchestrator.home.settings import MemorySettings
-from orchestrator.memory import files, logs, observations_file
+from orchestrator.memory import files, logs, observations_file, provenance
 from orchestrator.memory.entries import Memory, Observation, Purpose, Rule, Tier
 from orchestrator.memory.render import fit, observation_line, render
 from orchestrator.model.script import use
@@ -76,24 +76,24 @@ def test_writing_then_reading_changes_nothing(entries, purpose, rule, note):
     assert all(files.tidy(text) == text for text in (purpose, rule, note))
     for name in ("PURPOSE.md", "observations.md", "briefing.md"):
         written[name] += b"\n"  # Saved again by an editor, so that it is really read.
-    assert (
-        files.with_edits(files.recorded(written[files.PROVENANCE]), written, NOW, pytest.fail)
-        == memory
-    )
+    again = provenance.read(provenance.write(memory, {}))
+    files.take_edits(again, written, NOW, pytest.fail)
+    assert again == memory
 
 
 def test_past_the_budget_green_leaves_first_and_then_the_oldest_yellow():
     tiers = [Tier.RED, Tier.YLW, Tier.YLW, Tier.GRN]
     entries = [observation(number, "x" * 50, tier) for number, tier in enumerate(tiers, 1)]
     size = len(observation_line(entries[0])) + 1
-    kept = [[entry.id for entry in fit(entries, size * room)[0]] for room in (4, 3, 2, 1)]
+    (memory := blank()).fill(entries)
+    kept = [[entry.id for entry in fit(memory, size * room)[0]] for room in (4, 3, 2, 1)]
     assert kept == [["o1", "o2", "o3", "o4"], ["o1", "o2", "o3"], ["o1", "o3"], ["o1"]]
 
 
 def test_megabytes_of_memory_leave_the_prompt_within_its_budget():
     memory = blank("p" * 100_000)
     memory.observations = {f"o{n}": observation(n, "x" * 400, Tier.RED) for n in range(1, 5000)}
-    memory.observations["o1"].pinned = True
+    memory.put(memory.observations["o1"].but(pinned=True))
     memory.rules = {
         f"r{n}": Rule(id=f"r{n}", text="y" * 9999, at=NOW, author=Author.OPERATOR)
         for n in range(99)
@@ -146,7 +146,7 @@ def test_a_deleted_line_is_retired_and_its_id_is_not_reused(world):
 
 
 def test_a_damaged_record_is_restored_from_git(world):
-    record = world.creature.memory / "provenance.json"
+    record = world.creature.memory / "provenance/state.json"
     before = record.read_bytes()
     record.write_text("{")
     world.cli("status", "moth")

@@ -20,8 +20,10 @@ from orchestrator.home.index import Index
 from orchestrator.home.paths import Home
 from orchestrator.home.settings_files import overlay
 from orchestrator.host import Records
-from orchestrator.life import birth, control, cycle
+from orchestrator.life import birth, control, cycle, tending
+from orchestrator.life.curating import curating
 from orchestrator.life.scheduler import Scheduler
+from orchestrator.life.story import memory_log
 from orchestrator.model.script import Use, turn, use
 from orchestrator.model.scripted import ScriptedModel
 
@@ -29,7 +31,13 @@ PURPOSE = "Keep the tests of my project green"
 SLEEP = use("sleep", seconds=3600, summary="Done for now.")
 FINISH = use("finish_dream", reflection="Nothing to keep.", briefing="")
 NO_CHANGE = use("finish_evaluation", title="No change", diagnosis="All is well.")
-LAST_WORD = {Phase.WAKE: SLEEP, Phase.DREAM: FINISH, Phase.CREATOR: NO_CHANGE}
+NO_INSIGHT = use("finish_reflection", summary="Nothing stands out.")
+LAST_WORD = {
+    Phase.WAKE: SLEEP,
+    Phase.DREAM: FINISH,
+    Phase.CREATOR: NO_CHANGE,
+    Phase.REFLECTION: NO_INSIGHT,
+}
 
 
 class FakeClock(Clock):
@@ -51,6 +59,10 @@ def bash(command, **more):
     return use("bash", command=command, **more)
 
 
+def observe(text, evidence=(), tier="YLW", **more):
+    return use("observe", text=text, tier=tier, evidence=list(evidence), **more)
+
+
 def cite(event, quote):
     return [{"event": event, "quote": quote}]
 
@@ -62,7 +74,8 @@ def last_result(request, quote):
 
 def shown(request, quote):
     """A citation of the first event of the dream's opening message that holds the quote."""
-    before = request.opening[: request.opening.index(quote)]
+    events = re.sub(r"(?m)^- [co]\d+\b.*", "", request.opening)
+    before = events[: events.index(quote)]
     return cite(re.findall(r"(?m)^\[(e\d+)\]", before)[-1], quote)
 
 
@@ -94,13 +107,13 @@ class World:
             process.communicate()
         self.model.__exit__()
 
-    def spawn(self, name):
-        return birth.spawn(self.home, name, PURPOSE, {}, self.clock, print).creature
+    def spawn(self, name, **chosen):
+        return birth.spawn(self.home, name, PURPOSE, chosen, self.clock, print).creature
 
-    def script(self, wake=(), dream=(), creator=()):
+    def script(self, wake=(), dream=(), creator=(), reflection=()):
         """Each line is a call, a list of calls, a Turn, a Failure, or a function of the request
         that gives one. When a phase has no lines left, the model ends it."""
-        for phase, lines in zip(LAST_WORD, (wake, dream, creator), strict=True):
+        for phase, lines in zip(LAST_WORD, (wake, dream, creator, reflection), strict=True):
             self._lines[phase].extend(lines)
 
     def _answer(self, request):
@@ -176,6 +189,28 @@ class World:
 
     def dreams(self):
         return dream_log(self.creature)
+
+    @contextmanager
+    def curator(self):
+        with self.records() as records, curating(records) as curator:
+            yield curator
+
+    def night(self):
+        with self.records() as records:
+            return tending.night_pass_now(records, print)
+
+    def reflect(self, **answer):
+        self.script(reflection=[use("finish_reflection", summary="Thought about it.", **answer)])
+        with self.records() as records:
+            return tending.reflect_now(records, self.model.endpoint, print)
+
+    def prompt(self):
+        with self.records() as records:
+            return records.prompt(records.memory.read())
+
+    def log(self):
+        with self.records() as records:
+            return memory_log(records, None)
 
     def tell(self, text):
         with self.records() as records:

@@ -10,7 +10,7 @@ from orchestrator.cli.arguments import Json, Name, Yes, home_of, open_records
 from orchestrator.cli.operating import why_not_now
 from orchestrator.cli.terminal import complain, confirm, emit, hang, progress, say, warn
 from orchestrator.clock import Clock
-from orchestrator.text import dollars
+from orchestrator.text import count, dollars
 
 commands = typer.Typer()
 
@@ -84,6 +84,9 @@ def spawn(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The schedule's zone, as in Asia/Tokyo.")
     ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A group, whose insights it inherits.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Make a creature. It first wakes under `run` or `up`."""
@@ -92,6 +95,8 @@ def spawn(
     chosen: dict[str, Any] = {}
     if model is not None:
         chosen["model"] = {"default": model}
+    if group is not None:
+        chosen["group"] = group
     if budget is not None:
         chosen["budget"] = {"daily_usd": budget}
     appointments = {"cron": schedule, "timezone": timezone}
@@ -109,6 +114,8 @@ def spawn(
         f"It uses {settings.model.default}, spends at most {dollars(settings.budget.daily_usd)} a "
         f"day, and runs in {settings.sandbox.backend} with no network."
     )
+    if settings.group:
+        say(f"It inherits {count(newborn.inherited, 'insight')} from the group {settings.group}.")
     if daemon.is_up(home_of(context)):
         return say(f"The orchestrator wakes it now. Watch: {_command()} logs {name} -f")
     return say(f"Next: {_command()} run {name} --cycles 1, or {_command()} up")

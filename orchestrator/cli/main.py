@@ -12,14 +12,14 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import configuring, living, operating, reading, reviewing
+from orchestrator.cli import configuring, living, operating, reading, remembering, reviewing
 from orchestrator.cli.terminal import complain
 from orchestrator.errors import TorporError
 
 app = typer.Typer(
     name="torpor", no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for group in (living, operating, reading, reviewing, configuring):
+for group in (living, operating, reading, remembering, reviewing, configuring):
     app.add_typer(group.commands)
 
 

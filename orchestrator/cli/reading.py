@@ -9,8 +9,6 @@ from orchestrator.cli.terminal import emit, progress, say, warn
 from orchestrator.clock import Clock
 
 commands = typer.Typer()
-memory_commands = typer.Typer(no_args_is_help=True, help="See what a creature remembers.")
-commands.add_typer(memory_commands, name="memory")
 
 
 @commands.command()
@@ -121,25 +119,6 @@ def digest(
     home, clock = home_of(context), Clock()
     only = None if name is None else home.creature(name).name
     (emit if as_json else show_digest)(digest(home, clock, parse_since(since, clock.now()), only))
-
-
-@memory_commands.command("list")
-def memory_list(context: typer.Context, name: Name, as_json: Json = False) -> None:
-    """Show the purpose, rules and observations, with their evidence.
-
-    With --json, the observations alone.
-    """
-    from orchestrator.cli.show_memory import observation_json, show_memory
-    from orchestrator.life.status import memory_notes
-
-    with open_records(context, name) as records:
-        memory = records.memory.read()
-        if as_json:
-            emit([observation_json(entry) for entry in memory.observations.values()])
-        else:
-            show_memory(memory)
-        for note in memory_notes(records, memory):
-            warn(note)
 
 
 @commands.command()

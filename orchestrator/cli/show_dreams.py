@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from orchestrator.cli.terminal import Piece, hang, moment, say
 from orchestrator.dreaming.record import DreamRecord
 from orchestrator.home.events import Event, Kind
-from orchestrator.memory.entries import Citation
-from orchestrator.text import brief, dollars
+from orchestrator.memory.changes import Action, Changed, Refusal
+from orchestrator.memory.entries import Basis, Citation
+from orchestrator.text import brief, clip, dollars
 
-TIER_STYLES = {"RED": "bold red", "YLW": "yellow", "GRN": "green", "rule": "cyan"}
+TIER_STYLES = {"RED": "bold red", "YLW": "yellow", "GRN": "green", "rule": "cyan", "skill": "cyan"}
 _STYLES = {
     "confirmed": "green",
     "refuted": "bold red",
@@ -17,12 +18,18 @@ _STYLES = {
     "retired": "yellow",
     "held": "bold yellow",
     "refused": "red",
+    "dropped": "red",
+    "doubted": "bold red",
+    "doubtful": "bold red",
+    "broken": "red",
+    "restored": "green",
+    "ready": "green",
     "failed": "bold red",
 }
 _WIDTH = 13
 
 
-def _row(label: str, *pieces: Piece) -> None:
+def row(label: str, *pieces: Piece) -> None:
     hang([(f"  {label}".ljust(_WIDTH), _STYLES.get(label, "dim"))], *pieces)
 
 
@@ -36,28 +43,41 @@ def show_dream(dream: DreamRecord, terse: bool = False) -> None:
     say()
     say((f"Dream {dream.number}", "bold blue"), (about, "dim"))
     if dream.error:
-        _row("failed", f"{dream.error} Memory is as it was, and the next dream tries again.")
+        row("failed", f"{dream.error} Memory is as it was, and the next dream tries again.")
     else:
         hang(["  "], (dream.reflection, "italic"))
     for command in dream.commands:
         output = "" if terse else f"\n{command.output}"
-        _row("ran", f"$ {command.command}", (f"  {command.event}{output}", "dim"))
+        row("ran", f"$ {command.command}", (f"  {command.event}{output}", "dim"))
     for verdict in dream.verdicts:
         label = "unchecked" if verdict.verdict == "could_not_check" else verdict.verdict
         note = f"\n{verdict.note}" if verdict.note else ""
-        _row(label, f'"{verdict.claim}"', (note, "dim"), *quotes(verdict.evidence))
+        row(label, f'"{verdict.claim}"', (note, "dim"), *quotes(verdict.evidence))
     for change in dream.changes:
-        tier = (change.tier, TIER_STYLES[change.tier])
-        reason = (f"\n{change.reason}" if change.reason else "", "dim")
-        action = "still true" if change.action == "confirmed" else change.action
-        evidence = [] if change.reason.startswith("Superseded") else quotes(change.evidence)
-        _row(action, tier, f" {change.id} {change.text}", reason, *evidence)
+        show_change(change)
     for dismissal in dream.dismissed:
-        _row("dismissed", f"your message {dismissal.event}", (f"\n{dismissal.reason}", "dim"))
+        row("dismissed", f"your message {dismissal.event}", (f"\n{dismissal.reason}", "dim"))
     for refusal in dream.refused:
-        _row("refused", f"{refusal.tool} {refusal.text}", (f"\n{refusal.reason}", "dim"))
+        show_refusal(refusal)
     if dream.briefing and not terse:
-        _row("briefing", dream.briefing)
+        row("briefing", dream.briefing)
+
+
+def show_change(change: Changed, with_evidence: bool = True) -> None:
+    tier = (
+        f"{change.tier} " * (change.tier not in ("", change.id)),
+        TIER_STYLES.get(change.tier, ""),
+    )
+    reason = (f"\n{change.reason}" if change.reason else "", "dim")
+    action = "still true" if change.action == Action.CONFIRMED else change.action
+    is_told_elsewhere = change.reason.startswith(("Superseded", "Replaced", "Rewritten"))
+    evidence = quotes(change.evidence) if with_evidence and not is_told_elsewhere else []
+    basis = f" ({change.basis})" * (change.basis in (Basis.RECURRING, Basis.INFERRED))
+    row(action, tier, f"{change.id} {clip(change.text, 1200)}", (basis, "dim"), reason, *evidence)
+
+
+def show_refusal(refusal: Refusal, label: str = "refused") -> None:
+    row(label, f"{refusal.tool} {refusal.text}", (f"\n{refusal.reason}", "dim"))
 
 
 def show_dreaming(event: Event) -> None:

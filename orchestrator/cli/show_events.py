@@ -66,12 +66,24 @@ class Feed:
                 _row(event, (f"{event.kind.capitalize()}. ", "bold yellow"), event.text)
             case Kind.DECIDED:
                 _row(event, (f"Proposal {facts['id']} is {facts['state']}. ", "bold"), event.text)
-            case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED:
+            case Kind.RECHECK:
+                how = "passes again" if facts["passed"] else "failed"
+                _row(
+                    event,
+                    (f"The check of {facts['entry']} {how}. ", "bold yellow"),
+                    (f"$ {facts['command']}", "cyan"),
+                    (f"\n{self._short(event.text)}", "dim"),
+                )
+            case Kind.NIGHT_ENDED:
+                _row(event, ("Night pass. ", "bold blue"), event.text)
+            case Kind.REFLECTION_STARTED:
+                _heading("Reflection", event)
+            case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED | Kind.REFLECTION_ENDED:
                 outcome = f"{facts['outcome'].capitalize()} ({dollars(facts['cost_usd'])}). "
                 _row(event, (outcome, "bold"), event.text)
 
     def _action(self, event: Event) -> None:
-        closing = event.tool in ("sleep", "finish_dream", "finish_evaluation")
+        closing = event.tool == "sleep" or event.tool.startswith("finish_")
         if closing and not event.data["error"]:
             return
         request = event.request

@@ -6,16 +6,17 @@ from typing import Any
 from orchestrator.cli.show_dreams import TIER_STYLES, quotes
 from orchestrator.cli.terminal import Piece, hang, say
 from orchestrator.home.history import Author
-from orchestrator.memory.entries import Memory, Observation, Tier
+from orchestrator.memory.entries import Entry, Memory, Observation, Tier
 from orchestrator.memory.recall import Hit
+from orchestrator.memory.render import record
 from orchestrator.text import count
 
 
-def observation_json(entry: Observation) -> dict[str, Any]:
-    return {**entry.model_dump(mode="json"), "basis": entry.basis}
+def observation_json(memory: Memory, entry: Observation) -> dict[str, Any]:
+    return {**entry.model_dump(mode="json"), "basis": entry.basis, "doubt": memory.doubt(entry)}
 
 
-def show_memory(memory: Memory) -> None:
+def show_memory(memory: Memory, name: str) -> None:
     purpose = memory.purpose
     say(("Purpose", "bold"))
     hang([("  yours     ", "dim")], purpose.operator_text)
@@ -23,23 +24,32 @@ def show_memory(memory: Memory) -> None:
         hang([("  its own   ", "dim")], purpose.text)
     say(("\nRules", "bold"), "" if memory.rules else "\n  None yet.")
     for rule in memory.rules.values():
-        about = (f"\nset by the {rule.author}, {rule.at.date()}", "dim")
-        evidence = [] if rule.author == Author.OPERATOR else quotes(rule.evidence)
-        hang([(f"  {rule.id:<10}", "cyan")], rule.text, about, *evidence)
+        hang([(f"  {rule.id:<10}", "cyan")], rule.text, *_about(rule, record(rule)))
     say(("\nObservations", "bold"), "" if memory.observations else "\n  None yet.")
     for entry in sorted(memory.observations.values(), key=lambda e: list(Tier).index(e.tier)):
-        by_hand = entry.author == Author.OPERATOR
-        origin = "written by you" if by_hand else f"dream {entry.dream}"
-        about = (f"\n{origin}, {entry.at.date()}{', pinned' * entry.pinned}", "dim")
         label: list[Piece] = [f"  {entry.id:<6}", (f"{entry.tier} ", TIER_STYLES[entry.tier])]
-        hang(label, entry.text, about, *([] if by_hand else quotes(entry.evidence)))
-    if memory.candidates:
+        doubt = (f"\nDoubtful: {memory.doubt(entry)}." * bool(memory.doubt(entry)), "red")
+        sources = f"from {', '.join(entry.sources)}" * bool(entry.sources)
+        hang(label, entry.text, doubt, *_about(entry, sources))
+    if memory.skills:
+        say(("\nSkills", "bold"))
+    for skill in memory.skills.values():
+        hang([(f"  {skill.id:<10}", "cyan")], f"{skill.name}: {skill.text}", _about(skill)[0])
+    if waiting := sum(candidate.is_open for candidate in memory.candidates.values()):
         say(
             (
-                f"\nNot in memory, for lack of evidence: {count(len(memory.candidates), 'claim')}.",
+                f"\nWithout evidence: {count(waiting, 'claim')}. See: torpor memory report {name}",
                 "dim",
             )
         )
+
+
+def _about(entry: Entry, more: str = "") -> list[Piece]:
+    origins = {Author.OPERATOR: "written by you" if entry.is_operators_own else "kept by you"}
+    origin = f"dream {entry.dream}" if entry.dream else origins.get(entry.author, entry.author)
+    facts = [origin, str(entry.at.date()), entry.granted, more, "pinned" * entry.pinned]
+    evidence = [] if entry.is_operators_own else quotes(entry.evidence)
+    return [(f"\n{', '.join(filter(None, facts))}", "dim"), *evidence]
 
 
 def show_hits(hits: Sequence[Hit]) -> None:

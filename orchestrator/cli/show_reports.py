@@ -70,10 +70,10 @@ def _show_doings(doings: Doings) -> None:
         rows.append(
             (
                 change.action,
-                [(change.tier, TIER_STYLES[change.tier]), f" {change.id} {change.text}"],
+                [(change.tier, TIER_STYLES.get(change.tier, "")), f" {change.id} {change.text}"],
             )
         )
     for label, pieces in rows[:_MOST_LINES]:
         hang([(f"  {label:<9}", "dim")], *pieces)
     if rows[_MOST_LINES:]:
-        say((f"  and {len(rows) - _MOST_LINES} more: torpor dreams {doings.name}", "dim"))
+        say((f"  and {len(rows) - _MOST_LINES} more: torpor memory log {doings.name}", "dim"))

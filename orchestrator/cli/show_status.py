@@ -8,11 +8,15 @@ from orchestrator.life.glance import Glance
 from orchestrator.text import brief, count, dollars
 
 if TYPE_CHECKING:
+    from orchestrator.life.quality import Quality, Share
     from orchestrator.life.status import Status
 
 NOT_UP = "No orchestrator is running, so nobody wakes by itself. Start one with: torpor up -d"
 HEADINGS = ["NAME", "STATE", "TODAY", "LAST DREAM", "NEXT WAKE", "WHY"]
+_STATE_WORDS = {"deep_sleep": "in deep sleep", "night_pass": "in its night pass"}
 _STATE_STYLES = {
+    "night_pass": "blue",
+    "reflecting": "blue",
     "awake": "bold green",
     "dreaming": "blue",
     "deep_sleep": "blue",
@@ -42,7 +46,7 @@ def glance_row(glance: Glance) -> list[Piece]:
 
 def show_status(status: "Status") -> None:
     state = (
-        status.state.replace("deep_sleep", "in deep sleep"),
+        _STATE_WORDS.get(status.state, status.state),
         _STATE_STYLES.get(status.state, ""),
     )
     say((status.name, "bold"), " is ", state, f". {status.reason}")
@@ -54,7 +58,9 @@ def show_status(status: "Status") -> None:
         "lived": f"{count(status.wakes, 'wake')}, {count(status.dreams, 'dream')}",
         "last dream": status.last_dream
         and f"{moment(status.last_dream)} ({near(status.last_dream)})",
-        "memory": f"{count(status.observations, 'observation')}, {count(status.rules, 'rule')}",
+        "memory": _size(status),
+        **_quality(status.quality),
+        "group": status.group,
         "unread": status.messages_waiting and count(status.messages_waiting, "message"),
         "today": f"{dollars(status.spent_today_usd)} of {dollars(status.daily_cap_usd)}",
         "runs on": f"{status.model}, in {status.sandbox}",
@@ -67,3 +73,27 @@ def show_status(status: "Status") -> None:
     notes += [NOT_UP] * bool(status.next_wake and not status.orchestrator_up)
     for note in notes + status.attention:
         hang([("  ! ", "bold yellow")], note)
+
+
+def _size(status: "Status") -> str:
+    full = status.quality.fullness
+    numbers = {"rule": status.rules, "skill": status.skills, "candidate": status.candidates}
+    parts = [
+        f"{count(status.observations, 'observation')} ({full.characters / full.budget:.0%} full)"
+    ]
+    return ", ".join(parts + [count(number, noun) for noun, number in numbers.items() if number])
+
+
+def _quality(quality: "Quality") -> dict[str, str]:
+    def told(share: "Share", what: str) -> str:
+        return f"{share.part} of {share.whole} {what} ({share.share:.0%})" if share.whole else ""
+
+    dropped = ", ".join(f"{share.part} of {share.whole}" for share in quality.reflection_dropped)
+    return {
+        "by basis": ", ".join(
+            f"{part.share:.0%} {basis}" for basis, part in quality.by_basis.items()
+        ),
+        "citations": told(quality.citations_refused, "refused in recent dreams"),
+        "rechecks": told(quality.rechecks_failing, "failing"),
+        "reflections": dropped and f"proposals dropped, the latest last: {dropped}",
+    }

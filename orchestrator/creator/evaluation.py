@@ -18,7 +18,6 @@ from orchestrator.home.events import Kind, Phase, event_number
 from orchestrator.host import Host
 from orchestrator.memory import requests
 from orchestrator.memory.recall import as_text
-from orchestrator.memory.render import render
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.conversation import Brief, Conversation
 from orchestrator.model.faults import ModelFailed
@@ -93,7 +92,7 @@ class _Evaluation:
         records, settings, toolbox = self._records, self._records.settings, self._tools()
         instructions = bundled.prompt("creator/prompt.md", turns=settings.creator.turns)
         opening = Brief(
-            system=lambda: [instructions, render(records.memory.read(), settings.memory)],
+            system=lambda: [instructions, records.prompt(records.memory.read())],
             tools=toolbox.definitions,
             opening=lambda room: dossier(records, self._genome, room),
         )

@@ -9,6 +9,7 @@ from orchestrator.creator.patch import Patch
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
+from orchestrator.home.snapshot import Snapshot
 from orchestrator.host import Records
 from orchestrator.text import brief
 
@@ -141,7 +142,7 @@ def reject(records: Records, proposal_id: str, why: str) -> Proposal:
 
 def unapproved_edits(records: Records) -> set[str]:
     """Files in genome/ that differ from the commit that wakes run."""
-    return set(records.history.hand_edits(_FOLDER, records.history.on_disk(_FOLDER)))
+    return set(records.history.hand_edits(_FOLDER, Snapshot(records.creature.root / _FOLDER)))
 
 
 def _find(records: Records, proposal_id: str) -> Proposal:

@@ -1,20 +1,20 @@
 """A dream's changes: tried on a copy when they are called, and applied together at the end."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from orchestrator.dreaming.record import Refusal
 from orchestrator.errors import Refused
-from orchestrator.memory.entries import Memory, Observation
-from orchestrator.memory.operations import Operations
-from orchestrator.text import brief
+from orchestrator.memory.changes import Refusal
+from orchestrator.memory.entries import Memory
+from orchestrator.memory.holds import hold_mass_retirement
+from orchestrator.memory.operations import Operations, Tally
 
 Request = TypeVar("Request", bound=BaseModel)
-_FEW = 3
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,20 @@ class Draft:
 
         return run
 
+    def rehearse(self, operation: Callable[[Operations, Request], str], request: Request) -> None:
+        """Raises what the operation would raise, and changes nothing."""
+        real = self.operations
+        trial = replace(real, memory=real.memory.clone(), tally=deepcopy(real.tally))
+        try:
+            operation(trial, request)
+        except Refused:
+            real.tally = trial.tally  # Its citations count, since it will not be tried in earnest.
+            raise
+
     def apply(self, memory: Memory, now: datetime) -> list[Refusal]:
         """Replays the steps on today's memory. Where the operator got there first, they win."""
-        operations = replace(self.operations, memory=memory, now=now, added=0, added_red=0)
-        size = len(memory.entries())
+        operations = replace(self.operations, memory=memory, now=now, tally=Tally())
+        before = memory.clone()
         conflicts = []
         for step in self._steps:
             try:
@@ -54,17 +64,11 @@ class Draft:
                         )
                 step.operation(operations, step.request)
             except Refused as refusal:
-                text = subject(step.request.model_dump())
-                tool = step.operation.__name__
-                conflicts.append(Refusal(tool=tool, text=text, reason=str(refusal)))
-        _hold_mass_retirement(memory, max(_FEW, size * operations.settings.hold_share))
+                conflicts.append(
+                    Refusal.of(step.operation.__name__, vars(step.request), str(refusal))
+                )
+        hold_mass_retirement(before, memory, operations.settings.hold_share)
         return conflicts
-
-
-def subject(given: dict[str, Any]) -> str:
-    """What a call was about, for the log."""
-    keys = ("text", "claim", "id", "event", "command")
-    return brief(str(next((given[key] for key in keys if given.get(key)), "")), 300)
 
 
 def _touched(memory: Memory, request: BaseModel) -> dict[str, object]:
@@ -72,29 +76,11 @@ def _touched(memory: Memory, request: BaseModel) -> dict[str, object]:
     named: Sequence[str | None] = [
         given.get("id"),
         given.get("replaces"),
+        given.get("candidate"),
         *given.get("supersedes", ()),
     ]
-    entries = {entry_id: memory.entry(entry_id) for entry_id in named if entry_id}
+    entries = {entry_id: memory.item(entry_id) for entry_id in named if entry_id}
     return {
         entry_id: entry and entry.model_dump(include={"text", "tier", "pinned"})
         for entry_id, entry in entries.items()
     }
-
-
-def _hold_mass_retirement(memory: Memory, limit: float) -> None:
-    # One entry giving way to one successor is a correction, and loses nothing.
-    corrected = {entry.supersedes[0] for entry in memory.observations.values() if entry.supersedes}
-    losses = [r for r in memory.retired if r.entry.id not in corrected]
-    if len(losses) <= limit:
-        return
-    held = {retirement.entry.id: retirement for retirement in (*memory.held, *losses)}
-    memory.held = list(held.values())
-    memory.retired = [r for r in memory.retired if r.entry.id in corrected]
-    for entry in (retirement.entry for retirement in losses):
-        if isinstance(entry, Observation):
-            memory.observations[entry.id] = entry
-        else:
-            memory.rules[entry.id] = entry
-    memory.observations = dict(
-        sorted(memory.observations.items(), key=lambda item: int(item[0][1:]))
-    )

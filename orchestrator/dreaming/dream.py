@@ -1,32 +1,34 @@
 """The dream: a conversation of its own that checks the last wakes and proposes memory changes."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from orchestrator import bundled
 from orchestrator.clock import OutOfTime
-from orchestrator.dreaming.draft import Draft, subject
-from orchestrator.dreaming.record import Command, DreamRecord, Refusal, changes_between
+from orchestrator.dreaming.draft import Draft
+from orchestrator.dreaming.echo import Echoes
+from orchestrator.dreaming.opening import candidates_to_show, opening
+from orchestrator.dreaming.record import Command, DreamRecord
 from orchestrator.dreaming.tools import dream_tools
-from orchestrator.dreaming.transcript import show, transcript
 from orchestrator.dreaming.workshop import Workshop
 from orchestrator.errors import TorporError
 from orchestrator.home import inbox
-from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.events import Event, Kind, Phase, event_number
 from orchestrator.home.history import Author
 from orchestrator.host import Host, Records
-from orchestrator.memory import logs
-from orchestrator.memory.entries import Memory
+from orchestrator.memory import candidates, logs, notes
+from orchestrator.memory.changes import Action, Refusal
+from orchestrator.memory.entries import Memory, Sighting
 from orchestrator.memory.files import tidy
 from orchestrator.memory.operations import Operations
-from orchestrator.memory.render import render
 from orchestrator.memory.secrets import redact
+from orchestrator.memory.store import Change
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.conversation import Brief, Conversation
 from orchestrator.model.faults import ModelFailed
-from orchestrator.text import brief, span
+from orchestrator.text import brief, last_lines, span
 
-_OPENING_LIMIT = 120_000
-_CANDIDATES_SHOWN = 10
+_APPLIED = (Action.KEPT, Action.CONFIRMED, Action.RETIRED)
 
 
 @dataclass(frozen=True)
@@ -52,22 +54,23 @@ def dream(host: Host) -> Dreamt:
         model=meter.model.id,
     )
     started = journal.append(Phase.DREAM, Kind.DREAM_STARTED, number=record.number)
-    copy = memory.model_copy(deep=True)
+    copy, shown = memory.clone(), candidates_to_show(memory, events)
+    echoes = Echoes(records, memory, events, shown)
     draft = Draft(
         Operations(
-            copy, journal, settings.memory, record.at, Author.DREAM, record.number, started.wake
+            copy, journal, settings.memory, record.at, Author.DREAM, record.number, echoes.context
         )
     )
     error = None
     try:
         with Workshop(host, meter.deadline, records.history.head()) as workshop:
             toolbox = dream_tools(records, workshop, draft, record, messages)
-            opening = Brief(
-                system=lambda: [_instructions(records), render(copy, settings.memory)],
+            begin = Brief(
+                system=lambda: [_instructions(records), records.prompt(copy)],
                 tools=toolbox.definitions,
-                opening=lambda room: _opening(records, memory, messages, events, room),
+                opening=partial(opening, records, memory, messages, events, shown),
             )
-            with Conversation(meter, settings, opening) as conversation:
+            with Conversation(meter, settings, begin) as conversation:
                 trouble = toolbox.work_until("finish_dream", conversation, settings.dream.turns)
         record.error = trouble or ""
     except OutOfTime:
@@ -75,9 +78,10 @@ def dream(host: Host) -> Dreamt:
     except (ModelFailed, BudgetReached) as failure:
         error, record.error = failure, str(failure)
 
-    record.cost_usd = meter.spent
+    record.cost_usd, tally = meter.spent, draft.operations.tally
+    record.citations, record.citations_refused = tally.citations, tally.citations_refused
     _note_actions(record, list(journal.since(started.id, Kind.ACTION)))
-    _commit(records, record, draft, events[-1].id, messages)
+    commit(records, record, draft, echoes, messages)
     text = record.error or record.reflection
     facts = record.model_dump(include={"number", "sequence", "outcome", "cost_usd"})
     journal.append(Phase.DREAM, Kind.DREAM_ENDED, text, **facts)
@@ -103,68 +107,61 @@ def _instructions(records: Records) -> str:
     )
 
 
-def _opening(
-    records: Records, memory: Memory, messages: list[Event], events: list[Event], room: int
-) -> str:
-    parts = [
-        f"You are the dream of {records.name}. It is {records.clock.now():%Y-%m-%d %H:%M} UTC."
-    ]
-    if messages:
-        parts += ["# Open messages from the operator", *(show(m, 0) for m in messages)]
-    if candidates := list(memory.candidates.values())[-_CANDIDATES_SHOWN:]:
-        lines = [f"- {candidate.id}: {brief(candidate.text, 150)}" for candidate in candidates]
-        advice = (
-            "`observe` one again if you now have evidence. `retire` one that is false or covered."
-        )
-        parts += ["# Candidates: earlier claims that lack evidence", advice, "\n".join(lines)]
-    if checks := [e for e in memory.observations.values() if e.check][-_CANDIDATES_SHOWN:]:
-        lines = [f"- {entry.id}: {brief(entry.check or '', 200)}" for entry in checks]
-        advice = "Each passed when it was stored. Run those that this wake may have made false."
-        parts += ["# Checks of observations", advice, "\n".join(lines)]
-    room = min(room, _OPENING_LIMIT) - sum(map(len, parts))
-    parts += ["# What happened", transcript(events, room)]
-    parts.append("Check the claims, keep what matters, and end with finish_dream.")
-    return "\n\n".join(parts)
-
-
 def _note_actions(record: DreamRecord, actions: list[Event]) -> None:
     for action in actions:
         if action.tool == "bash" and (action.data["ran"] or action.data.get("check")):
-            command, output = brief(action.data["input"]["command"], 500), redact(action.text)
-            last_lines = "\n".join(output.splitlines()[-3:])[-400:]
-            failed = action.data["error"]
+            command, failed = brief(action.data["input"]["command"], 500), action.data["error"]
+            output = last_lines(redact(action.text))
             record.commands.append(
-                Command(event=action.label, command=command, failed=failed, output=last_lines)
+                Command(event=action.label, command=command, failed=failed, output=output)
             )
         elif action.data["error"]:
-            text, reason = subject(action.data["input"]), brief(action.text, 400)
-            record.refused.append(Refusal(tool=action.tool, text=text, reason=reason))
+            record.refused.append(Refusal.of(action.tool, action.data["input"], action.text))
 
 
-def _commit(
-    records: Records, record: DreamRecord, draft: Draft, through: int, messages: list[Event]
+def commit(
+    records: Records, record: DreamRecord, draft: Draft, echoes: Echoes, messages: list[Event]
 ) -> None:
     """One commit holds the changes, their log, and the mark that these events are dreamed."""
     with records.memory.change(Author.DREAM, f"Log the failure of dream {record.number}") as change:
-        memory, marks = change.memory, change.memory.marks
+        marks = change.memory.marks
         record.sequence = marks.dream_records = marks.dream_records + 1
-        marks.attempted_through = through
+        marks.attempted_through = event_number(record.through) or 0
         if record.error:
             record.dismissed = []
         else:
-            before = memory.model_copy(deep=True)
-            record.refused += draft.apply(memory, records.clock.now())
-            record.changes = list(changes_between(before, memory))
-            applied = [c for c in record.changes if c.action in ("kept", "confirmed", "retired")]
-            record.outcome = "changed" if applied else "unchanged"
-            settled = {citation.event for changed in applied for citation in changed.evidence}
-            settled |= {dismissal.event for dismissal in record.dismissed}
-            marks.open_messages = [m.id for m in messages if m.label not in settled]
-            marks.messages_through = max([marks.messages_through, *(m.id for m in messages)])
-            marks.dreams, marks.dreamed_through = record.number, through
+            _apply(records, change, record, draft, echoes)
+            _settle(change, record, messages)
+            marks.dreams, marks.dreamed_through = record.number, marks.attempted_through
             marks.last_dream = record.at
-            memory.briefing.corrections = tidy(redact(record.briefing))
-            memory.briefing.note_is_newer = False
-            lines = [f"{c.action} {c.id}: {brief(c.text, 80)}" for c in record.changes]
-            change.message = "\n".join([f"Dream {record.number}: {record.outcome}", "", *lines])
+        change.refused = record.refused
         change.appends[logs.DREAMS] = record.line()
+
+
+def _apply(
+    records: Records, change: Change, record: DreamRecord, draft: Draft, echoes: Echoes
+) -> None:
+    memory, now = change.memory, records.clock.now()
+    record.refused += draft.apply(memory, now)
+    for candidate_id, context in echoes.recalls():
+        if candidate := memory.candidates.get(candidate_id):
+            candidates.sight(memory, candidate, Sighting(at=now, context=context, recalled=True))
+    # A claim that was closed as soon as it was heard of shows as a verdict already.
+    record.changes = [s.shown() for s in change.steps() if s.before or s.action != Action.CLOSED]
+    record.outcome = "changed" if any(c.action in _APPLIED for c in record.changes) else "unchanged"
+    change.id, change.message = f"dream-{record.number}", f"Dream {record.number}: {record.outcome}"
+    memory.briefing.corrections = tidy(redact(record.briefing))
+    memory.briefing.note_is_newer = False
+    today, text = records.settings.local(now), tidy(redact(record.notes or record.reflection))
+    written = notes.section(today, record.number, record.wakes[-1], text, echoes.is_news)
+    change.appends[notes.path(today.date())] = written
+
+
+def _settle(change: Change, record: DreamRecord, messages: list[Event]) -> None:
+    marks, applied = change.memory.marks, (c for c in record.changes if c.action in _APPLIED)
+    settled = {citation.event for changed in applied for citation in changed.evidence}
+    settled |= {dismissal.event for dismissal in record.dismissed}
+    change.settled = [message.id for message in messages if message.label in settled]
+    waiting = {*marks.open_messages, *(message.id for message in messages)}
+    marks.open_messages = sorted(waiting - set(change.settled))
+    marks.messages_through = max([marks.messages_through, *(m.id for m in messages)])

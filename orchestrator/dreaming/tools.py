@@ -1,9 +1,8 @@
 """What a dream can do. The docstrings and descriptions here are prompts."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 
@@ -15,21 +14,28 @@ from orchestrator.errors import Refused
 from orchestrator.home.events import Event, Kind, Phase, event_number
 from orchestrator.host import Records
 from orchestrator.memory import requests
-from orchestrator.memory.entries import BRIEFING_LIMIT, Basis, weakest
+from orchestrator.memory.entries import BRIEFING_LIMIT, Basis, Memory, same_text, weakest
 from orchestrator.memory.evidence import why_a_claim
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
+from orchestrator.memory.similarity import CLOSE, Likeness
 from orchestrator.model.toolbox import Toolbox
-from orchestrator.text import clip
+from orchestrator.text import brief, clip
+
+Checkable = TypeVar("Checkable", requests.Observe, requests.Confirm)
 
 
 class GiveVerdict(BaseModel):
-    """Tell the operator what came of checking one of the creature's claims. Changes no memory."""
+    """Tell the operator what came of checking one of the creature's claims. This keeps
+    nothing in memory."""
 
     claim: requests.Text = Field(max_length=500)
     verdict: Annotated[Finding, BeforeValidator(lambda v: "_".join(str(v).lower().split()))]
     evidence: requests.Evidence = Field(default=[], description="Needed to confirm or refute.")
     note: str = Field(default="", max_length=500, description="Such as why you could not check.")
+    candidate: requests.Id | None = Field(
+        default=None, description="The candidate that this refutes, if any."
+    )
 
 
 class Dismiss(BaseModel):
@@ -50,6 +56,12 @@ class FinishDream(BaseModel):
         max_length=BRIEFING_LIMIT,
         description="For the next wake: corrections to its parting note, and what to do first.",
     )
+    notes: str = Field(
+        default="",
+        max_length=4000,
+        description="For the day's notes, which can be searched and are in no prompt: a few "
+        "bullets on what was tried and found. Begin one with `Lesson:` if it may be a pattern.",
+    )
 
 
 def dream_tools(
@@ -59,19 +71,28 @@ def dream_tools(
     record: DreamRecord,
     messages: Sequence[Event],
 ) -> Toolbox:
-    def observe(request: requests.Observe) -> str:
-        if request.check:  # Only for an observation that would otherwise be accepted.
-            copy = draft.operations.memory.model_copy(deep=True)
-            replace(draft.operations, memory=copy).observe(request)
+    def checked(operation: Callable[[Operations, Checkable], str], request: Checkable) -> str:
+        if request.check:  # Only for a request that would otherwise be accepted.
+            draft.rehearse(operation, request)
             _must_pass(records, workshop, request.check)
-        return draft.tool(Operations.observe)(request)
+        return draft.tool(operation)(request)
+
+    def observe(request: requests.Observe) -> str:
+        return checked(Operations.observe, request) + _look_alikes(
+            draft.operations.memory, request.text
+        )
 
     def verdict(request: GiveVerdict) -> str:
-        checked = request.verdict != "could_not_check"
-        evidence = draft.operations.citations(request.evidence) if checked else []
-        if checked and weakest(evidence) == Basis.CLAIMED:
+        settled = request.verdict != "could_not_check"
+        evidence = draft.operations.citations(request.evidence) if settled else []
+        if settled and weakest(evidence) == Basis.CLAIMED:
             raise Refused(f"That is no evidence: {why_a_claim(evidence)}.")
-        given = request.model_dump(exclude={"evidence"})
+        if request.verdict == "refuted":
+            closing = requests.Refute(
+                claim=request.claim, candidate=request.candidate or None, evidence=evidence
+            )
+            draft.tool(Operations.refute)(closing)
+        given = request.model_dump(exclude={"evidence", "candidate"})
         record.verdicts.append(Verdict(**given, evidence=evidence))
         return "Logged."
 
@@ -84,21 +105,36 @@ def dream_tools(
 
     def finish(request: FinishDream) -> str:
         record.reflection, record.briefing = request.reflection, request.briefing
+        record.notes = request.notes
         return "Done."
 
     toolbox = Toolbox()
     toolbox.add("bash", Bash, workshop.bash)
     toolbox.add("verdict", GiveVerdict, verdict)
     toolbox.add("observe", requests.Observe, observe)
-    toolbox.add("confirm", requests.Confirm, draft.tool(Operations.confirm))
+    toolbox.add("confirm", requests.Confirm, partial(checked, Operations.confirm))
     toolbox.add("retire", requests.Retire, draft.tool(Operations.retire))
     toolbox.add("set_rule", requests.SetRule, draft.tool(Operations.set_rule))
     toolbox.add("drop_rule", requests.DropRule, draft.tool(Operations.drop_rule))
+    toolbox.add("rule_outcome", requests.RuleOutcome, draft.tool(Operations.rule_outcome))
+    toolbox.add("sight", requests.Sight, draft.tool(Operations.sight))
+    toolbox.add("keep", requests.Keep, draft.tool(Operations.keep))
+    toolbox.add("write_skill", requests.WriteSkill, draft.tool(Operations.write_skill))
     toolbox.add("dismiss", Dismiss, dismiss)
     toolbox.add("read_event", ReadEvent, partial(read_event, records.journal))
     toolbox.add("recall", requests.Recall, lambda request: as_text(records.recall(request.query)))
     toolbox.add("finish_dream", FinishDream, finish)
     return toolbox
+
+
+def _look_alikes(memory: Memory, text: str) -> str:
+    """Likeness nominates, and the model decides."""
+    known = {key: entry.text for key, entry in memory.observations.items()}
+    known |= {key: waiting.text for key, waiting in memory.candidates.items() if waiting.is_open}
+    others = {key: other for key, other in known.items() if not same_text(other, text)}
+    close = [key for key, score in Likeness(others).nearest(text, 3) if score >= CLOSE]
+    lines = "".join(f"\n- {key}: {brief(others[key], 200)}" for key in close)
+    return lines and f"\nThese are alike. If one is now wrong or says the same, `retire` it:{lines}"
 
 
 def _must_pass(records: Records, workshop: Workshop, check: str) -> None:

@@ -63,6 +63,8 @@ def show(event: Event, width: int) -> str:
                 return f"{head} (run by the {event.phase}) {request}\n{body}"
             own_words = "" if event.tool == "bash" else "(unverified) "
             return f"{head} {own_words}{request}\n{body}"
-        case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED:
+        case Kind.RECHECK:
+            return f"{head} (run by the night pass) $ {brief(event.data['command'], width)}\n{body}"
+        case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED | Kind.REFLECTION_ENDED:
             return f"{head} The {event.phase} concluded:\n{body}"
     return ""

@@ -8,7 +8,7 @@ from orchestrator.clock import Deadline
 from orchestrator.host import Host
 from orchestrator.model.toolbox import Output
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.bench import Bench
+from orchestrator.sandbox.bench import Bench, CommandResult
 from orchestrator.sandbox.lines import LineFault
 from orchestrator.sandbox.protocol import Bind, Mount, Scratch
 from orchestrator.text import brief
@@ -35,23 +35,47 @@ class Workshop:
     ) -> None:
         self.bench: Bench | None = None
         self._notices: list[str] = []
+        self._commands = 0
+        self._read_only = False
         self._host = host
         self._deadline = deadline
         self._commit = commit
         self._genome_writable = genome_writable
 
+    @property
+    def is_used(self) -> bool:
+        """Whether the last command had others before it on the same copy."""
+        return self._commands > 1
+
     def bash(self, request: Bash) -> Output:
         longest = self._host.records.settings.wake.max_command_seconds
         try:
-            self.bench = self.bench or self._start()
-            result = self.bench.run(request.command, min(request.timeout or _TIMEOUT, longest))
+            result = self._run(request.command, min(request.timeout or _TIMEOUT, longest))
             text, failed, ran = result.output, result.status != 0, True
         except LineFault as fault:
-            self.close()
             text = f"[no result: the sandbox {fault}. The next command gets fresh copies]"
             failed, ran = True, False
         notice, self._notices = " ".join(self._notices), []
         return Output(text, failed, ran, notice)
+
+    def check(self, command: str, seconds: float) -> tuple[bool | None, str]:
+        """Whether it passed, or None if the sandbox stood in its way, and its output."""
+        try:
+            result = self._run(command, seconds)
+        except LineFault as fault:
+            return None, f"[no result: the sandbox {fault}]"
+        hindered = self._read_only and "Read-only file system" in result.output
+        unsettled = result.status is None or (result.status and hindered)
+        return None if unsettled else result.status == 0, result.output
+
+    def _run(self, command: str, seconds: float) -> CommandResult:
+        try:
+            self.bench = self.bench or self._start()
+            self._commands += 1
+            return self.bench.run(command, seconds)
+        except LineFault:
+            self.close()
+            raise
 
     def _start(self) -> Bench:
         creature = self._host.records.creature
@@ -63,7 +87,8 @@ class Workshop:
         bench = self._open(copied)
         furthest = max(limit_mb, self._host.records.settings.sandbox.workspace_mb) << 20
         self._host.workspace_size = size = bench.measure(_REAL_WORKSPACE, furthest)
-        if size > limit_mb << 20:
+        self._read_only = size > limit_mb << 20
+        if self._read_only:
             self.close()
             bench = self._open([layout.workspace(creature)])
             self._notices.append(
@@ -92,7 +117,7 @@ class Workshop:
         return self.bench
 
     def close(self) -> None:
-        bench, self.bench = self.bench, None
+        bench, self.bench, self._commands = self.bench, None, 0
         if bench:
             bench.close()
 

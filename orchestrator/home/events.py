@@ -13,8 +13,13 @@ class Phase(StrEnum):
     WAKE = "wake"
     DREAM = "dream"
     CREATOR = "creator"
+    REFLECTION = "reflection"
+    NIGHT = "night"
     OPERATOR = "operator"
     HOST = "host"
+
+
+PAID_PHASES = (Phase.WAKE, Phase.DREAM, Phase.CREATOR, Phase.REFLECTION)
 
 
 class Kind(StrEnum):
@@ -31,6 +36,10 @@ class Kind(StrEnum):
     CONTINUED = "continued"
     DREAM_STARTED = "dream_started"
     DREAM_ENDED = "dream_ended"
+    RECHECK = "recheck"
+    NIGHT_ENDED = "night_ended"
+    REFLECTION_STARTED = "reflection_started"
+    REFLECTION_ENDED = "reflection_ended"
     EVALUATION_STARTED = "evaluation_started"
     EVALUATION_ENDED = "evaluation_ended"
     PROPOSED = "proposed"

@@ -1,6 +1,5 @@
 """A creature's git history. The commit comes first, and the files follow it."""
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -13,7 +12,8 @@ from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock, write_file, write_folder
 from orchestrator.home.git import GitFailed, run_git
-from orchestrator.home.paths import Creature
+from orchestrator.home.paths import Place
+from orchestrator.home.snapshot import Snapshot, blob_hash
 from orchestrator.text import storable
 
 MAIN = "refs/heads/main"
@@ -26,15 +26,19 @@ class Author(StrEnum):
     CREATURE = "creature"
     DREAM = "dream"
     NIGHT_PASS = "night pass"
+    REFLECTION = "reflection"
     CREATOR = "Creator"
 
 
 class History:
     """Uses plumbing only, so git never walks the folder that holds the workspace."""
 
-    def __init__(self, creature: Creature, clock: Clock) -> None:
-        self._creature = creature
-        self._root = creature.root
+    def __init__(
+        self, place: Place, clock: Clock, folders: tuple[str, ...] = (".self", "genome")
+    ) -> None:
+        self._place = place
+        self._folders = folders
+        self._root = place.root
         self._clock = clock
         self._lock: int | None = None
         self._tree = lru_cache(maxsize=4)(self._list_tree)  # By commit id, so never out of date.
@@ -45,7 +49,8 @@ class History:
         self._git("init", "--quiet", "--template=")
         self._git("symbolic-ref", "HEAD", MAIN)
         self._git("config", "core.bare", "false")
-        write_file(self._root / ".git/info/exclude", b"/*\n!/.self/\n!/genome/\n")
+        tracked = "".join(f"!/{folder}/\n" for folder in self._folders)
+        write_file(self._root / ".git/info/exclude", f"/*\n{tracked}".encode())
         self._write_commit(MAIN, [], files, Author.OPERATOR, message)
         for path, data in files.items():
             write_file(self._root / path, data)
@@ -54,7 +59,7 @@ class History:
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Keeps other writers out, after finishing whatever a crash left half written."""
-        with lock(self._creature.lock("history")) as self._lock:
+        with lock(self._place.lock("history")) as self._lock:
             try:
                 # On another branch the files are old ones, and would pass for hand edits.
                 if (self._root / ".git/HEAD").read_text().strip() != f"ref: {MAIN}":
@@ -88,8 +93,9 @@ class History:
     def contains(self, commit: str) -> bool:
         return not self._git("rev-list", "-1", commit, f"^{MAIN}")
 
-    def file(self, path: str) -> bytes:
-        return self._git("cat-file", "blob", f"{MAIN}:{path}")
+    def file(self, path: str, commit: str = "") -> bytes | None:
+        blob = self._tree(commit or self.head()).get(path)
+        return self._read([blob])[0] if blob else None
 
     def files(self, commit: str, folder: str) -> dict[str, bytes]:
         """A folder's content at a commit, by path inside the folder."""
@@ -100,8 +106,8 @@ class History:
 
     def export(self, commit: str, folder: str) -> Path:
         """A copy of a folder at a commit, for a sandbox to mount."""
-        content = _hash(repr(self._blobs(commit, folder)).encode())
-        target = self._creature.cache / f"{folder}-{content}"
+        content = blob_hash(repr(self._blobs(commit, folder)).encode())
+        target = self._place.cache / f"{folder}-{content}"
         return target if target.is_dir() else write_folder(target, self.files(commit, folder))
 
     def changed_paths(self, old: str, new: str, folder: str) -> set[str]:
@@ -112,23 +118,14 @@ class History:
         options = ("-p", "--text", "--no-renames", "--no-ext-diff", "--no-textconv")
         return self._git("diff-tree", *options, old, new).decode("utf-8", "replace")
 
-    def on_disk(self, folder: str) -> dict[str, bytes]:
-        """A folder's files as they are now, without what editors and interpreters leave behind."""
-        top = self._root / folder
-        return {
-            name: path.read_bytes()
-            for path in sorted(top.rglob("*"))
-            if path.is_file() and not _is_litter(name := path.relative_to(top).as_posix())
-        }
-
-    def hand_edits(self, folder: str, on_disk: Mapping[str, bytes]) -> Changes:
+    def hand_edits(self, folder: str, present: Snapshot) -> Changes:
         committed = self._blobs(self.head(), folder)
-        present = {f"{folder}/{name}": data for name, data in on_disk.items()}
         edited = {
-            path: data for path, data in present.items() if _hash(data) != committed.get(path)
+            path: present[name]
+            for name, blob in present.hashes.items()
+            if blob != committed.pop(path := f"{folder}/{name}", None)
         }
-        gone = (path for path in committed if not (self._root / path).exists())
-        return edited | dict.fromkeys(gone)
+        return edited | dict.fromkeys(p for p in committed if not (self._root / p).exists())
 
     def compact(self) -> None:
         with suppress(GitFailed):  # Packing only saves space; the next dream tries again.
@@ -196,7 +193,7 @@ class History:
         self._git("fast-import", "--quiet", "--done", feed=b"".join([*stream, b"done\n"]))
 
     def _blobs(self, commit: str, *folders: str) -> dict[str, str]:
-        prefixes = tuple(f"{folder}/" for folder in folders or (".self", "genome"))
+        prefixes = tuple(f"{folder}/" for folder in folders or self._folders)
         return {
             path: blob for path, blob in self._tree(commit).items() if path.startswith(prefixes)
         }
@@ -225,12 +222,3 @@ class History:
 
 def _counted(data: bytes) -> bytes:
     return b"data %d\n%b\n" % (len(data), data)
-
-
-def _hash(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
-def _is_litter(name: str) -> bool:
-    hidden = any(part.startswith((".", "#", "__pycache__")) for part in name.split("/"))
-    return hidden or name.endswith(("~", ".swp"))

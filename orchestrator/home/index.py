@@ -44,6 +44,8 @@ class State(StrEnum):
     ASLEEP = "asleep"
     AWAKE = "awake"
     DREAMING = "dreaming"
+    NIGHT_PASS = "night_pass"
+    REFLECTING = "reflecting"
     DEEP_SLEEP = "deep_sleep"
 
 

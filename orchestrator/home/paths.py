@@ -10,7 +10,7 @@ from orchestrator import bundled
 from orchestrator.errors import TorporError
 from orchestrator.text import brief
 
-_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
+NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,17 @@ class Home:
     def cache(self) -> Path:
         return self.root / ".cache"
 
+    @property
+    def groups(self) -> Path:
+        return self.root / "groups.d"  # No creature's name has a dot.
+
     def names(self) -> list[str]:
         return sorted(self.settings_times())
 
     def settings_times(self) -> dict[str, int]:
         """When each creature's settings were last written. Polled, so it avoids Path objects."""
         times, root = {}, str(self.root)
-        for name in filter(_NAME.fullmatch, os.listdir(root) if self.root.is_dir() else ()):  # noqa: PTH208
+        for name in filter(NAME.fullmatch, os.listdir(root) if self.root.is_dir() else ()):  # noqa: PTH208
             try:
                 times[name] = os.stat(f"{root}/{name}/creature.toml").st_mtime_ns  # noqa: PTH116
             except (FileNotFoundError, NotADirectoryError):
@@ -59,7 +63,7 @@ class Home:
 
     def place_for(self, name: str) -> "Creature":
         """Where a creature of this name lives or would live."""
-        if not _NAME.fullmatch(name):
+        if not NAME.fullmatch(name):
             raise TorporError(
                 f"{brief(name, 50)!r} cannot be a creature's name. Use up to 40 lower-case "
                 "letters, digits, - and _, starting with a letter or a digit."
@@ -75,8 +79,22 @@ class Home:
         raise TorporError(f"There is no creature named {name} in {self.root}. {hint}")
 
 
+class Place:
+    """A folder with locks and a cache of its own."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @property
+    def cache(self) -> Path:
+        return self.root / ".cache"
+
+    def lock(self, name: str) -> Path:
+        return self.root / ".locks" / name
+
+
 @dataclass(frozen=True)
-class Creature:
+class Creature(Place):
     home: Home
     name: str
     root: Path
@@ -97,10 +115,3 @@ class Creature:
     def workspace(self) -> Path:
         """Untrusted. The host mounts this folder and never looks inside."""
         return self.root / "workspace"
-
-    @property
-    def cache(self) -> Path:
-        return self.root / ".cache"
-
-    def lock(self, name: str) -> Path:
-        return self.root / ".locks" / name

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from orchestrator.home.events import Phase
+from orchestrator.home.paths import NAME
 
 FORMAT = 1
 HOME_ONLY = ("timezone", "budget.home_daily_usd", "orchestrator", "alerts.urls")
@@ -34,6 +35,12 @@ def _valid_cron(expression: str) -> str:
     return expression
 
 
+def _valid_group(name: str) -> str:
+    if not NAME.fullmatch(name):
+        raise ValueError("it should be up to 40 lower-case letters, digits, - and _")
+    return name
+
+
 Zone = Annotated[str, AfterValidator(_known_zone)]
 
 
@@ -46,6 +53,7 @@ class ModelSettings(Section):
     wake: ModelId | None = Field(default=None, description="Another model for wakes.")
     dream: ModelId | None = Field(default=None, description="Another model for dreams.")
     creator: ModelId | None = Field(default=None, description="Another model for the Creator.")
+    reflection: ModelId | None = Field(default=None, description="Another model for reflections.")
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
         default=None, description="How hard the model thinks. Unset leaves it to the model."
     )
@@ -175,8 +183,63 @@ class MemorySettings(Section):
     hold_share: float = Field(
         default=0.25, ge=0, le=1, description="A dream that retires a larger share is held back."
     )
+    max_skills: int = Field(default=20, ge=0, description="Skills at one time.")
+    skill_characters: int = Field(
+        default=6000, ge=0, description="The skill list's share of the prompt."
+    )
+    pool_characters: int = Field(
+        default=2000, ge=0, description="The group's pool's share of the prompt."
+    )
+    promote: Literal["review", "auto"] = Field(
+        default="review", description="With auto, the night pass itself promotes ready candidates."
+    )
     lock_purpose: bool = Field(
         default=False, description="Forbids the creature to rewrite its purpose."
+    )
+
+
+class NightSettings(Section):
+    hour: int = Field(default=3, ge=0, le=23, description="The local hour of the night pass.")
+    min_sightings: int = Field(default=3, ge=1, le=12, description="The gate: sightings.")
+    min_contexts: int = Field(default=3, ge=1, le=12, description="The gate: contexts.")
+    min_days: int = Field(default=2, ge=1, le=6, description="The gate: separate days.")
+    min_score: float = Field(default=0.8, ge=0, description="The gate: the score.")
+    sightings_weight: float = Field(
+        default=0.35, ge=0, description="What four sightings add to the score."
+    )
+    days_weight: float = Field(default=0.3, ge=0, description="What three days add.")
+    contexts_weight: float = Field(default=0.2, ge=0, description="What three contexts add.")
+    recency_weight: float = Field(default=0.15, ge=0, description="What a sighting just now adds.")
+    half_life_days: float = Field(default=14, gt=0, description="How soon that last part halves.")
+    lesson_days: int = Field(
+        default=7, ge=1, le=366, description="How far back notes are read for lessons."
+    )
+    stale_days: int = Field(
+        default=60,
+        ge=1,
+        le=100_000,
+        description="The silence that brings the question: still relevant?",
+    )
+    rechecks: int = Field(
+        default=50, ge=0, description="Checks in one night. More than that take turns."
+    )
+    recheck_seconds: int = Field(
+        default=120, ge=1, le=86_400, description="The time for one check."
+    )
+
+
+class ReflectionSettings(PhaseSettings):
+    every_days: float = Field(
+        default=7, ge=0, le=100_000, description="Days between reflections. 0 turns them off."
+    )
+    min_entries: int = Field(default=10, ge=2, description="The lasting entries that it takes.")
+    max_entries: int = Field(default=100, ge=2, description="The most that it is shown.")
+    max_insights: int = Field(default=5, ge=0, description="New insights in one reflection.")
+    min_confidence: float = Field(
+        default=0.7, ge=0, le=1, description="A less confident insight is dropped."
+    )
+    share_confidence: float = Field(
+        default=0.85, ge=0, le=1, description="From here on, it goes to the group's pool."
     )
 
 
@@ -198,6 +261,9 @@ class Settings(Section):
     timezone: Zone | None = Field(
         default=None, description="Where a day begins and ends. Unset means the machine's zone."
     )
+    group: Annotated[str, AfterValidator(_valid_group)] | None = Field(
+        default=None, description="The group whose pool of insights the creature reads and adds to."
+    )
     model: ModelSettings = ModelSettings()
     budget: BudgetSettings = BudgetSettings()
     wake: WakeSettings = WakeSettings()
@@ -206,6 +272,8 @@ class Settings(Section):
     dream: DreamSettings = DreamSettings()
     creator: CreatorSettings = CreatorSettings()
     memory: MemorySettings = MemorySettings()
+    night: NightSettings = NightSettings()
+    reflection: ReflectionSettings = ReflectionSettings()
     sandbox: SandboxSettings = SandboxSettings()
     orchestrator: OrchestratorSettings = OrchestratorSettings()
     alerts: AlertSettings = AlertSettings()

@@ -15,7 +15,9 @@ from orchestrator.home.outbox import Alert
 from orchestrator.home.paths import Home
 from orchestrator.home.settings_files import home_settings
 from orchestrator.host import Records
-from orchestrator.text import brief, visible
+from orchestrator.memory.entries import Tier, number_of
+from orchestrator.memory.render import fit
+from orchestrator.text import brief, count, visible
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -27,6 +29,8 @@ _TITLES = {
     "parked": "parked",
     "dreams": "dreams keep failing",
     "purpose": "purpose rewritten",
+    "held": "a retirement waits for you",
+    "red": "critical memory does not fit",
     "cap": "cap reached",
     "stuck": "cannot run",
     "report": "a report, in its own words",
@@ -51,6 +55,18 @@ def notice(records: Records) -> None:
         alert(
             "purpose", occasion, f"{name} rewrote its purpose:\n{brief(memory.purpose.text, 1000)}"
         )
+    if memory.held:
+        newest = max(memory.held.values(), key=lambda hold: hold.at)
+        text = f"The {newest.by} of {name} wants to retire entries that only you can let go."
+        alert("held", newest.at, f"{text}\nRun: torpor memory held {name}")
+    _, left_out = fit(memory, records.settings.memory.observation_characters)
+    if lost := [entry for entry in left_out if entry.tier == Tier.RED]:
+        red = (entry.id for entry in memory.observations.values() if entry.tier == Tier.RED)
+        text = (
+            f"The prompt of {name} leaves out {count(len(lost), 'RED observation')}. "
+            "Forget some, or raise memory.observation_characters."
+        )
+        alert("red", max(map(number_of, red)), text)
     dreams = journal.tail(FAILED_DREAMS, Kind.DREAM_ENDED)
     if sum(event.data["outcome"] == "failed" for event in dreams) == FAILED_DREAMS:
         text = f"The last {FAILED_DREAMS} dreams of {name} failed. {dreams[-1].text}"

@@ -12,7 +12,7 @@ from orchestrator import bundled
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock, write_file
-from orchestrator.home.events import Phase
+from orchestrator.home.events import PAID_PHASES
 from orchestrator.home.index import Index
 from orchestrator.home.paths import Creature, Home
 from orchestrator.home.settings import FORMAT, Settings
@@ -22,6 +22,7 @@ from orchestrator.life.planning import replan
 from orchestrator.life.spending import overcommitment
 from orchestrator.memory.entries import PURPOSE_LIMIT
 from orchestrator.memory.files import tidy
+from orchestrator.memory.pool import Pools
 from orchestrator.model.prices import UnknownPrice, find_model
 from orchestrator.sandbox.backends import choose_sandbox
 from orchestrator.sandbox.protocol import Progress
@@ -36,6 +37,7 @@ class Newborn:
     creature: Creature
     settings: Settings
     warnings: list[str]
+    inherited: int
 
 
 def spawn(
@@ -72,6 +74,7 @@ def spawn(
             write_file(draft.settings, (_HEADER + tomlkit.dumps(own)).encode())
             found(draft, purpose, bundled.genome_files(), clock)
             index.forget(name)
+            Pools(home, clock).disown(name)
             index.update(name, paused=paused)
             draft.root.rename(creature.root)
         finally:
@@ -81,11 +84,11 @@ def spawn(
     with Records(creature, clock) as records:
         replan(records)
     warnings = [sandbox.caveat, _unpriced(records.settings), overcommitment(home)]
-    return Newborn(creature, records.settings, list(filter(None, warnings)))
+    return Newborn(creature, records.settings, list(filter(None, warnings)), len(records.pool()))
 
 
 def require_prices(settings: Settings) -> None:
-    for phase in (Phase.WAKE, Phase.DREAM, Phase.CREATOR):
+    for phase in PAID_PHASES:
         find_model(settings.model.of(phase), settings)
 
 

@@ -7,6 +7,8 @@ from orchestrator.clock import Clock
 from orchestrator.creator.evaluation import deep_sleep
 from orchestrator.creator.proposals import proposals
 from orchestrator.dreaming.dream import dream
+from orchestrator.dreaming.night import night_pass
+from orchestrator.dreaming.reflection import reflect
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Event, Kind
 from orchestrator.home.index import State
@@ -16,7 +18,13 @@ from orchestrator.host import Host, Records
 from orchestrator.life import alerts
 from orchestrator.life.birth import require_prices
 from orchestrator.life.custody import custody
-from orchestrator.life.owed import dream_is_due, evaluation_is_due
+from orchestrator.life.owed import (
+    dream_is_due,
+    evaluation_time,
+    has_come,
+    night_time,
+    reflection_time,
+)
 from orchestrator.life.planning import replan
 from orchestrator.life.setbacks import NeedsOperator, suffer
 from orchestrator.life.workspace import require_room
@@ -32,7 +40,7 @@ _CRASHES_BEFORE_PARKING = 5
 
 
 def cycle(host: Host, cause: str | None) -> None:
-    """With no cause to wake, only catches up on an owed dream or evaluation."""
+    """With no cause to wake, only catches up on what it is owed."""
     with _supervised(host):
         _consolidate(host, retry=False)
         if cause is None or host.is_winding_down():
@@ -45,13 +53,24 @@ def cycle(host: Host, cause: str | None) -> None:
 
 
 def _consolidate(host: Host, *, retry: bool) -> None:
-    if not host.closing.is_set() and dream_is_due(host.records, retry=retry):
+    records = host.records
+    if not host.closing.is_set() and dream_is_due(records, retry=retry):
         _enter(host, State.DREAMING)
         _raise_if_lasting(dream(host).error)
-        host.records.history.compact()
-    if not host.is_winding_down() and evaluation_is_due(host.records, retry=retry):
+        records.history.compact()
+    if not host.is_winding_down() and has_come(records, evaluation_time(records, retry=retry)):
         _enter(host, State.DEEP_SLEEP)
         _raise_if_lasting(deep_sleep(host))
+    if not host.is_winding_down() and has_come(
+        records, night_time(records, records.memory.recorded())
+    ):
+        _enter(host, State.NIGHT_PASS)
+        night_pass(host)
+    if not host.is_winding_down() and has_come(
+        records, reflection_time(records, records.memory.recorded())
+    ):
+        _enter(host, State.REFLECTING)
+        _raise_if_lasting(reflect(host)[1])
 
 
 def _raise_if_lasting(error: TorporError | None) -> None:

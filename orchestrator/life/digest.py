@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 from orchestrator.clock import Clock
-from orchestrator.dreaming.record import Changed, DreamRecord
+from orchestrator.dreaming.record import DreamRecord
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind
+from orchestrator.home.history import Author
 from orchestrator.home.index import Index
 from orchestrator.home.outbox import Alert
 from orchestrator.home.paths import Home
@@ -16,8 +17,10 @@ from orchestrator.home.settings import Settings
 from orchestrator.host import Records
 from orchestrator.life.glance import Glance, glances
 from orchestrator.memory import logs
+from orchestrator.memory.changes import Action, Changed
 from orchestrator.text import brief
 
+_NEWS = (Action.KEPT, Action.RETIRED, Action.HELD, Action.DOUBTED)
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -75,7 +78,7 @@ def digest(home: Home, clock: Clock, since: datetime, name: str | None) -> Diges
             # With default settings, so that one broken creature.toml hides nothing.
             with Records(home.place_for(glance.name), clock, Settings()) as records:
                 doings.append(_doings(records, since, spent.get(glance.name, 0)))
-    active = [d for d in doings if d.wakes or d.dreams or d.spent_usd]
+    active = [d for d in doings if d.wakes or d.dreams or d.spent_usd or d.changes]
     stuck = [g for g in seen if g.proposals_waiting or g.state in ("parked", "waiting")]
     total = spent.get(name, 0) if name else sum(spent.values())
     return Digest(since, total, stuck, alerts, active, len(seen) - len(active))
@@ -85,6 +88,8 @@ def _doings(records: Records, since: datetime, spent: float) -> Doings:
     wakes = records.journal.after_time(since, Kind.WAKE_ENDED)
     log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord)
     dreams = list(takewhile(lambda dream: dream.at >= since, log))[::-1]
+    recent = takewhile(lambda record: record.at >= since, records.memory.log())
+    changes = (r for r in recent if r.author != Author.OPERATOR and not r.id.startswith("expiry"))
     good = [dream for dream in dreams if dream.outcome != "failed"]
     evaluations = records.journal.after_time(since, Kind.EVALUATION_ENDED)
     return Doings(
@@ -97,6 +102,11 @@ def _doings(records: Records, since: datetime, spent: float) -> Doings:
         spent_usd=spent,
         reflection=good[-1].reflection if good else "",
         refuted=[v.claim for dream in good for v in dream.verdicts if v.verdict == "refuted"],
-        changes=[c for d in good for c in d.changes if c.action in ("kept", "retired", "held")],
+        changes=[
+            s.shown()
+            for record in reversed(list(changes))
+            for s in record.steps
+            if s.action in _NEWS
+        ],
         evaluations=[f"{e.data['outcome']}: {e.text.splitlines()[0]}" for e in evaluations],
     )

@@ -1,20 +1,25 @@
-"""When a creature is owed a dream or an evaluation."""
+"""When a creature is owed a dream, a night pass, a reflection or an evaluation."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 
 from orchestrator.home.events import Kind, Phase
 from orchestrator.host import Records
+from orchestrator.memory.entries import Basis, Memory, Tier, number_of
 from orchestrator.model.budget import day_start
 
 IDLE_WAIT = timedelta(days=1)
 _WORTH_STARTING_USD = 1.0
 
 
+def has_come(records: Records, moment: datetime | None) -> bool:
+    return moment is not None and moment <= records.clock.now()
+
+
 def dream_is_due(records: Records, *, retry: bool = True) -> bool:
     """Without `retry`, the wakes of a dream that failed do not count."""
     marks = records.memory.read().marks
-    time = dream_time(records, marks.dreamed_through if retry else marks.attempted_through)
-    return time is not None and time <= records.clock.now()
+    after = marks.dreamed_through if retry else marks.attempted_through
+    return has_come(records, dream_time(records, after))
 
 
 def dream_time(records: Records, after: int) -> datetime | None:
@@ -43,6 +48,34 @@ def evaluation_time(records: Records, *, retry: bool = False) -> datetime | None
     return min(marks.last_dream or records.clock.now(), records.clock.now())
 
 
-def evaluation_is_due(records: Records, *, retry: bool) -> bool:
-    time = evaluation_time(records, retry=retry)
-    return time is not None and time <= records.clock.now()
+def night_time(records: Records, memory: Memory) -> datetime | None:
+    """The first night after a change. Only a memory with checks needs one when nothing changed."""
+    marks, settings = memory.marks, records.settings
+    has_checks = settings.night.rechecks and any(e.check for e in memory.observations.values())
+    reasons = [marks.stirred, marks.last_night if has_checks else None]
+    if (since := min(filter(None, reasons), default=None)) is None:
+        return None
+    since = min(since, records.clock.now())  # The clock may have been set back.
+    day, hour = settings.local(since).date(), time(settings.night.hour)
+    nights = (datetime.combine(day + timedelta(on), hour, settings.zone) for on in (0, 1))
+    return next(n for night in nights if (n := night.astimezone(since.tzinfo)) > since)
+
+
+def reflection_time(records: Records, memory: Memory) -> datetime | None:
+    """A week after the last, if there is enough and something is new. A failed one waits a day."""
+    limits, born, last = (
+        records.settings.reflection,
+        records.journal.get(1),
+        memory.marks.last_reflection,
+    )
+    lasting = [entry for entry in memory.observations.values() if entry.tier != Tier.GRN]
+    own = (entry for entry in lasting if entry.basis != Basis.INFERRED)
+    is_new = any(
+        number_of(entry.id) > memory.marks.reflected_through or (last and entry.at > last)
+        for entry in own
+    )
+    if not (born and limits.every_days and is_new and len(lasting) >= limits.min_entries):
+        return None
+    due = (last or born.at) + timedelta(days=limits.every_days)
+    tried = records.journal.last(Kind.REFLECTION_STARTED)
+    return max(due, day_start(tried.at, records.settings, days_on=1)) if tried else due

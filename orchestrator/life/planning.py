@@ -5,7 +5,7 @@ from datetime import datetime
 
 from orchestrator.home.events import Kind
 from orchestrator.host import Records
-from orchestrator.life.owed import dream_time, evaluation_time
+from orchestrator.life.owed import dream_time, evaluation_time, night_time, reflection_time
 from orchestrator.life.schedule import Alarm, next_alarm
 
 
@@ -13,7 +13,7 @@ from orchestrator.life.schedule import Alarm, next_alarm
 class Plan:
     alarm: Alarm
     due: datetime | None
-    """The alarm, or an owed dream or evaluation if that is sooner. None while it may not run."""
+    """The alarm, or whatever else it is owed if that is sooner. None while it may not run."""
 
 
 def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
@@ -31,8 +31,9 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
         calls = [event for kind in (Kind.MESSAGE, Kind.ROUSED) if (event := journal.last(kind))]
         started, ended = journal.last(Kind.WAKE_STARTED), journal.last(Kind.WAKE_ENDED)
         alarm = next_alarm(records.settings, born, started, ended, calls)
-        marks = records.memory.recorded().marks
+        marks = (memory := records.memory.recorded()).marks
         chores = [dream_time(records, marks.attempted_through), evaluation_time(records)]
+        chores += [night_time(records, memory), reflection_time(records, memory)]
         soonest = min(time for time in (alarm.at, *chores) if time)
         due = (
             None

@@ -10,8 +10,8 @@ from orchestrator.host import Records
 from orchestrator.life import daemon
 from orchestrator.life.glance import Glance, glance_at
 from orchestrator.life.planning import replan
+from orchestrator.life.quality import Quality, memory_notes, quality
 from orchestrator.memory.entries import Memory
-from orchestrator.memory.render import fit
 from orchestrator.text import brief, count
 
 
@@ -28,6 +28,10 @@ class Status(Glance):
     orchestrator_up: bool
     observations: int
     rules: int
+    skills: int
+    candidates: int
+    group: str | None
+    quality: Quality
     messages_waiting: int
     attention: list[str]
 
@@ -54,6 +58,10 @@ def status(records: Records) -> Status:
         orchestrator_up=up,
         observations=len(memory.observations),
         rules=len(memory.rules),
+        skills=len(memory.skills),
+        candidates=sum(candidate.is_open for candidate in memory.candidates.values()),
+        group=settings.group,
+        quality=quality(records, memory),
         messages_waiting=len(inbox.undelivered(journal)),
         attention=_attention(records, memory, len(pending)),
     )
@@ -72,22 +80,3 @@ def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
     if edits := proposals.unapproved_edits(records):
         notes.append(f"Wakes do not run your edit of {min(edits)} until you commit it with git.")
     return notes + memory_notes(records, memory)
-
-
-def memory_notes(records: Records, memory: Memory) -> list[str]:
-    notes = [
-        f"Line {number} of observations.md has no tier (RED, YLW or GRN) or no text, so it is "
-        f"kept but not used: {brief(text, 80)}"
-        for number, text in memory.unread[:10]
-    ]
-    _, left_out = fit(memory.observations.values(), records.settings.memory.observation_characters)
-    if left_out:
-        notes.append(
-            f"Memory is full: the prompt leaves out {count(len(left_out), 'observation')}."
-        )
-    if held := [r.entry.id for r in memory.held if memory.entry(r.entry.id)]:
-        notes.append(
-            f"A dream wanted to retire {', '.join(held)}. That was too many, so they stay "
-            f"unless you delete them in {records.creature.memory}."
-        )
-    return notes

@@ -1,9 +1,15 @@
-"""What a creature's memory is made of."""
+"""What a creature's memory is made of.
 
-from datetime import datetime
+Items never change in place. So a memory is cheap to copy, and two are cheap to compare.
+"""
+
+from collections.abc import Sequence
+from datetime import date, datetime
 from enum import StrEnum
+from functools import lru_cache
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from orchestrator.home.history import Author
 from orchestrator.text import fold
@@ -13,6 +19,8 @@ PURPOSE_LIMIT = 4000
 RULE_LIMIT = 1000
 OBSERVATION_LIMIT = 500
 BRIEFING_LIMIT = 2000
+SKILL_LIMIT = 8000
+DESCRIPTION_LIMIT = 300
 
 
 class Tier(StrEnum):
@@ -22,15 +30,24 @@ class Tier(StrEnum):
 
 
 class Basis(StrEnum):
-    """Strongest first."""
+    """A citation has one of the first four, which stand strongest first."""
 
     OPERATOR = "operator"
     CHECKED = "checked"
     WITNESSED = "witnessed"
     CLAIMED = "claimed"
+    RECURRING = "recurring"
+    INFERRED = "inferred"
 
 
-class Citation(BaseModel):
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Citation(Frozen):
     """A quote that code has found in the journal."""
 
     event: str
@@ -40,43 +57,147 @@ class Citation(BaseModel):
     """Why it is only a claim, if it is."""
 
 
-class Entry(BaseModel):
+class Entry(Frozen):
     id: str
     text: str
     at: datetime
     author: Author
     evidence: list[Citation] = []
     dream: int | None = None
+    pinned: bool = False
+    supersedes: list[str] = []
+    granted: Basis | None = None
+    """The basis of one that did not enter on its citations."""
 
     @property
     def basis(self) -> Basis:
-        return weakest(self.evidence)
+        return self.granted or weakest(self.evidence)
 
     @property
     def rests_on_operator(self) -> bool:
-        return self.author == Author.OPERATOR or cites_operator(self.evidence)
+        return not self.granted and (
+            self.author == Author.OPERATOR or cites_operator(self.evidence)
+        )
+
+    @property
+    def is_operators_own(self) -> bool:
+        return self.author == Author.OPERATOR and not self.granted
+
+
+class FailedCheck(Frozen):
+    at: datetime
+    event: str
+    output: str
+    """Its last lines."""
 
 
 class Observation(Entry):
     tier: Tier
     confirmed: datetime
-    pinned: bool = False
-    supersedes: list[str] = []
-    check: str | None = None
     confirmations: list[Citation] = []
     """The evidence of the latest confirmation. The basis stays that of the first."""
+    check: str | None = None
+    failed_check: FailedCheck | None = None
+    candidate: str | None = None
+    """The one that it was before."""
+    sources: list[str] = []
+    """The entries from which a reflection drew it."""
+    outlived: list[str] = []
+    """Sources that were gone already when evidence last confirmed it."""
+    confidence: float | None = None
 
 
 class Rule(Entry):
-    pass
+    helped: int = 0
+    broken: int = 0
 
 
-class Purpose(BaseModel):
+class Skill(Entry):
+    """Its `text` is its description."""
+
+    name: str
+    file: str
+    """All of SKILL.md."""
+
+
+class Purpose(Frozen):
+    id: str = "purpose"
     text: str
     at: datetime
     author: Author
     operator_text: str
     """The operator's own last wording."""
+
+
+class Sighting(Frozen):
+    at: datetime
+    context: str
+    """Such as `wake 7`. A context counts once."""
+    evidence: list[Citation] = []
+    recalled: bool = False
+    """It only came up in a search, which makes a context and no sighting."""
+
+
+class Stage(StrEnum):
+    WAITING = "waiting"
+    READY = "ready"
+    CLOSED = "closed"
+    """By a dream."""
+    REJECTED = "rejected"
+    """By the operator."""
+
+
+class Candidate(Frozen):
+    """A claim without evidence. It is in no prompt of the creature's."""
+
+    id: str
+    text: str
+    tier: Tier
+    sightings: list[Sighting]
+    stage: Stage = Stage.WAITING
+    reason: str = ""
+    """Why it is closed or rejected."""
+    undone: bool = False
+    """The operator undid its promotion, so only they can promote it again."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.stage in (Stage.WAITING, Stage.READY)
+
+
+class Hold(Frozen):
+    """A retirement that waits for the operator. Its id is `h` and the entry's."""
+
+    id: str
+    text: str
+    at: datetime
+    by: Author
+    reason: str
+    evidence: list[Citation] = []
+
+    @property
+    def entry_id(self) -> str:
+        return self.id[1:]
+
+
+def _letter(value: Any) -> str | None:
+    known = value.get("id", "purpose") if isinstance(value, dict) else getattr(value, "id", None)
+    return known[:1] if isinstance(known, str) else None
+
+
+_Entries = Annotated[Observation, Tag("o")] | Annotated[Rule, Tag("r")] | Annotated[Skill, Tag("s")]
+_Others = Annotated[Candidate, Tag("c")] | Annotated[Hold, Tag("h")] | Annotated[Purpose, Tag("p")]
+AnyEntry = Annotated[_Entries, Discriminator(_letter)]
+Item = Annotated[_Entries | _Others, Discriminator(_letter)]
+
+
+class Retirement(BaseModel):
+    format: int = FORMAT
+    entry: AnyEntry
+    at: datetime
+    by: Author
+    reason: str
+    evidence: list[Citation] = []
 
 
 class Briefing(BaseModel):
@@ -87,32 +208,8 @@ class Briefing(BaseModel):
     note_is_newer: bool = False
 
 
-class Sighting(BaseModel):
-    at: datetime
-    wake: int
-    evidence: list[Citation]
-
-
-class Candidate(BaseModel):
-    """A claim without evidence. It is in no prompt of the creature's."""
-
-    id: str
-    text: str
-    tier: Tier
-    sightings: list[Sighting]
-
-
-class Retirement(BaseModel):
-    format: int = FORMAT
-    entry: Observation | Rule
-    at: datetime
-    by: Author
-    reason: str
-    evidence: list[Citation] = []
-
-
 class Marks(BaseModel):
-    """Counters that only ever go forward."""
+    """How far each process has come. No undo sets these back."""
 
     last_ids: dict[str, int] = {}
     dreams: int = 0
@@ -125,38 +222,111 @@ class Marks(BaseModel):
     messages_through: int = 0
     open_messages: list[int] = []
     """Messages up to `messages_through` that no dream has cited or dismissed."""
+    last_night: datetime | None = None
+    stirred: datetime | None = None
+    """The first change since the last night pass."""
+    last_rechecked: int = 0
+    lessons: dict[date, list[str]] = {}
+    """Hashes of the lessons of recent days that are staged."""
+    last_reflection: datetime | None = None
+    reflected_through: int = 0
+    """The number of the last observation that there was then."""
+    has_shared: bool = False
 
 
 class Memory(BaseModel):
+    """The fields that are left out of its JSON have files of their own, or are not stored."""
+
     format: int = FORMAT
     marks: Marks = Marks()
     purpose: Purpose
-    rules: dict[str, Rule] = {}
-    observations: dict[str, Observation] = {}
     briefing: Briefing = Briefing()
-    candidates: dict[str, Candidate] = {}
-    held: list[Retirement] = []
-    """A mass retirement that was not carried out, left for the operator."""
+    held: dict[str, Hold] = {}
+    observations: dict[str, Observation] = Field(default={}, exclude=True)
+    rules: dict[str, Rule] = Field(default={}, exclude=True)
+    skills: dict[str, Skill] = Field(default={}, exclude=True)
+    candidates: dict[str, Candidate] = Field(default={}, exclude=True)
 
-    unread: list[tuple[int, str]] = Field(default=[], exclude=True)
-    """The lines of observations.md that are no entry, with their numbers."""
+    unread: list[str] = Field(default=[], exclude=True)
+    """The lines of observations.md that are no entry."""
     retired: list[Retirement] = Field(default=[], exclude=True)
     """Retired since this memory was read, on their way to the log."""
+    remarks: dict[str, tuple[str, list[Citation]]] = Field(default={}, exclude=True)
+    """The reason and the evidence for other changes since then, by id."""
 
-    def new_id(self, letter: str) -> str:
-        self.marks.last_ids[letter] = number = self.marks.last_ids.get(letter, 0) + 1
-        return f"{letter}{number}"
+    def new_id(self, prefix: str) -> str:
+        self.marks.last_ids[prefix] = number = self.marks.last_ids.get(prefix, 0) + 1
+        return f"{prefix}{number}"
 
-    def entries(self) -> list[Observation | Rule]:
-        return [*self.observations.values(), *self.rules.values()]
+    def entries(self) -> list[AnyEntry]:
+        return [*self.observations.values(), *self.rules.values(), *self.skills.values()]
 
-    def entry(self, entry_id: str) -> Observation | Rule | None:
-        return self.observations.get(entry_id) or self.rules.get(entry_id)
+    def entry(self, entry_id: str) -> AnyEntry | None:
+        item = self.item(entry_id)
+        return item if isinstance(item, Entry) else None
+
+    def skill(self, name: str) -> Skill | None:
+        return next((s for s in self.skills.values() if s.name.lower() == name.lower()), None)
+
+    def items(self) -> dict[str, Item]:
+        entries: dict[str, Item] = {**self.observations, **self.rules, **self.skills}
+        return {self.purpose.id: self.purpose, **entries, **self.held, **self.candidates}
+
+    def item(self, item_id: str) -> Item | None:
+        return self.purpose if item_id == self.purpose.id else self._shelf(item_id).get(item_id)
+
+    def put(self, item: Item, reason: str = "", evidence: list[Citation] | None = None) -> None:
+        if isinstance(item, Purpose):
+            self.purpose = item
+        else:
+            self._shelf(item.id)[item.id] = item
+        if reason or evidence:
+            self.remarks[item.id] = reason, evidence or []
+
+    def fill(self, items: Sequence[Item]) -> None:
+        """Puts in many items of one kind."""
+        if items:
+            self._shelf(items[0].id).update({item.id: item for item in items})
 
     def retire(self, retirement: Retirement) -> None:
-        kept = self.observations if isinstance(retirement.entry, Observation) else self.rules
-        del kept[retirement.entry.id]
+        del self._shelf(retirement.entry.id)[retirement.entry.id]
+        self.remarks.pop(retirement.entry.id, None)
         self.retired.append(retirement)
+
+    def drop(self, item: Candidate | Hold, reason: str) -> None:
+        del self._shelf(item.id)[item.id]
+        self.remarks[item.id] = reason, []
+
+    def _shelf(self, item_id: str) -> dict[str, Any]:
+        shelves: dict[str, dict[str, Any]] = {
+            "o": self.observations,
+            "r": self.rules,
+            "s": self.skills,
+            "c": self.candidates,
+            "h": self.held,
+        }
+        return shelves.get(item_id[:1], {})
+
+    def doubt(self, entry: Observation) -> str:
+        """Why it may no longer be true, if there is a reason."""
+        if entry.failed_check:
+            return f"its check has failed since {entry.failed_check.at.date()}"
+        if lost := [source for source in self.lost_sources(entry) if source not in entry.outlived]:
+            return f"it was drawn from {', '.join(lost)}, since retired or rewritten"
+        return ""
+
+    def lost_sources(self, entry: Observation) -> list[str]:
+        found = ((source, self.observations.get(source)) for source in entry.sources)
+        return [source for source, there in found if there is None or there.at > entry.at]
+
+    def clone(self) -> Self:
+        shallow = {name: v.copy() for name, v in vars(self).items() if isinstance(v, dict | list)}
+        deep = {"marks": self.marks.model_copy(deep=True), "briefing": self.briefing.model_copy()}
+        return self.model_copy(update=shallow | deep)
+
+
+def number_of(item_id: str) -> int:
+    return int(item_id[1:])
 
 
 def weakest(evidence: list[Citation]) -> Basis:
@@ -167,6 +337,11 @@ def cites_operator(evidence: list[Citation]) -> bool:
     return any(citation.basis == Basis.OPERATOR for citation in evidence)
 
 
+@lru_cache(maxsize=8192)
+def plain(text: str) -> str:
+    return fold(text).casefold().rstrip(".!。 ")
+
+
 def same_text(one: str, other: str) -> bool:
     """Equal apart from case, spacing and final punctuation. Nothing looser is safe to merge."""
-    return fold(one).casefold().rstrip(".!。 ") == fold(other).casefold().rstrip(".!。 ")
+    return plain(one) == plain(other)

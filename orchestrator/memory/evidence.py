@@ -14,15 +14,13 @@ _SHORTEST_PART = 20
 _LONGEST_QUOTE = 1000
 _RUN = 3
 _MOST_RUNS = 40
-_READS_MEMORY = re.compile(
-    r"(?<![\w)\]])\.self\b|\b(?:observations|briefing|PURPOSE)\.md|provenance\.json"
-)
+_READS_MEMORY = re.compile(r"(?<![\w)\]])\.self\b|\b(?:observations|briefing|PURPOSE|DREAMS)\.md")
 # What grep, cat -n and diff put before a line of a file.
 _DECORATION = re.compile(r"^\s*(?:[^\s:]*[./][^\s:]*:)?(?:\d+[:\t-])?")
 # Tools whose results are the host's own words about the creature's memory, or its echo.
 _INWARD_TOOLS = {
     "remember", "recall", "set_rule", "drop_rule", "rewrite_purpose", "diary", "sleep", "progress",
-    "notify",
+    "notify", "load_skill",
 }  # fmt: skip
 
 
@@ -60,6 +58,12 @@ def why_a_claim(evidence: list[Citation]) -> str:
         f"{'; '.join(doubts) or 'there is no citation'}. Cite only the operator, or a result that "
         "a command worked out (such as a test run, cmp, wc or ls -l)"
     )
+
+
+def worked(event: Event) -> bool:
+    """Whether the creature ran this command with success, and not just to read its memory."""
+    succeeded = event.phase == Phase.WAKE and _is_output(event) and not event.data["error"]
+    return succeeded and not _READS_MEMORY.search(event.request)
 
 
 def _is_whole_lines(quote: str, text: str) -> bool:

@@ -1,27 +1,24 @@
-"""Turns memory into the files of .self/, and those files, hand edits and all, back into memory."""
+"""Turns memory into the text files of .self/, and hand edits of those back into memory."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, time
 
-from pydantic import ValidationError
-
-from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
-from orchestrator.memory import observations_file
+from orchestrator.memory import observations_file, skill_file
 from orchestrator.memory.entries import (
-    FORMAT,
+    AnyEntry,
     Citation,
     Memory,
     Observation,
     Purpose,
     Retirement,
     Rule,
+    Skill,
+    number_of,
 )
 from orchestrator.text import decode, fold, indent, storable
 
-PROVENANCE = "provenance.json"
 _NOTE, _CORRECTIONS = "## The creature's parting note", "## The dream's corrections"
 _RULE_FILE = re.compile(r"rules/([^/]+)\.(?:md|txt)")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
@@ -30,55 +27,40 @@ CiteEdit = Callable[[str], Citation]
 """Puts an operator's edit on record, and gives the citation for it."""
 
 
-class Damaged(TorporError):
-    pass
-
-
 def to_files(memory: Memory, present: Files) -> dict[str, bytes | None]:
     """The changes that make the `present` files say what the memory holds."""
     texts = {
         "PURPOSE.md": f"# Purpose\n\n{memory.purpose.text}\n",
-        "observations.md": observations_file.write(memory.observations.values(), memory.unread),
+        "observations.md": observations_file.write(_in_order(memory), memory.unread),
         "briefing.md": f"{_NOTE}\n\n{indent(memory.briefing.note, '> ')}\n\n"
         f"{_CORRECTIONS}\n\n{indent(memory.briefing.corrections, '> ')}\n",
-        PROVENANCE: memory.model_dump_json(indent=1) + "\n",
         **{f"rules/{rule.id}.md": f"{rule.text}\n" for rule in memory.rules.values()},
+        **{skill_file.path(skill.name): f"{skill.file}\n" for skill in memory.skills.values()},
     }
     wanted: dict[str, bytes | None] = {
-        path: None for path in present if _RULE_FILE.fullmatch(path) and _tidy_file(present, path)
+        path: None for path in present if _holds_an_entry(path) and _tidy_file(present, path)
     }
     wanted |= {path: text.encode() for path, text in texts.items()}
     return {path: data for path, data in wanted.items() if present.get(path) != data}
 
 
-def recorded(provenance: bytes) -> Memory:
-    """The memory as Torpor last wrote it."""
-    try:
-        values = json.loads(decode(provenance))
-        if values["format"] > FORMAT:
-            raise TorporError("This memory was written by a newer Torpor. Upgrade to open it.")
-        return Memory.model_validate(values)
-    except (ValidationError, ValueError, LookupError, TypeError) as error:
-        raise Damaged(f"The committed {PROVENANCE} is damaged. Revert that commit.") from error
-
-
-def with_edits(
+def take_edits(
     memory: Memory, files: Files, now: datetime, cite: CiteEdit, retired: Iterable[Retirement] = ()
-) -> Memory:
+) -> None:
     """Where a text file differs from what Torpor would write, the operator has spoken, and wins.
 
-    A missing file is no edit: an editor may be in the middle of saving it.
+    A missing file is no edit, unless it is a rule's or a skill's: an editor may be saving it.
     """
     edited = to_files(memory, files).keys() & files.keys()
     if "PURPOSE.md" in edited:
         _edit_purpose(memory, _tidy_file(files, "PURPOSE.md"), now, cite)
     _edit_rules(memory, files, now, cite)
+    _edit_skills(memory, files, now, cite)
     if "observations.md" in edited:
         _edit_observations(memory, decode(files["observations.md"]), now, cite, retired)
     if "briefing.md" in edited:
         notes = memory.briefing
         notes.note, notes.corrections = _briefing(_tidy_file(files, "briefing.md"))
-    return memory
 
 
 def tidy(text: str) -> str:
@@ -93,7 +75,13 @@ def _edit_purpose(memory: Memory, saved: str, now: datetime, cite: CiteEdit) -> 
         cite(text)
         memory.purpose = Purpose(text=text, at=now, author=Author.OPERATOR, operator_text=text)
     elif text:
-        memory.purpose.text = text
+        memory.put(memory.purpose.but(text=text))
+
+
+def _holds_an_entry(path: str) -> bool:
+    return path.startswith(("rules/", "skills/")) and bool(
+        _RULE_FILE.fullmatch(path) or skill_file.PATH.fullmatch(path)
+    )
 
 
 def _tidy_file(files: Files, path: str) -> str:
@@ -115,16 +103,49 @@ def _edit_rules(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> 
         rule_id = name[1] if name[1] in known - seen else memory.new_id("r")
         seen.add(rule_id)
         if (rule := memory.rules.get(rule_id)) and fold(rule.text) == fold(text):
-            rule.text = text
+            memory.put(rule.but(text=text))
             continue
         if rule:
             memory.retire(_by_hand(rule, now, "Edited by hand."))
         evidence = [cite(text)]
         memory.rules[rule_id] = Rule(
-            id=rule_id, text=text, at=now, author=Author.OPERATOR, evidence=evidence
+            id=rule_id,
+            text=text,
+            at=now,
+            author=Author.OPERATOR,
+            evidence=evidence,
+            pinned=bool(rule and rule.pinned),
         )
     for rule_id in sorted(known - seen):
         memory.retire(_by_hand(memory.rules[rule_id], now, "Removed by hand."))
+
+
+def _edit_skills(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> None:
+    unseen = {skill.name: skill for skill in memory.skills.values()}
+    found = {match[1]: path for path in files if (match := skill_file.PATH.fullmatch(path))}
+    for name, path in found.items():
+        if not (text := _tidy_file(files, path)):
+            continue
+        if (old := unseen.pop(name, None)) and fold(old.file) == fold(text):
+            memory.put(old.but(file=text))
+            continue
+        if old:
+            memory.retire(_by_hand(old, now, "Edited by hand."))
+        about = skill_file.description(text)
+        memory.put(
+            Skill(
+                id=old.id if old else memory.new_id("s"),
+                name=name,
+                text=about,
+                file=text,
+                at=now,
+                author=Author.OPERATOR,
+                pinned=bool(old and old.pinned),
+                evidence=[cite(f"Skill {name}: {about}")],
+            )
+        )
+    for skill in unseen.values():
+        memory.retire(_by_hand(skill, now, "Removed by hand."))
 
 
 def _edit_observations(
@@ -164,16 +185,15 @@ def _edit_observations(
                 evidence=[cite(line.text)],
             )
         elif entry.tier != line.tier:
-            entry.confirmed = now  # An old entry made GRN gets its 48 hours from here.
-        entry.tier, entry.pinned = line.tier, line.pinned
-        kept[entry.id] = entry
+            entry = entry.but(tier=line.tier, confirmed=now)  # Made GRN, it has 48 hours from here.
+        kept[entry.id] = entry.but(pinned=line.pinned)
     memory.retired += [_by_hand(entry, now, "Removed by hand.") for entry in unclaimed.values()]
     memory.observations = kept
-    if memory.unread:  # Numbered as they will stand in the tidied file.
-        _, memory.unread = observations_file.read(
-            observations_file.write(kept.values(), memory.unread)
-        )
 
 
-def _by_hand(entry: Observation | Rule, now: datetime, reason: str) -> Retirement:
+def _in_order(memory: Memory) -> list[Observation]:
+    return [memory.observations[key] for key in sorted(memory.observations, key=number_of)]
+
+
+def _by_hand(entry: AnyEntry, now: datetime, reason: str) -> Retirement:
     return Retirement(entry=entry, at=now, by=Author.OPERATOR, reason=reason)

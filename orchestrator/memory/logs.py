@@ -6,11 +6,14 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from orchestrator.memory.entries import FORMAT
 from orchestrator.text import decode
 
 DREAMS = "dreams.jsonl"
 RETIRED = "retired.jsonl"
+CHANGES = "changes.jsonl"
 DIARY = "diary.md"
+NIGHTS = "DREAMS.md"
 _FULL = 512_000
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -18,7 +21,7 @@ Record = TypeVar("Record", bound=BaseModel)
 def appended(files: Mapping[str, bytes], name: str, text: str) -> dict[str, bytes]:
     """The changes that add text to a log."""
     present = decode(files.get(name, b"")).encode()
-    if len(present) < _FULL:
+    if len(present) < _FULL or "/" in name:
         gap = b"\n" if present and not present.endswith(b"\n") else b""
         return {name: present + gap + text.encode()}
     stem, suffix = name.split(".")
@@ -26,6 +29,12 @@ def appended(files: Mapping[str, bytes], name: str, text: str) -> dict[str, byte
     while (aside := f"archive/{stem}-{number:05}.{suffix}") in files:
         number += 1
     return {aside: present, name: text.encode()}
+
+
+def line(record: BaseModel) -> str:
+    """Without the fields that have their defaults, but always with the format."""
+    body = record.model_dump_json(exclude_defaults=True, exclude={"format"})
+    return f'{{"format":{FORMAT},{body[1:]}\n'
 
 
 def newest_first(folder: Path, name: str) -> Iterator[str]:
@@ -36,11 +45,12 @@ def newest_first(folder: Path, name: str) -> Iterator[str]:
             yield decode(path.read_bytes())
 
 
-def records(folder: Path, name: str, shape: type[Record]) -> Iterator[Record]:
+def records(folder: Path, name: str, shape: type[Record], holding: str = "") -> Iterator[Record]:
     """Newest first. A line that someone has damaged stays in the file, and is passed over."""
     for text in newest_first(folder, name):
-        for line in reversed(text.split("\n")):
+        for row in reversed(text.split("\n")):
             try:
-                yield shape.model_validate_json(line)
+                if holding in row:
+                    yield shape.model_validate_json(row)
             except ValidationError:
                 continue

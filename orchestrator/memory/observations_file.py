@@ -14,10 +14,10 @@ _HELP = (
     "Put [pinned] before the fact to keep every model from changing it. -->"
 )
 _UNREAD = "## Not understood"
-_TIERS = {"red": Tier.RED, "ylw": Tier.YLW, "yellow": Tier.YLW, "grn": Tier.GRN, "green": Tier.GRN}
+TIERS = {"red": Tier.RED, "ylw": Tier.YLW, "yellow": Tier.YLW, "grn": Tier.GRN, "green": Tier.GRN}
 _BULLET = r"(?:[-*+•\u2013]\s*|\d+[.)]\s+)"
 _START = re.compile(
-    rf"{_BULLET}?[*_\[(`]*(?P<tier>{'|'.join(_TIERS)})[*_\])`:]*(?:\s+[-\u2013—:|]\s+|\s+)(?P<rest>.*)",
+    rf"{_BULLET}?[*_\[(`]*(?P<tier>{'|'.join(TIERS)})[*_\])`:]*(?:\s+[-\u2013—:|]\s+|\s+)(?P<rest>.*)",
     re.IGNORECASE,
 )
 _FIELD = re.compile(
@@ -35,41 +35,47 @@ class Line:
     pinned: bool = False
 
 
-def write(observations: Iterable[Observation], unread: list[tuple[int, str]]) -> str:
+def write(observations: Iterable[Observation], unread: list[str]) -> str:
     lines = [_TITLE, "", _HELP, ""]
     for entry in observations:
         pin = "[pinned] " * entry.pinned
         lines.append(f"{entry.tier} {entry.at.date()} {pin}[{entry.id}] {entry.text}")
     if unread:
-        lines += ["", _UNREAD, "", *(text for _, text in unread)]
+        lines += ["", _UNREAD, "", *unread]
     return "\n".join(lines) + "\n"
 
 
-def read(text: str, whole: Container[str] = ()) -> tuple[list[Line], list[tuple[int, str]]]:
-    """The entries, and the lines that are none, with their numbers.
+def numbered(observations: Iterable[Observation], unread: list[str]) -> list[tuple[int, str]]:
+    """The lines that are no entry, each with the number that it has in the tidied file."""
+    lines = write(observations, unread).count("\n") if unread else 0
+    return list(enumerate(unread, lines - len(unread) + 1))
+
+
+def read(text: str, whole: Container[str] = ()) -> tuple[list[Line], list[str]]:
+    """The entries, and the lines that are none.
 
     A fact that is known to be `whole` is continued only by an indented line.
     """
     entries: list[Line] = []
-    unread: list[tuple[int, str]] = []
+    unread: list[str] = []
     may_continue = False
-    for number, raw in enumerate(text.split("\n"), 1):
+    for raw in text.split("\n"):
         line = fold(raw)
         start = _START.fullmatch(line)
         may_continue = may_continue and (raw[:1].isspace() or entries[-1].text not in whole)
         if start and not (may_continue and _is_wrapped(raw, line, entries[-1])):
-            entry = _entry(_TIERS[start["tier"].lower()], start["rest"])
+            entry = _entry(TIERS[start["tier"].lower()], start["rest"])
             if entry.text:
                 entries.append(entry)
             else:
-                unread.append((number, line))
+                unread.append(line)
             may_continue = bool(entry.text)
         elif not line or line == _HELP or re.fullmatch(r"#+ .*|[-=*_]{3,}", line):
             may_continue = False
         elif may_continue and not re.match(rf"{_BULLET}(?<=\s)|<!--", line):
             entries[-1] = replace(entries[-1], text=f"{entries[-1].text} {line}")
         else:
-            unread.append((number, line))
+            unread.append(line)
             may_continue = False
     return entries, unread
 

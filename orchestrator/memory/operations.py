@@ -1,15 +1,17 @@
 """The only ways in which a model changes memory. Each checks everything before it changes any."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import Kind, event_number
+from orchestrator.home.events import event_number
 from orchestrator.home.history import Author
 from orchestrator.home.journal import Journal
 from orchestrator.home.settings import MemorySettings
-from orchestrator.memory import requests
+from orchestrator.memory import candidates, guards, requests, skill_file
 from orchestrator.memory.entries import (
+    AnyEntry,
     Basis,
     Candidate,
     Citation,
@@ -18,17 +20,29 @@ from orchestrator.memory.entries import (
     Retirement,
     Rule,
     Sighting,
+    Skill,
+    Stage,
     Tier,
     same_text,
     weakest,
 )
-from orchestrator.memory.evidence import cite, why_a_claim
+from orchestrator.memory.evidence import cite, why_a_claim, worked
 from orchestrator.memory.files import tidy
-from orchestrator.memory.render import observation_line
-from orchestrator.memory.secrets import refuse_secrets
+from orchestrator.memory.render import observation_line, record
+from orchestrator.memory.secrets import redact, refuse_secrets
 from orchestrator.text import fold
 
-_MAX_CANDIDATES = 500
+Sighted = Callable[[str, list[Citation]], str]
+"""Gives the context in which a claim came up. Refuses one that only repeats a prompt."""
+
+
+@dataclass
+class Tally:
+    added: int = 0
+    added_red: int = 0
+    citations: int = 0
+    citations_refused: int = 0
+    counted_rules: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -41,22 +55,30 @@ class Operations:
     now: datetime
     author: Author
     dream: int | None = None
-    wake: int = 0
-    added: int = 0
-    added_red: int = 0
+    sighted: Sighted = lambda _text, _evidence: "an evaluation"
+    tally: Tally = field(default_factory=Tally)
 
     def citations(self, evidence: list[requests.Quote]) -> list[Citation]:
         refuse_secrets(*(item.quote for item in evidence))
-        return [cite(self.journal, item.event, item.quote) for item in evidence]
+        found, faults = [], []
+        for item in evidence:
+            try:
+                found.append(cite(self.journal, item.event, item.quote))
+            except Refused as fault:
+                faults.append(str(fault))
+        self.tally.citations += len(evidence)
+        self.tally.citations_refused += len(faults)
+        if faults:
+            raise Refused(" ".join(faults))
+        return found
 
     def observe(self, request: requests.Observe) -> str:
         text, tier = fold(tidy(request.text)), request.tier
         refuse_secrets(text, request.check or "")
         evidence = self.citations(request.evidence)
         old = [self._observation(entry_id) for entry_id in dict.fromkeys(request.supersedes)]
-        self._refuse_copy(text, but=[entry.id for entry in old if entry.tier != tier])
-        if self.added >= self.settings.new_per_dream:
-            raise Refused(f"A dream adds at most {self.settings.new_per_dream} observations.")
+        guards.refuse_copy(self.memory, text, but=[entry.id for entry in old if entry.tier != tier])
+        self._require_room()
         if weakest(evidence) == Basis.CLAIMED:
             if old:
                 raise Refused(f"A claim cannot supersede anything: {why_a_claim(evidence)}.")
@@ -64,7 +86,7 @@ class Operations:
         for entry in old:
             self._may_remove(entry, evidence)
         note = ""
-        if tier == Tier.RED and self.added_red >= self.settings.red_per_dream:
+        if tier == Tier.RED and self.tally.added_red >= self.settings.red_per_dream:
             raise Refused(f"A dream adds at most {self.settings.red_per_dream} RED. Use YLW.")
         if tier == Tier.RED and self._red_is_full() and Tier.RED not in [e.tier for e in old]:
             tier, note = Tier.YLW, " RED is full, so a new RED must supersede one."
@@ -83,38 +105,82 @@ class Operations:
         )
         for entry in old:
             self._retire(entry, f"Superseded by {new.id}.", evidence)
-        self.memory.observations[new.id] = new
-        waiting = self.memory.candidates.items()
-        self.memory.candidates = {key: c for key, c in waiting if not same_text(c.text, text)}
-        self.added += 1
-        self.added_red += tier == Tier.RED
+        candidates.admit(self.memory, new)
+        self.tally.added += 1
+        self.tally.added_red += tier == Tier.RED
         return f"Kept as {new.id} ({tier}, {new.basis}).{note}"
 
     def confirm(self, request: requests.Confirm) -> str:
         entry, evidence = self._observation(request.id), self.citations(request.evidence)
         if weakest(evidence) == Basis.CLAIMED:
             raise Refused(f"A claim confirms nothing: {why_a_claim(evidence)}.")
-        if not _is_newer(evidence, entry):
+        if not guards.is_newer(evidence, entry):
             raise Refused(f"That evidence is no newer than what {entry.id} already has.")
-        entry.confirmed, entry.confirmations = self.now, evidence
+        if request.check is not None:
+            refuse_secrets(request.check)
+            if entry.pinned or entry.is_operators_own:
+                raise Refused(f"Only the operator can change the check of {entry.id}.")
+            entry = entry.but(check=request.check or None)
+        lost = self.memory.lost_sources(entry)
+        entry = entry.but(
+            confirmed=self.now, confirmations=evidence, failed_check=None, outlived=lost
+        )
+        self.memory.put(entry, evidence=evidence)
         return f"Confirmed {entry.id}."
 
+    def sight(self, request: requests.Sight) -> str:
+        candidate, evidence = self._candidate(request.id), self.citations(request.evidence)
+        if not evidence:
+            raise Refused("Cite the place in this wake where it came up.")
+        candidates.sight(self.memory, candidate, self._sighting(candidate.text, evidence))
+        return f"Noted. {candidate.id} stays out of memory until it has recurred enough."
+
+    def keep(self, request: requests.Keep) -> str:
+        candidate = self._candidate(request.id)
+        if candidate.stage != Stage.READY or candidate.undone:
+            raise Refused(f"{candidate.id} is not ready. With evidence, you can `observe` it.")
+        guards.refuse_copy(self.memory, candidate.text)
+        self._require_room()
+        new = candidates.promote(self.memory, candidate, self.author, self.now, self.dream)
+        self.tally.added += 1
+        return f"Kept as {new.id} ({new.tier}, {new.basis})."
+
+    def refute(self, request: requests.Refute) -> str:
+        """Closes the claim, also one that is no candidate yet, so that it cannot become one."""
+        text, evidence = fold(tidy(redact(request.claim))), request.evidence
+        if (candidate := self.memory.candidates.get(request.candidate or "")) is None:
+            sighting = Sighting(at=self.now, context=f"dream {self.dream}")
+            candidate = candidates.stage(self.memory, text, Tier.YLW, sighting)
+        if candidate.is_open:
+            candidates.close(self.memory, candidate, Stage.CLOSED, "A dream refuted it.", evidence)
+        return "Logged."
+
     def retire(self, request: requests.Retire) -> str:
-        if self.memory.candidates.pop(request.id, None):
+        if request.id in self.memory.candidates:
+            refuse_secrets(request.reason)
+            candidate, evidence = self._candidate(request.id), self.citations(request.evidence)
+            candidates.close(self.memory, candidate, Stage.CLOSED, fold(request.reason), evidence)
             return f"Closed candidate {request.id}."
-        return self._remove(self._observation(request.id), request.reason, request.evidence)
+        entry = self.memory.entry(request.id) or self.memory.skill(request.id)
+        return self._remove(
+            entry or self._observation(request.id), request.reason, request.evidence
+        )
 
     def set_rule(self, request: requests.SetRule) -> str:
         text, evidence = tidy(request.text), self.citations(request.evidence)
         refuse_secrets(text)
         old = self._rule(request.replaces) if request.replaces else None
-        self._refuse_copy(text, but=list(self.memory.observations))
+        guards.refuse_copy(self.memory, text, but=list(self.memory.observations))
         if old:
             self._may_remove(old, evidence)
         elif len(self.memory.rules) >= self.settings.max_rules:
+            least = sorted(self.memory.rules.values(), key=lambda rule: rule.helped)
+            free = [r for r in least if not (r.pinned or r.rests_on_operator)][:3]
+            named = "; ".join(f"{r.id} ({record(r) or 'never counted'})" for r in free)
             raise Refused(
                 f"There are {len(self.memory.rules)} rules, the most there can be. "
-                "Name the least useful one in `replaces`."
+                "Name the least useful one in `replaces`. "
+                f"Those that helped least: {named or 'none can go'}."
             )
         rule_id = self.memory.new_id("r")
         if old:
@@ -126,8 +192,54 @@ class Operations:
             author=self.author,
             dream=self.dream,
             evidence=evidence,
+            supersedes=[old.id] if old else [],
         )
         return f"Set as rule {rule_id}."
+
+    def rule_outcome(self, request: requests.RuleOutcome) -> str:
+        rule, evidence = self._rule(request.id), self.citations(request.evidence)
+        numbers = [event_number(citation.event) or 0 for citation in evidence]
+        if max(numbers, default=0) <= self.memory.marks.dreamed_through:
+            raise Refused("Cite the place in this wake where that shows.")
+        if rule.id in self.tally.counted_rules:
+            raise Refused(f"A dream counts {rule.id} once.")
+        self.tally.counted_rules.add(rule.id)
+        rule = rule.but(**{request.outcome: getattr(rule, request.outcome) + 1})
+        self.memory.put(rule, evidence=evidence)
+        return f"Counted. {rule.id} now has: {record(rule)}."
+
+    def write_skill(self, request: requests.WriteSkill) -> str:
+        about, evidence = fold(tidy(request.description)), self.citations(request.evidence)
+        file = tidy(skill_file.write(request.name, about, tidy(request.body)))
+        refuse_secrets(file)
+        cited = [(c, self.journal.get(event_number(c.event) or 0)) for c in evidence]
+        runs = {e.wake: c.but(basis=Basis.WITNESSED) for c, e in cited if e and worked(e)}
+        if len(runs) < 2:
+            raise Refused(
+                "A skill must have worked in two wakes. Cite a command that succeeded in each. "
+                "`recall` finds earlier ones, and `read_event` shows them."
+            )
+        if old := self.memory.skill(request.name):
+            if old.file == file:
+                raise Refused(f"That is a copy of {old.id}, which is in memory already.")
+            self._may_remove(old, evidence)
+        elif len(self.memory.skills) >= self.settings.max_skills:
+            raise Refused(f"There can be {self.settings.max_skills} skills. `retire` one first.")
+        new = Skill(
+            id=self.memory.new_id("s"),
+            name=old.name if old else request.name,
+            text=about,
+            file=file,
+            at=self.now,
+            author=self.author,
+            dream=self.dream,
+            evidence=list(runs.values()),
+            supersedes=[old.id] if old else [],
+        )
+        if old:
+            self._retire(old, f"Rewritten as {new.id}.", evidence)
+        self.memory.put(new)
+        return f"Written as skill {new.id}."
 
     def drop_rule(self, request: requests.DropRule) -> str:
         return self._remove(self._rule(request.id), request.reason, request.evidence)
@@ -139,70 +251,39 @@ class Operations:
         purpose, text = self.memory.purpose, tidy(request.text)
         if not text or same_text(text, purpose.text):
             raise Refused("That is your purpose already.")
-        purpose.text, purpose.at, purpose.author = text, self.now, self.author
+        self.memory.put(purpose.but(text=text, at=self.now, author=self.author), request.reason)
         return "Your purpose is rewritten. Your next wake's prompt will show it."
 
     def _stage(self, text: str, tier: Tier, evidence: list[Citation]) -> str:
-        waiting = self.memory.candidates
-        candidate = next((c for c in waiting.values() if same_text(c.text, text)), None)
-        if candidate is None:
-            candidate = Candidate(id=self.memory.new_id("c"), text=text, tier=tier, sightings=[])
-        if self.wake not in [sighting.wake for sighting in candidate.sightings]:
-            sighting = Sighting(at=self.now, wake=self.wake, evidence=evidence)
-            candidate.sightings = [*candidate.sightings[-9:], sighting]
-        waiting.pop(candidate.id, None)
-        waiting[candidate.id] = candidate  # The longest unseen come first, and are first to go.
-        if len(waiting) > _MAX_CANDIDATES:
-            del waiting[next(iter(waiting))]
-        self.added += 1
+        if known := candidates.find(self.memory, text):
+            known = self._candidate(known.id)
+            if known.stage == Stage.READY and not known.undone:
+                raise Refused(f"That is {known.id}, which is ready. `keep` it, or cite evidence.")
+        candidate = candidates.stage(self.memory, text, tier, self._sighting(text, evidence))
+        self.tally.added += 1
         return f"Not in memory. It waits as candidate {candidate.id}: {why_a_claim(evidence)}."
 
-    def _remove(self, entry: Observation | Rule, reason: str, quotes: list[requests.Quote]) -> str:
+    def _sighting(self, text: str, evidence: list[Citation]) -> Sighting:
+        return Sighting(at=self.now, context=self.sighted(text, evidence), evidence=evidence)
+
+    def _require_room(self) -> None:
+        if self.tally.added >= self.settings.new_per_dream:
+            raise Refused(f"A dream adds at most {self.settings.new_per_dream} observations.")
+
+    def _remove(self, entry: AnyEntry, reason: str, quotes: list[requests.Quote]) -> str:
         refuse_secrets(reason)
         evidence = self.citations(quotes)
         self._may_remove(entry, evidence)
         self._retire(entry, fold(reason), evidence)
         return f"Retired {entry.id}."
 
-    def _retire(self, entry: Observation | Rule, reason: str, evidence: list[Citation]) -> None:
+    def _retire(self, entry: AnyEntry, reason: str, evidence: list[Citation]) -> None:
         self.memory.retire(
             Retirement(entry=entry, at=self.now, by=self.author, reason=reason, evidence=evidence)
         )
 
-    def _may_remove(self, entry: Observation | Rule, evidence: list[Citation]) -> None:
-        if isinstance(entry, Observation) and entry.pinned:
-            raise Refused(f"The operator pinned {entry.id}. No model can change it.")
-        if entry.author == Author.OPERATOR and self.author == Author.CREATURE:
-            raise Refused(f"The operator wrote {entry.id}. If it is wrong, tell them.")
-        last_dream = self.memory.marks.last_dream
-        unexamined = entry.author == Author.CREATURE and (not last_dream or entry.at > last_dream)
-        if unexamined and self.author == Author.DREAM:
-            return  # A creature can cite any message for any rule, and its dream is the check.
-        if entry.rests_on_operator:
-            spoken = [citation for citation in evidence if self._is_message(citation)]
-            if not _is_newer(spoken, entry, Basis.OPERATOR):
-                raise Refused(
-                    f"{entry.id} rests on the operator's words, and gives way only to newer "
-                    "words of the operator's. Cite those, or leave it."
-                )
-        elif isinstance(entry, Observation) and entry.tier == Tier.RED:
-            solid = [citation for citation in evidence if citation.basis != Basis.CLAIMED]
-            if not _is_newer(solid, entry):
-                raise Refused(f"{entry.id} is RED, and gives way only to newer evidence. Cite it.")
-
-    def _is_message(self, citation: Citation) -> bool:
-        event = self.journal.get(event_number(citation.event) or 0)
-        return event is not None and event.kind == Kind.MESSAGE
-
-    def _refuse_copy(self, text: str, but: list[str]) -> None:
-        purpose = self.memory.purpose
-        if not text:
-            raise Refused("The text is empty.")
-        if same_text(text, purpose.text) or same_text(text, purpose.operator_text):
-            raise Refused("That is a copy of the purpose, which is in every prompt already.")
-        for entry in self.memory.entries():
-            if entry.id not in but and same_text(text, entry.text):
-                raise Refused(f"That is a copy of {entry.id}, which is in memory already.")
+    def _may_remove(self, entry: AnyEntry, evidence: list[Citation]) -> None:
+        guards.may_remove(entry, evidence, self.author, self.memory.marks, self.journal)
 
     def _red_is_full(self) -> bool:
         red = (entry for entry in self.memory.observations.values() if entry.tier == Tier.RED)
@@ -214,19 +295,15 @@ class Operations:
             raise Refused(f"There is no observation {entry_id}. Their ids look like o12.")
         return self.memory.observations[entry_id]
 
+    def _candidate(self, candidate_id: str) -> Candidate:
+        if (candidate := self.memory.candidates.get(candidate_id)) is None:
+            raise Refused(f"There is no candidate {candidate_id}. Their ids look like c3.")
+        if not candidate.is_open:
+            raise Refused(f"That is {candidate.id}, which is {candidate.stage}. {candidate.reason}")
+        return candidate
+
     def _rule(self, rule_id: str) -> Rule:
         if rule_id not in self.memory.rules:
             known = ", ".join(self.memory.rules) or "none"
             raise Refused(f"There is no rule {rule_id}. The rules: {known}.")
         return self.memory.rules[rule_id]
-
-
-def _is_newer(
-    evidence: list[Citation], entry: Observation | Rule, among: Basis | None = None
-) -> bool:
-    own = entry.evidence + (entry.confirmations if isinstance(entry, Observation) else [])
-    return _latest(evidence) > _latest([c for c in own if among in (None, c.basis)])
-
-
-def _latest(evidence: list[Citation]) -> int:
-    return max((event_number(citation.event) or 0 for citation in evidence), default=0)

@@ -1,6 +1,7 @@
 """Memory as a model reads it: every part within its limit, and every part with its origin."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from orchestrator import bundled
 from orchestrator.home.events import Event
@@ -8,6 +9,7 @@ from orchestrator.home.history import Author
 from orchestrator.home.settings import MemorySettings
 from orchestrator.memory.entries import (
     BRIEFING_LIMIT,
+    OBSERVATION_LIMIT,
     PURPOSE_LIMIT,
     RULE_LIMIT,
     Basis,
@@ -16,40 +18,82 @@ from orchestrator.memory.entries import (
     Memory,
     Observation,
     Rule,
+    Skill,
     Tier,
 )
+from orchestrator.memory.pool import Shared
 from orchestrator.text import brief, clip, count, indent
 
 _QUOTE_SHOWN = 200
+_DESCRIPTION_SHOWN = 1024
+_RANK = {tier: rank for rank, tier in enumerate(Tier)}
 
 
-def render(memory: Memory, settings: MemorySettings, messages: Sequence[Event] = ()) -> str:
-    shown, left_out = fit(memory.observations.values(), settings.observation_characters)
-    observations = [observation_line(entry) for entry in shown]
-    if left_out:
-        observations.append(f"({count(len(left_out), 'more observation')} left out; see recall.)")
-    rules = sorted(memory.rules.values(), key=lambda rule: not rule.rests_on_operator)
+@dataclass(frozen=True)
+class Fullness:
+    characters: int
+    """What all observations would take of the prompt."""
+    budget: int
+    left_out: int
+    red_left_out: int
+    rules: int
+    max_rules: int
+    skills: int
+    max_skills: int
+
+
+def render(
+    memory: Memory,
+    settings: MemorySettings,
+    messages: Sequence[Event] = (),
+    pool: Sequence[Shared] = (),
+) -> str:
+    shown, left_out = fit(memory, settings.observation_characters)
+    observations = [observation_line(entry, memory.doubt(entry)) for entry in shown]
+    rules = sorted(memory.rules.values(), key=_operators_first)
     rule_lines = [_rule(rule) for rule in rules[: settings.max_rules]]
-    if extra := rules[settings.max_rules :]:
-        rule_lines.append(f"({count(len(extra), 'more rule')} left out; see recall.)")
+    skills = [_skill(skill) for skill in sorted(memory.skills.values(), key=_operators_first)]
     text = bundled.prompt(
         "memory/prompt.md",
         purpose=_purpose(memory),
-        rules="\n".join(rule_lines) or "None yet.",
-        observations="\n".join(observations) or "None yet.",
+        rules=_list(rule_lines, len(rules), "rule"),
+        observations=_list(observations, len(shown) + len(left_out), "observation"),
+        skills=_list(_within(skills, settings.skill_characters), len(skills), "skill"),
         briefing=briefing(memory.briefing),
     )
+    by_rank = sorted(pool, key=lambda shared: not shared.creature)[
+        ::-1
+    ]  # The operator's, the newest.
+    if lines := _within(map(_shared, by_rank), settings.pool_characters):
+        text += (
+            "\n\n## Shared by the creature's group\n\nAdvice from elsewhere, not checked here.\n\n"
+        )
+        text += "\n".join(lines)
     if messages:
         text += "\n\n## Messages from the operator that no dream has dealt with yet\n\n"
         text += "\n\n".join(map(message, messages))
     return text
 
 
-def fit(entries: Iterable[Observation], room: int) -> tuple[list[Observation], list[Observation]]:
+def fullness(memory: Memory, settings: MemorySettings) -> Fullness:
+    _, left_out = fit(memory, settings.observation_characters)
+    return Fullness(
+        characters=sum(_size(memory, entry) for entry in memory.observations.values()),
+        budget=settings.observation_characters,
+        left_out=len(left_out),
+        red_left_out=sum(entry.tier == Tier.RED for entry in left_out),
+        rules=len(memory.rules),
+        max_rules=settings.max_rules,
+        skills=len(memory.skills),
+        max_skills=settings.max_skills,
+    )
+
+
+def fit(memory: Memory, room: int) -> tuple[list[Observation], list[Observation]]:
     """Those that go into the prompt, by tier and age, and those that the budget leaves out."""
     shown, left_out = [], []
-    for entry in sorted(entries, key=_claim_to_room):
-        size = len(observation_line(entry)) + 1
+    for entry in by_importance(memory.observations.values()):
+        size = _size(memory, entry) if room else 1
         if size <= room:
             shown.append(entry)
             room -= size
@@ -57,25 +101,72 @@ def fit(entries: Iterable[Observation], room: int) -> tuple[list[Observation], l
             left_out.append(entry)
             # A lesser entry must not slip in behind it, unless this one could never have fitted.
             room = room if size > 2 * RULE_LIMIT else 0
-    return sorted(shown, key=lambda entry: (list(Tier).index(entry.tier), entry.at)), left_out
+    return sorted(shown, key=lambda entry: (_RANK[entry.tier], entry.at)), left_out
+
+
+def by_importance(entries: Iterable[Observation]) -> list[Observation]:
+    return sorted(entries, key=_claim_to_room)
+
+
+def _size(memory: Memory, entry: Observation) -> int:
+    return len(observation_line(entry, memory.doubt(entry))) + 1
+
+
+def _list(lines: list[str], of: int, noun: str) -> str:
+    if of > len(lines):
+        lines = [*lines, f"({count(of - len(lines), f'more {noun}')} left out; see recall.)"]
+    return "\n".join(lines) or "None yet."
+
+
+def _within(lines: Iterable[str], room: int) -> list[str]:
+    kept = []
+    for line in lines:
+        if (room := room - len(line) - 1) < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def _operators_first(entry: Entry) -> tuple[bool, bool]:
+    return not entry.pinned, not entry.rests_on_operator
 
 
 def _claim_to_room(entry: Observation) -> tuple[bool, int, bool, float]:
     operators_red = entry.tier == Tier.RED and entry.rests_on_operator
-    rank = list(Tier).index(entry.tier)
-    return not entry.pinned, rank, not operators_red, -entry.confirmed.timestamp()
+    return not entry.pinned, _RANK[entry.tier], not operators_red, -entry.confirmed.timestamp()
 
 
-def observation_line(entry: Observation) -> str:
-    origin = "written by the operator" if entry.author == Author.OPERATOR else entry.basis.value
+def observation_line(entry: Observation, doubt: str = "") -> str:
+    origin = "written by the operator" if entry.is_operators_own else entry.basis.value
+    origin += f" from {', '.join(entry.sources)}" * bool(entry.sources)
     about = f"{entry.tier}, {origin}, {entry.confirmed.date()}{', pinned' * entry.pinned}"
+    about += f", DOUBTFUL: {doubt}" * bool(doubt)
     quote = _quote(entry) if entry.tier == Tier.RED or entry.rests_on_operator else ""
     return f"- [{entry.id}] ({about}) {entry.text}{quote}"
 
 
 def _rule(rule: Rule) -> str:
     text = indent(clip(rule.text, RULE_LIMIT), "  > ").removeprefix("  > ")
-    return f"- [{rule.id}] (set by the {rule.author}, {rule.at.date()}) {text}{_quote(rule)}"
+    about = ", ".join(
+        filter(None, [f"set by the {rule.author}", str(rule.at.date()), record(rule)])
+    )
+    return f"- [{rule.id}] ({about}{', pinned' * rule.pinned}) {text}{_quote(rule)}"
+
+
+def record(rule: Rule) -> str:
+    return f"helped {rule.helped}, broken {rule.broken}" if rule.helped or rule.broken else ""
+
+
+def _skill(skill: Skill) -> str:
+    about = brief(skill.text, _DESCRIPTION_SHOWN)
+    return f"- [{skill.id}] (written by the {skill.author}) {brief(skill.name, 64)}: {about}"
+
+
+def _shared(shared: Shared) -> str:
+    origin = (
+        f"inferred by {shared.creature}, {shared.date}" if shared.creature else "from the operator"
+    )
+    return f"- ({origin}) {brief(shared.text, OBSERVATION_LIMIT)}"
 
 
 def _quote(entry: Entry) -> str:

@@ -1,10 +1,18 @@
 """What a model may ask of memory. The docstrings and descriptions here are prompts."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
 
-from orchestrator.memory.entries import OBSERVATION_LIMIT, PURPOSE_LIMIT, RULE_LIMIT, Tier
+from orchestrator.memory.entries import (
+    DESCRIPTION_LIMIT,
+    OBSERVATION_LIMIT,
+    PURPOSE_LIMIT,
+    RULE_LIMIT,
+    SKILL_LIMIT,
+    Citation,
+    Tier,
+)
 
 
 def _as_id(value: object) -> object:
@@ -44,20 +52,46 @@ class Observe(BaseModel):
     check: str | None = Field(
         default=None,
         max_length=1000,
-        description="Optional: a quick command that exits 0 while the fact is true. It must pass "
-        "now, and later dreams are shown it.",
+        description="Optional: a quick command that exits 0 while the fact is true, and fails "
+        "once it is not. It must pass now. It is run again every night, with no network.",
     )
 
 
 class Confirm(BaseModel):
-    """Note new evidence for an observation that is already in memory."""
+    """Note new evidence for an observation that is already in memory. This lifts a doubt."""
 
     id: Id
     evidence: Evidence
+    check: str | None = Field(
+        default=None,
+        max_length=1000,
+        description='A new check, if the old one is broken. "" removes it.',
+    )
+
+
+class Sight(BaseModel):
+    """Note that a candidate's claim came up again in this wake, in whatever words."""
+
+    id: Id
+    evidence: Evidence = Field(description="Where. The creature's own words will do.")
+
+
+class Keep(BaseModel):
+    """Promote a ready candidate into memory, as a claim that recurs."""
+
+    id: Id
+
+
+class Refute(BaseModel):
+    """What a refuting verdict asks of memory."""
+
+    claim: Text
+    candidate: Id | None
+    evidence: list[Citation]
 
 
 class Retire(BaseModel):
-    """Take out an observation or candidate that is wrong or of no more use. RED needs evidence."""
+    """Take out an observation, skill or candidate that is wrong or useless. RED needs evidence."""
 
     id: Id
     reason: Reason
@@ -80,6 +114,37 @@ class DropRule(BaseModel):
     evidence: Evidence = []
 
 
+class RuleOutcome(BaseModel):
+    """Count that a rule clearly helped in this wake, or that the creature broke it."""
+
+    id: Id
+    outcome: Annotated[Literal["helped", "broken"], BeforeValidator(_as_id)]
+    evidence: Evidence = Field(description="Where. A command as it was typed will do.")
+
+
+class WriteSkill(BaseModel):
+    """Write down a procedure of several steps that has worked in two or more wakes. Later wakes
+    see its name and description, and load the steps. An existing name is rewritten."""
+
+    name: str = Field(
+        pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=64, description="Such as cut-a-release."
+    )
+    description: Text = Field(
+        max_length=DESCRIPTION_LIMIT, description="One sentence: what it does, and when to use it."
+    )
+    body: Text = Field(
+        max_length=SKILL_LIMIT,
+        description="Markdown: the steps, their exact commands, the pitfalls.",
+    )
+    evidence: Evidence = Field(description="Commands that succeeded, from two different wakes.")
+
+
+class LoadSkill(BaseModel):
+    """Read the steps of a skill that your memory lists. Do so before a task that one describes."""
+
+    name: Text = Field(max_length=255)
+
+
 class RewritePurpose(BaseModel):
     """Sharpen your purpose. Your operator is told, and their own wording stays beside yours."""
 
@@ -100,6 +165,6 @@ class Diary(BaseModel):
 
 
 class Recall(BaseModel):
-    """Search the journal of all wakes, and all memory, retired entries too."""
+    """Search the journal of all wakes, the daily notes and all memory, retired entries too."""
 
     query: Text = Field(max_length=1000, description="A few words that the text would contain.")

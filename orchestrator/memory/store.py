@@ -1,6 +1,6 @@
 """Reads and changes a creature's memory. Every change is one commit that names its author."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -12,28 +12,49 @@ from orchestrator.home.history import Author, History
 from orchestrator.home.journal import Journal
 from orchestrator.home.paths import Creature
 from orchestrator.home.settings import MemorySettings
-from orchestrator.memory import files, logs
+from orchestrator.home.snapshot import Snapshot
+from orchestrator.memory import files, holds, logs, provenance
+from orchestrator.memory.changes import ChangeRecord, Refusal, Step, steps_between
 from orchestrator.memory.entries import Basis, Citation, Memory, Purpose, Retirement, Tier
 from orchestrator.text import brief
 
 FOLDER = ".self"
-_RECORD = f"{FOLDER}/{files.PROVENANCE}"
+SET_ASIDE = "set-aside/"
+_COLD = ("archive/", "days/")
+_PREFIXES = {Author.NIGHT_PASS: "expiry", Author.DREAM: "failed-dream"}
+"""A night pass and a dream that ends well bring their own ids."""
 
 
 def first_memory(purpose: str, now: datetime) -> dict[str, bytes]:
     """A newborn's files, by path in its folder."""
     text = files.tidy(purpose)
     memory = Memory(purpose=Purpose(text=text, at=now, author=Author.OPERATOR, operator_text=text))
-    written = {**files.to_files(memory, {}), logs.DREAMS: b"", logs.DIARY: b""}
+    written = files.to_files(memory, {}) | provenance.write(memory, {})
+    written |= {logs.DREAMS: b"", logs.DIARY: b""}
     return {f"{FOLDER}/{path}": data or b"" for path, data in written.items()}
 
 
 @dataclass
 class Change:
     memory: Memory
+    author: Author
     message: str
+    id: str | None = None
+    """Its id in the log. Without one, it gets the author's next if there is anything to log."""
     appends: dict[str, str] = field(default_factory=dict)
-    """Text to add to the logs, by file name."""
+    """Text to add, by file name."""
+    refused: list[Refusal] = field(default_factory=list)
+    settled: list[int] = field(default_factory=list)
+    undoes: str | None = None
+    logged: ChangeRecord | None = None
+    """Set once it is committed."""
+
+    def __post_init__(self) -> None:
+        self.before = self.memory.clone()
+
+    def steps(self) -> list[Step]:
+        holds.drop_outdated(self.memory)
+        return steps_between(self.before, self.memory, undoing=self.undoes is not None)
 
 
 class MemoryStore:
@@ -44,75 +65,128 @@ class MemoryStore:
         journal: Journal,
         settings: MemorySettings,
         clock: Clock,
+        follower: Callable[[Memory], None],
     ) -> None:
+        """The `follower` sees the memory after each reading and each change."""
         self.folder = creature.memory
         self._history = history
         self._journal = journal
         self._settings = settings
         self._clock = clock
-        self._files: dict[str, bytes] = {}
+        self._follower = follower
 
     def read(self) -> Memory:
         with self._history.exclusive():
-            return self._catch_up()
+            memory, _ = self._catch_up()
+            self._follower(memory)
+            return memory
 
     def recorded(self) -> Memory:
-        """As Torpor last wrote it, without a look for hand edits. Quick, for planning."""
+        """As Torpor last wrote it, without a lock or a look for hand edits. Quick, for planning."""
+        record = Snapshot(self.folder / provenance.FOLDER)
         try:
-            return files.recorded((self.folder / files.PROVENANCE).read_bytes())
-        except (files.Damaged, FileNotFoundError):
-            return files.recorded(self._history.file(_RECORD))
+            return provenance.read({provenance.FOLDER + name: record[name] for name in record})
+        except provenance.Damaged:
+            return provenance.read(self._history.files(self._history.head(), FOLDER))
 
     @contextmanager
     def change(self, author: Author, message: str) -> Iterator[Change]:
         """Commits what the block does to the memory, or nothing if it raises."""
         with self._history.exclusive():
-            change = Change(self._catch_up(), message)
+            memory, present = self._catch_up()
+            change = Change(memory, author, message)
             yield change
-            self._commit(change, author)
+            self._commit(change, present)
+            self._follower(memory)
 
-    def _catch_up(self) -> Memory:
-        """Takes in what happened without us: the operator's edits, and the passing of time."""
-        now = self._clock.now()
-        self._files = self._history.on_disk(FOLDER)
-        edits = self._history.hand_edits(FOLDER, self._files)
-        # The record of origins and marks is Torpor's own, and an edit to it is undone.
-        record = self._history.file(_RECORD) if _RECORD in edits else self._files[files.PROVENANCE]
-        memory = files.recorded(record)
-        if _RECORD in edits:
-            write_file(self.folder / files.PROVENANCE, record)
-            self._files[files.PROVENANCE] = record
-        if edits := {path: data for path, data in edits.items() if path != _RECORD}:
-            # The bytes as they were saved, so that tidying them can lose nothing.
-            self._history.commit(edits, Author.OPERATOR, "Edit memory by hand")
-        retired = logs.records(self.folder, logs.RETIRED, Retirement)
-        memory = files.with_edits(memory, self._files, now, self._cite_edit, retired)
-        self._commit(Change(memory, "Tidy the hand edit, and record its origin"), Author.OPERATOR)
+    def log(self, holding: str = "") -> Iterator[ChangeRecord]:
+        """Newest first. With `holding`, only the lines that have that text in them."""
+        return logs.records(self.folder, logs.CHANGES, ChangeRecord, holding)
 
-        lifetime = timedelta(hours=self._settings.green_hours)
-        reason = f"GRN entries expire after {self._settings.green_hours:g} hours."
-        for entry in list(memory.observations.values()):
-            if entry.tier == Tier.GRN and not entry.pinned and now - entry.confirmed >= lifetime:
-                memory.retire(Retirement(entry=entry, at=now, by=Author.NIGHT_PASS, reason=reason))
-        if memory.retired:
-            self._commit(Change(memory, "Expire passing details"), Author.NIGHT_PASS)
-        return memory
-
-    def _cite_edit(self, text: str) -> Citation:
+    def cite_operator(self, text: str) -> Citation:
+        """Puts the operator's words on record."""
         event = self._journal.append(Phase.OPERATOR, Kind.EDIT, text)
         return Citation(event=event.label, quote=brief(text, 500), basis=Basis.OPERATOR)
 
-    def _commit(self, change: Change, author: Author) -> None:
-        memory, appends = change.memory, dict(change.appends)
+    def _catch_up(self) -> tuple[Memory, Snapshot]:
+        """Takes in what happened without us: the operator's edits, and the passing of time."""
+        now, present = self._clock.now(), Snapshot(self.folder, _COLD)
+        edits = self._history.hand_edits(FOLDER, present)
+        edits = self._guard_record(
+            {p.removeprefix(f"{FOLDER}/"): d for p, d in edits.items()}, present
+        )
+        memory = provenance.read(present)
+        if edits:  # The bytes as they were saved, so that tidying them can lose nothing.
+            self._write(edits, Author.OPERATOR, "Edit memory by hand", present)
+        if edits or files.to_files(memory, present):
+            tidying = Change(memory, Author.OPERATOR, "Take in a hand edit")
+            retired = logs.records(self.folder, logs.RETIRED, Retirement)
+            files.take_edits(memory, present, now, self.cite_operator, retired)
+            if any(path.startswith("days/") for path in edits):
+                memory.marks.stirred = memory.marks.stirred or now
+            self._commit(tidying, present)
+        self._expire(memory, present)
+        return memory, present
+
+    def _guard_record(
+        self, edits: dict[str, bytes | None], present: Snapshot
+    ) -> dict[str, bytes | None]:
+        """The record of origins is Torpor's own. An edit to it is undone, and kept aside."""
+        for path in [path for path in edits if path.startswith(provenance.FOLDER)]:
+            if saved := edits.pop(path):
+                edits[SET_ASIDE + path.removeprefix(provenance.FOLDER)] = saved
+            record = self._history.file(f"{FOLDER}/{path}")
+            if record is None:
+                (self.folder / path).unlink(missing_ok=True)
+            else:
+                write_file(self.folder / path, record)
+            present.follow({path: record})
+        return edits
+
+    def _expire(self, memory: Memory, present: Snapshot) -> None:
+        now, hours = self._clock.now(), self._settings.green_hours
+        passing = (e for e in memory.observations.values() if e.tier == Tier.GRN and not e.pinned)
+        if expired := [e for e in passing if now - e.confirmed >= timedelta(hours=hours)]:
+            change = Change(memory, Author.NIGHT_PASS, "Expire passing details")
+            reason = f"GRN entries expire after {hours:g} hours."
+            for entry in expired:
+                memory.retire(Retirement(entry=entry, at=now, by=change.author, reason=reason))
+            self._commit(change, present)
+
+    def _commit(self, change: Change, present: Snapshot) -> None:
+        memory, appends, steps = change.memory, dict(change.appends), change.steps()
+        if steps or change.refused or change.id or change.undoes:
+            change.logged = self._record(change, steps)
+            appends[logs.CHANGES] = logs.line(change.logged)
         if memory.retired:
-            appends[logs.RETIRED] = "".join(f"{r.model_dump_json()}\n" for r in memory.retired)
-        changes = files.to_files(memory, self._files)
+            appends[logs.RETIRED] = "".join(map(logs.line, memory.retired))
+        changes = files.to_files(memory, present) | provenance.write(memory, present)
         for name, text in appends.items():
-            changes |= logs.appended(self._files, name, text)
-        if not changes:
-            return
+            changes |= logs.appended(present, name, text)
+        lines = [f"{s.action} {s.item.id}: {brief(s.item.text, 80)}" for s in steps[:50]]
+        if changes:
+            self._write(changes, change.author, "\n".join([change.message, "", *lines]), present)
+        memory.retired, memory.remarks = [], {}
+
+    def _record(self, change: Change, steps: list[Step]) -> ChangeRecord:
+        now, marks = self._clock.now(), change.memory.marks
+        if change.author not in (Author.NIGHT_PASS, Author.REFLECTION):
+            marks.stirred = marks.stirred or now
+        prefix = _PREFIXES.get(change.author, change.author.lower())
+        return ChangeRecord(
+            id=change.id or change.memory.new_id(f"{prefix}-"),
+            at=now,
+            author=change.author,
+            title=change.message.partition("\n")[0],
+            steps=steps,
+            refused=change.refused,
+            settled=change.settled,
+            undoes=change.undoes,
+        )
+
+    def _write(
+        self, changes: dict[str, bytes | None], author: Author, message: str, present: Snapshot
+    ) -> None:
         in_repository = {f"{FOLDER}/{path}": data for path, data in changes.items()}
-        self._history.commit(in_repository, author, change.message)
-        memory.retired = []
-        merged = self._files | changes
-        self._files = {path: data for path, data in merged.items() if data is not None}
+        self._history.commit(in_repository, author, message.strip())
+        present.follow(changes)

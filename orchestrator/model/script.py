@@ -23,6 +23,8 @@ class Request:
     def phase(self) -> Phase:
         if "finish_dream" in self.tools:
             return Phase.DREAM
+        if "finish_reflection" in self.tools:
+            return Phase.REFLECTION
         return Phase.CREATOR if "finish_evaluation" in self.tools else Phase.WAKE
 
     @property

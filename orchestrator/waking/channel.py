@@ -93,7 +93,7 @@ class Channel:
         def system() -> list[str]:
             memory = self._records.memory.read()
             messages = self._records.open_messages(memory, self._delivered)
-            return [message.system, render.render(memory, self._records.settings.memory, messages)]
+            return [message.system, self._records.prompt(memory, messages)]
 
         tools = [tool.model_dump() for tool in message.tools]
         opening = Brief(system, tools, lambda _room: self._opening)

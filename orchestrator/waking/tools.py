@@ -10,10 +10,13 @@ from orchestrator.errors import Refused
 from orchestrator.home.history import Author
 from orchestrator.host import Records
 from orchestrator.memory import logs, requests
+from orchestrator.memory.changes import Refusal
+from orchestrator.memory.entries import SKILL_LIMIT
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
 from orchestrator.memory.secrets import refuse_secrets
 from orchestrator.model.toolbox import Toolbox
+from orchestrator.text import clip
 
 Request = TypeVar("Request")
 
@@ -36,13 +39,27 @@ def host_tools(records: Records) -> Toolbox:
                 operations = Operations(
                     change.memory, records.journal, settings, now, Author.CREATURE
                 )
-                return operation(operations, request)
+                try:
+                    return operation(operations, request)
+                except Refused as refusal:
+                    change.message = "Log a refusal"
+                    change.refused = [Refusal.of(operation.__name__, vars(request), str(refusal))]
+            raise Refused(change.refused[0].reason)
 
         return run
 
     def remember(request: requests.Remember) -> str:
         refuse_secrets(request.text)
         return "Your next dream will weigh this."  # It reads the call in the journal.
+
+    def load_skill(request: requests.LoadSkill) -> str:
+        memory = records.memory.read()
+        skill = memory.skill(request.name) or memory.skills.get(request.name.strip("[]"))
+        if skill is None:
+            names = ", ".join(known.name for known in memory.skills.values()) or "none"
+            raise Refused(f"There is no such skill. Your skills: {clip(names, 2000)}.")
+        origin = f"Written by the {skill.author} on {skill.at.date()}."
+        return f"{origin}\n\n{clip(skill.file, 4 * SKILL_LIMIT)}"
 
     def diary(request: requests.Diary) -> str:
         refuse_secrets(request.text)
@@ -66,6 +83,7 @@ def host_tools(records: Records) -> Toolbox:
     toolbox = Toolbox()
     toolbox.add("remember", requests.Remember, remember)
     toolbox.add("recall", requests.Recall, lambda request: as_text(records.recall(request.query)))
+    toolbox.add("load_skill", requests.LoadSkill, load_skill)
     toolbox.add("set_rule", requests.SetRule, at_once(Operations.set_rule, "Set a rule"))
     toolbox.add("drop_rule", requests.DropRule, at_once(Operations.drop_rule, "Drop a rule"))
     rewrite = at_once(Operations.rewrite_purpose, "Rewrite the purpose")

@@ -1,0 +1,155 @@
+"""A year of one creature's memory: whether the prompt stays in budget and a dream stays cheap.
+
+Wakes are written straight into the journal. Dreams, night passes and reflections are the real
+ones, with the scripted model. The machine's speed drifts over such a run, so the comparison is made
+at the end: a copy of the creature as it was early on, and the creature itself, dream in turns.
+"""
+
+import argparse
+import json
+import random
+import re
+import shutil
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, cast
+from unittest.mock import patch
+
+from orchestrator.clock import Clock
+from orchestrator.dreaming import dream as dreaming
+from orchestrator.dreaming.night import night_pass
+from orchestrator.dreaming.reflection import reflect
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.paths import Creature, Home
+from orchestrator.home.settings import Settings
+from orchestrator.host import Host, Records, found
+from orchestrator.life.owed import has_come, night_time, reflection_time
+from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.script import Answer, Request, Use, turn, use
+from orchestrator.model.scripted import ScriptedModel, as_scripted
+from orchestrator.sandbox.protocol import Sandbox
+from orchestrator.waking.ending import Ending, Outcome, record_ending
+
+EARLY, COMPARED = 30, 100
+SETTINGS = as_scripted(Settings())
+dice = random.Random(1)
+WORDS = ["".join(dice.choices("etaoinshrdlucmfw", k=dice.randint(3, 9))) for _ in range(5000)]
+
+
+class Calendar(Clock):
+    def __init__(self, time: datetime) -> None:
+        self.time = time
+
+    def now(self) -> datetime:
+        return self.time
+
+
+def sentence(words: int = 14) -> str:
+    return " ".join(dice.choices(WORDS, k=words))
+
+
+def operations(request: Request) -> Iterator[Use]:
+    """About two facts a dream. Two of five lasting ones replace nothing, so memory overflows."""
+    outputs = re.findall(r"(?m)^\[(e\d+)\] \$ .*\n +(.*)", request.opening)
+    known = re.findall(r"\[(o\d+)\] \(YLW", request.system)
+    for event, line in dice.sample(outputs, dice.randint(1, 3)):
+        given: dict[str, Any] = {"text": sentence(), "evidence": [{"event": event, "quote": line}]}
+        tier = dice.choices(["RED", "YLW", "GRN"], [2, 58, 40])[0]
+        if tier == "YLW" and known and dice.random() < 0.6:
+            given["supersedes"] = [known.pop(dice.randrange(len(known)))]
+        yield use("observe", tier=tier, **given)
+    if dice.random() < 0.3:
+        yield use("observe", text=sentence(), tier="YLW")
+    if dice.random() < 0.02:
+        rules = re.findall(r"\[(r\d+)\]", request.system)
+        full = len(rules) >= SETTINGS.memory.max_rules
+        yield use("set_rule", text=sentence(30), replaces=rules[0] if full else None)
+
+
+def script(request: Request) -> Answer:
+    if request.phase == Phase.REFLECTION:
+        sources = dice.sample(re.findall(r"\[(o\d+)\]", request.opening), 2)
+        insight = {"pattern": sentence(), "advice": sentence(), "sources": sources, "confidence": 1}
+        return turn(use("finish_reflection", summary=sentence(), insights=[insight]))
+    notes = f"- {sentence()}\n- {'Lesson: ' * (dice.random() < 0.1)}{sentence()}"
+    finish = use("finish_dream", reflection=sentence(40), briefing=sentence(), notes=notes)
+    return turn(*operations(request), finish)
+
+
+def live(creature: Creature, clock: Calendar, endpoint: Endpoint) -> dict[str, float]:
+    """One wake, its dream, and whatever else is due."""
+    seconds = []
+
+    def timed(*arguments: Any) -> None:
+        start = time.perf_counter()
+        commit(*arguments)
+        seconds.append(time.perf_counter() - start)
+
+    commit = dreaming.commit
+    with Records(creature, clock, SETTINGS) as records, patch.object(dreaming, "commit", timed):
+        journal, host = records.journal, Host(records, cast(Sandbox, None), endpoint)
+        started = journal.append(Phase.WAKE, Kind.WAKE_STARTED, commit=records.history.head())
+        for _ in range(8):
+            call = {"call": "", "tool": "bash", "input": {"command": sentence(4)}}
+            journal.append(Phase.WAKE, Kind.ACTION, sentence(), **call, error=False, ran=True)
+        record_ending(records, started, Ending(Outcome.SLEPT, summary=sentence(30)))
+        start = time.perf_counter()
+        assert dreaming.dream(host).record.outcome == "changed"
+        whole = time.perf_counter() - start
+        records.history.compact()
+        if has_come(records, night_time(records, records.memory.recorded())):
+            night_pass(host)
+        if has_come(records, reflection_time(records, records.memory.recorded())):
+            reflect(host)
+        memory = records.memory.read()
+        prompt = records.prompt(memory)
+    listed = prompt.partition("## Observations\n")[2].partition("\n## Skills")[0].splitlines()
+    return {
+        "apply_ms": seconds[0] * 1000,
+        "dream_ms": whole * 1000,
+        "observation_characters": sum(len(s) + 1 for s in listed if s.startswith(("- ", "  "))),
+        "prompt_characters": len(prompt),
+        "observations": len(memory.observations),
+        "candidates": len(memory.candidates),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dreams", type=int, default=3000)
+    dreams = parser.parse_args().dreams
+    step = timedelta(days=365) / 3000
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel(script) as model:
+        home, clock = Home(Path(folder)), Calendar(datetime(2030, 1, 1, tzinfo=UTC))
+        old, young, young_clock = home.place_for("old"), home.place_for("young"), clock
+        old.root.mkdir()
+        found(old, "Live for a year.", {}, clock)
+        lived, early = [], []
+        for number in range(1, dreams + 1):
+            clock.time += step
+            lived.append(live(old, clock, model.endpoint))
+            model.requests.clear()
+            if number == EARLY:
+                shutil.copytree(old.root, young.root)
+                young_clock = Calendar(clock.time)
+            if number > max(EARLY, dreams - COMPARED):
+                young_clock.time += step
+                early.append(live(young, young_clock, model.endpoint))
+            if number % 100 == 0:
+                print(number, {key: round(value) for key, value in lived[-1].items()}, flush=True)
+    report = {key: max(one[key] for one in lived) for key in lived[0] if not key.endswith("_ms")}
+    for key in ("apply", "dream"):
+        for when, runs in (("early", early), ("late", lived[-len(early) :])):
+            report[f"{key}_ms_{when}"] = round(statistics.median(r[f"{key}_ms"] for r in runs), 1)
+        report[f"{key}_ratio"] = round(report[f"{key}_ms_late"] / report[f"{key}_ms_early"], 2)
+    print(json.dumps(report))
+    over = report["observation_characters"] > SETTINGS.memory.observation_characters
+    raise SystemExit(over or report["apply_ratio"] > 2)
+
+
+if __name__ == "__main__":
+    main()

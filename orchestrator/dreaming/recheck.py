@@ -1,0 +1,64 @@
+"""Runs stored checks against the world as it is now, in a dream's sandbox and with no model."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from orchestrator.clock import Deadline, OutOfTime
+from orchestrator.dreaming.workshop import Workshop
+from orchestrator.errors import TorporError
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.host import Host
+from orchestrator.memory.entries import Memory, Observation, number_of
+from orchestrator.memory.secrets import redact
+from orchestrator.text import brief, last_lines
+
+
+@dataclass(frozen=True)
+class Recheck:
+    entry: Observation
+    passed: bool | None
+    """None when the sandbox could not settle it."""
+    output: str
+    event: Event | None
+    """Only a result that is news gets one, so that quiet nights do not fill the journal."""
+
+
+def recheck(host: Host, memory: Memory) -> list[Recheck]:
+    """If there are too many for one night, they take turns."""
+    entries = [entry for entry in memory.observations.values() if entry.check]
+    entries.sort(key=lambda entry: number_of(entry.id) <= memory.marks.last_rechecked)
+    done: list[Recheck] = []
+    with suppress(OutOfTime), _workshop(host) as workshop:
+        done.extend(_results(host, workshop, entries[: host.records.settings.night.rechecks]))
+    return done
+
+
+def require_passing(host: Host, check: str) -> None:
+    """For a check that the operator wants to store."""
+    with _workshop(host) as workshop:
+        passed, output = workshop.check(check, host.records.settings.night.recheck_seconds)
+    if not passed:
+        raise TorporError(
+            f"A check must exit 0 when it is stored, and this one does not: {brief(output, 300)}"
+        )
+
+
+def _workshop(host: Host) -> Workshop:
+    deadline = Deadline(host.records.settings.dream.max_minutes * 60, host.stop)
+    return Workshop(host, deadline, host.records.history.head())
+
+
+def _results(host: Host, workshop: Workshop, entries: list[Observation]) -> Iterator[Recheck]:
+    records = host.records
+    for entry in entries:
+        assert entry.check
+        passed, output = workshop.check(entry.check, records.settings.night.recheck_seconds)
+        if passed is False and workshop.is_used:  # An earlier check may have changed the copy.
+            workshop.close()
+            passed, output = workshop.check(entry.check, records.settings.night.recheck_seconds)
+        event = None
+        if passed == bool(entry.failed_check):
+            facts = {"entry": entry.id, "command": entry.check, "passed": passed}
+            event = records.journal.append(Phase.NIGHT, Kind.RECHECK, output, **facts)
+        yield Recheck(entry, passed, last_lines(redact(output)), event)

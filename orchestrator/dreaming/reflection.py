@@ -1,0 +1,146 @@
+"""Reflection: one structured answer over the most important entries."""
+
+from dataclasses import dataclass, field
+
+from orchestrator import bundled
+from orchestrator.clock import OutOfTime
+from orchestrator.errors import TorporError
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.history import Author
+from orchestrator.host import Host, Records
+from orchestrator.memory import logs
+from orchestrator.memory.changes import Changed, Refusal
+from orchestrator.memory.entries import Memory, Observation, number_of
+from orchestrator.memory.files import tidy
+from orchestrator.memory.insights import Answer, Reflecting, lasting
+from orchestrator.memory.render import observation_line
+from orchestrator.memory.secrets import redact
+from orchestrator.model.budget import BudgetReached
+from orchestrator.model.conversation import Brief, Conversation
+from orchestrator.model.faults import ModelFailed
+from orchestrator.model.meter import Meter
+from orchestrator.model.toolbox import Toolbox
+from orchestrator.text import brief, span
+
+_TURNS = 3
+"""One for the answer, and two more for a model that gets its form wrong."""
+
+
+@dataclass
+class Reflection:
+    outcome: str = "failed"
+    id: str | None = None
+    summary: str = ""
+    """The model's, or why it failed."""
+    proposed: int = 0
+    changes: list[Changed] = field(default_factory=list)
+    dropped: list[Refusal] = field(default_factory=list)
+    shared: list[str] = field(default_factory=list)
+    cost_usd: float = 0
+
+
+def reflect(host: Host) -> tuple[Reflection, TorporError | None]:
+    """Gives the fault that cut it short too, if one did. A failed one changes nothing."""
+    records, meter = host.records, host.meter(Phase.REFLECTION)
+    memory, result, error = records.memory.read(), Reflection(), None
+    if len(lasting(memory)) < 2:
+        raise TorporError(
+            f"{records.name} has fewer than two lasting entries, so there is nothing to reflect on."
+        )
+    records.journal.append(Phase.REFLECTION, Kind.REFLECTION_STARTED, model=meter.model.id)
+    shown: dict[str, Observation] = {}
+    try:
+        answer = _ask(records, meter, memory, shown)
+    except OutOfTime:
+        answer = f"It reached the limit of {span(meter.deadline.seconds)}."
+    except (ModelFailed, BudgetReached) as failure:
+        answer, error = str(failure), failure
+    if isinstance(answer, Answer):
+        result = _commit(records, answer, shown)
+    else:
+        result.summary = answer
+    result.cost_usd = meter.spent
+    facts = {key: getattr(result, key) for key in ("outcome", "id", "proposed", "cost_usd")}
+    records.journal.append(
+        Phase.REFLECTION,
+        Kind.REFLECTION_ENDED,
+        result.summary,
+        **facts,
+        dropped=len(result.dropped),
+    )
+    return result, error
+
+
+def _ask(
+    records: Records, meter: Meter, memory: Memory, shown: dict[str, Observation]
+) -> Answer | str:
+    """The answer, or what went wrong. Fills `shown`."""
+    answers: list[Answer] = []
+
+    def finish(answer: Answer) -> str:
+        answers.append(answer)
+        return "Done."
+
+    def opening(room: int) -> str:
+        shown.clear()
+        for entry in lasting(memory)[: limits.max_entries]:
+            if (size := len(observation_line(entry, memory.doubt(entry))) + 1) <= room:
+                shown[entry.id], room = entry, room - size
+        in_order = sorted(shown.values(), key=lambda entry: number_of(entry.id))
+        lines = "\n".join(observation_line(entry, memory.doubt(entry)) for entry in in_order)
+        today = records.settings.local(records.clock.now()).date()
+        return f"Reflect on the entries of {records.name}, oldest first. It is {today}.\n\n{lines}"
+
+    toolbox, limits = Toolbox(), records.settings.reflection
+    toolbox.add("finish_reflection", Answer, finish)
+    instructions = bundled.prompt(
+        "dreaming/reflection.md",
+        insights=limits.max_insights,
+        confidence=limits.min_confidence,
+        share=limits.share_confidence,
+    )
+    begin = Brief(lambda: [instructions, _setting(records, memory)], toolbox.definitions, opening)
+    with Conversation(meter, records.settings, begin) as conversation:
+        return toolbox.work_until("finish_reflection", conversation, _TURNS) or answers[0]
+
+
+def _setting(records: Records, memory: Memory) -> str:
+    parts = {
+        "The creature's purpose": [memory.purpose.text],
+        "Its rules": [r.text for r in memory.rules.values()][: records.settings.memory.max_rules],
+        "The pool of its group": [s.text for s in records.pools.read(records.settings.group)[-30:]],
+    }
+    return "\n\n".join(
+        "\n".join([f"# {title}\n", *(f"- {brief(text, 1000)}" for text in texts)])
+        for title, texts in parts.items()
+        if texts
+    )
+
+
+def _commit(records: Records, answer: Answer, shown: dict[str, Observation]) -> Reflection:
+    group, summary = records.settings.group, tidy(redact(answer.summary))
+    with records.memory.change(Author.REFLECTION, f"Reflect\n\n{summary}") as change:
+        memory, now = change.memory, records.clock.now()
+        work = Reflecting(memory, shown, records.settings, now)
+        work.apply(answer)
+        strongest = work.strongest if group else []
+        change.id, change.refused = memory.new_id("reflection-"), work.dropped
+        memory.marks.last_reflection = now
+        memory.marks.reflected_through = memory.marks.last_ids.get("o", 0)
+        memory.marks.has_shared |= bool(strongest)
+        changes = [step.shown() for step in change.steps()]
+        lines = "".join(f"- {c.action} {c.id}: {brief(c.text, 200)}\n" for c in changes)
+        change.appends[logs.NIGHTS] = (
+            f"## {records.settings.local(now):%Y-%m-%d %H:%M}, {change.id}\n\n"
+            f"{brief(summary, 2000)}\n"
+            f"{len(work.dropped)} of its {answer.size} proposals failed the checks.\n\n{lines}\n"
+        )
+    assert change.logged
+    if group and strongest:
+        records.pools.share(group, records.name, strongest)
+    pooled = {s.entry for s in records.pools.read(group) if s.creature == records.name}
+    shared = [entry.id for entry in strongest if entry.id in pooled]
+    outcome = "changed" if changes else "unchanged"
+    return Reflection(
+        outcome, change.id, summary, answer.size, changes, change.logged.refused, shared
+    )

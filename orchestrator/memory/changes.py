@@ -1,0 +1,172 @@
+"""One line of changes.jsonl: what a commit did to memory, computed from the two memories."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import BaseModel
+
+from orchestrator.home.history import Author
+from orchestrator.memory.entries import (
+    FORMAT,
+    Candidate,
+    Citation,
+    Entry,
+    Hold,
+    Item,
+    Memory,
+    Observation,
+    Purpose,
+    Rule,
+    Stage,
+)
+from orchestrator.memory.secrets import redact
+from orchestrator.text import brief
+
+
+class Action(StrEnum):
+    KEPT = "kept"
+    RESTORED = "restored"
+    RETIRED = "retired"
+    EDITED = "edited"
+    CONFIRMED = "confirmed"
+    DOUBTED = "doubted"
+    CLEARED = "cleared"
+    PINNED = "pinned"
+    UNPINNED = "unpinned"
+    HELPED = "helped"
+    BROKEN = "broken"
+    HELD = "held"
+    RELEASED = "released"
+    CANDIDATE = "candidate"
+    SIGHTED = "sighted"
+    RECALLED = "recalled"
+    READY = "ready"
+    PROMOTED = "promoted"
+    CLOSED = "closed"
+    DROPPED = "dropped"
+    REVERTED = "reverted"
+
+
+class Changed(BaseModel):
+    """A step as it is shown."""
+
+    action: Action
+    id: str
+    text: str
+    tier: str
+    """RED, YLW, GRN, `rule`, `skill` or `purpose`."""
+    basis: str
+    reason: str = ""
+    evidence: list[Citation] = []
+
+
+class Step(BaseModel):
+    action: Action
+    before: Item | None = None
+    after: Item | None = None
+    reason: str = ""
+    evidence: list[Citation] = []
+
+    @property
+    def item(self) -> Item:
+        item = self.after or self.before
+        assert item
+        return item
+
+    def shown(self) -> Changed:
+        item = self.item
+        item_id = item.entry_id if isinstance(item, Hold) else item.id
+        kind = {"r": "rule", "s": "skill", "p": "purpose"}.get(item_id[0], "")
+        name = f"{item.name}: " if hasattr(item, "name") else ""
+        return Changed(
+            action=self.action,
+            id=item_id,
+            text=name + item.text,
+            tier=getattr(item, "tier", kind),
+            basis=getattr(item, "basis", "claimed" if isinstance(item, Candidate) else ""),
+            reason=self.reason,
+            evidence=self.evidence,
+        )
+
+
+class Refusal(BaseModel):
+    tool: str
+    text: str
+    reason: str
+
+    @classmethod
+    def of(cls, tool: str, given: Mapping[str, Any], reason: str) -> "Refusal":
+        """Of a call, with what it was about."""
+        keys = ("text", "claim", "id", "name", "event", "command")
+        about = str(next((given[key] for key in keys if given.get(key)), ""))
+        return cls(tool=tool, text=brief(redact(about), 300), reason=brief(redact(reason), 600))
+
+
+class ChangeRecord(BaseModel):
+    format: int = FORMAT
+    id: str
+    """Such as `dream-3`, `night-2` or `operator-5`."""
+    at: datetime
+    author: Author
+    title: str
+    steps: list[Step] = []
+    refused: list[Refusal] = []
+    settled: list[int] = []
+    """The operator's messages that it cited or dismissed."""
+    undoes: str | None = None
+
+
+def steps_between(before: Memory, after: Memory, *, undoing: bool = False) -> list[Step]:
+    """From the two memories alone, whatever a model says that it did."""
+    old, new = before.items(), after.items()
+    remarks = {r.entry.id: (r.reason, r.evidence) for r in after.retired} | after.remarks
+    differing = [i for i, item in new.items() if (was := old.get(i)) is not item and was != item]
+    promoted = {getattr(new[item_id], "candidate", None) for item_id in differing}
+    steps = []
+    for item_id in [*differing, *(item_id for item_id in old if item_id not in new)]:
+        was, now = old.get(item_id), new.get(item_id)
+        action = Action.PROMOTED if item_id in promoted and not now else _action(was, now)
+        reason, evidence = remarks.get(item_id, ("", []))
+        if isinstance(now, Hold):
+            reason, evidence = now.reason, now.evidence
+        elif isinstance(now, Entry) and was is None:
+            evidence = now.evidence
+        if undoing and now:
+            action = Action.REVERTED if was else Action.RESTORED
+        steps.append(Step(action=action, before=was, after=now, reason=reason, evidence=evidence))
+    return steps
+
+
+def _action(was: Item | None, now: Item | None) -> Action:
+    if isinstance(was or now, Hold):
+        return Action.HELD if now else Action.RELEASED
+    if isinstance(now, Candidate):
+        return _candidates_action(was if isinstance(was, Candidate) else None, now)
+    if now is None:
+        return Action.DROPPED if isinstance(was, Candidate) else Action.RETIRED
+    if was is None:
+        return Action.KEPT
+    if isinstance(now, Purpose) or was.text != now.text or not isinstance(was, Entry):
+        return Action.EDITED
+    if isinstance(now, Entry) and was.pinned != now.pinned:
+        return Action.PINNED if now.pinned else Action.UNPINNED
+    if isinstance(was, Rule) and isinstance(now, Rule):
+        return Action.BROKEN if now.broken > was.broken else Action.HELPED
+    if isinstance(was, Observation) and isinstance(now, Observation) and was.tier == now.tier:
+        if (was.confirmed, was.confirmations) != (now.confirmed, now.confirmations):
+            return Action.CONFIRMED
+        return Action.DOUBTED if now.failed_check else Action.CLEARED
+    return Action.EDITED
+
+
+def _candidates_action(was: Candidate | None, now: Candidate) -> Action:
+    if not now.is_open:
+        return Action.CLOSED
+    if now.stage == Stage.READY and (was is None or was.stage != Stage.READY):
+        return Action.READY
+    if was is None:
+        return Action.CANDIDATE
+    seen = any(not s.recalled and s not in was.sightings for s in now.sightings)
+    return Action.SIGHTED if seen else Action.RECALLED

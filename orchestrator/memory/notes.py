@@ -1,0 +1,47 @@
+"""days/: each dream's notes on the day, and the lessons that are marked in them."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, tzinfo
+from pathlib import Path
+
+from orchestrator.text import decode, fold
+
+_BULLET = r"(?:[-*+•]|\d+[.)])"
+_LESSON = re.compile(
+    rf"^[ \t]*{_BULLET}?[ \t]*[*_]*(?:\[lesson\]:?|lesson[*_]*:)[*_]*[ \t]*"
+    rf"(?P<text>\S.*(?:\n[ \t]+(?!{_BULLET}\s)\S.*)*)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_HEADING = re.compile(r"## ([01]\d|2[0-3]):([0-5]\d), dream \d+, after (wake \d+)")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    text: str
+    at: datetime
+    context: str
+
+
+def path(day: date) -> str:
+    return f"days/{day}.md"
+
+
+def section(
+    when: datetime, dream: int, wake: int, text: str, is_news: Callable[[str], bool]
+) -> str:
+    """A lesson that is no news loses its mark, so that the night pass does not count it."""
+    text = _LESSON.sub(lambda m: m[0] if is_news(m["text"]) else f"Repeated: {m['text']}", text)
+    text = re.sub(r"(?m)^#{1,2} ", "### ", text)  # No line of it can pass for a dream's heading.
+    return f"## {when:%H:%M}, dream {dream}, after wake {wake}\n\n{text}\n\n"
+
+
+def lessons(folder: Path, day: date, zone: tzinfo | None) -> Iterator[Lesson]:
+    file = folder / path(day)
+    for part in re.split(r"(?m)^(?=## )", decode(file.read_bytes()) if file.is_file() else ""):
+        heading = _HEADING.match(part)
+        clock = time(int(heading[1]), int(heading[2])) if heading else time()
+        at = datetime.combine(day, clock, zone).astimezone(UTC)
+        for lesson in _LESSON.finditer(part):
+            yield Lesson(fold(lesson["text"]), at, heading[3] if heading else f"the notes of {day}")

@@ -1,0 +1,132 @@
+"""A group's shared insights: one text file a group, with a git history of its own."""
+
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from orchestrator.clock import Clock
+from orchestrator.errors import TorporError
+from orchestrator.home.disk import lock, make_folder
+from orchestrator.home.history import Author, History
+from orchestrator.home.paths import NAME, Home, Place
+from orchestrator.home.snapshot import Snapshot
+from orchestrator.memory.entries import FORMAT, Memory, Observation, same_text
+from orchestrator.memory.files import tidy
+from orchestrator.text import brief, decode, fold
+
+_FOLDER = "pools"
+_HEADER = (
+    f"<!-- Format {FORMAT}. One insight a line, after its origin. Delete a line to take it out. "
+    "A line that you add or reword without an origin counts as yours. -->"
+)
+_ORIGIN = re.compile(r"\[([\w-]+(?: \(destroyed\))?):(o\d+) (\d{4}-\d\d-\d\d)\]\s*")
+_BULLET = r"(?:[-*+•]|\d+[.)])\s+"
+
+
+@dataclass(frozen=True)
+class Shared:
+    text: str
+    creature: str = ""
+    """Empty for a line of the operator's."""
+    entry: str = ""
+    date: str = ""
+
+    @property
+    def origin(self) -> str:
+        return f"{self.creature}:{self.entry}" if self.creature else "operator"
+
+
+class Pools:
+    def __init__(self, home: Home, clock: Clock) -> None:
+        self._home, self._clock = home, clock
+        self.folder = home.groups / _FOLDER
+
+    def groups(self) -> list[str]:
+        return sorted(filter(NAME.fullmatch, (path.stem for path in self.folder.glob("*.md"))))
+
+    def read(self, group: str | None) -> list[Shared]:
+        """Oldest first."""
+        if group is not None and not NAME.fullmatch(group):
+            raise TorporError(f"{brief(group, 50)!r} cannot be a group's name.")
+        file = self.folder / f"{group}.md"
+        return _parse(decode(file.read_bytes())) if group and file.is_file() else []
+
+    def share(self, group: str, creature: str, insights: Sequence[Observation]) -> None:
+        def add(pool: list[Shared]) -> list[Shared]:
+            fresh = (i for i in insights if not any(same_text(i.text, s.text) for s in pool))
+            return pool + [Shared(i.text, creature, i.id, str(i.at.date())) for i in fresh]
+
+        self._change(group, add, Author.REFLECTION, f"Share insights of {creature}")
+
+    def _remove(self, group: str, unwanted: Sequence[Shared], author: Author, why: str) -> None:
+        self._change(group, lambda pool: [s for s in pool if s not in unwanted], author, why)
+
+    def take_out(self, group: str, number: int) -> Shared:
+        """For the operator, by its number in the list."""
+        if not 0 < number <= len(pool := self.read(group)):
+            raise TorporError(
+                f"The pool has no insight {number}. `torpor pool list {group}` numbers them."
+            )
+        self._remove(group, [pool[number - 1]], Author.OPERATOR, "Take an insight out")
+        return pool[number - 1]
+
+    def withdraw(self, creature: str, memory: Memory) -> None:
+        """Takes out what the creature has retired, rewritten or come to doubt."""
+
+        def is_void(shared: Shared) -> bool:
+            entry = memory.observations.get(shared.entry)
+            return entry is None or not entry.sources or bool(memory.doubt(entry))
+
+        for group in self.groups() if memory.marks.has_shared else ():
+            if void := [s for s in self.read(group) if s.creature == creature and is_void(s)]:
+                self._remove(group, void, Author.NIGHT_PASS, f"Withdraw what {creature} gave up")
+
+    def disown(self, creature: str) -> None:
+        """Keeps a destroyed creature's insights from being taken for those of a namesake."""
+
+        def renamed(pool: list[Shared]) -> list[Shared]:
+            gone = f"{creature} (destroyed)"
+            return [replace(s, creature=gone) if s.creature == creature else s for s in pool]
+
+        for group in self.groups():
+            self._change(group, renamed, Author.OPERATOR, f"Note that {creature} was destroyed")
+
+    def _change(
+        self, group: str, edit: Callable[[list[Shared]], list[Shared]], author: Author, why: str
+    ) -> None:
+        history = self._history()
+        with history.exclusive():
+            if edits := history.hand_edits(_FOLDER, Snapshot(self.folder)):
+                history.commit(edits, Author.OPERATOR, "Edit a pool by hand")
+            if (edited := edit(pool := self.read(group))) != pool:
+                history.commit({f"{_FOLDER}/{group}.md": _text(group, edited)}, author, why)
+
+    def _history(self) -> History:
+        root = self._home.groups
+        with lock(self._home.root / ".locks" / "groups"):
+            if not (root / ".git").exists():  # Made aside, so that it is whole or absent.
+                shutil.rmtree(draft := root / ".new", ignore_errors=True)
+                make_folder(draft)
+                History(Place(draft), self._clock, (_FOLDER,)).begin({}, "Begin the pools")
+                (draft / ".git").rename(root / ".git")
+                draft.rmdir()
+        return History(Place(root), self._clock, (_FOLDER,))
+
+
+def _text(group: str, pool: list[Shared]) -> bytes:
+    lines = [f"- {f'[{s.origin} {s.date}] ' * bool(s.creature)}{s.text}" for s in pool]
+    return "\n".join([f"# Shared insights of {group}", "", _HEADER, "", *lines, ""]).encode()
+
+
+def _parse(text: str) -> list[Shared]:
+    if (version := re.search(r"(?m)^<!-- Format (\d{1,9})", text)) and int(version[1]) > FORMAT:
+        raise TorporError("A group's pool was written by a newer Torpor. Upgrade to open it.")
+    text = re.sub(r"(?ms)^<!--.*?-->|^#[^\n]*", "", tidy(text))
+    found = []
+    # A line goes on until a blank line, a bullet or an origin.
+    for part in re.split(rf"\n\s*\n|\n(?=\s*(?:{_BULLET}|\[[\w-]+:o\d))", text):
+        if line := re.sub(rf"^{_BULLET}", "", fold(part)):
+            origin = _ORIGIN.match(line)
+            found.append(Shared(line[origin.end() :], *origin.groups()) if origin else Shared(line))
+    return found

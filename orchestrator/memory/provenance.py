@@ -1,0 +1,65 @@
+"""provenance/: Torpor's own record of every item's origin, and of how far each process has come.
+
+Items are spread over files by id, so a change rewrites one small file however large memory grows.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
+
+from pydantic import TypeAdapter, ValidationError
+
+from orchestrator.errors import TorporError
+from orchestrator.memory.entries import FORMAT, Item, Memory, number_of
+from orchestrator.text import decode
+
+FOLDER = "provenance/"
+STATE = f"{FOLDER}state.json"
+_IDS_PER_FILE = 250
+_ITEM: TypeAdapter[Item] = TypeAdapter(Item)
+
+
+class Damaged(TorporError):
+    pass
+
+
+def write(memory: Memory, present: Mapping[str, bytes]) -> dict[str, bytes | None]:
+    """The files that differ from those `present`."""
+    parts: dict[tuple[str, int], list[Item]] = defaultdict(list)
+    for shelf in (memory.observations, memory.rules, memory.skills, memory.candidates):
+        for item_id in sorted(shelf, key=number_of):
+            parts[item_id[0], number_of(item_id) // _IDS_PER_FILE].append(shelf[item_id])
+    changes: dict[str, bytes | None] = {path: None for path in present if _is_part(path)}
+    for (letter, number), items in parts.items():
+        path = f"{FOLDER}{letter}-{number:05}.jsonl"
+        if path in present and _items(present[path]) == tuple(items):
+            del changes[path]
+        else:
+            lines = (f"{item.model_dump_json(exclude_defaults=True)}\n" for item in items)
+            changes[path] = "".join(lines).encode()
+    changes[STATE] = f"{memory.model_dump_json(indent=1)}\n".encode()
+    return {path: data for path, data in changes.items() if present.get(path) != data}
+
+
+def read(files: Mapping[str, bytes]) -> Memory:
+    """The memory as Torpor last wrote it."""
+    try:
+        values = json.loads(decode(files[STATE]))
+        if values["format"] > FORMAT:
+            raise TorporError("This memory was written by a newer Torpor. Upgrade to open it.")
+        memory = Memory.model_validate(values)
+        for path in sorted(filter(_is_part, files)):
+            memory.fill(_items(files[path]))
+    except (ValidationError, ValueError, LookupError, TypeError) as error:
+        raise Damaged(f"A commit has damaged .self/{FOLDER}. Revert that commit.") from error
+    return memory
+
+
+def _is_part(path: str) -> bool:
+    return path.startswith(FOLDER) and path.endswith(".jsonl")
+
+
+@lru_cache(maxsize=64)
+def _items(data: bytes) -> tuple[Item, ...]:
+    return tuple(_ITEM.validate_json(line) for line in data.splitlines())

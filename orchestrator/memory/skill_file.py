@@ -1,0 +1,35 @@
+"""SKILL.md in the Agent Skills format: a name and a description in YAML, then the steps."""
+
+import json
+import re
+
+from orchestrator.text import fold
+
+PATH = re.compile(r"skills/([^/]+)/SKILL\.md", re.IGNORECASE)
+_FRONT = re.compile(r"---\n(.*?)\n---(?:\n|\Z)", re.DOTALL)
+
+
+def path(name: str) -> str:
+    return f"skills/{name}/SKILL.md"
+
+
+def write(name: str, description: str, body: str) -> str:
+    described = json.dumps(description, ensure_ascii=False)  # A JSON string is a YAML string.
+    return f'---\nname: "{name}"\ndescription: {described}\n---\n\n{body}'
+
+
+def description(file: str) -> str:
+    """From the front matter, also where that is not quite YAML. Failing that, the first line."""
+    import yaml
+
+    front = _FRONT.match(file)
+    header, body = (front[1], file[front.end() :]) if front else ("", file)
+    try:
+        fields = yaml.load(header[:10_000], yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        fields = dict(re.findall(r"(?m)^(\w+):(.*(?:\n[ \t].*)*)", header))
+    if isinstance(fields, dict):
+        for key, value in fields.items():
+            if key.lower() == "description" and isinstance(value, str) and value.strip():
+                return fold(value)
+    return fold(body.strip().partition("\n")[0].lstrip("#")) or "No description."
