@@ -2,20 +2,20 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from orchestrator.clock import Clock
 from orchestrator.home.database import Database
 from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.search import INSERT, TABLE, Matches, matches
+from orchestrator.home.terms import indexed, quoted, trigrams
 from orchestrator.home.typed import Typed
 from orchestrator.text import storable, storable_json
-
-TOKENIZER = "porter unicode61 remove_diacritics 2"
 
 _MIGRATIONS = [
     f"""
@@ -29,13 +29,33 @@ _MIGRATIONS = [
     CREATE TRIGGER no_delete BEFORE DELETE ON events
         BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
     CREATE TABLE typed (
-        event INTEGER NOT NULL, lasts INTEGER NOT NULL, writes_file INTEGER NOT NULL,
-        words TEXT NOT NULL
+        id INTEGER PRIMARY KEY, event INTEGER NOT NULL, lasts INTEGER NOT NULL,
+        writes_file INTEGER NOT NULL, words TEXT NOT NULL
     );
-    CREATE VIRTUAL TABLE search USING fts5 (body, content = '', tokenize = '{TOKENIZER}')
+    CREATE VIRTUAL TABLE typed_phrases USING fts5 (
+        words, content = '', columnsize = 0, tokenize = "ascii tokenchars '_./-'"
+    );
+    CREATE VIRTUAL TABLE output_trigrams USING fts5 (
+        output, content = '', columnsize = 0, detail = none, tokenize = 'trigram case_sensitive 1'
+    );
+    CREATE TABLE places (
+        place INTEGER PRIMARY KEY, event INTEGER NOT NULL, wake INTEGER NOT NULL,
+        author TEXT NOT NULL, length INTEGER NOT NULL
+    );
+    {TABLE}
     """
 ]
 _PAGE = 500
+
+
+class Place(NamedTuple):
+    """A searchable event. Places are numbered without gaps, so neighbours differ by one."""
+
+    event: int
+    wake: int
+    author: str
+    length: int
+    """In bytes, which are closer than characters to saying the same in every script."""
 
 
 class Journal(Database):
@@ -45,31 +65,55 @@ class Journal(Database):
         self.listener: Callable[[Event], None] | None = None
 
     def append(self, phase: Phase, kind: Kind, text: str = "", /, **data: Any) -> Event:
-        text, data, at = storable(text), storable_json(data), self._clock.now()
+        at = self._clock.now()
         with self.transaction(durable=phase == Phase.OPERATOR):
-            last = self._db.execute("SELECT id, wake FROM events ORDER BY id DESC LIMIT 1")
-            number, wake = last.fetchone() or (0, 0)
-            wake += kind == Kind.WAKE_STARTED
-            event = Event(number + 1, at, wake, phase, kind, text, data)
-            encoded = json.dumps(data, ensure_ascii=False)
-            self._db.execute(
-                "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (event.id, at.timestamp(), wake, phase, kind, encoded, text),
-            )
-            self._index(event)
+            event = self._insert(at, phase, kind, text, data)
         if self.listener:
             self.listener(event)
         return event
 
+    def extend(self, events: Iterable[tuple[datetime, Phase, Kind, str, dict[str, Any]]]) -> None:
+        """Loads a history in one transaction. The listener hears none of it."""
+        with self.transaction():
+            for event in events:
+                self._insert(*event)
+
+    def _insert(
+        self, at: datetime, phase: Phase, kind: Kind, text: str, data: dict[str, Any]
+    ) -> Event:
+        text, data = storable(text), storable_json(data)
+        last = self._db.execute("SELECT id, wake FROM events ORDER BY id DESC LIMIT 1")
+        number, wake = last.fetchone() or (0, 0)
+        wake += kind == Kind.WAKE_STARTED
+        event = Event(number + 1, at, wake, phase, kind, text, data)
+        encoded = json.dumps(data, ensure_ascii=False)
+        self._db.execute(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (event.id, at.timestamp(), wake, phase, kind, encoded, text),
+        )
+        self._index(event)
+        return event
+
     def _index(self, event: Event) -> None:
         if body := searchable_text(event):
-            self._db.execute("INSERT INTO search (rowid, body) VALUES (?, ?)", (event.id, body))
+            place = self._db.execute(
+                "INSERT INTO places VALUES (NULL, ?, ?, ?, ?)",
+                Place(event.id, event.wake, _author(event), len(body.encode())),
+            ).lastrowid
+            self._db.execute(INSERT, (place, indexed(body, event.at.date())))
+        if event.kind == Kind.ACTION:
+            self._db.execute(
+                "INSERT INTO output_trigrams (rowid, output) VALUES (?, ?)", (event.id, event.text)
+            )
         for call in event.data["calls"] if event.kind == Kind.REPLY else ():
             typed = Typed.into(call["name"], call["input"])
             lasts = event.phase == Phase.WAKE or "text" in call["input"]  # A copy is thrown away.
-            self._db.execute(
-                "INSERT INTO typed VALUES (?, ?, ?, ?)",
+            row = self._db.execute(
+                "INSERT INTO typed VALUES (NULL, ?, ?, ?, ?)",
                 (event.id, lasts, typed.writes_file, typed.words),
+            ).lastrowid
+            self._db.execute(
+                "INSERT INTO typed_phrases (rowid, words) VALUES (?, ?)", (row, typed.words)
             )
 
     def get(self, number: int) -> Event | None:
@@ -100,15 +144,30 @@ class Journal(Database):
     def search(self, match: str, limit: int) -> list[Event]:
         """The best events for an FTS5 expression."""
         ranked = self._db.execute(
-            "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rank LIMIT ?", (match, limit)
+            "SELECT event FROM (SELECT rowid, rank FROM search(?) ORDER BY rank LIMIT ?) AS found "
+            "JOIN places ON place = found.rowid ORDER BY rank",
+            (match, limit),
         )
         return [event for (number,) in ranked.fetchall() if (event := self.get(number))]
 
+    def matches(self, terms: Sequence[str], limit: int, *, prune: bool = True) -> Matches:
+        """The places that match best, and at least `limit` of them if there are as many."""
+        return matches(self._db, terms, limit, prune=prune)
+
+    def places(self, numbers: Iterable[int]) -> dict[int, Place]:
+        query = "SELECT places.* FROM json_each(?) JOIN places ON place = value"
+        rows = self._db.execute(query, (json.dumps(sorted(numbers)),))
+        return {number: Place(*rest) for number, *rest in rows}
+
     def holding(self, text: str, limit: int) -> list[Event]:
-        """The newest events with this exact text in them, for scripts that have no word breaks."""
-        return self._select(
-            "WHERE instr(text, ?1) OR instr(data, ?1) ORDER BY id DESC LIMIT ?2", text, limit
+        """The newest searchable events with this exact text in them. No index helps."""
+        rows = self._db.execute(
+            "SELECT events.* FROM places CROSS JOIN events ON id = event WHERE instr(text, ?1) OR "
+            "instr(coalesce(json_extract(data, '$.input.command'), json_extract(data, '$.input')),"
+            " ?1) ORDER BY place DESC LIMIT ?2",
+            (text, limit),
         )
+        return list(map(_event, rows))
 
     def first_typed(self, phrase: str, output: Event, *, by_any_call: bool) -> int | None:
         """The first reply in which a model typed these words where they could reach this output.
@@ -118,10 +177,22 @@ class Journal(Database):
         start = Kind.DREAM_STARTED if output.phase == Phase.DREAM else Kind.EVALUATION_STARTED
         turn = self._last_before(Kind.REPLY, output.id)
         phase = turn if output.phase == Phase.WAKE else self._last_before(start, output.id)
+        rows, order = "typed", "id"
+        if any(map(str.isalnum, phrase)):  # The index narrows the search, and `instr` decides.
+            rows = "typed_phrases(:match) AS found CROSS JOIN typed ON id = found.rowid"
+            order = "found.rowid"
         row = self._db.execute(
-            "SELECT event FROM typed WHERE event < ? AND (lasts OR event >= ?) "
-            "AND (? OR writes_file OR event >= ?) AND instr(words, ?) LIMIT 1",
-            (output.id, phase, by_any_call, turn, f" {phrase} "),
+            f"SELECT event FROM {rows} WHERE event < :output AND (lasts OR event >= :phase) "
+            "AND (:any OR writes_file OR event >= :turn) AND instr(typed.words, :words) "
+            f"ORDER BY {order} LIMIT 1",
+            {
+                "match": quoted(phrase),
+                "words": f" {phrase} ",
+                "output": output.id,
+                "phase": phase,
+                "turn": turn,
+                "any": by_any_call,
+            },
         ).fetchone()
         return int(row[0]) if row else None
 
@@ -131,8 +202,15 @@ class Journal(Database):
 
     def outputs_holding(self, text: str, before: int) -> Iterator[Event]:
         """The actions before an event that have this text in their output, newest first."""
-        query = "WHERE kind = ? AND id < ? AND instr(text, ?) ORDER BY id DESC LIMIT 20"
-        while page := self._select(query, Kind.ACTION, before, text):
+        if narrowed := trigrams(text):
+            query = (
+                "WHERE id IN (SELECT id FROM output_trigrams(?) AS found "
+                "CROSS JOIN events ON id = found.rowid WHERE found.rowid < ? AND instr(text, ?) "
+                "ORDER BY found.rowid DESC LIMIT 20) ORDER BY id DESC"
+            )
+        else:
+            query = "WHERE kind = ? AND id < ? AND instr(text, ?) ORDER BY id DESC LIMIT 20"
+        while page := self._select(query, narrowed or Kind.ACTION, before, text):
             yield from page
             before = page[-1].id
 
@@ -148,6 +226,11 @@ def searchable_text(event: Event) -> str:
     spoken = event.kind == Kind.REPLY and event.phase == Phase.WAKE
     told = event.kind in (Kind.MESSAGE, Kind.DREAM_ENDED, Kind.EVALUATION_ENDED)
     return event.text if spoken or told else ""
+
+
+def _author(event: Event) -> str:
+    usual = "operator" if event.kind == Kind.MESSAGE else "creature"
+    return str(event.data.get("author") or usual)
 
 
 def _event(row: sqlite3.Row) -> Event:

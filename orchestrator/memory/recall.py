@@ -1,51 +1,59 @@
 """Search over the journal and all of memory. Any text is a valid query."""
 
-import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
+from datetime import date
+from functools import lru_cache
 from pathlib import Path
 
+from orchestrator.home import search
 from orchestrator.home.events import Event, Kind, Phase
-from orchestrator.home.journal import TOKENIZER, Journal, searchable_text
-from orchestrator.memory import logs
-from orchestrator.memory.entries import Memory, Observation, Retirement, Rule
+from orchestrator.home.journal import Journal, searchable_text
+from orchestrator.home.search import Matches
+from orchestrator.home.terms import STOP_WORDS, indexed, query_terms, words
+from orchestrator.memory import ranking
+from orchestrator.memory.entries import Memory
+from orchestrator.memory.passages import Hit, Past, day, present
 from orchestrator.text import fold, storable
 
+__all__ = ["Hit", "as_text", "best_events", "recall"]
+
+_LONGEST_QUERY = 2000
 _EXCERPT = 400
-_MAX_TERMS = 32
-_STOP_WORDS = re.compile(
-    "a|an|and|are|at|be|by|did|do|does|for|from|how|i|in|is|it|my|of|on|or|that|the|this|to|was"
-    "|were|what|when|where|which|who|why|with"
-)
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
-
-
-@dataclass(frozen=True)
-class Hit:
-    id: str
-    kind: str
-    date: str
-    text: str
-    retired: str | None = None
-    """Why, if it was."""
+_STRONG = 0.7
+"""A passage leads if it holds this much of the query, compared with the best event."""
+_RETIRED = 0.5
+"""What a retired entry's score counts for, so that it follows the entry that replaced it."""
 
 
 def recall(query: str, memory: Memory, folder: Path, journal: Journal, limit: int) -> list[Hit]:
-    """Entries first, since they are the distilled part, and then events."""
-    terms = _terms(query)
-    if not terms:
+    """Strong matches in memory, since it is the distilled part, then events, then weak matches."""
+    query = storable(query).strip()[:_LONGEST_QUERY]
+    if not query or limit < 1:
         return []
-    match = " OR ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
-    # The index knows words. Symbols, and scripts without spaces, are looked for as they are.
-    literal = [term for term in terms if _UNSPACED.search(term) or not re.search(r"\w", term)]
-    entries = _search(list(_entries(memory, folder)), match, literal)
-    found = [event for term in literal for event in journal.holding(term, limit)]
-    events = {e.id: e for e in [*found, *journal.search(match, limit)] if searchable_text(e)}
-    hits = entries[: max(limit // 2, limit - len(events))] + list(map(_hit, events.values()))
-    return [replace(hit, text=_excerpt(hit.text, terms)) for hit in hits[:limit]]
+    past, index = _index(Past.read(folder))
+    current = present(memory, folder)
+    if terms := query_terms(query):
+        in_journal = journal.matches(terms, limit)
+        in_memory = _match(index, len(past), current, terms, limit)
+        events = best_events(query, in_journal, journal, limit)
+        strong, weak = _sift([*past, *current], in_memory, in_journal)
+    else:  # Punctuation alone, which no index holds.
+        events = journal.holding(query, limit)
+        strong, weak = [hit for hit in reversed([*past, *current]) if query in hit.text], []
+    strong, weak = _unless_restored(strong, current), _unless_restored(weak, current)
+    lead = max((limit + 1) // 2, limit - len(events))
+    hits = [*strong[:lead], *map(_hit, events), *weak][:limit]
+    sought = {query, *query.split(), *words(query)} - STOP_WORDS
+    return [replace(hit, text=_excerpt(hit.text, sought)) for hit in hits]
+
+
+def best_events(query: str, found: Matches, journal: Journal, limit: int) -> list[Event]:
+    places = journal.places(ranking.surroundings(found.best))
+    ranked = ranking.rank(query, found.best, places)[:limit]
+    return [event for number in ranked if (event := journal.get(places[number].event))]
 
 
 def as_text(hits: Sequence[Hit]) -> str:
@@ -57,44 +65,67 @@ def as_text(hits: Sequence[Hit]) -> str:
     return "\n".join(lines) or "Nothing found. Try other words."
 
 
-def _terms(query: str) -> list[str]:
-    pieces = storable(query).split()
-    terms = [term for piece in pieces if (term := piece.strip(".,;:!?\"'()[]{}*"))] or pieces
-    telling = [term for term in terms if not _STOP_WORDS.fullmatch(term.lower())]
-    return list(dict.fromkeys(telling or terms))[:_MAX_TERMS]
-
-
-def _entries(memory: Memory, folder: Path) -> Iterator[Hit]:
-    yield Hit("purpose", "purpose", _day(memory.purpose.at), memory.purpose.text)
-    for entry in memory.entries():
-        yield _entry_hit(entry)
-    for waiting in memory.candidates.values():
-        yield Hit(waiting.id, "unverified claim", _day(waiting.sightings[-1].at), waiting.text)
-    for retirement in logs.records(folder, logs.RETIRED, Retirement):
-        yield replace(_entry_hit(retirement.entry), retired=retirement.reason)
-    for diary in logs.newest_first(folder, logs.DIARY):
-        for part in filter(str.strip, re.split(r"(?m)^## (?=\d{4}-\d\d-\d\d)", diary)):
-            dated = re.match(r"(\d{4}-\d\d-\d\d).*\n", part)
-            yield Hit(
-                "diary", "diary", dated[1] if dated else "", part[dated.end() if dated else 0 :]
-            )
-
-
-def _entry_hit(entry: Observation | Rule) -> Hit:
-    kind = f"{entry.tier} observation" if isinstance(entry, Observation) else "rule"
-    return Hit(entry.id, kind, _day(entry.at), entry.text)
-
-
-def _search(entries: list[Hit], match: str, literal: list[str]) -> list[Hit]:
+@lru_cache(maxsize=4)
+def _index(past: Past) -> tuple[Sequence[Hit], bytes]:
+    """The passages and a database of them. The key is the files' text, so no edit goes unseen."""
+    passages = past.passages()
     with closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f"CREATE VIRTUAL TABLE t USING fts5 (body, tokenize = '{TOKENIZER}')")
-        db.executemany(
-            "INSERT INTO t (rowid, body) VALUES (?, ?)", enumerate(e.text for e in entries)
-        )
-        rows = db.execute("SELECT rowid FROM t WHERE t MATCH ? ORDER BY rank", (match,))
-        ranked = [entries[position] for (position,) in rows]
-    exact = [entry for entry in entries if any(term in entry.text for term in literal)]
-    return list(dict.fromkeys(exact + ranked))
+        db.execute(search.TABLE)
+        _insert(db, passages, 1)
+        return passages, db.serialize()
+
+
+def _match(
+    index: bytes, size: int, current: Sequence[Hit], terms: Sequence[str], limit: int
+) -> Matches:
+    """Searches a copy of the past's index with the present added, which the past never hides."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.deserialize(index)
+        _insert(db, current, size + 1)
+        rows = range(size + 1, size + 1 + len(current))
+        return search.matches(db, terms, limit + len(current), prune=False, keep=rows)
+
+
+def _insert(db: sqlite3.Connection, passages: Sequence[Hit], first_row: int) -> None:
+    bodies = (indexed(hit.text, _date(hit.date)) for hit in passages)
+    with db:
+        db.executemany(search.INSERT, enumerate(bodies, first_row))
+
+
+def _date(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        return None
+
+
+def _sift(
+    passages: Sequence[Hit], in_memory: Matches, in_journal: Matches
+) -> tuple[list[Hit], list[Hit]]:
+    """The strong passages and the weak. Two indexes' scores do not compare, but terms held do."""
+    size = in_memory.size + in_journal.size
+    weights = {
+        term: search.rarity(count + in_journal.counts[term], size)
+        for term, count in in_memory.counts.items()
+    }
+
+    def held(terms: Iterable[str]) -> float:
+        return sum(weights[term] for term in terms)
+
+    def score(row: int) -> float:
+        return sum(in_memory.best[row].values()) * (_RETIRED if passages[row - 1].retired else 1)
+
+    bar = _STRONG * max(map(held, in_journal.best.values()), default=0)
+    strong: list[Hit] = []
+    weak: list[Hit] = []
+    for row in sorted(in_memory.best, key=lambda row: (score(row), row), reverse=True):
+        (strong if held(in_memory.best[row]) >= bar else weak).append(passages[row - 1])
+    return strong, weak
+
+
+def _unless_restored(hits: Sequence[Hit], current: Sequence[Hit]) -> list[Hit]:
+    live = {(hit.id, hit.text) for hit in current}
+    return [hit for hit in hits if not (hit.retired and (hit.id, hit.text) in live)]
 
 
 def _hit(event: Event) -> Hit:
@@ -105,20 +136,20 @@ def _hit(event: Event) -> Hit:
         Kind.DREAM_ENDED: "dream",
         Kind.EVALUATION_ENDED: "evaluation",
     }
-    return Hit(event.label, kinds[event.kind], _day(event.at), searchable_text(event))
+    return Hit(event.label, kinds[event.kind], day(event.at), searchable_text(event))
 
 
-def _day(moment: datetime) -> str:
-    return moment.date().isoformat()
-
-
-def _excerpt(text: str, terms: list[str]) -> str:
+def _excerpt(text: str, terms: Collection[str]) -> str:
     """The stretch that holds the most of the terms."""
     text = fold(text)
     if len(text) <= _EXCERPT:
         return text
-    stems = [term.lower()[: max(4, len(term) - 3)] for term in terms]
-    starts = range(0, len(text), _EXCERPT // 2)
-    start = max(starts, key=lambda at: sum(s in text[at : at + _EXCERPT].lower() for s in stems))
+    stems = {term.casefold()[: max(4, len(term) - 3)] for term in terms}
+    stems |= {term.casefold() for term in terms}
+
+    def held(at: int) -> int:
+        return sum(map(text[at : at + _EXCERPT].casefold().__contains__, stems))
+
+    start = max(range(0, len(text) - _EXCERPT // 2, _EXCERPT // 2), key=held)
     end = start + _EXCERPT
     return f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}"

@@ -1,0 +1,104 @@
+"""How much of the evidence for a LoCoMo-format file's questions recall puts in its top ten.
+
+Each conversation gets a journal, and each session is a wake. The last line is JSON.
+"""
+
+import argparse
+import json
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from orchestrator.clock import Clock
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.history import Author
+from orchestrator.home.journal import Journal
+from orchestrator.home.terms import STOP_WORDS, quoted, words
+from orchestrator.memory.entries import Memory, Purpose
+from orchestrator.memory.recall import recall
+
+START = datetime(2000, 1, 1, tzinfo=UTC)
+NO_MEMORY = Memory(purpose=Purpose(text="", at=START, author=Author.OPERATOR, operator_text=""))
+
+
+class SessionClock(Clock):
+    moment = START
+
+    def now(self) -> datetime:
+        return self.moment
+
+    def set(self, written: str) -> None:
+        """Stays where it is if the date cannot be read."""
+        with suppress(ValueError):
+            self.moment = datetime.strptime(written, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
+        with suppress(ValueError):
+            self.moment = datetime.fromisoformat(written).replace(tzinfo=UTC)
+
+
+def live(conversation: dict[str, Any], journal: Journal, clock: SessionClock) -> dict[str, str]:
+    """Gives the event that each turn became. A shared picture is there as its caption."""
+    labels = {}
+    sessions = [key for key in conversation if re.fullmatch(r"session_\d+", key)]
+    for session in sorted(sessions, key=lambda key: int(key.removeprefix("session_"))):
+        clock.set(conversation.get(f"{session}_date_time") or "")
+        journal.append(Phase.WAKE, Kind.WAKE_STARTED)
+        for turn in conversation[session]:
+            text = "\n".join(filter(None, [turn["text"], turn.get("blip_caption")]))
+            event = journal.append(Phase.WAKE, Kind.MESSAGE, text, author=turn.get("speaker"))
+            labels[turn["dia_id"]] = event.label
+    return labels
+
+
+def ask(sample: dict[str, Any]) -> Iterator[tuple[int, float, float]]:
+    """Each question's category, recall's result and plain BM25's. Unknown turns are left out."""
+    clock = SessionClock()
+    with tempfile.TemporaryDirectory() as folder, Journal(Path(folder, "j.db"), clock) as journal:
+        labels = live(sample["conversation"], journal, clock)
+        for question in sample["qa"]:
+            named = [
+                turn
+                for given in question.get("evidence", [])
+                for turn in ([given] if given in labels else re.split(r"[;,\s]+", str(given)))
+            ]
+            wanted = {labels[turn] for turn in named if turn in labels}
+            if wanted and (category := int(question["category"])) in (1, 2, 3, 4):
+                query = question["question"]
+                ours = {hit.id for hit in recall(query, NO_MEMORY, Path(folder), journal, 10)}
+                plain = plain_bm25(query, journal)
+                yield category, len(wanted & ours) / len(wanted), len(wanted & plain) / len(wanted)
+
+
+def plain_bm25(query: str, journal: Journal) -> set[str]:
+    """FTS5's own top ten for the query's words, stop words apart."""
+    match = " OR ".join(quoted(word) for word in set(words(query)) - STOP_WORDS)
+    return {event.label for event in journal.search(match, 10)} if match else set()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    categories, baseline = defaultdict(list), []
+    for sample in json.loads(parser.parse_args().file.read_bytes()):
+        for category, share, plain in ask(sample):
+            categories[category].append(share)
+            baseline.append(plain)
+    shares = [share for results in categories.values() for share in results]
+    if not shares:
+        parser.error("The file has no question of categories 1 to 4 with evidence.")
+    result = {
+        "recall_at_10": round(mean(shares), 4),
+        "plain_bm25": round(mean(baseline), 4),
+        "questions": len(shares),
+        "by_category": {key: round(mean(categories[key]), 4) for key in sorted(categories)},
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()
