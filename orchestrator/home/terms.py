@@ -21,6 +21,18 @@ _STOP_WORDS = """
     you your
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
+# The stemmer only strips endings.
+_IRREGULAR = """
+    become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought
+    catch/caught child/children choose/chose/chosen come/came draw/drew/drawn drive/drove/driven
+    eat/ate/eaten fall/fell/fallen feel/felt find/found fly/flew/flown forget/forgot/forgotten
+    freeze/froze/frozen get/got/gotten give/gave/given go/went/gone grow/grew/grown hang/hung
+    hear/heard hide/hid/hidden hold/held keep/kept know/knew/known lead/led leave/left lose/lost
+    make/made mean/meant meet/met pay/paid person/people run/ran say/said see/saw/seen sell/sold
+    send/sent sleep/slept speak/spoke/spoken spend/spent take/took/taken teach/taught tell/told
+    think/thought throw/threw/thrown win/won write/wrote/written
+"""
+_FORMS = {word: forms.split("/") for forms in _IRREGULAR.split() for word in forms.split("/")}
 
 _HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _IDEOGRAPH = re.compile(f"[{_HAN}]")
@@ -58,7 +70,8 @@ def query_terms(query: str) -> list[str]:
     plain = _plain(storable(query))
     terms = list(_terms(plain))
     telling = [term for term in terms if term not in STOP_WORDS]
-    chosen = dict.fromkeys([*_dates(" ".join(plain.split())), *(telling or terms)])
+    forms = [form for term in telling for form in _FORMS.get(term, ())]
+    chosen = dict.fromkeys([*_dates(" ".join(plain.split())), *(telling or terms), *forms])
     return list(map(quoted, chosen))[:_MAX_TERMS]
 
 

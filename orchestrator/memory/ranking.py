@@ -5,14 +5,18 @@ from collections.abc import Iterable, Mapping
 
 from orchestrator.home.journal import Place
 from orchestrator.home.search import Scores
-from orchestrator.home.terms import STOP_WORDS, words
+from orchestrator.home.terms import STOP_WORDS, quoted, words
 
 # What an event lends to those around it. An answer follows its question, so later ones get more.
 _LENT = {-2: 0.3, -1: 0.5, 1: 0.7, 2: 0.4}
-_SELF_CONTAINED = 500
+_SELF_CONTAINED = 450
 """The length at which an event lends and borrows half as much. A long one is its own context."""
-_WAKE = 0.5
+_WAKE = 0.3
+"""What a term counts for when it is only elsewhere in the same wake."""
 _AUTHOR = 1.6
+"""For an event whose author the query names, as in "what did the operator say?"."""
+_MENTION = 0.25
+"""What that name counts for as a word. Authors seldom write their own."""
 _SUBSTANTIAL = 200
 """The length below which an event counts for less. BM25 favours short ones, which say little."""
 _BREVITY = 0.3
@@ -25,11 +29,16 @@ def surroundings(matched: Iterable[int]) -> set[int]:
 
 def rank(query: str, matched: Mapping[int, Scores], places: Mapping[int, Place]) -> list[int]:
     """Places, best first. Of two equals, the later comes first."""
+    named = _named(query, {place.author for place in places.values()})
+    names = {quoted(word): _MENTION for author in named for word in words(author)}
+    matched = {
+        number: {term: score * names.get(term, 1) for term, score in scores.items()}
+        for number, scores in matched.items()
+    }
     near = _with_neighbours(matched, places)
     wakes: dict[int, dict[str, float]] = defaultdict(dict)
     for number, scores in matched.items():
         _raise_to(wakes[places[number].wake], scores, 1)
-    named = _named(query, {place.author for place in places.values()})
 
     def score(number: int) -> float:
         place = places[number]
@@ -62,7 +71,7 @@ def _raise_to(scores: dict[str, float], others: Scores, weight: float) -> None:
 
 
 def _openness(place: Place) -> float:
-    return 1 / (1 + (place.length / _SELF_CONTAINED) ** 2)
+    return 1 / (1 + (place.length / _SELF_CONTAINED) ** 4)
 
 
 def _named(query: str, authors: set[str]) -> set[str]:
