@@ -121,13 +121,18 @@ def questions(journal: Journal, events: int) -> Iterator[tuple[str, int]]:
 
 
 def timed(calls: Iterable[Callable[[], object]]) -> dict[str, float]:
-    times = []
+    """Processor time is given too, since a busy machine stretches it less."""
+    times, busy = [], []
     for call in calls:
-        before = time.perf_counter()
+        before, busy_before = time.perf_counter(), time.process_time()
         call()
         times.append(1000 * (time.perf_counter() - before))
-    p95 = sorted(times)[int(0.95 * len(times))]
-    return {"median_ms": round(median(times), 2), "p95_ms": round(p95, 2)}
+        busy.append(1000 * (time.process_time() - busy_before))
+    return {
+        "median_ms": round(median(times), 2),
+        "p95_ms": round(sorted(times)[int(0.95 * len(times))], 2),
+        "median_cpu_ms": round(median(busy), 2),
+    }
 
 
 def compared(asked: Sequence[tuple[str, int]], journal: Journal) -> dict[str, float]:
@@ -182,7 +187,7 @@ def measure(folder: Path, events: int, queries: int) -> dict[str, Any]:
             "megabytes": round(path.stat().st_size / 1e6),
             "queries": queries,
             **recalling(folder / "empty", queries),
-            "first_with_a_year_of_memory_ms": recalling(year, 1)["median_ms"],
+            "first_with_a_year_of_memory": recalling(year, 1),
             "with_a_year_of_memory": recalling(year, queries),
             "load_average": round(os.getloadavg()[0], 1),
             **compared(asked, journal),
@@ -194,7 +199,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="Keeps the journals there, to be used again.")
     parser.add_argument("--events", type=int, default=1_000_000)
-    parser.add_argument("--queries", type=int, default=200)
+    parser.add_argument("--queries", type=int, default=100)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         print(json.dumps(measure(options.folder or Path(scratch), options.events, options.queries)))

@@ -123,7 +123,7 @@ def test_a_daily_note_is_a_whole_section(life):
 def test_an_edit_shows_in_the_next_search(life):
     life.write("days/2026-03-02.md", "## Slugs")
     assert life.ids("slugs")
-    life.write("days/2026-03-02.md", "## Moles")
+    life.write("days/2026-03-02.md", "## Moles now")
     assert life.ids("moles") and not life.ids("slugs")
     (life.folder / "days/2026-03-02.md").unlink()
     assert not life.ids("moles")
@@ -278,6 +278,13 @@ def test_outputs_are_found_by_any_exact_part(life, output, part):
     assert list(life.journal.outputs_holding(part, last.id)) == earlier[::-1]
 
 
+def test_outputs_can_be_narrowed_by_more_texts(life):
+    events = [life.act("cat", f"all {'passed' if n % 2 else 'failed'} {n}") for n in range(60)]
+    assert list(life.journal.outputs_holding("all", 1000)) == events[::-1]
+    found = life.journal.outputs_holding("all", 1000, also=["passed", "59"])
+    assert list(found) == events[-1:]
+
+
 def test_typed_words_are_found_whole_in_order_and_in_their_case(life):
     for command in ("echo All passed", "echo passed all", "echo tall passed", "echo _ 星 a.b/c"):
         life.act(command)
@@ -310,3 +317,10 @@ def test_the_benchmark_scores_the_share_of_evidence_that_was_found(tmp_path):
     )
     result = benchmark("recall.py", tmp_path / "set.json")
     assert (result["recall_at_10"], result["questions"]) == (0.5, 1)
+
+
+def test_the_scale_benchmark_runs_on_a_small_journal(tmp_path):
+    (tmp_path / "year").mkdir()  # Stands for the year of memory, which is slow to write.
+    result = benchmark("recall_scale.py", "--folder", tmp_path, "--events=400", "--queries=5")
+    assert result["overlap_with_unpruned"] == 1
+    assert set(result["by_size"]) == {"1000", "400"}

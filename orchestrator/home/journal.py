@@ -200,19 +200,23 @@ class Journal(Database):
         query = "SELECT max(id) FROM events WHERE kind = ? AND id < ?"
         return int(self._db.execute(query, (kind, number)).fetchone()[0] or 0)
 
-    def outputs_holding(self, text: str, before: int) -> Iterator[Event]:
-        """The actions before an event that have this text in their output, newest first."""
-        if narrowed := trigrams(text):
+    def outputs_holding(self, text: str, before: int, also: Sequence[str] = ()) -> Iterator[Event]:
+        """The actions before an event whose output has this text and all of `also`, newest first.
+
+        The rarer the texts are together, the less is read.
+        """
+        query = "SELECT id FROM events WHERE kind = ? AND id < ? ORDER BY id DESC LIMIT ?"
+        if match := trigrams([text, *also]):
             query = (
-                "WHERE id IN (SELECT id FROM output_trigrams(?) AS found "
-                "CROSS JOIN events ON id = found.rowid WHERE found.rowid < ? AND instr(text, ?) "
-                "ORDER BY found.rowid DESC LIMIT 20) ORDER BY id DESC"
+                "SELECT rowid FROM output_trigrams(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?"
             )
-        else:
-            query = "WHERE kind = ? AND id < ? AND instr(text, ?) ORDER BY id DESC LIMIT 20"
-        while page := self._select(query, narrowed or Kind.ACTION, before, text):
-            yield from page
-            before = page[-1].id
+        size = 20
+        while page := self._db.execute(query, (match or Kind.ACTION, before, size)).fetchall():
+            for (number,) in page:
+                for event in self._select("WHERE id = ? AND instr(text, ?)", number, text):
+                    if all(part in event.text for part in also):
+                        yield event
+            before, size = page[-1][0], size * 4  # Starting a search costs more than going on.
 
     def _select(self, clause: str, *values: object) -> list[Event]:
         return [_event(row) for row in self._db.execute(f"SELECT * FROM events {clause}", values)]

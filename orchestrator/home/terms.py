@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from orchestrator.text import storable
@@ -80,9 +80,9 @@ def quoted(text: str) -> str:
     return '"{}"'.format(storable(text).replace('"', '""'))
 
 
-def trigrams(text: str) -> str:
-    """An FTS5 expression that whatever holds this text matches. Empty if the text is too short."""
-    found = dict.fromkeys(text[at : at + 3] for at in range(len(text) - 2))
+def trigrams(texts: Iterable[str]) -> str:
+    """An FTS5 expression that whatever holds all these texts matches. Empty if all are short."""
+    found = dict.fromkeys(text[at : at + 3] for text in texts for at in range(len(text) - 2))
     return " ".join(map(quoted, list(found)[:_MAX_TERMS]))
 
 

@@ -1,13 +1,12 @@
 """Cuts everything in .self/ that recall can find into pieces the size of a hit."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from orchestrator.memory import logs
 from orchestrator.memory.entries import Memory, Observation, Retirement
@@ -26,28 +25,25 @@ class Hit:
     """Why, if it was."""
 
 
-@dataclass(frozen=True)
-class Past:
-    """The text of the files that grow with age, oldest first. Quick to read, and slow to parse."""
+def past(folder: Path) -> list[Hit]:
+    """What grows with age: retired entries, the diary and the daily notes, each oldest first."""
+    # An entry that was retired, restored and retired again shows once, with its last reason.
+    retired = list(map(_retired, logs.records(folder, logs.RETIRED, Retirement)))
+    hits = list({(hit.id, hit.text): hit for hit in reversed(retired)}.values())
+    for part in list(logs.newest_first(folder, logs.DIARY))[::-1]:
+        hits += _diary(part)
+    for path, text, _ in _files(folder, "days/????-??-??.md"):
+        hits += _notes(path.stem, text)
+    return [hit for hit in hits if hit.text.strip()]
 
-    retired: tuple[str, ...]
-    diary: tuple[str, ...]
-    days: tuple[tuple[str, str], ...]
 
-    @classmethod
-    def read(cls, folder: Path) -> "Past":
-        return cls(
-            tuple(logs.newest_first(folder, logs.RETIRED))[::-1],
-            tuple(logs.newest_first(folder, logs.DIARY))[::-1],
-            tuple((path.stem, text) for path, text, _ in _files(folder, "days/????-??-??.md")),
-        )
-
-    def passages(self) -> list[Hit]:
-        # An entry that was retired, restored and retired again shows once, with its last reason.
-        retired = {(hit.id, hit.text): hit for part in self.retired for hit in _retired(part)}
-        diary = [hit for part in self.diary for hit in _diary(part)]
-        notes = [hit for date, text in self.days for hit in _notes(date, text)]
-        return [hit for hit in [*retired.values(), *diary, *notes] if hit.text.strip()]
+def past_version(folder: Path) -> Hashable:
+    """Changes when a file that `past` reads does, and takes far less time than reading them."""
+    stamps = {_stamp(folder / logs.RETIRED), _stamp(folder / logs.DIARY)}
+    for name in ("archive", "days"):
+        with suppress(OSError), os.scandir(folder / name) as entries:
+            stamps.update(map(_stamp, entries))
+    return frozenset(stamps)
 
 
 def present(memory: Memory, folder: Path) -> list[Hit]:
@@ -75,12 +71,9 @@ def _kind(entry: object) -> str:
     return type(entry).__name__.lower()
 
 
-def _retired(log: str) -> Iterator[Hit]:
-    for line in log.split("\n"):
-        with suppress(ValidationError):
-            record = Retirement.model_validate_json(line)
-            entry, reason = record.entry, record.reason or "No reason given."
-            yield Hit(entry.id, _kind(entry), day(entry.at), entry.text, reason)
+def _retired(record: Retirement) -> Hit:
+    entry = record.entry
+    return Hit(entry.id, _kind(entry), day(entry.at), entry.text, record.reason or "no reason")
 
 
 def _diary(text: str) -> Iterator[Hit]:
@@ -102,3 +95,11 @@ def _files(folder: Path, pattern: str) -> Iterator[tuple[Path, str, datetime]]:
         except OSError:  # The operator may be editing, and one file is no reason to find nothing.
             continue
         yield path, text, datetime.fromtimestamp(changed, UTC)
+
+
+def _stamp(path: Path | os.DirEntry[str]) -> Hashable:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return os.fspath(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

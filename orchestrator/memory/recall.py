@@ -1,7 +1,7 @@
 """Search over the journal and all of memory. Any text is a valid query."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
@@ -15,7 +15,7 @@ from orchestrator.home.search import Matches
 from orchestrator.home.terms import STOP_WORDS, indexed, query_terms, words
 from orchestrator.memory import ranking
 from orchestrator.memory.entries import Memory
-from orchestrator.memory.passages import Hit, Past, day, present
+from orchestrator.memory.passages import Hit, day, past, past_version, present
 from orchestrator.text import fold, storable
 
 __all__ = ["Hit", "as_text", "best_events", "recall"]
@@ -33,16 +33,16 @@ def recall(query: str, memory: Memory, folder: Path, journal: Journal, limit: in
     query = storable(query).strip()[:_LONGEST_QUERY]
     if not query or limit < 1:
         return []
-    past, index = _index(Past.read(folder))
+    older, index = _index(folder, past_version(folder))
     current = present(memory, folder)
     if terms := query_terms(query):
         in_journal = journal.matches(terms, limit)
-        in_memory = _match(index, len(past), current, terms, limit)
+        in_memory = _match(index, len(older), current, terms, limit)
         events = best_events(query, in_journal, journal, limit)
-        strong, weak = _sift([*past, *current], in_memory, in_journal)
+        strong, weak = _sift([*older, *current], in_memory, in_journal)
     else:  # Punctuation alone, which no index holds.
         events = journal.holding(query, limit)
-        strong, weak = [hit for hit in reversed([*past, *current]) if query in hit.text], []
+        strong, weak = [hit for hit in reversed([*older, *current]) if query in hit.text], []
     strong, weak = _unless_restored(strong, current), _unless_restored(weak, current)
     lead = max((limit + 1) // 2, limit - len(events))
     hits = [*strong[:lead], *map(_hit, events), *weak][:limit]
@@ -66,9 +66,9 @@ def as_text(hits: Sequence[Hit]) -> str:
 
 
 @lru_cache(maxsize=4)
-def _index(past: Past) -> tuple[Sequence[Hit], bytes]:
-    """The passages and a database of them. The key is the files' text, so no edit goes unseen."""
-    passages = past.passages()
+def _index(folder: Path, _version: Hashable) -> tuple[Sequence[Hit], bytes]:
+    """The past's passages and a database of them, kept as bytes so that nothing stays open."""
+    passages = past(folder)
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute(search.TABLE)
         _insert(db, passages, 1)
