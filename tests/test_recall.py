@@ -172,7 +172,7 @@ def test_memory_leaves_room_for_events_and_a_weak_match_follows_them(life):
         ("เซิร์ฟเวอร์ล่มเมื่อวานนี้", "เมื่อวาน"),
         ("सर्वर बंद हो गया", "सर्वर"),
         ("تعطل الخادم أمس", "الخادم"),
-        ("СЕРВЕР упал", "сервер"),
+        ("ДИСК полон", "диск"),
         ("Die Straße ist gesperrt", "STRASSE"),
         ("shipped🚀today", "🚀"),
         ("thanks ❤️", "❤"),
