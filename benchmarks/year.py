@@ -82,7 +82,7 @@ def script(request: Request) -> Answer:
 
 def live(creature: Creature, clock: Calendar, endpoint: Endpoint) -> dict[str, float]:
     """One wake, its dream, and whatever else is due."""
-    seconds = []
+    seconds: list[float] = []
 
     def timed(*arguments: Any) -> None:
         start = time.perf_counter()

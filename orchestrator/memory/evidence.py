@@ -136,6 +136,7 @@ def _unseen_phrase(journal: Journal, event: Event, phrase: str) -> int | None:
     typed = journal.first_typed(phrase, event, by_any_call=phrase.count(" ") + 1 >= _RUN)
     if typed is None:
         return None
-    earlier = journal.outputs_holding(max(phrase.split(), key=len), before=typed)
+    parts = phrase.split()
+    earlier = journal.outputs_holding(max(parts, key=len), before=typed, also=parts)
     outputs = (e for e in earlier if _is_output(e) and not _READS_MEMORY.search(e.request))
     return None if any(f" {phrase} " in f" {words(e.text)} " for e in outputs) else typed
