@@ -3,6 +3,7 @@
 import json
 import os
 import plistlib
+import shutil
 import signal
 import subprocess
 import sys
@@ -178,7 +179,14 @@ def test_the_service_is_installed_with_a_private_key_and_its_command_works(
 
 def test_odd_paths_survive_in_both_kinds_of_unit():
     command = ["/opt/my python", "--home", '/srv/100% "$HOME"']
-    assert r'ExecStart="/opt/my python" "--home" "/srv/100%% \"$$HOME\""' in service.systemd_unit(
-        command, 90
-    )
+    unit = service.systemd_unit(command, 90)
+    assert r'"/opt/my python" "--home" "/srv/100%% \"$$HOME\""' in unit
     assert plistlib.loads(service.launchd_job("torpor", command, 90))["ProgramArguments"] == command
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_systemd_accepts_the_unit_wherever_torpor_and_the_home_are(tmp_path):
+    command = ["/home/o'neil/my 100%/python", "--home", "/srv/my home 100% done", "up"]
+    (unit := tmp_path / "torpor.service").write_text(service.systemd_unit(command, 90))
+    done = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
+    assert (done.returncode, unit.name in done.stderr) == (0, False), done.stderr

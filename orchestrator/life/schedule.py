@@ -28,7 +28,10 @@ def next_alarm(
         return Alarm(born.at, "", "It has not woken yet.")
     if ended is None or ended.id < started.id:
         return Alarm(started.at, "The host has started again.", "Its last wake was cut off.")
-    alarms = [_roused(call) for call in calls if call.id > started.id]
+    read = ended.data.get("read_through", 0)
+    fresh = [call for call in calls if call.id > started.id]
+    fresh = [call for call in fresh if call.kind != Kind.MESSAGE or call.id > read]
+    alarms = [_roused(call) for call in fresh]
     # Counted from the last wake, so that any number of missed appointments make one catch-up.
     if appointment := next_appointment(settings, started.at):
         cause = (
@@ -37,8 +40,10 @@ def next_alarm(
         alarms.append(Alarm(appointment, cause, f"Its schedule is {settings.schedule.cron}."))
     alarms.append(_asked(settings, ended))
     first = min(alarms, key=lambda alarm: alarm.at)
-    # Never earlier than its last sleep began, or it would jump the queue.
-    return Alarm(max(first.at, ended.at), first.cause, first.reason)
+    # Never earlier than its last sleep began, or it would jump the queue. A later call can
+    # bear an earlier time, if the clock was set back.
+    earliest = min([ended.at, *(call.at for call in fresh if call.id > ended.id)])
+    return Alarm(max(first.at, earliest), first.cause, first.reason)
 
 
 def _roused(call: Event) -> Alarm:

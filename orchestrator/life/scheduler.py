@@ -12,7 +12,7 @@ from orchestrator.clock import Clock, Stopped
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import Busy, is_locked
 from orchestrator.home.events import Event, Kind
-from orchestrator.home.index import Index
+from orchestrator.home.index import Index, State
 from orchestrator.home.paths import Creature, Home
 from orchestrator.home.settings_files import home_settings, settings_stamps
 from orchestrator.home.watch import Watch
@@ -47,6 +47,7 @@ class Scheduler:
         self._resting: dict[str, float] = {}
         self._outdated: dict[str, str] = {}
         self._scanned = float("-inf")
+        self._recovered = False
         self._complaint = ""
         self._courier = threading.Thread()
 
@@ -80,6 +81,8 @@ class Scheduler:
 
     def tick(self) -> None:
         """Deadlines are compared with the wall clock each time, so a suspend delays nothing."""
+        if not self._recovered:
+            self._take_up_unfinished()
         self._follow_settings()
         now, busy = self._clock.now(), self.busy
         free = self._settings.max_awake - len(busy)
@@ -96,6 +99,15 @@ class Scheduler:
             self._courier = threading.Thread(target=self._guarded, args=(self._send,), daemon=True)
             self._courier.start()
 
+    def _take_up_unfinished(self) -> None:
+        """A cycle that was cut off after its last commit owes nothing but its alerts."""
+        now = self._clock.now()
+        with self._index.transaction():
+            for name, summary in self._index.summaries().items():
+                if summary.state != State.ASLEEP and summary.due:
+                    self._index.update(name, due=min(summary.due, now))
+        self._recovered = True
+
     def _send(self) -> None:
         alerts.send(self._home, self._clock, log.warning)
 
@@ -105,7 +117,10 @@ class Scheduler:
             seen, stamps = self._index.settings_seen(), settings_stamps(self._home)
             self._outdated = {name: s for name, s in stamps.items() if seen.get(name) != s}
             for gone in seen.keys() - stamps.keys():  # Its folder was moved or deleted by hand.
-                self._index.update(gone, due=None, next_wake=None, settings_seen="")
+                if seen[gone]:
+                    self._index.update(
+                        gone, due=None, next_wake=None, daily_cap=0, settings_seen=""
+                    )
             self._guarded(self._reload)
         # A little at a time: a change to torpor.toml outdates every creature's plan.
         end = time.monotonic() + 0.2
@@ -114,7 +129,7 @@ class Scheduler:
             try:
                 with Records(self._home.place_for(name), self._clock) as records:
                     replan(records)
-            except _FAULTS as error:
+            except Exception as error:
                 self._index.update(name, settings_seen=stamp)
                 hold(self._index, name, error, self._clock)
 
@@ -131,7 +146,8 @@ class Scheduler:
                     records, sandbox, self._endpoint, self.stop, self.closing, pausable=True
                 )
                 cause = plan.alarm.cause if plan.due and plan.alarm.at <= now else None
-                if plan.due and plan.due <= now:
+                held_until = records.index.summary(name).held_until or now
+                if plan.due and held_until <= now:  # With nothing owed, it only tidies up.
                     try:
                         cycle(host, cause)
                     except TorporError as error:  # The cycle has parked it, or set its next try.
@@ -153,10 +169,10 @@ class Scheduler:
         """A full disk or a broken file must not end the orchestrator, nor fill its log."""
         try:
             step()
-        except _FAULTS as error:
-            if str(error) != self._complaint:
-                log.warning("%s", error)
-            self._complaint = str(error)
+        except Exception as error:
+            if repr(error) != self._complaint:
+                log.warning("%s", error, exc_info=not isinstance(error, _FAULTS))
+            self._complaint = repr(error)
             time.sleep(POLL_SECONDS)
 
     def __enter__(self) -> Self:

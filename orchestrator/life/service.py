@@ -80,13 +80,13 @@ def uninstall(home: Home) -> None:
 
 
 def systemd_unit(command: list[str], patience: int) -> str:
-    program, *arguments = (
-        json.dumps(part, ensure_ascii=False).replace("%", "%%") for part in command
-    )
+    # Through sh, because systemd refuses a program whose path holds a quote or a backslash.
+    words = ["/bin/sh", "-c", 'exec "$0" "$@"', *command]
+    line = " ".join(json.dumps(word, ensure_ascii=False) for word in words)
     return (
         "[Unit]\nDescription=Torpor orchestrator\nAfter=network-online.target docker.service\n"
         "StartLimitIntervalSec=0\n\n"
-        f"[Service]\nExecStart={program} {' '.join(arguments).replace('$', '$$')}\n"
+        f"[Service]\nExecStart={line.replace('%', '%%').replace('$', '$$')}\n"
         # Mixed, so that only the orchestrator is signalled and its sandboxes stop in order.
         f"KillMode=mixed\nTimeoutStopSec={patience}\nRestart=on-failure\nRestartSec=10\n\n"
         f"[Install]\nWantedBy={'default' if os.getuid() else 'multi-user'}.target\n"

@@ -15,8 +15,8 @@ from orchestrator.model.prices import UnknownPrice
 
 _ALERT_AFTER = 5
 _FIRST_WAIT = timedelta(seconds=2)
-# A try that reaches the model leaves events in the journal. Any other costs nothing.
-_LONGEST_MODEL_WAIT, _LONGEST_WAIT = timedelta(hours=1), timedelta(seconds=30)
+# A try that left events in the journal may have cost money too. Any other cost nothing.
+_LONGEST_COSTLY_WAIT, _LONGEST_WAIT = timedelta(hours=1), timedelta(seconds=30)
 
 
 class NeedsOperator(TorporError):
@@ -44,7 +44,9 @@ def suffer(records: Records, error: Exception) -> None:
 def hold(index: Index, name: str, error: Exception, clock: Clock) -> None:
     """Needs only the index, since the trouble may be that nothing else of the creature opens."""
     summary, now = index.summary(name), clock.now()
-    longest = _LONGEST_MODEL_WAIT if isinstance(error, ModelFailed) else _LONGEST_WAIT
+    tried, wrote = summary.held_until, summary.last_event
+    costly = isinstance(error, ModelFailed) or (tried and wrote and wrote >= tried)
+    longest = _LONGEST_COSTLY_WAIT if costly else _LONGEST_WAIT
     until = now + min(longest / 120 * 2 ** min(summary.setbacks, 10) + _FIRST_WAIT, longest)
     why = str(error) if isinstance(error, TorporError | OSError) else f"Torpor failed: {error!r}"
     due = None if summary.paused or summary.parked else until

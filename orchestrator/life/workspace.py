@@ -7,7 +7,8 @@ from orchestrator.host import Host
 from orchestrator.life.setbacks import NeedsOperator
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.bench import Bench
-from orchestrator.sandbox.lines import LineFault
+from orchestrator.sandbox.lines import Ended, LineFault
+from orchestrator.sandbox.protocol import SandboxUnavailable
 
 _MEASURED = "/opt/torpor/workspace"
 
@@ -22,7 +23,12 @@ def require_room(host: Host) -> None:
             Bench(host.sandbox, creature, limits, mounts, Deadline(900, host.stop)) as bench,
             suppress(LineFault, OutOfTime),  # Too large to count is too large.
         ):
-            host.workspace_size = bench.measure(_MEASURED, limit)
+            try:
+                host.workspace_size = bench.measure(_MEASURED, limit)
+            except Ended:
+                raise SandboxUnavailable(
+                    "A sandbox was ended while it measured the workspace."
+                ) from None
     if host.workspace_size is None or host.workspace_size > limit:
         raise NeedsOperator(
             f"Its workspace is over the limit of {limits.workspace_mb:,} MB. Delete files in "

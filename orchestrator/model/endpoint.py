@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,15 @@ _REJECTIONS = {
     403: "The API does not allow this key to make the request. Check its permissions",
     404: "The API does not know the model {model}. Check its name and ANTHROPIC_BASE_URL",
 }
+
+
+@dataclass
+class Attempt:
+    """What is known of one request, however it ended."""
+
+    assembly: Assembly = field(default_factory=Assembly)
+    unreported: bool = False
+    """The server may have done work, and billed it, without saying how much."""
 
 
 class Endpoint:
@@ -61,18 +71,22 @@ class Endpoint:
         if "_client" in self.__dict__:
             self.__dict__.pop("_client").close()
 
-    def stream(self, request: dict[str, Any], into: Assembly, deadline: Deadline) -> None:
-        """Fills `into` with a whole reply, or raises. Either way `into` knows what was used."""
+    def stream(self, request: dict[str, Any], attempt: Attempt, deadline: Deadline) -> None:
+        """Fills the attempt with a whole reply, or raises."""
         import anthropic
         import httpx2
 
-        client = self._client
+        client, into, writing = self._client, attempt.assembly, False
         timeout = httpx2.Timeout(min(_IDLE_SECONDS, deadline.left()), connect=15)
+        unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+        attempt.unreported = True
         try:
             with client.messages.create(**request, stream=True, timeout=timeout) as stream:
                 # Raw events include the pings, so the deadline is seen while the model is silent.
                 for event in anthropic.Stream.raw_events(stream.response):
+                    writing |= event.event == "content_block_start"
                     if event.event == "error":
+                        attempt.unreported = writing
                         raise PassingFault(f"error in the stream: {self._safe(event.data)}")
                     if event.data and event.event != "ping":
                         into.add(event.json())
@@ -81,12 +95,16 @@ class Endpoint:
                     elif event.event not in ("message_delta", "message_stop"):
                         break  # The reply is whole, and this server does not know when to stop.
         except anthropic.APIStatusError as error:
+            attempt.unreported = False
             raise self._sort(error, request["model"]) from error
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
+            attempt.unreported = not isinstance(error.__cause__, unsent)
             cause = self._safe(str(error.__cause__ or error) or type(error).__name__)
             raise PassingFault(f"connection to {client.base_url.host} failed: {cause}") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise PassingFault(f"malformed stream: {self._safe(repr(error))}") from error
+        finally:
+            attempt.unreported &= not into.stop_reason
         if not into.stop_reason:
             raise PassingFault("the stream ended before the reply did")
 

@@ -1,20 +1,22 @@
 """Makes one model call: within the budget, with retries, and with its cost on record."""
 
+import json
 import random
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from orchestrator.clock import Clock, Deadline
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.journal import Journal
 from orchestrator.model.budget import Budget
-from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.endpoint import Attempt, Endpoint
 from orchestrator.model.faults import ModelUnavailable, PassingFault
 from orchestrator.model.prices import Model
 from orchestrator.model.reply import Assembly
 from orchestrator.text import count
 
 _LONGEST_WAIT = 60
+_BYTES_PER_TOKEN = 3
 SHORTEST_REPLY = 2000
 
 
@@ -42,13 +44,14 @@ class Meter:
                 "max_tokens": self._affordable(prompt_bound, request["max_tokens"]),
             }
             worst = self.model.worst_case(prompt_bound, request["max_tokens"])
-            assembly, tries = Assembly(), tries + 1
+            attempt, tries = Attempt(), tries + 1
+            assembly = attempt.assembly
             reservation = self.budget.reserve(self.phase, self.model.id, worst)
             try:
                 try:
-                    self.endpoint.stream(request, assembly, self.deadline)
+                    self.endpoint.stream(request, attempt, self.deadline)
                 finally:
-                    cost = self.model.cost(assembly.usage)
+                    cost = self._cost(attempt, prompt_bound, request["max_tokens"])
                     self.budget.settle(reservation, cost, assembly.usage)
                     self.spent += cost
             except PassingFault as fault:
@@ -57,6 +60,19 @@ class Meter:
                 self._back_off(fault, tries)
             else:
                 return assembly, cost
+
+    def _cost(self, attempt: Attempt, prompt_bound: int, max_tokens: int) -> float:
+        """What a server did not report is never taken as free."""
+        usage = attempt.assembly.usage
+        if attempt.unreported:  # Thinking is billed in full, so what arrived says too little.
+            if not usage.prompt:
+                return self.model.worst_case(prompt_bound, max_tokens)
+            usage = replace(usage, output=max_tokens)
+        elif attempt.assembly.stop_reason and not (usage.prompt and usage.output):
+            written = len(json.dumps(attempt.assembly.reply(set()).blocks)) // _BYTES_PER_TOKEN
+            read = usage.input if usage.prompt else prompt_bound // _BYTES_PER_TOKEN
+            usage = replace(usage, input=read, output=max(usage.output, min(written, max_tokens)))
+        return self.model.cost(usage)
 
     def _affordable(self, prompt_bound: int, max_tokens: int) -> int:
         """Near the cap, a shorter reply is better than none."""

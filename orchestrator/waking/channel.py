@@ -57,6 +57,7 @@ class Channel:
             raise LineFault(f"sent `{first.type}` before `open`")
         conversation = self._open(first)
         while True:
+            self._watch_disk()
             working = self._limits.max_command_seconds if conversation.unanswered else 0
             match self._lines.receive(protocol.MESSAGE, self._limits.silence_seconds + working):
                 case protocol.Ask() if conversation.turns >= self._max_turns:

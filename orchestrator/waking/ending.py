@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from orchestrator.errors import TorporError
+from orchestrator.home import inbox
 from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.home.settings import SleepSettings
@@ -95,6 +96,7 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event:
         idle=ending.idle,
         actions=actions,
         messages=messages,
+        read_through=inbox.delivered_through(journal),
         asked_seconds=asked,
         seconds=seconds,
         fruitless=fruitless,

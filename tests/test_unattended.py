@@ -1,0 +1,175 @@
+"""What must not happen while nobody looks: a loop that costs, an unseen bill, a silent death."""
+
+import socket
+import threading
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from orchestrator.errors import TorporError
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.index import Index
+from orchestrator.home.paths import Home
+from orchestrator.life import alerts, cycle
+from orchestrator.life.spending import overcommitment, spending
+from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.prices import Usage
+from orchestrator.model.script import Turn, use
+from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.sandbox.protocol import SandboxUnavailable
+from orchestrator.waking import channel
+from tests.world import SLEEP, bash, until
+
+
+def before_start(world, monkeypatch, change):
+    """Passes each sandbox's description through `change`, which may raise as an engine would."""
+    sandbox = open_sandbox(world.backend, Home(world.home.root))
+    sandbox.close()
+    start = type(sandbox).start
+
+    def changed(self, description):
+        return start(self, change(description) if description.labels else description)
+
+    monkeypatch.setattr(type(sandbox), "start", changed)
+
+
+def refuse(_description):
+    raise SandboxUnavailable("Docker could not start a sandbox: no such mount.")
+
+
+def next_wait(world):
+    world.settle()
+    wait = world.summary().due - world.clock.now()
+    world.clock.time += wait
+    return wait
+
+
+def spent(world):
+    return spending(world.home, world.clock, 1, None).total_usd
+
+
+def test_a_message_that_was_read_in_mid_wake_brings_no_second_wake(world):
+    world.script(wake=[lambda _: (world.tell("By the way."), bash("true"))[1]])
+    assert world.settle() == 1
+    assert "By the way." in world.requests()[1].text
+    assert world.summary().reason == "It asked for 1 hour."
+
+
+def test_a_message_rouses_a_sleeper_after_the_clock_was_set_back(world):
+    world.settle()
+    world.clock.advance(days=-2)
+    world.tell("Hello?")
+    world.script(wake=[use("sleep", seconds=7 * 86400)])
+    assert world.settle() == 2
+
+
+def test_wakes_that_cannot_get_a_sandbox_come_ever_more_slowly(world, monkeypatch):
+    before_start(world, monkeypatch, refuse)
+    waits = [next_wait(world) for _ in range(13)]
+    assert waits == sorted(waits)
+    assert waits[0] < timedelta(seconds=5)
+    assert waits[-1] == timedelta(hours=1)
+
+
+def test_a_dream_that_cannot_get_a_sandbox_is_not_paid_for_twice_a_minute(world, monkeypatch):
+    before_start(world, monkeypatch, lambda d: refuse(d) if "bench" in d.command[-1] else d)
+    world.script(wake=[bash("true")], dream=[bash("true")] * 13)
+    assert [next_wait(world) for _ in range(13)][-1] == timedelta(hours=1)
+    assert world.alerts() == ["stuck"]
+
+
+def test_a_measuring_sandbox_that_is_killed_does_not_pass_for_a_full_workspace(world, monkeypatch):
+    killed = ["bash", "-c", "kill -9 $$"]
+    with monkeypatch.context() as patch:
+        before_start(
+            world, patch, lambda d: replace(d, command=killed) if "bench" in d.command[-1] else d
+        )
+        world.script(wake=[bash("true")])
+        world.settle()
+    assert world.summary().parked == ""
+    assert world.settle(hours=1) == 2
+
+
+@pytest.mark.parametrize("looked", [False, True])
+def test_a_host_killed_at_the_very_end_of_a_cycle_loses_no_alert(world, monkeypatch, looked):
+    rewrite = use("rewrite_purpose", text="Keep the tests green, and fast.", reason="Slow.")
+    with monkeypatch.context() as patch:
+        patch.setattr(alerts, "notice", lambda _: None)
+        world.run(wake=[rewrite])
+    with Index(world.home) as index:
+        index.update("moth", state="dreaming", due=world.clock.now())
+    if looked:
+        world.cli("status", "moth")
+    assert world.settle() == 1
+    assert (world.alerts(), world.summary().state) == (["purpose"], "asleep")
+
+
+def test_one_damaged_creature_does_not_end_the_orchestrator(world):
+    world.settle()
+    world.creature.journal.unlink()
+    world.configure(sleep={"min_seconds": 2})
+    world.spawn("wasp")
+    up = world.start("up")
+    until(lambda: up.poll() or world.summaries()["wasp"].reason.startswith("It asked"))
+    assert up.poll() is None
+    assert world.json("ls")[0]["state"] == "waiting"
+
+
+def test_a_creature_that_was_moved_away_claims_no_budget(world, tmp_path):
+    world.configure(budget={"daily_usd": 30})
+    world.settle()
+    world.creature.root.rename(tmp_path / "moth")
+    with world.scheduler() as scheduler:
+        scheduler.tick()
+    assert overcommitment(world.home) == ""
+    (tmp_path / "moth").rename(world.creature.root)
+    assert world.settle(hours=1) == 2
+
+
+def test_quick_commands_cannot_fill_the_disk_unwatched(world, monkeypatch):
+    monkeypatch.setattr(channel, "free_mb", lambda _: 100_000 - 4000 * len(world.requests()))
+    world.run(wake=[bash(f"echo {n}") for n in range(10)])
+    assert "wrote more to the disk" in world.ending().text
+    assert len(world.requests()) == 3
+
+
+def test_a_server_that_reports_no_usage_is_not_taken_as_free(world):
+    world.configure(budget={"daily_usd": 0.5})
+    silent = [Turn([bash(f"echo {n}")], usage=Usage()) for n in range(70)]
+    with pytest.raises(TorporError, match="daily cap"):
+        world.run(wake=silent)
+    assert 0.25 < spent(world) <= 0.5
+
+
+@pytest.mark.parametrize("fault", ["drop", "error", "end"])
+def test_a_broken_stream_counts_all_the_output_that_it_may_have_been_billed(world, fault):
+    """Thinking is billed in full, and streamed as a summary or not at all."""
+    world.run(wake=[Turn([SLEEP], thinking="", usage=Usage(1000, 8000), fault=fault)])
+    assert world.events(Kind.RETRY)[0].data["cost_usd"] == pytest.approx(0.002 + 0.08192)
+
+
+def test_an_error_before_any_content_costs_only_what_was_reported(world):
+    world.run(wake=[Turn(thinking="", usage=Usage(1000, 0), fault="error")])
+    assert world.events(Kind.RETRY)[0].data["cost_usd"] == pytest.approx(0.00201)
+
+
+@pytest.mark.parametrize("listening", [True, False])
+def test_a_request_with_no_answer_costs_its_worst_case_if_it_was_sent(world, listening):
+    world.configure(model={"retries": 0})
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listening:
+            server.listen()
+            threading.Thread(target=hang_up, args=(server,), daemon=True).start()
+        endpoint = Endpoint("key", f"http://127.0.0.1:{server.getsockname()[1]}", direct=True)
+        with pytest.raises(TorporError, match="did not answer"):
+            cycle.run(world.creature, 1, endpoint, world.clock, print)
+    assert spent(world) > 0.08192 if listening else spent(world) == 0
+    assert world.events(Kind.REPLY, Phase.WAKE) == []
+
+
+def hang_up(server):
+    with server.accept()[0] as connection, connection.makefile("rb") as request:
+        head = b"".join(iter(request.readline, b"\r\n")).lower()
+        request.read(int(head.split(b"content-length:")[1].split()[0]))
