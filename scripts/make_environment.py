@@ -40,7 +40,8 @@ def install(part: str) -> None:
         text=True,
     ) as job:
         for line in job.stdout or ():
-            if line.startswith("Collecting") and "from torpor" in line:
+            indirect = "(from " in line and "(from torpor" not in line  # An old pip does not say.
+            if line.startswith("Collecting") and not indirect:
                 progress(f"  {line.split()[1].split('<')[0].split('>')[0]}")
             elif line.startswith("Installing collected"):
                 progress("  unpacking")

@@ -63,3 +63,19 @@ def test_without_a_terminal_the_command_is_named(apt, monkeypatch):
     with pytest.raises(TorporError, match="Install it with: sudo apt-get install -y bubblewrap"):
         packages.install(["bubblewrap"], "to run", print)
     assert not apt.exists()
+
+
+@pytest.mark.parametrize("source", ["auto", "registry"])
+def test_a_build_that_fails_falls_back_unless_told_not_to(docker, tmp_path, monkeypatch, source):
+    sandbox, bootstrapped = open_sandbox("docker", Home(tmp_path)), []
+    (tmp_path / "Dockerfile").write_text("ARG BASE\nFROM ${BASE}\nRUN echo No mirror >&2; false\n")
+    monkeypatch.setenv("TORPOR_IMAGE_SOURCE", source)
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setattr(images, "IMAGES", tmp_path)
+    monkeypatch.setattr(images, "_bootstrap", lambda _client, tag, _say: bootstrapped.append(tag))
+    if source == "auto":
+        images.make_image(sandbox.client, "torpor:never", print, sandbox.image)
+        assert bootstrapped == ["torpor:never"]
+    else:
+        with pytest.raises(TorporError, match=r"failed: .* No mirror .*non-zero"):
+            images.make_image(sandbox.client, "torpor:never", print, sandbox.image)

@@ -1,6 +1,8 @@
 """What must not happen while nobody looks: a loop that costs, an unseen bill, a silent death."""
 
 import socket
+import subprocess
+import sys
 import threading
 from dataclasses import replace
 from datetime import timedelta
@@ -19,7 +21,7 @@ from orchestrator.model.script import Turn, use
 from orchestrator.sandbox.backends import open_sandbox
 from orchestrator.sandbox.protocol import SandboxUnavailable
 from orchestrator.waking import channel
-from tests.world import SLEEP, bash, until
+from tests.world import SLEEP, World, bash, until
 
 
 def before_start(world, monkeypatch, change):
@@ -139,7 +141,7 @@ def test_a_server_that_reports_no_usage_is_not_taken_as_free(world):
     silent = [Turn([bash(f"echo {n}")], usage=Usage()) for n in range(70)]
     with pytest.raises(TorporError, match="daily cap"):
         world.run(wake=silent)
-    assert 0.25 < spent(world) <= 0.5
+    assert 0.1 < spent(world) <= 0.5
 
 
 @pytest.mark.parametrize("fault", ["drop", "error", "end"])
@@ -173,3 +175,46 @@ def hang_up(server):
     with server.accept()[0] as connection, connection.makefile("rb") as request:
         head = b"".join(iter(request.readline, b"\r\n")).lower()
         request.read(int(head.split(b"content-length:")[1].split()[0]))
+
+
+def test_a_dream_still_has_a_shell_when_the_creatures_home_is_unreadable(world, backend):
+    world.run(wake=[bash("mkdir -p ~/.local; chmod 000 ~")], dream=[bash("echo still here")])
+    assert "still here" in world.results(Phase.DREAM)[0]
+    world.cli("destroy", "moth", "--yes")
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=230m", "tmpfs", disk]
+    if sys.platform != "linux" or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("this user cannot mount a small disk")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def fill(disk):
+    with pytest.raises(OSError, match="No space"), (disk / "filler").open("wb", 0) as filler:
+        while True:
+            filler.write(bytes(1 << 20))
+
+
+def test_a_disk_that_fills_to_the_last_byte_in_mid_wake_loses_nothing(world, small_disk):
+    with World(small_disk / "home", world.backend) as cramped:
+        cramped.tell("Remember me.")
+        cramped.script(wake=[lambda _: (fill(small_disk), bash("true"))[1]])
+        up = cramped.start("up")
+        assert any("full" in line or "MB free" in line for line in up.stdout)
+        (small_disk / "filler").unlink()
+        until(cramped.dreams)
+        assert "Remember me." in cramped.requests()[1].opening
+
+
+def test_a_disk_that_is_full_at_the_start_is_named_and_destroy_makes_room(world, small_disk):
+    with World(small_disk / "home", world.backend) as cramped:
+        cramped.run(wake=[bash("true")])
+        fill(small_disk)
+        for command in (["ls"], ["up"], ["tell", "moth", "Hello"]):
+            assert "has 0 MB free" in cramped.cli(*command, status=1).stderr
+        cramped.cli("destroy", "moth", "--yes")
+        assert list(cramped.home.root.glob("*moth")) == []

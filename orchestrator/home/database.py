@@ -8,6 +8,7 @@ from typing import Self
 
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock
+from orchestrator.home.space import require_space
 
 
 class Database:
@@ -23,6 +24,8 @@ class Database:
             # Survives a killed process. `transaction(durable=True)` survives a power cut too.
             self._db.execute("PRAGMA synchronous = NORMAL")
         except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_IOERR", "SQLITE_FULL")):
+                require_space(path.parent)  # SQLite calls a full disk an I/O error.
             raise TorporError(f"Cannot open {path}: {error}.") from error
 
     def _version(self) -> int:

@@ -37,6 +37,6 @@ def destroy(creature: Creature, progress: Progress) -> None:
         remains = creature.home.root / f".destroyed-{creature.name}"
         shutil.rmtree(remains, ignore_errors=True)
         creature.root.rename(remains)
+        shutil.rmtree(remains)  # Before the index is written, which a full disk would prevent.
         with Index(creature.home) as index:
             index.forget(creature.name)
-        shutil.rmtree(remains)

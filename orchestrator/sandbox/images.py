@@ -1,7 +1,8 @@
-"""Makes the one Docker image: from the Dockerfile, or with mmdebstrap where no registry answers."""
+"""Makes the one Docker image: from the Dockerfile, or with mmdebstrap where that fails."""
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from orchestrator.text import brief
 
 SUITE = "bookworm"
 BASE = f"debian:{SUITE}-slim"
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 
@@ -38,13 +40,15 @@ def make_image(client: APIClient, tag: str, progress: Progress, base: str = BASE
     if source not in ("auto", "registry", "bootstrap"):
         raise TorporError(f"TORPOR_IMAGE_SOURCE is {source!r}. Use auto, registry or bootstrap.")
     if source != "bootstrap":
-        progress(f"Fetching {base}")
-        failure = _pull(client, base)
-        if failure is None:
+        try:
+            progress(f"Fetching {base}")
+            if failure := _pull(client, base):
+                raise SandboxUnavailable(f"Cannot fetch {base}: {failure}")
             return _build(client, tag, base, progress)
-        if source == "registry" or sys.platform != "linux":
-            raise SandboxUnavailable(f"Cannot fetch {base}: {failure}")
-        progress(f"No image registry answered ({brief(failure, 100)})")
+        except SandboxUnavailable as error:
+            if source == "registry" or sys.platform != "linux":
+                raise
+            progress(brief(str(error), 200))
     return _bootstrap(client, tag, progress)
 
 
@@ -66,11 +70,10 @@ def _build(client: APIClient, tag: str, base: str, progress: Progress) -> None:
         path=str(IMAGES), tag=tag, buildargs={"BASE": base}, forcerm=True, rm=True, decode=True
     ):
         if "error" in news:
-            raise SandboxUnavailable(
-                f"Building the sandbox image failed: {brief(' '.join(recent), 300)} "
-                "TORPOR_IMAGE_SOURCE=bootstrap makes it outside Docker instead."
-            )
-        recent.append(line := news.get("stream", "").strip())
+            said = brief(" ".join([*recent, news["error"]]), 400)
+            raise SandboxUnavailable(f"Building the sandbox image failed: {said}")
+        line = _COLOUR.sub("", news.get("stream", "")).strip()
+        recent.extend(filter(None, line.splitlines()))
         if line.startswith("Step "):
             progress(f"  {brief(line, 70)}")
 

@@ -85,7 +85,10 @@ def packages_without_start_up_code() -> str:
     """A user base from which Python finds the creature's packages, and runs none unasked."""
     base, real = "/tmp/.python", Path(site.getusersitepackages())
     folders = [str(real)]
-    for listing in (path for path in real.glob("*.pth") if path.is_file()):
+    listings: list[Path] = []
+    with suppress(OSError):  # The creature may have made its home unreadable.
+        listings = [path for path in real.glob("*.pth") if path.is_file()]
+    for listing in listings:
         with suppress(OSError, ValueError):
             folders += [line for line in listing.read_text().splitlines() if line.startswith("/")]
     own = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": base}))
