@@ -1,5 +1,6 @@
 """What must not happen while nobody looks: a loop that costs, an unseen bill, a silent death."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from docker.context import ContextAPI
 
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind, Phase
@@ -18,7 +20,7 @@ from orchestrator.life.spending import overcommitment, spending
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.prices import Usage
 from orchestrator.model.script import Turn, use
-from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.sandbox.backends import open_sandbox, pick_sandbox
 from orchestrator.sandbox.protocol import SandboxUnavailable
 from orchestrator.waking import channel
 from tests.world import SLEEP, World, bash, until
@@ -218,3 +220,19 @@ def test_a_disk_that_is_full_at_the_start_is_named_and_destroy_makes_room(world,
             assert "has 0 MB free" in cramped.cli(*command, status=1).stderr
         cramped.cli("destroy", "moth", "--yes")
         assert list(cramped.home.root.glob("*moth")) == []
+
+
+@pytest.mark.parametrize(
+    ("chosen", "complaint"),
+    [("colima", "check the context colima"), ("colimo", "no Docker context named colimo")],
+)
+def test_a_context_that_is_down_or_missing_is_named_and_not_passed_over(
+    tmp_path, monkeypatch, chosen, complaint
+):
+    for name in ("DOCKER_HOST", "DOCKER_CONTEXT"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    (tmp_path / "config.json").write_text(json.dumps({"currentContext": chosen}))
+    ContextAPI.create_context("colima", host=f"unix://{tmp_path}/docker.sock")
+    with pytest.raises(SandboxUnavailable, match=complaint):
+        pick_sandbox(Home(tmp_path), None, print)

@@ -26,7 +26,9 @@ def pick_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandb
     try:
         return open_sandbox(asked or "docker", home)
     except SandboxUnavailable as error:
-        meant_docker = os.environ.get("DOCKER_HOST") or os.environ.get("DOCKER_CONTEXT")
+        from orchestrator.sandbox.docker_backend import chosen_context
+
+        meant_docker = os.environ.get("DOCKER_HOST") or chosen_context()
         if asked or meant_docker or sys.platform != "linux":
             raise
         progress(f"{str(error).split('. ')[0]}, so bubblewrap is the sandbox.")

@@ -1,5 +1,6 @@
 """Sandboxes as Docker containers, spoken to over one attached socket."""
 
+import os
 import socket
 import struct
 import time
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import docker
+from docker.context.api import ContextAPI
+from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException, NotFound
 from docker.types import LogConfig, Mount
 from requests import RequestException
@@ -33,6 +36,12 @@ _STDOUT = 1
 _CONFLICT = 409
 
 
+def chosen_context() -> str | None:
+    """The Docker context that locates the engine, unless that is the default or DOCKER_HOST."""
+    name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    return None if os.environ.get("DOCKER_HOST") or name in ("", "default") else name
+
+
 @contextmanager
 def _engine(doing: str) -> Iterator[None]:
     try:
@@ -42,7 +51,8 @@ def _engine(doing: str) -> Iterator[None]:
         raise SandboxUnavailable(f"Docker could not {doing}: {reason}") from error
     except (DockerException, RequestException) as error:
         denied = "PermissionError" in str(error)
-        cure = "Join the docker group" if denied else "Start Docker, or check DOCKER_HOST"
+        where = f"the context {name}" if (name := chosen_context()) else "DOCKER_HOST"
+        cure = "Join the docker group" if denied else f"Start Docker, or check {where}"
         problem = "refuses this user" if denied else "is not reachable"
         raise SandboxUnavailable(f"The Docker engine {problem}. {cure}, and try again.") from error
 
@@ -54,6 +64,11 @@ class DockerSandbox:
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache
+        # The client would pass over a missing context, and use another engine.
+        if (context := chosen_context()) and not ContextAPI.get_context(context):
+            raise SandboxUnavailable(
+                f"There is no Docker context named {context}. `docker context ls` lists them."
+            )
         with _engine("answer"):
             self.client = docker.from_env().api
             about = self.client.info()
