@@ -8,6 +8,7 @@ import json
 import os
 import random
 import re
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from orchestrator.clock import Clock
@@ -40,8 +41,6 @@ SETTINGS = """
 [budget]
 daily_usd = 100.0
 home_daily_usd = 400.0
-[creator]
-every = 3
 [sleep]
 max_seconds = 1
 max_backoff_seconds = 0
@@ -54,11 +53,11 @@ class Model:
     def __init__(self, seed: int) -> None:
         self.dice = random.Random(seed)
         self.faulty = True
-        self.called = threading.Event()
+        self.called = {phase: threading.Event() for phase in Phase}
         self.read: set[str] = set()
 
     def __call__(self, request: Request) -> Answer:
-        self.called.set()
+        self.called[request.phase].set()
         if self.faulty and self.dice.random() < 0.1:
             statuses = [Failure(code, headers={"retry-after": "0.1"}) for code in (429, 500, 529)]
             broken = [Turn([use("bash", command="touch never")], fault=f) for f in ("drop", "end")]
@@ -99,6 +98,7 @@ class Run:
         self.environment |= {"ANTHROPIC_BASE_URL": server.url}
         self.sent: dict[str, str] = {}
         self.killed_in = Counter[str]()
+        self.merge_seconds = 1.0
         home.settings.write_text(f'{SETTINGS}[sandbox]\nbackend = "{sandbox}"\n')
         for name in NAMES:
             own = {"budget": {"daily_usd": PAUPER_CAP}} if name == "pauper" else {}
@@ -110,23 +110,39 @@ class Run:
         return subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL)
 
     def one_kill(self, dice: random.Random) -> None:
-        self.model.called.clear()
-        victims = [self.start("up")]
-        if dice.random() < 0.9:  # Otherwise it dies while starting and recovering.
-            self.model.called.wait(60)
+        """Timed from a call of a wake or a dream. Timed from the start, most kills would fall in
+        the same evaluation, which takes longest and comes first."""
+        aim = self.model.called[dice.choice([Phase.WAKE, Phase.DREAM])]
+        is_early, delay, share = dice.random() < 0.1, dice.uniform(0, 2), dice.uniform(0.7, 1)
+        aim.clear()
+        orchestrator = self.start("up")
+        self._kill_a_merge(share)
+        if not is_early:  # Otherwise it dies while starting and recovering.
+            aim.wait(30)
         with Records(dice.choice(self.creatures), Clock()) as records:
             self.sent[text := f"message-{len(self.sent)}-end"] = records.name
             control.tell(records, text)
-            for proposal in proposals.waiting(records)[:1]:
-                victims.append(self.start("approve", records.name, proposal.id, "--yes"))
-        time.sleep(dice.uniform(0, 3))
-        for victim in victims:
-            victim.kill()
-            victim.wait()
-        self.killed_in["merge"] += sum(victim.returncode == -9 for victim in victims[1:])
+        time.sleep(delay)
+        orchestrator.kill()
+        orchestrator.wait()
         for creature in self.creatures:
             with Records(creature, Clock()) as records:
                 self.killed_in[records.index.summary(records.name).state] += 1
+
+    def _kill_a_merge(self, share: float) -> None:
+        """Homes in on the end of `approve`, where it writes, so that about half get through."""
+        waiting: list[tuple[str, str]] = []
+        for creature in self.creatures:
+            with Records(creature, Clock()) as records:
+                waiting += [(records.name, found.id) for found in proposals.waiting(records)]
+        if waiting:
+            approval = self.start("approve", *waiting[0], "--yes")
+            with suppress(subprocess.TimeoutExpired):
+                approval.wait(self.merge_seconds * share)
+            approval.kill()
+            was_killed = approval.wait() == -signal.SIGKILL
+            self.killed_in["merge"] += was_killed
+            self.merge_seconds *= 1.15 if was_killed else 0.87
 
     def finish(self) -> None:
         """Lets one orchestrator run undisturbed until every message is read."""
@@ -226,11 +242,14 @@ def main() -> int:
         for number in range(1, options.kills + 1):
             run.one_kill(dice)
             server.requests.clear()
-            print(f"kill {number}", flush=True)
+            print(f"kill {number} {dict(run.killed_in)}", flush=True)
         run.finish()
         violations = [*run.violations(), *server.complaints, *map(repr, server.crashes)]
         log = daemon.log_file(run.home).read_text()
         violations += re.findall(r"(?ms)^Traceback.*?^\S[^\n]*", log)
+        missed = [s for s in ("awake", "dreaming", "deep_sleep", "merge") if not run.killed_in[s]]
+        if missed and options.kills >= 100:
+            violations.append(f"no kill fell in {', '.join(missed)}, so the run shows too little")
         commits = "".join(git(creature, "log", "--format=%s") for creature in run.creatures)
         result = {
             "kills": options.kills,
