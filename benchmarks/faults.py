@@ -58,6 +58,13 @@ class Model:
 
     def __call__(self, request: Request) -> Answer:
         self.called[request.phase].set()
+        answer = self._answer(request)
+        # A reply that hit the output limit is an answer too, and the conversation goes on from it.
+        if request.phase == Phase.WAKE and isinstance(answer, Turn) and not answer.fault:
+            self.read.update(re.findall(r"message-\d+-end", request.text))
+        return answer
+
+    def _answer(self, request: Request) -> Answer:
         if self.faulty and self.dice.random() < 0.1:
             statuses = [Failure(code, headers={"retry-after": "0.1"}) for code in (429, 500, 529)]
             broken = [Turn([use("bash", command="touch never")], fault=f) for f in ("drop", "end")]
@@ -73,7 +80,6 @@ class Model:
         return turn(use("bash", command="date +%s%N >> ../genome/notes.md"))
 
     def _wake(self, request: Request) -> Answer:
-        self.read.update(re.findall(r"message-\d+-end", request.text))
         if request.results:
             return turn(use("sleep", seconds=1, summary=f"Note {self.dice.random()}"))
         return turn(use("bash", command="date +%s%N | tee -a work"), use("diary", text="Awake."))
@@ -176,7 +182,7 @@ class Run:
         waiting = {message.text for message in inbox.undelivered(records.journal)}
         for text in (text for text, name in self.sent.items() if name == creature.name):
             if text not in self.model.read and not (creature.name == "pauper" and text in waiting):
-                yield f"{text} was lost"
+                yield f"{text} was {'never delivered' if text in waiting else 'lost'}"
         dreams = [dream for dream in dream_log(creature) if dream.outcome != "failed"]
         dreamed = [wake for dream in dreams for wake in dream.wakes]
         ended = list(records.journal.since(0, Kind.WAKE_ENDED))

@@ -236,3 +236,10 @@ def test_a_context_that_is_down_or_missing_is_named_and_not_passed_over(
     ContextAPI.create_context("colima", host=f"unix://{tmp_path}/docker.sock")
     with pytest.raises(SandboxUnavailable, match=complaint):
         pick_sandbox(Home(tmp_path), None, print)
+
+
+def test_a_message_whose_reply_was_cut_off_stays_before_the_model(world):
+    world.tell("Mind the gap.")
+    world.run(wake=[Turn([bash("true")], stop_reason="max_tokens")])
+    assert "Mind the gap." in world.requests()[1].opening
+    assert "Mind the gap." in world.requests(Phase.DREAM)[0].opening
