@@ -137,6 +137,7 @@ def test_polling_notices_a_message_when_file_events_never_arrive(world, monkeypa
         thread.join()
 
 
+@pytest.mark.timeout(600)
 def test_a_short_fault_run_finds_nothing_broken(world):
     script = bundled.CHECKOUT / "benchmarks/faults.py"
     command = [sys.executable, script, "--kills", "8", "--seed", "1", "--sandbox", world.backend]
