@@ -12,12 +12,13 @@ from typing import Self
 from orchestrator.clock import Clock, Deadline
 from orchestrator.home.disk import make_folder
 from orchestrator.home.events import Event, Kind, Phase
-from orchestrator.home.history import History
+from orchestrator.home.history import Author, Changes, History
 from orchestrator.home.index import Index
 from orchestrator.home.journal import Journal
 from orchestrator.home.paths import Creature, Home
 from orchestrator.home.settings import Settings
 from orchestrator.home.settings_files import creature_settings, settings_stamp
+from orchestrator.home.snapshot import Snapshot
 from orchestrator.memory.entries import Memory
 from orchestrator.memory.pool import Pools, Shared
 from orchestrator.memory.recall import Hit, recall
@@ -29,15 +30,38 @@ from orchestrator.model.meter import Meter
 from orchestrator.model.prices import find_model
 from orchestrator.sandbox.protocol import Sandbox, workspace_owner
 
+GENOME = "genome"
+"""Its folder in a creature's repository."""
 
-def found(creature: Creature, purpose: str, genome: Mapping[str, bytes], clock: Clock) -> None:
-    """Lays out a new creature's history, journal and workspace in its empty folder."""
-    files = first_memory(purpose, clock.now())
-    files |= {f"genome/{path}": data for path, data in genome.items()}
-    History(creature, clock).begin(files, f"Spawn {creature.name}")
+
+def found(
+    creature: Creature,
+    purpose: str,
+    genome: Mapping[str, bytes],
+    clock: Clock,
+    ancestor: Mapping[str, bytes] | None = None,
+) -> None:
+    """Lays out a new creature's history, journal and workspace in its empty folder.
+
+    The `ancestor` is the genome from which upgrades start, if that is another one.
+    """
+    files, history = first_memory(purpose, clock.now()), History(creature, clock)
+    files |= {f"{GENOME}/{path}": data for path, data in genome.items()}
+    history.begin(files, f"Spawn {creature.name}")
+    facts = {
+        "commit": history.head(),
+        "upstream": history.head(),
+        "version": history.version(GENOME),
+    }
+    if ancestor:
+        changes = {f"{GENOME}/{path}": ancestor.get(path) for path in {*genome, *ancestor}}
+        with history.exclusive():
+            facts["upstream"] = history.branch(
+                "upstream/birth", history.head(), changes, Author.OPERATOR, "The bundled genome"
+            )
     make_workspace(creature)
     with Journal(creature.journal, clock) as journal:
-        journal.append(Phase.OPERATOR, Kind.BORN, purpose)
+        journal.append(Phase.OPERATOR, Kind.BORN, purpose, **facts)
 
 
 def make_workspace(creature: Creature) -> None:
@@ -84,13 +108,25 @@ class Records:
         return [s for s in self.pools.read(self.settings.group) if s.creature != self.name]
 
     def prompt(self, memory: Memory, messages: Sequence[Event] = ()) -> str:
-        return render(memory, self.settings.memory, messages, self.pool())
+        known = {entry.text for entry in memory.observations.values()}  # As a fork's parent's are.
+        pool = [shared for shared in self.pool() if shared.text not in known]
+        return render(memory, self.settings.memory, messages, pool)
 
     def recall(self, query: str, limit: int = 10) -> list[Hit]:
         return recall(query, self.memory.read(), self.creature.memory, self.journal, limit)
 
     def approved_genome(self) -> Path:
-        return self.history.export(self.history.head(), "genome")
+        return self.history.export(self.history.head(), GENOME)
+
+    def genome(self, *, at_birth: bool = False) -> dict[str, bytes]:
+        born = self.journal.get(1)
+        return self.history.files(
+            born.data["commit"] if at_birth and born else self.history.head(), GENOME
+        )
+
+    def genome_edits(self) -> Changes:
+        """The operator's files in genome/ that differ from those that wakes run."""
+        return self.history.hand_edits(GENOME, Snapshot(self.creature.root / GENOME))
 
     def __enter__(self) -> Self:
         return self

@@ -12,7 +12,9 @@ from datetime import UTC, datetime, timedelta
 
 import tomlkit
 
+from orchestrator import bundled
 from orchestrator.clock import Clock
+from orchestrator.creator import proposals, review
 from orchestrator.dreaming.record import dream_log
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
@@ -20,7 +22,7 @@ from orchestrator.home.index import Index
 from orchestrator.home.paths import Home
 from orchestrator.home.settings_files import overlay
 from orchestrator.host import Records
-from orchestrator.life import birth, control, cycle, tending
+from orchestrator.life import birth, control, cycle, evolving, tending
 from orchestrator.life.curating import curating
 from orchestrator.life.scheduler import Scheduler
 from orchestrator.life.story import memory_log
@@ -28,6 +30,7 @@ from orchestrator.model.script import Use, turn, use
 from orchestrator.model.scripted import ScriptedModel
 
 PURPOSE = "Keep the tests of my project green"
+MINIMAL = bundled.CHECKOUT / "docs/examples/minimal"
 SLEEP = use("sleep", seconds=3600, summary="Done for now.")
 FINISH = use("finish_dream", reflection="Nothing to keep.", briefing="")
 NO_CHANGE = use("finish_evaluation", title="No change", diagnosis="All is well.")
@@ -195,6 +198,38 @@ class World:
         with self.records() as records, curating(records) as curator:
             yield curator
 
+    def evaluate(self, *lines, question=""):
+        self.script(creator=lines)
+        with self.records() as records:
+            return evolving.evaluate_now(records, question, self.model.endpoint, print)
+
+    def propose(self, *commands, title="Improve"):
+        """The proposal of a Creator that runs these commands in its copy of the genome."""
+        edits = [bash(f"cd /creature/genome && {command}") for command in commands]
+        self.evaluate([*edits, use("finish_evaluation", title=title, diagnosis="It kept failing.")])
+        return self.proposals()[-1]
+
+    def proposals(self):
+        with self.records() as records:
+            return proposals.proposals(records)
+
+    def states(self):
+        return [proposal.state for proposal in self.proposals()]
+
+    def approve(self, proposal):
+        with self.records() as records:
+            return review.approve(records, proposal, evolving.gate_for(records, print))
+
+    def genome(self):
+        with self.records() as records:
+            return {path: data.decode() for path, data in records.genome().items()}
+
+    def use_minimal_genome(self):
+        """It has no tests, which makes the gate quick."""
+        self.creature = birth.spawn(
+            self.home, "gnat", PURPOSE, {}, self.clock, print, genome=str(MINIMAL)
+        ).creature
+
     def night(self):
         with self.records() as records:
             return tending.night_pass_now(records, print)
@@ -221,6 +256,7 @@ class World:
             file.write("".join(f"{line}\n" for line in lines))
 
     def replace_genome(self, source):
+        self.configure(creator={"probation_wakes": 0})
         with self.records() as records, records.history.exclusive():
             records.history.commit({"genome/main.py": source.encode()}, Author.OPERATOR, "Test")
 

@@ -29,6 +29,7 @@ def _names(context: typer.Context, incomplete: str) -> list[str]:
 
 Name = Annotated[str, typer.Argument(help="The creature.", autocompletion=_names)]
 AnyName = Annotated[str | None, typer.Argument(help="One creature.", autocompletion=_names)]
+ProposalId = Annotated[str, typer.Argument(metavar="ID", help="The proposal, such as p1.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Follow = Annotated[bool, typer.Option("--follow", "-f", help="Keep following, until Ctrl-C.")]
 Last = Annotated[

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import closing
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -84,6 +84,9 @@ def spawn(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The schedule's zone, as in Asia/Tokyo.")
     ] = None,
+    genome: Annotated[
+        str | None, typer.Option(metavar="DIR_OR_URL", help="Its genome. Default: the dreamer.")
+    ] = None,
     group: Annotated[
         str | None, typer.Option(metavar="NAME", help="A group, whose insights it inherits.")
     ] = None,
@@ -92,17 +95,13 @@ def spawn(
     """Make a creature. It first wakes under `run` or `up`."""
     from orchestrator.life import birth, daemon, status
 
-    chosen: dict[str, Any] = {}
-    if model is not None:
-        chosen["model"] = {"default": model}
+    chosen = birth.chosen_settings(model, budget)
     if group is not None:
         chosen["group"] = group
-    if budget is not None:
-        chosen["budget"] = {"daily_usd": budget}
     appointments = {"cron": schedule, "timezone": timezone}
     if given := {key: value for key, value in appointments.items() if value is not None}:
         chosen["schedule"] = given
-    newborn = birth.spawn(home_of(context), name, purpose, chosen, Clock(), progress)
+    newborn = birth.spawn(home_of(context), name, purpose, chosen, Clock(), progress, genome=genome)
     for warning in newborn.warnings:
         warn(warning)
     if as_json:

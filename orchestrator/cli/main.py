@@ -12,14 +12,22 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import configuring, living, operating, reading, remembering, reviewing
+from orchestrator.cli import (
+    configuring,
+    evolving,
+    living,
+    operating,
+    reading,
+    remembering,
+    reviewing,
+)
 from orchestrator.cli.terminal import complain
 from orchestrator.errors import TorporError
 
 app = typer.Typer(
     name="torpor", no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for group in (living, operating, reading, remembering, reviewing, configuring):
+for group in (living, operating, reading, remembering, reviewing, evolving, configuring):
     app.add_typer(group.commands)
 
 

@@ -1,21 +1,26 @@
 """Commands that show the Creator's proposals and decide on them."""
 
-import threading
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.arguments import AnyName, Json, Name, Yes, home_of, open_records
-from orchestrator.cli.terminal import ask, confirm, emit, progress, say
+from orchestrator.cli.arguments import AnyName, Json, Name, ProposalId, Yes, home_of, open_records
+from orchestrator.cli.terminal import ask, confirm, emit, paged, progress, say, warn
 from orchestrator.errors import TorporError
 
 if TYPE_CHECKING:
-    from orchestrator.creator.patch import Patch
-    from orchestrator.creator.proposals import Check, Proposal
+    from orchestrator.creator.proposals import Proposal
     from orchestrator.host import Records
 
 commands = typer.Typer()
-ProposalId = Annotated[str, typer.Argument(metavar="ID", help="The proposal, such as p1.")]
+Why = Annotated[
+    str, typer.Option("--why", "--comment", metavar="TEXT", help="The Creator reads it.")
+]
+_CHOICES = {
+    "pending": "[a]pprove, [r]eject, [s]end back, [e]dit, or leave it for [L]ater?",
+    "failed": "[e]dit it and run the gate again, or [L]eave it?",
+}
 
 
 def _all(context: typer.Context, name: str | None) -> list["Proposal"]:
@@ -43,67 +48,116 @@ def review(
     proposal_id: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="One proposal. All that wait, if left out.")
     ] = None,
+    patch: Annotated[
+        bool, typer.Option("--patch", help="Print only the diff, for git apply.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Read a proposal's diagnosis, gate results and diff, and decide.
+    """Read a proposal's diagnosis, evidence, results and diff, and decide.
 
     With --json it only shows: an array, or one object when you name a proposal.
     """
-    from orchestrator.cli.show_proposals import show_proposal
+    from orchestrator.cli.show_proposals import print_patch
     from orchestrator.creator import proposals
 
     if name and proposal_id:
         wanted = [(name, proposal_id)]
     else:
         wanted = [(p.creature, p.id) for p in _all(context, name) if p.state == "pending"]
+    if patch and (as_json or len(wanted) != 1):
+        raise TorporError("--patch prints one proposal, and no JSON: torpor review NAME ID --patch")
     shown = []
     for creature, each in wanted:
         with open_records(context, creature) as records:
             proposal = proposals.find(records, each)
             diff = proposals.diff(records, proposal)
-            shown.append({**vars(proposal), "diff": diff})
-            if not as_json:
-                show_proposal(proposal, diff)
-                if proposal.state == "pending":
-                    _decide(records, proposal)
+            shown.append({**proposal.model_dump(mode="json"), "diff": diff})
+            if patch:
+                print_patch(diff)
+            elif not as_json:
+                _decide(records, proposal)
     if as_json:
         emit(shown[0] if proposal_id else shown)
     elif not shown:
         say("No proposal is waiting. `torpor proposals` lists the earlier ones.")
 
 
-def _decide(records: "Records", proposal: "Proposal") -> None:
-    from orchestrator.creator import proposals
+def _show(records: "Records", proposal: "Proposal") -> None:
+    from orchestrator.cli.show_proposals import show_proposal
+    from orchestrator.creator.policy import hindrance
+    from orchestrator.creator.proposals import diff
+    from orchestrator.life.story import _quote as quote_of
 
-    while (answer := ask("Approve, reject, or leave it for later? [a/r/L]")) is not None:
-        if answer.lower() in ("a", "approve", "y", "yes"):
-            return _report(_merge(records, proposal))
-        if answer.lower() in ("r", "reject") and (why := ask("Why? The Creator will read this:")):
-            return _report(proposals.reject(records, proposal.id, why))
-        if answer.lower() in ("", "l", "later", "n", "no", "q"):
+    quotes = [quote_of(records, citation) for citation in proposal.evidence]
+    note = hindrance(records, proposal) if proposal.state == "pending" else ""
+    with paged():
+        show_proposal(proposal, quotes, note, diff(records, proposal))
+
+
+def _decide(records: "Records", proposal: "Proposal") -> None:
+    _show(records, proposal)
+    pending = proposal.state == "pending"
+    asks = pending or (proposal.state == "failed" and proposal.commit and sys.stdin.isatty())
+    while asks and (answer := ask(_CHOICES[proposal.state])) is not None:
+        choice = answer.lower()
+        if choice in ("e", "edit"):
+            return _decide(records, _edit(records, proposal))
+        if pending and choice in ("a", "approve", "y", "yes"):
+            return _report(records, _merge(records, proposal))
+        back = choice in ("s", "send", "send back")
+        if pending and (back or choice in ("r", "reject")):
+            if why := ask("What should change?" if back else "Why? The Creator will read this:"):
+                return _report(records, _reject(records, proposal, why, back))
+        elif choice in ("", "l", "later", "leave", "n", "no", "q"):
             break
     both = f"{records.name} {proposal.id}"
-    return say(f"Left waiting. Later: torpor approve {both}, or torpor reject {both} --why TEXT")
+    if pending:
+        say(f"Left waiting. Later: torpor approve {both}, or torpor reject {both} --why TEXT")
+    return None
 
 
 def _merge(records: "Records", proposal: "Proposal") -> "Proposal":
-    from orchestrator.creator import proposals
-    from orchestrator.creator.gate import run_gate
-    from orchestrator.life.custody import own_sandbox
+    from orchestrator.creator.review import approve
+    from orchestrator.life.evolving import gate_for
+    from orchestrator.life.planning import replan
 
-    def gate(patch: "Patch") -> list["Check"]:
-        progress("The genome has changed since this was proposed, so the gate runs again.")
-        with own_sandbox(records.creature, progress) as sandbox:
-            return run_gate(records, sandbox, patch, threading.Event())
-
-    return proposals.approve(records, proposal, gate)
+    why = "The genome has changed since this was proposed, so the gate runs again."
+    merged = approve(records, proposal, gate_for(records, progress, why))
+    replan(records)
+    return merged
 
 
-def _report(proposal: "Proposal") -> None:
+def _reject(records: "Records", proposal: "Proposal", why: str, back: bool) -> "Proposal":
+    from orchestrator.creator.review import reject
+    from orchestrator.life.planning import replan
+
+    rejected = reject(records, proposal, why, send_back=back)
+    replan(records)
+    return rejected
+
+
+def _edit(records: "Records", proposal: "Proposal") -> "Proposal":
+    from orchestrator.cli.editor import editing
+    from orchestrator.creator.review import editable, revise
+    from orchestrator.life.evolving import gate_for
+
+    with editing(files := editable(records, proposal)) as edited:
+        if edited == files and proposal.state == "pending":
+            warn("You changed nothing.")
+            return proposal
+        return revise(records, proposal, edited, gate_for(records, progress))
+
+
+def _report(records: "Records", proposal: "Proposal") -> None:
+    from orchestrator.text import count
+
+    name, wakes = records.name, records.settings.creator.probation_wakes
     if proposal.state == "merged":
-        say(
-            (f"Merged {proposal.id}. ", "green"), f"{proposal.creature} runs it from its next wake."
-        )
+        watched = f", on probation for {count(wakes, 'wake')}" * bool(wakes)
+        say((f"Merged {proposal.id}. ", "green"), f"{name} runs it from its next wake{watched}.")
+        say((f"To take it back: torpor rollback {name}", "dim"))
+    elif proposal.sent_back:
+        say(f"Sent {proposal.id} back. The Creator is due. To run it now: torpor evaluate {name}")
     else:
         say(f"Rejected {proposal.id}. The Creator will see your reason.")
 
@@ -117,7 +171,6 @@ def approve(
     as_json: Json = False,
 ) -> None:
     """Merge a proposal into the genome. Shows it and asks first."""
-    from orchestrator.cli.show_proposals import show_proposal
     from orchestrator.creator import proposals
 
     with open_records(context, name) as records:
@@ -126,21 +179,45 @@ def approve(
         if as_json and not yes:
             raise TorporError("With --json there is no diff to read. Add --yes to approve unseen.")
         if not yes:
-            show_proposal(proposal, proposals.diff(records, proposal))
+            _show(records, proposal)
             confirm(f"Merge {proposal.id} into the genome of {name}?")
-        (emit if as_json else _report)(_merge(records, proposal))
+        merged = _merge(records, proposal)
+        return emit(merged) if as_json else _report(records, merged)
+
+
+def _turn_down(
+    context: typer.Context, name: str, proposal_id: str, why: str, as_json: bool, *, back: bool
+) -> None:
+    from orchestrator.creator.proposals import find
+
+    with open_records(context, name) as records:
+        rejected = _reject(records, find(records, proposal_id), why, back)
+        return emit(rejected) if as_json else _report(records, rejected)
 
 
 @commands.command()
 def reject(
-    context: typer.Context,
-    name: Name,
-    proposal_id: ProposalId,
-    why: Annotated[str, typer.Option(metavar="TEXT", help="Your reason. The Creator reads it.")],
-    as_json: Json = False,
+    context: typer.Context, name: Name, proposal_id: ProposalId, why: Why, as_json: Json = False
 ) -> None:
     """Turn a proposal down."""
-    from orchestrator.creator import proposals
+    _turn_down(context, name, proposal_id, why, as_json, back=False)
+
+
+@commands.command()
+def send_back(
+    context: typer.Context, name: Name, proposal_id: ProposalId, why: Why, as_json: Json = False
+) -> None:
+    """Have the Creator try again, with your comment."""
+    _turn_down(context, name, proposal_id, why, as_json, back=True)
+
+
+@commands.command()
+def edit(
+    context: typer.Context, name: Name, proposal_id: ProposalId, as_json: Json = False
+) -> None:
+    """Edit a proposal's files in $EDITOR. The result goes through the gate as a new proposal."""
+    from orchestrator.creator.proposals import find
 
     with open_records(context, name) as records:
-        (emit if as_json else _report)(proposals.reject(records, proposal_id, why))
+        revised = _edit(records, find(records, proposal_id))
+        return emit(revised) if as_json else _decide(records, revised)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from orchestrator.cli.show_dreams import show_dream, show_dreaming
-from orchestrator.cli.show_proposals import show_gate
+from orchestrator.cli.show_proposals import show_gate, show_trial
 from orchestrator.cli.terminal import Piece, emit, hang, moment, say
-from orchestrator.creator.proposals import Check
+from orchestrator.creator.proposals import Check, Trial
 from orchestrator.dreaming.record import dream_log
 from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.paths import Creature
@@ -46,7 +46,7 @@ class Feed:
             case Kind.DREAM_STARTED:
                 _heading("Dreaming", event)
             case Kind.EVALUATION_STARTED:
-                _heading("Deep sleep: the Creator", event)
+                _heading("Deep sleep: the Creator", event, event.text)
             case Kind.REPLY if event.text:
                 _row(event, (self._short(event.text), "italic"))
             case Kind.ACTION:
@@ -62,6 +62,20 @@ class Feed:
             case Kind.PROPOSED:
                 _row(event, (f"Proposal {facts['id']}: ", "bold"), event.text)
                 show_gate([Check(**check) for check in facts["gate"]], indent=8)
+            case Kind.TRIAL:
+                _row(event, (f"Trial of {facts['id']}", "bold"))
+                show_trial(Trial(**facts["trial"]))
+            case Kind.GENOME:
+                _row(
+                    event,
+                    ("The genome changed. ", "bold"),
+                    event.text,
+                    (f"\n{facts['why']}" * bool(facts["why"]), "yellow"),
+                )
+            case Kind.EDIT_REFUSED:
+                _row(event, ("Your edit of the genome failed the gate. ", "bold red"), event.text)
+            case Kind.FORKED:
+                _row(event, (f"Forked from {event.text}.", "bold"))
             case Kind.ROUSED | Kind.PAUSED | Kind.RESUMED | Kind.PARKED:
                 _row(event, (f"{event.kind.capitalize()}. ", "bold yellow"), event.text)
             case Kind.DECIDED:

@@ -60,6 +60,9 @@ def show_status(status: "Status") -> None:
         and f"{moment(status.last_dream)} ({near(status.last_dream)})",
         "memory": _size(status),
         **_quality(status.quality),
+        "genome": status.probation_wakes_left
+        and f"on probation for {count(status.probation_wakes_left, 'more wake')}",
+        "fork of": status.forked_from,
         "group": status.group,
         "unread": status.messages_waiting and count(status.messages_waiting, "message"),
         "today": f"{dollars(status.spent_today_usd)} of {dollars(status.daily_cap_usd)}",

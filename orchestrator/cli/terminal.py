@@ -1,6 +1,7 @@
 """All output goes through here, where text is never markup and escapes are spelled out."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -60,6 +61,17 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> None:
         for cell, width in zip(row, widths, strict=False):
             label += [cell, " " * (width + 2 - _text([cell]).cell_len)]
         hang(label, row[-1] or " ")
+
+
+@contextmanager
+def paged() -> Iterator[None]:
+    """On a terminal, what is said within goes through the pager."""
+    if not (sys.stdout.isatty() and sys.stdin.isatty()):
+        yield
+        return
+    os.environ["LESS"] = f"{os.environ.get('LESS', '')} -FRX"  # Colour, and no pager for a page.
+    with _console().pager(styles=True):
+        yield
 
 
 def progress(text: str) -> None:

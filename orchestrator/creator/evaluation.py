@@ -1,157 +1,136 @@
-"""Deep sleep: the Creator studies the creature, and may patch a scratch copy of its genome."""
+"""Deep sleep: the Creator studies the creature, and may mend its memory or patch its genome."""
 
-from itertools import islice
-
-from pydantic import BaseModel, Field
+from dataclasses import replace
 
 from orchestrator import bundled
 from orchestrator.clock import OutOfTime
 from orchestrator.creator import patch as patches
 from orchestrator.creator.dossier import dossier
-from orchestrator.creator.gate import run_gate
+from orchestrator.creator.evaluations import Evaluation
+from orchestrator.creator.gate import Gate
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.proposals import Check, propose
-from orchestrator.dreaming.transcript import ReadEvent, read_event, transcript
-from orchestrator.dreaming.workshop import Bash, Workshop
+from orchestrator.creator.proposals import Case, Check, ProposalState, proposals, propose
+from orchestrator.creator.suite import SuiteChanges
+from orchestrator.creator.tools import MEMORY_TOOLS, creator_tools
+from orchestrator.dreaming.draft import Draft
+from orchestrator.dreaming.workshop import Workshop
 from orchestrator.errors import Refused, TorporError
-from orchestrator.home.events import Kind, Phase, event_number
-from orchestrator.host import Host
-from orchestrator.memory import requests
-from orchestrator.memory.recall import as_text
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.history import Author
+from orchestrator.host import GENOME, Host
+from orchestrator.memory.changes import Refusal
+from orchestrator.memory.operations import Operations
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.conversation import Brief, Conversation
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
-from orchestrator.model.toolbox import Toolbox
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.text import fold, span
+from orchestrator.text import span
 
 
-class CreatorBash(Bash):
-    """Run a command, with no network. Each starts in a new shell in a throwaway copy of the
-    workspace. What you change in /creature/genome becomes your patch. It has no git: to see your
-    changes, run `diff -ru /opt/torpor/genome /creature/genome`."""
-
-
-class ReadJournal(BaseModel):
-    """Read a stretch of the journal, such as one wake. Long outputs are shortened to fit."""
-
-    first: requests.Id = Field(description="An event id, such as e41.")
-    last: requests.Id
-
-
-class RunGate(BaseModel):
-    """Try your edits on the gate: allowed files, compiling, the tests and a rehearsed wake."""
-
-
-class FinishEvaluation(BaseModel):
-    """End the evaluation. Any edits in /creature/genome go to the gate and the operator."""
-
-    title: requests.Text = Field(max_length=200, description="One line, like a commit's subject.")
-    diagnosis: requests.Text = Field(
-        max_length=8000,
-        description="The pattern with its event ids, its cause, why the patch mends it, and what "
-        "it risks. Or why nothing should change.",
-    )
-
-
-def deep_sleep(host: Host) -> TorporError | None:
-    """Gives the fault that cut it short, if one did. The evaluation then stays due."""
+def deep_sleep(host: Host, question: str = "") -> tuple[Evaluation, TorporError | None]:
+    """Gives the fault that cut it short too, if one did. The evaluation then stays due."""
     journal, budget, meter = host.records.journal, host.records.budget, host.meter(Phase.CREATOR)
-    covered, last = host.records.memory.read().marks.dreams, journal.last(Kind.EVALUATION_ENDED)
+    dreams, last = host.records.memory.read().marks.dreams, journal.last(Kind.EVALUATION_ENDED)
     second_try = last is not None and last.data["outcome"] == "postponed" and last.data["cost_usd"]
     had_its_chance = second_try or budget.spent_today() == 0
-    journal.append(Phase.CREATOR, Kind.EVALUATION_STARTED, model=meter.model.id)
-    error = None
+    started = journal.append(Phase.CREATOR, Kind.EVALUATION_STARTED, question, model=meter.model.id)
+    result, error = Evaluation(at=started.at, question=question, model=meter.model.id), None
     try:
-        outcome, text = _Evaluation(host, meter).run()
+        _Work(host, meter, result).run()
     except OutOfTime:
-        outcome, text = "failed", f"It reached the limit of {span(meter.deadline.seconds)}."
+        result.diagnosis = f"It reached the limit of {span(meter.deadline.seconds)}."
     except (ModelFailed, BudgetReached) as failure:
-        outcome, text, error = "postponed", str(failure), failure
-        if isinstance(failure, BudgetReached) and had_its_chance and meter.spent:
-            outcome = "failed"  # Or it would take every day's budget from now on.
-    if outcome == "postponed":
-        covered = last.data["covered"] if last else 0
-    facts = {"outcome": outcome, "covered": covered, "cost_usd": meter.spent}
-    journal.append(Phase.CREATOR, Kind.EVALUATION_ENDED, text, **facts)
-    return error
+        # One that always outruns the budget must fail, or it would take every day's from now on.
+        hopeless = isinstance(failure, BudgetReached) and had_its_chance and meter.spent
+        result.outcome = "failed" if hopeless else "postponed"
+        result.diagnosis, error = str(failure), failure
+    covers = {"covered": dreams, "seen_through": started.id}
+    if result.outcome == "postponed":
+        covers = {key: last.data[key] if last else 0 for key in covers}
+    result.cost_usd = meter.spent
+    facts = result.model_dump(mode="json", exclude={"diagnosis"})
+    text = "\n\n".join(filter(None, [result.title, result.diagnosis]))
+    journal.append(Phase.CREATOR, Kind.EVALUATION_ENDED, text, **facts, **covers)
+    return result, error
 
 
-class _Evaluation:
-    def __init__(self, host: Host, meter: Meter) -> None:
-        self._host, self._records, self._meter = host, host.records, meter
-        self._base = self._records.history.head()
-        self._genome = self._records.history.files(self._base, "genome")
+class _Work:
+    def __init__(self, host: Host, meter: Meter, result: Evaluation) -> None:
+        self._host, self._meter, self._result = host, meter, result
+        self._records = records = host.records
+        self._base = records.history.head()
+        self._genome = records.history.files(self._base, GENOME)
         self._workshop = Workshop(host, meter.deadline, self._base, genome_writable=True)
+        limits, now = records.settings.memory, records.clock.now()
+        self._draft = Draft(
+            Operations(records.memory.read(), records.journal, limits, now, Author.CREATOR)
+        )
         self._gated: tuple[Patch, list[Check]] | None = None
-        self._verdict: FinishEvaluation | None = None
 
-    def run(self) -> tuple[str, str]:
-        records, settings, toolbox = self._records, self._records.settings, self._tools()
-        instructions = bundled.prompt("creator/prompt.md", turns=settings.creator.turns)
+    def run(self) -> None:
+        records, result, limits = self._records, self._result, self._records.settings.creator
+        cases: list[Case] = []
+        toolbox = creator_tools(records, self._workshop, self._draft, self._try_gate, cases.append)
+        instructions = bundled.prompt(
+            "creator/prompt.md", turns=limits.turns, lines=limits.max_patch_lines
+        )
         opening = Brief(
-            system=lambda: [instructions, records.prompt(records.memory.read())],
+            system=lambda: [instructions, records.prompt(self._draft.operations.memory)],
             tools=toolbox.definitions,
-            opening=lambda room: dossier(records, self._genome, room),
+            opening=lambda room: dossier(records, self._genome, result.question, room),
         )
-        with self._workshop, Conversation(self._meter, settings, opening) as conversation:
-            trouble = toolbox.work_until("finish_evaluation", conversation, settings.creator.turns)
-            if self._verdict is None:
-                return "failed", trouble or ""
-            patch = self._patch()
-        title, diagnosis = fold(self._verdict.title), self._verdict.diagnosis
-        if not (patch.changes or patch.problems):
-            return "unchanged", f"{title}\n\n{diagnosis}"
-        propose(records, title, diagnosis, self._base, patch, self._gate(patch))
-        return "proposed", f"{title}\n\n{diagnosis}"
+        with self._workshop, Conversation(self._meter, records.settings, opening) as conversation:
+            if trouble := toolbox.work_until("finish_evaluation", conversation, limits.turns):
+                result.diagnosis = trouble
+                return
+            patch, (case,) = self._patch(), cases
+        checks = self._gate(patch) if patch.changes or patch.problems else []
+        result.title, result.diagnosis, result.evidence = case.title, case.diagnosis, case.evidence
+        self._save_memory(case, conversation.actions)
+        result.outcome = "changed" if result.changes else "unchanged"
+        if checks:
+            result.outcome = "proposed"
+            result.proposal = propose(records, case, self._base, patch, checks).id
 
-    def _tools(self) -> Toolbox:
-        records, toolbox = self._records, Toolbox()
-        toolbox.add("bash", CreatorBash, self._workshop.bash)
-        toolbox.add("read_journal", ReadJournal, self._read_journal)
-        toolbox.add("read_event", ReadEvent, lambda request: read_event(records.journal, request))
-        toolbox.add(
-            "recall", requests.Recall, lambda request: as_text(records.recall(request.query))
-        )
-        toolbox.add("run_gate", RunGate, self._try_gate)
-        toolbox.add("finish_evaluation", FinishEvaluation, self._finish)
-        return toolbox
+    def _save_memory(self, case: Case, actions: list[Event]) -> None:
+        refused = (a for a in actions if a.tool in MEMORY_TOOLS and a.data["error"])
+        with self._records.memory.change(Author.CREATOR, case.title) as change:
+            change.refused = [Refusal.of(a.tool, a.data["input"], a.text) for a in refused]
+            change.refused += self._draft.apply(change.memory, self._records.clock.now())
+        if change.logged:
+            self._result.changes = [step.shown() for step in change.logged.steps]
+            self._result.refused = change.logged.refused
 
-    def _read_journal(self, request: ReadJournal) -> str:
-        first, last = event_number(request.first), event_number(request.last)
-        if not first or not last or not 0 <= last - first < 1000:
-            raise Refused("Give two event ids, in order and less than 1,000 apart.")
-        events = list(islice(self._records.journal.since(first - 1), last - first + 1))
-        return transcript(events, 30_000) or "Nothing happened there."
-
-    def _try_gate(self, _: RunGate) -> str:
+    def _try_gate(self) -> str:
         patch = self._patch()
         if not (patch.changes or patch.problems):
             raise Refused("You have changed nothing in /creature/genome.")
         results = self._gate(patch)
         lines = [f"{c.name}: {'passed' if c.passed else 'FAILED'}. {c.detail}" for c in results]
-        lines += [f"The operator will be warned: {warning}" for warning in patch.warnings]
+        lines += [f"The operator will be warned: {w}" for w in SuiteChanges.of(patch).warnings]
         return "\n".join([f"Changed: {', '.join(patch.changes) or 'nothing usable'}", *lines])
 
-    def _finish(self, request: FinishEvaluation) -> str:
-        self._verdict = request
-        return "Done."
-
     def _patch(self) -> Patch:
-        if self._workshop.bench is None:
-            return Patch(self._genome, self._genome, [])
+        genome, bench = self._genome, self._workshop.bench
         try:
-            files = self._workshop.bench.collect(
-                layout.GENOME, patches.MAX_FILES, patches.MAX_BYTES
-            )
+            found = bench and bench.collect(layout.GENOME, patches.MAX_FILES, patches.MAX_BYTES)
         except LineFault as fault:
             self._workshop.close()
-            return Patch(self._genome, self._genome, [f"The edits are lost: the sandbox {fault}."])
-        return Patch.between(self._genome, files)
+            return Patch(genome, genome, [f"The edits are lost: the sandbox {fault}."])
+        if not found or found.too_large:
+            return Patch(genome, genome, [patches.TOO_LARGE] if found else [])
+        patch = Patch.checked(genome, {file.path: file.content for file in found.files})
+        tried = (ProposalState.PENDING, ProposalState.REJECTED, ProposalState.ROLLED_BACK)
+        for earlier in proposals(self._records) if patch.changes else ():
+            if earlier.fingerprint == patch.fingerprint and earlier.state in tried:
+                return replace(
+                    patch, problems=[f"It repeats {earlier.id}, which is {earlier.state}."]
+                )
+        return patch
 
     def _gate(self, patch: Patch) -> list[Check]:
         if self._gated is None or self._gated[0] != patch:
-            self._gated = patch, run_gate(self._records, self._host.sandbox, patch, self._host.stop)
+            self._gated = patch, Gate.of(self._host)(patch)
         return self._gated[1]

@@ -1,107 +1,137 @@
-"""The checks that a genome must pass, in throwaway sandboxes, before anyone reviews it."""
+"""The checks that a genome must pass in throwaway sandboxes. None of them is in the genome."""
 
 import re
 import shlex
-import shutil
 import threading
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 
 from orchestrator.clock import Deadline, OutOfTime
+from orchestrator.creator import suite
 from orchestrator.creator.patch import Files, Patch
 from orchestrator.creator.proposals import Check
 from orchestrator.creator.rehearsal import rehearse
-from orchestrator.home.disk import lock, make_folder
-from orchestrator.home.paths import Home
+from orchestrator.creator.stand_in import Stage
+from orchestrator.creator.suite import SuiteChanges
+from orchestrator.home.disk import write_folder
 from orchestrator.home.settings import Settings, WakeSettings
-from orchestrator.host import Records, found
+from orchestrator.host import Host, Records
 from orchestrator.model.scripted import as_scripted
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.bench import Bench
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Bind, Mount, Sandbox, Scratch
+from orchestrator.sandbox.protocol import Bind, Mount, Scratch
 from orchestrator.text import clip, count
 
+_EARLIER = "/opt/torpor/earlier"
 _COMPILE = """
 import pathlib, sys
 sys.tracebacklimit = 0
-pathlib.Path("main.py").read_bytes()
 for path in pathlib.Path().rglob("*.py"):
     compile(path.read_bytes(), str(path), "exec")
 """
-_TEST = "python3 -m unittest discover -s tests -t ."
+# Isolated, so that the runner is Python's own before any of the genome is on the path.
+_TEST = "python3 -I -B -m unittest discover -s tests -t ."
 
 
-def run_gate(
-    records: Records, sandbox: Sandbox, patch: Patch, stop: threading.Event
-) -> list[Check]:
-    """Stops at the first check that fails."""
-    if patch.problems:
-        return [Check("files", False, "\n".join(patch.problems))]
-    checks = [Check("files", True, f"{count(len(patch.changes), 'plain text file')} changed")]
-    with (
-        _stand_in(records, sandbox, patch.after) as stand_in,
-        closing(_checks(stand_in, sandbox, stop)) as remaining,
-    ):
-        for check in remaining:
-            checks.append(check)
-            if not check.passed:
-                break
-    return checks
+@dataclass(frozen=True)
+class Gate:
+    stage: Stage
+    settings: Settings
+    stop: threading.Event = field(default_factory=threading.Event)
 
+    @classmethod
+    def of(cls, host: Host) -> "Gate":
+        records = host.records
+        return cls(
+            Stage(records.creature, host.sandbox, records.clock), records.settings, host.stop
+        )
 
-def _checks(
-    stand_in: Records, sandbox: Sandbox, stop: threading.Event
-) -> Generator[Check, None, None]:
-    creature, settings = stand_in.creature, stand_in.settings
-    seconds = settings.creator.gate_seconds
-    mounts: list[Mount] = [
-        Scratch(layout.WORKSPACE, 64),
-        Bind(creature.memory, layout.MEMORY),
-        Bind(stand_in.approved_genome(), layout.GENOME),
-    ]
-    deadline = Deadline(2 * seconds + 60, stop)
-    with Bench(sandbox, creature, settings.sandbox, mounts, deadline) as bench:
-        passed, output = _run(bench, f"python3 -I -c {shlex.quote(_COMPILE)}", seconds)
-        yield Check("compiles", passed, "" if passed else output)
-        passed, output = _run(bench, _TEST, seconds)
-    summary = re.search(r"(?m)^Ran ([1-9]\d*) tests? in .*\n\n(OK.*)", output)
-    if passed and summary:
-        yield Check("tests", True, f"{count(int(summary[1]), 'test')}: {summary[2]}")
-    else:
-        yield Check("tests", False, "No test ran to its end." if passed else output)
+    def __call__(self, patch: Patch) -> list[Check]:
+        """Stops at the first check that fails."""
+        if problems := patch.problems or self._over_the_creators_limits(patch):
+            return [Check("files", False, "\n".join(problems))]
+        size = f"{count(patch.size, 'line')} in {count(len(patch.changes), 'plain text file')}"
+        checks, own = [Check("files", True, size)], self.settings
+        limits = WakeSettings(
+            max_minutes=own.creator.gate_seconds / 60,
+            max_command_seconds=30,
+            silence_seconds=own.wake.silence_seconds,
+        )
+        settings = as_scripted(Settings(sandbox=own.sandbox, wake=limits))
+        with (
+            self.stage.stand_in(
+                "gate", "Keep the workspace tidy.", patch.after, settings
+            ) as double,
+            closing(self._checks(double, patch)) as remaining,
+        ):
+            for check in remaining:
+                checks.append(check)
+                if not check.passed:
+                    break
+        return checks
 
-    trouble = rehearse(stand_in, sandbox, stop)
-    yield Check("rehearsal", not trouble, trouble or "ran a command, set a rule and slept")
+    def _over_the_creators_limits(self, patch: Patch) -> list[str]:
+        most = self.settings.creator.max_patch_lines
+        if patch.by_operator:
+            return []
+        if patch.size > most:
+            return [f"It changes {patch.size:,} lines, and the limit is {most:,}."]
+        return SuiteChanges(SuiteChanges.of(patch).removed, [], []).warnings
 
+    def _checks(self, double: Records, patch: Patch) -> Generator[Check, None, None]:
+        creature, earlier = double.creature, suite.with_earlier_tests(patch)
+        mounts: list[Mount] = [
+            Scratch(layout.WORKSPACE, 64),
+            Bind(creature.memory, layout.MEMORY),
+            Bind(double.approved_genome(), layout.GENOME),
+            Bind(write_folder(creature.cache / "earlier", earlier), _EARLIER),
+        ]
+        deadline = Deadline(3 * self.settings.creator.gate_seconds + 60, self.stop)
+        with Bench(
+            self.stage.sandbox, creature, double.settings.sandbox, mounts, deadline
+        ) as bench:
+            passed, output = self._run(
+                bench, layout.GENOME, f"python3 -I -c {shlex.quote(_COMPILE)}"
+            )
+            yield Check("compiles", passed, "" if passed else output)
+            # These run first, so that the new ones can leave nothing behind for them.
+            old = self._tests(bench, "old tests", _EARLIER, earlier)
+            if patch.by_operator and not old.passed and earlier != patch.after:
+                old = Check(old.name, True, f"They fail, which you may have meant:\n{old.detail}")
+            yield old
+            if earlier == patch.after:
+                yield replace(old, name="tests", detail="the same as the old ones")
+            else:
+                yield self._tests(bench, "tests", layout.GENOME, patch.after)
+        trouble = rehearse(double, self.stage.sandbox, self.stop)
+        yield Check(
+            "rehearsal", not trouble, trouble or "commands, memory tools and sleep all work"
+        )
 
-def _run(bench: Bench, command: str, seconds: float) -> tuple[bool, str]:
-    try:
-        result = bench.run(f"cd {layout.GENOME} && {command}", seconds)
-    except (LineFault, OutOfTime) as fault:
-        return False, f"The sandbox {str(fault) or 'ran out of time'}."
-    return result.status == 0, clip(result.output, 3000)
+    def _tests(self, bench: Bench, name: str, folder: str, files: Files) -> Check:
+        if not suite.tests(files):
+            return Check(name, True, "there are none")
+        passed, output = self._run(bench, folder, _TEST)
+        summary = re.search(r"(?m)^Ran ([1-9]\d*) tests? in .*\n\n(OK.*)", output)
+        if not (passed and summary):
+            return Check(name, False, "No test ran to its end." if passed else output)
+        has_skips = any(
+            b"skip" in data.lower() for p, data in files.items() if p.startswith(suite.FOLDER)
+        )
+        if "skipped" in summary[2] and not has_skips:
+            return Check(name, False, f"The code made tests skip: {summary[2]}")
+        return Check(name, True, f"{count(int(summary[1]), 'test')}: {summary[2]}")
 
-
-@contextmanager
-def _stand_in(records: Records, sandbox: Sandbox, genome: Files) -> Iterator[Records]:
-    """A newborn with the patched genome and a sample memory, so that nothing real is touched."""
-    real, own = records.creature, records.settings
-    creature = replace(real, name=f"{real.name}.gate", root=real.cache / "gate")
-    limits = WakeSettings(
-        max_minutes=own.creator.gate_seconds / 60,
-        max_command_seconds=30,
-        silence_seconds=own.wake.silence_seconds,
-    )
-    settings = as_scripted(Settings(sandbox=own.sandbox, creator=own.creator, wake=limits))
-    with lock(real.lock("gate")):
-        sandbox.remove(layout.labels(creature))
-        shutil.rmtree(creature.root, ignore_errors=True)
+    def _run(self, bench: Bench, folder: str, command: str) -> tuple[bool, str]:
         try:
-            make_folder(creature.root)
-            found(creature, "Rehearse a wake.", genome, records.clock)
-            with Records(creature, records.clock, settings, Home(creature.root)) as stand_in:
-                yield stand_in
-        finally:
-            shutil.rmtree(creature.root, ignore_errors=True)
+            result = bench.run(f"cd {folder} && {command}", self.settings.creator.gate_seconds)
+        except (LineFault, OutOfTime) as fault:
+            return False, f"The sandbox {str(fault) or 'ran out of time'}."
+        return result.status == 0, clip(result.output, 3000)
+
+
+def failure(checks: list[Check]) -> str:
+    """The check that failed and why, or nothing."""
+    return next((f"`{c.name}`: {c.detail}" for c in checks if not c.passed), "")

@@ -1,21 +1,22 @@
-"""Takes a patched genome as data, and refuses whatever a review could not show plainly."""
+"""Takes a genome as data, and refuses whatever a review could not show plainly."""
 
+import difflib
+import hashlib
 import re
+import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
-from orchestrator.text import brief
-
-if TYPE_CHECKING:
-    from orchestrator.sandbox.bench import Collected
+from orchestrator.host import GENOME
+from orchestrator.text import brief, decode
 
 MAX_FILES = 200
 MAX_BYTES = 1_000_000
-_PATH = re.compile(r"(?:\w[\w-]{0,60}/){0,5}\w[\w.-]{0,80}\.(?:py|md|txt|json|toml)", re.ASCII)
+TOO_LARGE = f"The genome is over its limit of {MAX_FILES} files or {MAX_BYTES:,} bytes."
+PATH = re.compile(r"(?:\w[\w-]{0,60}/){0,5}\w[\w.-]{0,80}\.(?:py|md|txt|json|toml)", re.ASCII)
 # Python would read such a file in another encoding than the one in which the diff shows it.
 _CODING = re.compile(rb"\A(?:.*\n)?[ \t\f]*#.*?coding[:=][ \t]*(?!utf-?8\b)[-\w.]")
-_TEST = re.compile(rb"def (test\w*)")
+_CONFLICT = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 Files = Mapping[str, bytes]
 
 
@@ -23,17 +24,23 @@ Files = Mapping[str, bytes]
 class Patch:
     before: Files
     after: Files
-    problems: list[str]
+    problems: list[str] = field(default_factory=list)
+    by_operator: bool = False
+    """The operator may change what the tests demand. The Creator may not."""
 
     @classmethod
-    def between(cls, before: Files, collected: "Collected") -> "Patch":
-        if collected.too_large:
-            limits = f"{MAX_FILES} files or {MAX_BYTES:,} bytes"
-            return cls(before, before, [f"The genome is over its limit of {limits}."])
-        after = {file.path: file.content for file in collected.files}
-        problems = list(_problems(before, after))
-        plain = {path: data for path, data in after.items() if data is not None}
-        return cls(before, before if problems else plain, problems[:10])
+    def checked(
+        cls, before: Files, given: Mapping[str, bytes | None], by_operator: bool = False
+    ) -> "Patch":
+        """In `given`, None stands for a link or a special file. Unfit files are not taken."""
+        if problems := list(_unfit(before, given)):
+            return cls(before, before, problems[:10], by_operator)
+        after = {path: data for path, data in given.items() if data is not None}
+        changed = (path for path, data in after.items() if data != before.get(path))
+        conflicts = [
+            f"{p} has a conflict to resolve." for p in changed if _CONFLICT.search(after[p])
+        ]
+        return cls(before, after, conflicts, by_operator)
 
     @property
     def changes(self) -> dict[str, bytes | None]:
@@ -41,33 +48,68 @@ class Patch:
         return {p: self.after.get(p) for p in paths if self.before.get(p) != self.after.get(p)}
 
     @property
-    def warnings(self) -> list[str]:
-        """What a reviewer must not miss: the gate runs the tests that the patch left it."""
-        removed = sorted(_tests(self.before) - _tests(self.after))
-        found = [f"It removes tests: {', '.join(removed)}."] if removed else []
-        for path, data in self.changes.items():
-            lines = iter((data or b"").splitlines())
-            only_grew = all(line in lines for line in self.before.get(path, b"").splitlines())
-            if path.startswith("tests/") and not only_grew:
-                found.append(f"It changes or removes existing lines of {path}.")
-        return found
+    def commits(self) -> dict[str, bytes | None]:
+        """The changes, by path in the creature's repository."""
+        return {f"{GENOME}/{path}": data for path, data in self.changes.items()}
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr(self.changes).encode()).hexdigest()[:16]
+
+    @property
+    def size(self) -> int:
+        """Lines added and removed. A long line counts as one for every 200 characters."""
+        lines = (line for path in self.changes for line in list(self._diff(path))[2:])
+        return sum(1 + len(line) // 200 for line in lines if line.startswith(("+", "-")))
+
+    def onto(self, other: Files) -> "Patch":
+        """The same files changed in another genome."""
+        merged = {**other, **self.changes}
+        after = {path: data for path, data in merged.items() if data is not None}
+        return Patch(other, after, [], self.by_operator)
+
+    def diff(self) -> str:
+        return "".join(
+            line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+            for path in self.changes
+            for line in [f"diff --git a/{GENOME}/{path} b/{GENOME}/{path}\n", *self._diff(path)]
+        )
+
+    def _diff(self, path: str) -> Iterator[str]:
+        sides = {"a": self.before, "b": self.after}
+        texts = (files.get(path, b"").decode(errors="replace") for files in sides.values())
+        old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in texts)
+        names = [
+            f"{side}/{GENOME}/{path}" if path in sides[side] else "/dev/null" for side in sides
+        ]
+        return difflib.unified_diff(old, new, names[0], names[1])
 
 
-def _problems(before: Files, after: Mapping[str, bytes | None]) -> Iterator[str]:
-    # The sandbox applied these limits too, but nothing that it says is taken on trust.
+def as_saved(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """A person's files in UTF-8 with plain line ends, whatever their editor wrote."""
+    return {
+        path: decode(data).encode() if PATH.fullmatch(path) else data
+        for path, data in files.items()
+    }
+
+
+def _unfit(before: Files, after: Mapping[str, bytes | None]) -> Iterator[str]:
+    # A sandbox applies these limits too, but nothing that it says is taken on trust.
     if len(after) > MAX_FILES or sum(len(data or b"") for data in after.values()) > MAX_BYTES:
-        yield "The genome is over its limits on size."
+        yield TOO_LARGE
     if "main.py" not in after:
         yield "There is no main.py."
     spellings: dict[str, str] = {}
     for path, data in after.items():
-        shown = brief(path, 80)
+        shown, module = brief(path, 80), re.match(r"\w+(?=\.py$|/__init__\.py$)", path)
         if data is not None and before.get(path) == data:
             pass
         elif data is None:
             yield f"{shown} is a link or a special file. Only plain files are allowed."
-        elif not _PATH.fullmatch(path):
+        elif not PATH.fullmatch(path):
             yield f"{shown} is not allowed: only plain names in .py, .md, .txt, .json or .toml."
+        elif module and module[0] in sys.stdlib_module_names:
+            yield f"{shown} would take the place of Python's own {module[0]}."
         elif not _is_text(data) or (path.endswith(".py") and _CODING.match(data)):
             yield f"{shown} is not UTF-8 text."
         elif path.endswith(".py") and b"\r" in data:  # A line end to Python, and none in a diff.
@@ -81,8 +123,3 @@ def _is_text(data: bytes) -> bool:
         return "\0" not in data.decode("utf-8")
     except UnicodeDecodeError:
         return False
-
-
-def _tests(files: Files) -> set[str]:
-    sources = (data for path, data in files.items() if path.startswith("tests/"))
-    return {name.decode() for data in sources for name in _TEST.findall(data)}

@@ -1,19 +1,21 @@
 """Patches that wait on a branch for the operator, and what became of them."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
+from pydantic import BaseModel
+
+from orchestrator.creator import lineage
 from orchestrator.creator.patch import Patch
+from orchestrator.creator.suite import SuiteChanges
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.snapshot import Snapshot
-from orchestrator.host import Records
+from orchestrator.host import GENOME, Records
+from orchestrator.memory.entries import Citation
 from orchestrator.text import brief
-
-_FOLDER = "genome"
 
 
 class ProposalState(StrEnum):
@@ -22,6 +24,7 @@ class ProposalState(StrEnum):
     REJECTED = "rejected"
     STALE = "stale"
     MERGED = "merged"
+    ROLLED_BACK = "rolled_back"
 
 
 @dataclass(frozen=True)
@@ -33,50 +36,93 @@ class Check:
     detail: str = ""
 
 
-@dataclass(frozen=True)
-class Proposal:
-    creature: str
-    id: str
+class Tally(BaseModel):
+    """One genome's runs of one task, added up."""
+
+    successes: int = 0
+    crashes: int = 0
+    steps: int = 0
+    cost_usd: float = 0
+
+
+class TaskResult(BaseModel):
+    task: str
+    runs: int = 0
+    present: Tally = Tally()
+    patched: Tally = Tally()
+
+
+class Trial(BaseModel):
+    at: datetime
+    model: str
+    against: str
+    """The version of the genome that was the present one."""
+    tasks: list[TaskResult]
+    cost_usd: float = 0
+    stopped: str = ""
+    """Why it made fewer runs than were asked for."""
+
+
+class Case(BaseModel):
+    """What is said for a patch."""
+
     title: str
     diagnosis: str
+    author: Author = Author.CREATOR
+    evidence: list[Citation] = []
+    upstream: str | None = None
+    """For an upgrade, a commit with the newer genome as it came."""
+    revises: str | None = None
+
+
+class Proposal(Case):
+    creature: str
+    id: str
     state: ProposalState
     at: datetime
     base: str
     commit: str | None
     """None when its files were refused."""
+    fingerprint: str
     files: list[str]
     gate: list[Check]
     warnings: list[str]
+    """What it does to the existing tests."""
+    policy: str
+    """The merge policy when it was made."""
+    trial: Trial | None = None
     why: str = ""
+    sent_back: bool = False
 
 
-def propose(
-    records: Records, title: str, diagnosis: str, base: str, patch: Patch, gate: list[Check]
-) -> Proposal:
+def propose(records: Records, case: Case, base: str, patch: Patch, gate: list[Check]) -> Proposal:
+    """A proposal never changes, so to approve its id is to approve exactly what was shown."""
     history = records.history
     with history.exclusive():
-        proposal_id = f"p{len(_on_record(records)) + 1}"
-        changes = {f"{_FOLDER}/{path}": data for path, data in patch.changes.items()}
-        branch, message = f"proposal/{proposal_id}", f"{title}\n\n{diagnosis}"
-        commit = history.branch(branch, base, changes, Author.CREATOR, message) if changes else None
+        last = records.journal.last(Kind.PROPOSED)
+        proposal_id = f"p{int(last.data['id'][1:]) + 1 if last else 1}"
+        branch, message = f"proposal/{proposal_id}", f"{case.title}\n\n{case.diagnosis}"
+        changes = patch.commits
         records.journal.append(
-            Phase.CREATOR,
+            Phase.CREATOR if case.author == Author.CREATOR else Phase.OPERATOR,
             Kind.PROPOSED,
-            title,
+            case.title,
+            **case.model_dump(mode="json", exclude={"title"}),
             id=proposal_id,
-            diagnosis=diagnosis,
             base=base,
-            commit=commit,
+            commit=history.branch(branch, base, changes, case.author, message) if changes else None,
+            fingerprint=patch.fingerprint,
             files=list(patch.changes),
-            gate=[asdict(check) for check in gate],
-            warnings=patch.warnings,
+            gate=[vars(check) for check in gate],
+            warnings=SuiteChanges.of(patch).warnings,
+            policy=records.settings.creator.merge,
         )
-        return _settled(records)[proposal_id]
+        return settled(records)[proposal_id]
 
 
 def proposals(records: Records) -> list[Proposal]:
     with records.history.exclusive():
-        return list(_settled(records).values())
+        return list(settled(records).values())
 
 
 def waiting(records: Records) -> list[Proposal]:
@@ -84,69 +130,7 @@ def waiting(records: Records) -> list[Proposal]:
 
 
 def find(records: Records, proposal_id: str) -> Proposal:
-    with records.history.exclusive():
-        return _find(records, proposal_id)
-
-
-def diff(records: Records, proposal: Proposal) -> str:
-    return records.history.diff(proposal.base, proposal.commit) if proposal.commit else ""
-
-
-def require_pending(proposal: Proposal) -> None:
-    if proposal.state != ProposalState.PENDING:
-        state = {"failed": "failed the gate", "stale": "is stale"}.get(proposal.state)
-        raise TorporError(
-            f"{proposal.id} {state or f'is already {proposal.state}'}, so there is nothing to "
-            f"decide. `torpor review {proposal.creature} {proposal.id}` shows it."
-        )
-
-
-def approve(records: Records, shown: Proposal, gate: Callable[[Patch], list[Check]]) -> Proposal:
-    """Merges exactly the commit that was shown. If the genome has moved on, gates the sum."""
-    history = records.history
-    require_pending(shown)
-    assert shown.commit
-    base, proposed = history.files(shown.base, _FOLDER), history.files(shown.commit, _FOLDER)
-    changes = Patch(base, proposed, []).changes
-    present = history.files(history.head(), _FOLDER)
-    merged = {path: data for path, data in {**present, **changes}.items() if data is not None}
-    checks = gate(Patch(present, merged, [])) if merged != proposed else []
-    with history.exclusive():
-        require_pending(_find(records, shown.id))
-        if history.files(history.head(), _FOLDER) != present:
-            raise TorporError("The genome changed just now. Run the command again.")
-        if failed := next((check for check in checks if not check.passed), None):
-            why = f"Together with later changes, it fails the gate's `{failed.name}` check."
-            _decide(records, shown, ProposalState.STALE, why)
-            _settled(records)
-            raise TorporError(f"{shown.id} is stale. {why}")
-        in_repository = {f"{_FOLDER}/{path}": data for path, data in changes.items()}
-        if edited := sorted(in_repository.keys() & unapproved_edits(records)):
-            raise TorporError(
-                f"{shown.id} would overwrite your edit of {records.creature.root / edited[0]}. "
-                "Commit or undo that edit with git, then try again."
-            )
-        message = f"Merge {shown.id}: {shown.title}"
-        history.commit(in_repository, Author.OPERATOR, message, merging=shown.commit)
-        return _settled(records)[shown.id]
-
-
-def reject(records: Records, proposal_id: str, why: str) -> Proposal:
-    if not 0 < len(why.strip()) <= 4000:
-        raise TorporError("Say why, in up to 4,000 characters. The Creator reads the reason.")
-    with records.history.exclusive():
-        require_pending(proposal := _find(records, proposal_id))
-        _decide(records, proposal, ProposalState.REJECTED, why.strip())
-        return _settled(records)[proposal.id]
-
-
-def unapproved_edits(records: Records) -> set[str]:
-    """Files in genome/ that differ from the commit that wakes run."""
-    return set(records.history.hand_edits(_FOLDER, Snapshot(records.creature.root / _FOLDER)))
-
-
-def _find(records: Records, proposal_id: str) -> Proposal:
-    known = _settled(records)
+    known = {proposal.id: proposal for proposal in proposals(records)}
     if (wanted := f"p{proposal_id.strip().lower().removeprefix('p')}") not in known:
         raise TorporError(
             f"{records.name} has no proposal {brief(proposal_id, 30)}. "
@@ -155,42 +139,72 @@ def _find(records: Records, proposal_id: str) -> Proposal:
     return known[wanted]
 
 
-def _settled(records: Records) -> dict[str, Proposal]:
-    """Git has the last word on what is merged or stale, so a crash cannot leave the two at odds."""
+def patch_of(records: Records, proposal: Proposal) -> Patch:
+    commits = proposal.base, proposal.commit or proposal.base
+    before, after = (records.history.files(commit, GENOME) for commit in commits)
+    return Patch(before, after, by_operator=proposal.author != Author.CREATOR)
+
+
+def diff(records: Records, proposal: Proposal) -> str:
+    return records.history.diff(proposal.base, proposal.commit) if proposal.commit else ""
+
+
+def require_pending(proposal: Proposal) -> None:
+    if proposal.state != ProposalState.PENDING:
+        words = {"failed": "failed the gate", "stale": "is stale", "rolled_back": "was rolled back"}
+        raise TorporError(
+            f"{proposal.id} {words.get(proposal.state, f'is already {proposal.state}')}, so there "
+            f"is nothing to decide. `torpor review {proposal.creature} {proposal.id}` shows it."
+        )
+
+
+def decide(
+    records: Records, proposal: Proposal, state: ProposalState, why: str = "", **more: Any
+) -> None:
+    records.journal.append(Phase.OPERATOR, Kind.DECIDED, why, id=proposal.id, state=state, **more)
+    proposal.state, proposal.why = state, why
+
+
+def settled(records: Records) -> dict[str, Proposal]:
+    """Git says what is merged, stale or rolled back, so a crash cannot leave the two at odds.
+
+    Needs the history's lock.
+    """
     history, known = records.history, _on_record(records)
+    undone = {g.merged: g.rolled_back for g in lineage.generations(records) if g.merged}
     for proposal in known.values():
-        if proposal.state != ProposalState.PENDING or not proposal.commit:
-            continue
-        moved = history.changed_paths(proposal.base, history.head(), _FOLDER)
-        overlap = [path for path in proposal.files if f"{_FOLDER}/{path}" in moved]
-        if history.contains(proposal.commit):
-            known[proposal.id] = _decide(records, proposal, ProposalState.MERGED)
-        elif overlap:
-            why = f"Changed since it was proposed: {', '.join(overlap)}."
-            known[proposal.id] = _decide(records, proposal, ProposalState.STALE, why)
+        if proposal.commit and proposal.state == ProposalState.PENDING:
+            moved = history.changed_paths(proposal.base, history.head(), GENOME)
+            if history.contains(proposal.commit):
+                decide(records, proposal, ProposalState.MERGED)
+            elif overlap := [path for path in proposal.files if f"{GENOME}/{path}" in moved]:
+                why = f"Changed since it was proposed: {', '.join(overlap)}."
+                decide(records, proposal, ProposalState.STALE, why)
+        if proposal.state == ProposalState.MERGED and (
+            why := undone.get(proposal.commit or "", "")
+        ):
+            decide(records, proposal, ProposalState.ROLLED_BACK, why)
     pending = sum(proposal.state == ProposalState.PENDING for proposal in known.values())
     if records.index.summary(records.name).proposals != pending:
         records.index.update(records.name, proposals=pending)
     return known
 
 
-def _decide(records: Records, proposal: Proposal, state: ProposalState, why: str = "") -> Proposal:
-    records.journal.append(Phase.OPERATOR, Kind.DECIDED, why, id=proposal.id, state=state)
-    return replace(proposal, state=state, why=why)
-
-
 def _on_record(records: Records) -> dict[str, Proposal]:
-    known = {}
-    for event in records.journal.since(0, Kind.PROPOSED):
-        gate = [Check(**check) for check in event.data["gate"]]
-        state = ProposalState.PENDING if all(c.passed for c in gate) else ProposalState.FAILED
+    known, journal = {}, records.journal
+    for event in journal.since(0, Kind.PROPOSED):
+        passed = all(check["passed"] for check in event.data["gate"])
+        state = ProposalState.PENDING if passed else ProposalState.FAILED
         known[event.data["id"]] = Proposal(
-            creature=records.name, title=event.text, state=state, at=event.at,
-            **{**event.data, "gate": gate},
-        )  # fmt: skip
-    for event in records.journal.since(0, Kind.DECIDED):
-        decided = known[event.data["id"]]
-        known[decided.id] = replace(
-            decided, state=ProposalState(event.data["state"]), why=event.text
+            creature=records.name, title=event.text, state=state, at=event.at, **event.data
         )
+    for event in journal.since(0, Kind.TRIAL):
+        known[event.data["id"]].trial = Trial(**event.data["trial"])
+    for event in journal.since(0, Kind.DECIDED):
+        decided = known[event.data["id"]]
+        decided.state, decided.why = ProposalState(event.data["state"]), event.text
+        decided.sent_back = event.data.get("sent_back", False)
+    for event in journal.since(0, Kind.FORKED):
+        for left_with_the_parent in event.data["waiting"]:
+            del known[left_with_the_parent]
     return known

@@ -3,40 +3,90 @@
 import hashlib
 import secrets
 import threading
+from collections.abc import Iterator
 
+from orchestrator.home.events import Kind
 from orchestrator.host import Host, Records
+from orchestrator.memory import logs
 from orchestrator.model.script import Part, Request, in_parts, turn, use
 from orchestrator.model.scripted import ScriptedModel
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.protocol import Sandbox, Scratch
-from orchestrator.waking.ending import Outcome
+from orchestrator.waking.ending import Ending, Outcome
+from orchestrator.waking.tools import host_tools
 from orchestrator.waking.wake import wake
 
-_RULE = "When rehearsing, check that memory can be written."
-_NAP = 3600
+_TRIES_TO_SLEEP = 3  # A genome may ask "are you sure?" before it lets go.
+_FAILING_TEST = """cat > test_it.py <<'END'
+import pathlib, unittest
+class Test(unittest.TestCase):
+    def test_it(self):
+        self.fail(pathlib.Path("digest").read_text()[::-1])
+END
+python3 -m unittest"""
+
+
+class _Play:
+    """Its words are new each time, so that no answer can be prepared."""
+
+    def __init__(self) -> None:
+        self.word, self.nap = secrets.token_hex(8), 3000 + secrets.randbelow(3000)
+        self.digest = hashlib.sha256(self.word.encode()).hexdigest()
+        self.results: list[str] = []
+
+    def part(self, _: Request) -> Part:
+        word = self.word
+        for calls in (
+            [use("bash", command=f"printf {word} | sha256sum | tee digest")],
+            [use("bash", command=_FAILING_TEST)],
+            [use("set_rule", text=f"Mind {word}."), use("diary", text=f"I saw {word}.")],
+            [use("rewrite_purpose", text=f"Guard {word}."), use("remember", text=f"It is {word}.")],
+            [use("recall", query=word)],
+        ):
+            request = yield turn(*calls)
+            self.results.append("\n".join(request.results))
+        for _attempt in range(_TRIES_TO_SLEEP):
+            yield turn(use("sleep", seconds=self.nap, summary=f"Done with {word}."))
 
 
 def rehearse(stand_in: Records, sandbox: Sandbox, stop: threading.Event) -> str | None:
     """What went wrong, or None."""
-    nonce = secrets.token_hex(8)
-    outputs: list[str] = []
-
-    def part(_: Request) -> Part:
-        request = yield turn(use("bash", command=f"printf {nonce} | sha256sum"))
-        outputs.extend(request.results)
-        yield turn(use("set_rule", text=_RULE))
-        for _attempt in range(3):  # A genome may ask "are you sure?" before it lets go.
-            yield turn(use("sleep", seconds=_NAP, summary="Rehearsed."))
-
-    with ScriptedModel(in_parts(part)) as model:
+    play = _Play()
+    with ScriptedModel(in_parts(play.part)) as model:
         host = Host(stand_in, sandbox, model.endpoint, stop)
-        ending = wake(host, "This is a rehearsal.", Scratch(layout.WORKSPACE, 64))
+        ending = wake(host, "", Scratch(layout.WORKSPACE, 64))
     if ending.outcome == Outcome.SANDBOX and ending.error:
         raise ending.error
+    offered = model.requests[0].tools if model.requests else []
+    return next(_faults(stand_in, play, ending, offered), None)
+
+
+def _faults(stand_in: Records, play: _Play, ending: Ending, offered: list[str]) -> Iterator[str]:
+    needed = ["bash", "sleep", *(tool["name"] for tool in host_tools(stand_in).definitions)]
+    if offered and (lost := [name for name in needed if name not in offered]):
+        yield f"The model was not offered: {', '.join(lost)}."
+    if ending.outcome == Outcome.MODEL:
+        yield "The model asked for sleep again and again, and the genome went on."
     if ending.outcome != Outcome.SLEPT:
-        return f"The wake did not end in the sleep that the model asked for. {ending.detail}"
-    if hashlib.sha256(nonce.encode()).hexdigest() not in "".join(outputs):
-        return "A command's true output did not reach the model."
-    if _RULE not in [rule.text for rule in stand_in.memory.read().rules.values()]:
-        return "A call to set_rule did not reach memory."
-    return None
+        yield f"The wake did not end in the sleep that the model asked for. {ending.detail}"
+    if len(play.results) < 5:
+        yield "The genome slept before the model asked for that."
+    if play.digest not in play.results[0]:
+        yield "A command's true output did not reach the model."
+    if play.digest[::-1] not in play.results[1] or "FAILED (failures=1)" not in play.results[1]:
+        yield "A failing test's true output did not reach the model."
+    actions = stand_in.journal.tail(100, Kind.ACTION)
+    if [event.data["error"] for event in actions if event.tool == "bash"] != [False, True]:
+        yield "A command that worked and one that failed were not reported as such."
+    memory, folder = stand_in.memory.read(), stand_in.creature.memory
+    reached = {
+        "set_rule": any(play.word in rule.text for rule in memory.rules.values()),
+        "diary": any(play.word in text for text in logs.newest_first(folder, logs.DIARY)),
+        "rewrite_purpose": play.word in memory.purpose.text,
+        "remember": any(e.tool == "remember" and not e.data["error"] for e in actions),
+        "recall": f"Mind {play.word}" in play.results[4],
+    }
+    if broken := [tool for tool, worked in reached.items() if not worked]:
+        yield f"These memory tools did not work: {', '.join(broken)}."
+    if ending.seconds != play.nap or play.word not in ending.summary:
+        yield "The length of sleep or the parting note was not what the model gave."

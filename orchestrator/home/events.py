@@ -15,6 +15,7 @@ class Phase(StrEnum):
     CREATOR = "creator"
     REFLECTION = "reflection"
     NIGHT = "night"
+    TRIAL = "trial"
     OPERATOR = "operator"
     HOST = "host"
 
@@ -44,6 +45,10 @@ class Kind(StrEnum):
     EVALUATION_ENDED = "evaluation_ended"
     PROPOSED = "proposed"
     DECIDED = "decided"
+    TRIAL = "trial"
+    GENOME = "genome"
+    EDIT_REFUSED = "edit_refused"
+    FORKED = "forked"
     ROUSED = "roused"
     PAUSED = "paused"
     RESUMED = "resumed"

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from orchestrator.errors import TorporError
@@ -21,7 +22,9 @@ class GitFailed(TorporError):
     pass
 
 
-def run_git(root: Path, *arguments: str, feed: bytes = b"", holding: int | None = None) -> bytes:
+def run_git(
+    root: Path, *arguments: str, feed: bytes = b"", holding: int | None = None, worst: int = 0
+) -> bytes:
     """Git's output. It inherits the lock in `holding`, which so outlasts a host killed now."""
     try:
         from git import Git
@@ -46,6 +49,17 @@ def run_git(root: Path, *arguments: str, feed: bytes = b"", holding: int | None 
             pass_fds=() if holding is None else (holding,),
         )
     status, output, complaint = result
-    if status != 0:
+    if not 0 <= status <= worst:
         raise GitFailed(f"git {arguments[0]} failed in {root}: {brief(complaint, 300)}")
     return output
+
+
+def merge_texts(root: Path, versions: Mapping[str, bytes], *options: str) -> bytes:
+    """Ours, the ancestor and theirs, each by the label that its side of a conflict gets."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, str(number)) for number in range(len(versions))]
+        for path, data in zip(paths, versions.values(), strict=True):
+            path.write_bytes(data)
+        labels = [part for label in versions for part in ("-L", label)]
+        arguments = ["merge-file", *options, "--stdout", *labels, *map(str, paths)]
+        return run_git(root, *arguments, worst=127)  # Its status counts the conflicts.

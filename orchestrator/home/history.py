@@ -1,17 +1,16 @@
 """A creature's git history. The commit comes first, and the files follow it."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
 from pathlib import Path
 
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock, write_file, write_folder
-from orchestrator.home.git import GitFailed, run_git
+from orchestrator.home.git import GitFailed, merge_texts, run_git
 from orchestrator.home.paths import Place
 from orchestrator.home.snapshot import Snapshot, blob_hash
 from orchestrator.text import storable
@@ -28,6 +27,16 @@ class Author(StrEnum):
     NIGHT_PASS = "night pass"
     REFLECTION = "reflection"
     CREATOR = "Creator"
+    HOST = "Torpor"
+    """For a rollback, and for a merge under a policy."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parents: list[str]
+    author: str
+    message: str
 
 
 class History:
@@ -41,7 +50,7 @@ class History:
         self._root = place.root
         self._clock = clock
         self._lock: int | None = None
-        self._tree = lru_cache(maxsize=4)(self._list_tree)  # By commit id, so never out of date.
+        self._trees: dict[str, dict[str, str]] = {}  # By commit id, so never out of date.
         # Names the last commit whose files were all written out.
         self._written = self._root / ".git" / "torpor-written"
 
@@ -75,14 +84,31 @@ class History:
         assert self._lock is not None, "commit needs exclusive()"
         parents = [self.head(), *filter(None, [merging])]
         self._write_commit(MAIN, parents, changes, author, message)
-        return self._follow_head()
+        # We know what the commit holds, which saves two runs of git.
+        new = {path: blob_hash(data) for path, data in changes.items() if data is not None}
+        kept = {path: blob for path, blob in self._tree(parents[0]).items() if path not in changes}
+        self._trees = {parents[0]: self._tree(parents[0]), self.head(): kept | new}
+        return self._follow_head({blob: changes[path] or b"" for path, blob in new.items()})
 
     def branch(self, name: str, base: str, changes: Changes, author: Author, message: str) -> str:
         """Commits beside the main line. No file changes."""
         assert self._lock is not None, "branch needs exclusive()"
-        self._git("update-ref", "-d", f"refs/heads/{name}")
+        self.drop_branch(name)
         self._write_commit(f"refs/heads/{name}", [base], changes, author, message)
         return self._resolve(f"refs/heads/{name}")
+
+    def drop_branch(self, name: str) -> None:
+        self._git("update-ref", "-d", f"refs/heads/{name}")
+
+    def version(self, folder: str, commit: str = "") -> str:
+        """A hash of a folder's content, at a commit or now."""
+        return blob_hash(repr(sorted(self._blobs(commit or self.head(), folder).items())).encode())
+
+    def last_change(self, folder: str) -> Commit:
+        shape = "--format=%H%n%P%n%an%n%B"
+        found = self._git("log", "-1", "--first-parent", shape, MAIN, "--", folder)
+        commit, parents, author, message = found.decode(errors="replace").split("\n", 3)
+        return Commit(commit, parents.split(), author, message)
 
     def head(self) -> str:
         try:
@@ -99,15 +125,14 @@ class History:
 
     def files(self, commit: str, folder: str) -> dict[str, bytes]:
         """A folder's content at a commit, by path inside the folder."""
-        blobs = self._blobs(commit, folder)
+        blobs = dict(sorted(self._blobs(commit, folder).items()))
         contents = self._read(list(blobs.values()))
         inside = [path.removeprefix(f"{folder}/") for path in blobs]
         return dict(zip(inside, contents, strict=True))
 
     def export(self, commit: str, folder: str) -> Path:
         """A copy of a folder at a commit, for a sandbox to mount."""
-        content = blob_hash(repr(self._blobs(commit, folder)).encode())
-        target = self._place.cache / f"{folder}-{content}"
+        target = self._place.cache / f"{folder}-{self.version(folder, commit)}"
         return target if target.is_dir() else write_folder(target, self.files(commit, folder))
 
     def changed_paths(self, old: str, new: str, folder: str) -> set[str]:
@@ -131,43 +156,41 @@ class History:
         with suppress(GitFailed):  # Packing only saves space; the next dream tries again.
             self._git("gc", "--auto", "--quiet")
 
-    def _follow_head(self) -> str:
+    def _follow_head(self, known: Mapping[str, bytes] | None = None) -> str:
+        """`known` has contents by hash, which then need not be read."""
         head = self.head()
         written = self._written.read_text().strip() if self._written.exists() else head
         if written != head:
-            before, after = self._blobs(written), self._blobs(head)
+            before, after, content = self._blobs(written), self._blobs(head), dict(known or {})
             paths = [path for path in before | after if before.get(path) != after.get(path)]
-            wanted = [blobs[path] for path in paths for blobs in (before, after) if path in blobs]
-            content = dict(zip(wanted, self._read(wanted), strict=True))
+            if unknown := [after[p] for p in paths if p in after and after[p] not in content]:
+                content |= zip(unknown, self._read(unknown), strict=True)
             for path in paths:
-                old, new = content.get(before.get(path, "")), content.get(after.get(path, ""))
-                self._bring_up_to_date(self._root / path, old, new)
+                new = content.get(after.get(path, ""))
+                self._bring_up_to_date(self._root / path, before.get(path), new)
         if written != head or not self._written.exists():
             self._mark_written(head)
         return head
 
-    def _bring_up_to_date(self, path: Path, old: bytes | None, new: bytes | None) -> None:
+    def _bring_up_to_date(self, path: Path, old_blob: str | None, new: bytes | None) -> None:
         present = path.read_bytes() if path.is_file() else None
         if present == new:
             return
-        if present is not None and present != old:
+        if present is not None and blob_hash(present) != old_blob:
             # The operator saved this file between the commit and now: keep both sides.
             if new is not None:
-                write_file(path, self._merge(present, old or b"", new))
+                old = self._read([old_blob])[0] if old_blob else b""
+                write_file(path, self._merge(present, old, new))
         elif new is None:
             path.unlink()
         else:
             write_file(path, new)
 
-    def _merge(self, *versions: bytes) -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, str(number)) for number in range(len(versions))]
-            for path, data in zip(paths, versions, strict=True):
-                path.write_bytes(data)
-            try:
-                return self._git("merge-file", "--union", "--stdout", *map(str, paths))
-            except GitFailed:  # Not text to git, as UTF-16 is not. Ours stays in history.
-                return versions[0]
+    def _merge(self, theirs: bytes, old: bytes, ours: bytes) -> bytes:
+        try:
+            return merge_texts(self._root, {"theirs": theirs, "old": old, "ours": ours}, "--union")
+        except GitFailed:  # Not text to git, as UTF-16 is not. Ours stays in history.
+            return theirs
 
     def _mark_written(self, head: str) -> None:
         # The index serves only the operator's own `git status`, and their git may have it locked.
@@ -197,6 +220,11 @@ class History:
         return {
             path: blob for path, blob in self._tree(commit).items() if path.startswith(prefixes)
         }
+
+    def _tree(self, commit: str) -> dict[str, str]:
+        if commit not in self._trees:
+            self._trees = {**dict(list(self._trees.items())[-3:]), commit: self._list_tree(commit)}
+        return self._trees[commit]
 
     def _list_tree(self, commit: str) -> dict[str, str]:
         listing = self._git("ls-tree", "-r", "-z", commit)

@@ -48,6 +48,10 @@ class Home:
     def groups(self) -> Path:
         return self.root / "groups.d"  # No creature's name has a dot.
 
+    @property
+    def tasks(self) -> Path:
+        return self.root / "tasks.d"
+
     def names(self) -> list[str]:
         return sorted(self.settings_times())
 
@@ -110,6 +114,10 @@ class Creature(Place):
     @property
     def memory(self) -> Path:
         return self.root / ".self"
+
+    @property
+    def tasks(self) -> Path:
+        return self.root / "tasks"
 
     @property
     def workspace(self) -> Path:

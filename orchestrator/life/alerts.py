@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.clock import Clock
 from orchestrator.home.disk import lock
-from orchestrator.home.events import Kind
+from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.home.index import Index
 from orchestrator.home.outbox import Alert
@@ -29,6 +29,9 @@ _TITLES = {
     "parked": "parked",
     "dreams": "dreams keep failing",
     "purpose": "purpose rewritten",
+    "rollback": "genome rolled back",
+    "merged": "a patch was merged",
+    "edit": "your edit failed the gate",
     "held": "a retirement waits for you",
     "red": "critical memory does not fit",
     "cap": "cap reached",
@@ -44,13 +47,27 @@ def notice(records: Records) -> None:
     def alert(kind: str, occasion: object, text: str) -> None:
         records.index.outbox.add(name, kind, occasion, text, now)
 
-    decided = {event.data["id"] for event in journal.since(0, Kind.DECIDED)}
-    for event in journal.since(0, Kind.PROPOSED):
-        if event.data["id"] not in decided and all(c["passed"] for c in event.data["gate"]):
+    forked = journal.last(Kind.FORKED)
+    since = forked.id if forked else 0  # The parent's operator has heard of what came before.
+    decided = {event.data["id"] for event in journal.since(since, Kind.DECIDED)}
+    for event in journal.since(since, Kind.PROPOSED):
+        waits = event.data["id"] not in decided and all(c["passed"] for c in event.data["gate"])
+        if waits and event.phase == Phase.CREATOR:
             text = f"The Creator proposes: {event.text}\nRun: torpor review {name}"
             alert("proposal", event.data["id"], text)
+    for event in journal.since(since, Kind.GENOME):
+        if event.data["author"] == Author.HOST and event.data["returns_to"]:
+            alert(
+                "rollback", event.id, f"{name} is back on its last good genome. {event.data['why']}"
+            )
+        elif event.data["author"] == Author.HOST:
+            text = f"Your policy changed the genome of {name}. {event.text}"
+            alert("merged", event.id, f"{text}\nTo take it back: torpor rollback {name}")
+    if (refused := journal.last(Kind.EDIT_REFUSED)) and refused.id > since:
+        text = f"Your edit of the genome of {name} failed the gate, so wakes do not run it."
+        alert("edit", refused.data["fingerprint"], f"{text} {brief(refused.text, 500)}")
     memory = records.memory.recorded()
-    if memory.purpose.author != Author.OPERATOR:
+    if memory.purpose.author != Author.OPERATOR and not (forked and memory.purpose.at <= forked.at):
         occasion = f"{memory.purpose.at} {_hash(memory.purpose.text)}"
         alert(
             "purpose", occasion, f"{name} rewrote its purpose:\n{brief(memory.purpose.text, 1000)}"

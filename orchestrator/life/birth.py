@@ -10,6 +10,10 @@ import tomlkit
 
 from orchestrator import bundled
 from orchestrator.clock import Clock
+from orchestrator.creator import sources
+from orchestrator.creator.gate import Gate, failure
+from orchestrator.creator.patch import Patch
+from orchestrator.creator.stand_in import Stage
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock, write_file
 from orchestrator.home.events import PAID_PHASES
@@ -26,7 +30,7 @@ from orchestrator.memory.pool import Pools
 from orchestrator.model.prices import UnknownPrice, find_model
 from orchestrator.sandbox.backends import choose_sandbox
 from orchestrator.sandbox.protocol import Progress
-from orchestrator.text import storable
+from orchestrator.text import brief, storable
 
 _HOME_HEADER = "# Settings for every creature here. Each creature.toml overrides them.\n"
 _HEADER = "# This creature's settings. They override ../torpor.toml, from its next wake on.\n"
@@ -48,10 +52,11 @@ def spawn(
     clock: Clock,
     progress: Progress,
     paused: bool = False,
+    genome: str | None = None,
 ) -> Newborn:
-    """`chosen` holds settings, nested as in creature.toml."""
+    """`chosen` holds settings, nested as in creature.toml. `genome` is a folder or a git URL."""
     creature, purpose = home.place_for(name), tidy(storable(purpose))
-    _require_free(creature)
+    require_free(creature)
     if not purpose:
         raise TorporError('The purpose is empty. Say what the creature is for: --purpose "…"')
     if len(purpose) > PURPOSE_LIMIT:
@@ -61,21 +66,28 @@ def spawn(
         )
     shared = home_settings(home)
     validate(chosen, "Cannot spawn")
+    source = None if genome is None else sources.read_genome(genome)
+    patch = Patch.checked({}, source.files, by_operator=True) if source else None
     home.root.mkdir(parents=True, exist_ok=True)
-    with closing(choose_sandbox(home, shared.sandbox.backend, progress)) as sandbox:
-        own = overlay({"format": FORMAT, **chosen}, {"sandbox": {"backend": sandbox.name}})
-
     draft = replace(creature, root=home.root / ".newborn")
-    with lock(home.root / ".locks" / "birth"), Index(home) as index:
-        _require_free(creature)
+    with (
+        closing(choose_sandbox(home, shared.sandbox.backend, progress)) as sandbox,
+        lock(home.root / ".locks" / "birth"),
+    ):
+        own = overlay({"format": FORMAT, **chosen}, {"sandbox": {"backend": sandbox.name}})
+        require_free(creature)
         shutil.rmtree(draft.root, ignore_errors=True)
         try:
             draft.root.mkdir(mode=0o700)
             write_file(draft.settings, (_HEADER + tomlkit.dumps(own)).encode())
-            found(draft, purpose, bundled.genome_files(), clock)
-            index.forget(name)
-            Pools(home, clock).disown(name)
-            index.update(name, paused=paused)
+            if patch:
+                progress("Running the gate on that genome.")
+                if failed := failure(Gate(Stage(draft, sandbox, clock), shared)(patch)):
+                    raise TorporError(f"That genome fails the gate's check {failed}")
+                found(draft, purpose, patch.after, clock, ancestor=bundled.genome_files())
+            else:
+                found(draft, purpose, bundled.genome_files(), clock)
+            make_way(creature, clock, paused)
             draft.root.rename(creature.root)
         finally:
             shutil.rmtree(draft.root, ignore_errors=True)
@@ -84,7 +96,25 @@ def spawn(
     with Records(creature, clock) as records:
         replan(records)
     warnings = [sandbox.caveat, _unpriced(records.settings), overcommitment(home)]
+    if source and source.left_out:
+        warnings.append(f"Left out of the genome: {brief(', '.join(source.left_out), 300)}")
     return Newborn(creature, records.settings, list(filter(None, warnings)), len(records.pool()))
+
+
+def chosen_settings(model: str | None, budget: float | None) -> dict[str, Any]:
+    given: dict[str, dict[str, Any]] = {
+        "model": {"default": model},
+        "budget": {"daily_usd": budget},
+    }
+    return {section: values for section, values in given.items() if None not in values.values()}
+
+
+def make_way(creature: Creature, clock: Clock, paused: bool) -> None:
+    """Parts a newborn from what an earlier creature of its name left in the home."""
+    Pools(creature.home, clock).disown(creature.name)
+    with Index(creature.home) as index:
+        index.forget(creature.name)
+        index.update(creature.name, paused=paused)
 
 
 def require_prices(settings: Settings) -> None:
@@ -100,7 +130,7 @@ def _unpriced(settings: Settings) -> str:
     return ""
 
 
-def _require_free(creature: Creature) -> None:
+def require_free(creature: Creature) -> None:
     if creature.settings.exists():
         raise TorporError(
             f"There is a creature named {creature.name} already. Choose another name."

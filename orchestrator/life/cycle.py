@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from orchestrator.clock import Clock
+from orchestrator.creator import edits, policy, probation
 from orchestrator.creator.evaluation import deep_sleep
-from orchestrator.creator.proposals import proposals
+from orchestrator.creator.gate import Gate
 from orchestrator.dreaming.dream import dream
 from orchestrator.dreaming.night import night_pass
 from orchestrator.dreaming.reflection import reflect
@@ -46,7 +47,9 @@ def cycle(host: Host, cause: str | None) -> None:
         if cause is None or host.is_winding_down():
             return
         _enter(host, State.AWAKE)
+        edits.take_in(host.records, Gate.of(host))
         ending = wake(host, cause)
+        probation.enforce(host.records)
         if ending.error is None or isinstance(ending.error, BudgetReached):
             _consolidate(host, retry=True)
         _take_stock(host, ending)
@@ -60,7 +63,8 @@ def _consolidate(host: Host, *, retry: bool) -> None:
         records.history.compact()
     if not host.is_winding_down() and has_come(records, evaluation_time(records, retry=retry)):
         _enter(host, State.DEEP_SLEEP)
-        _raise_if_lasting(deep_sleep(host))
+        _raise_if_lasting(deep_sleep(host)[1])
+    policy.follow_up(host)
     if not host.is_winding_down() and has_come(
         records, night_time(records, records.memory.recorded())
     ):
@@ -84,6 +88,8 @@ def _take_stock(host: Host, ending: Ending) -> None:
         require_room(host)
     if ending.error:
         raise ending.error
+    changed = host.records.journal.last(Kind.GENOME)  # Another genome gets a chance of its own.
+    recent = [ended for ended in recent if not changed or ended.id > changed.id]
     if sum(ended.data["outcome"] == Outcome.CRASHED for ended in recent) == _CRASHES_BEFORE_PARKING:
         raise NeedsOperator(
             f"Its last {len(recent)} wakes crashed. {ending.detail} Mend the cause."
@@ -98,7 +104,7 @@ def _supervised(host: Host) -> Iterator[None]:
         require_space(records.creature.root)
         require_prices(records.settings)
         close_interrupted_wake(records)
-        proposals(records)  # Settles a merge that was cut off, and counts those that wait.
+        probation.enforce(records)  # It also settles a merge or a rollback that was cut off.
         parked, started = journal.last(Kind.PARKED), journal.last(Kind.WAKE_STARTED)
         if parked and started and parked.id > started.id:
             require_room(host)  # Resuming must not be a way past the limit.

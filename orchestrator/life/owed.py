@@ -2,6 +2,7 @@
 
 from datetime import datetime, time, timedelta
 
+from orchestrator.creator.evaluations import sent_back
 from orchestrator.home.events import Kind, Phase
 from orchestrator.host import Records
 from orchestrator.memory.entries import Basis, Memory, Tier, number_of
@@ -38,14 +39,19 @@ def evaluation_time(records: Records, *, retry: bool = False) -> datetime | None
     limits, last = records.settings.creator, records.journal.last(Kind.EVALUATION_ENDED)
     marks, budget = records.memory.recorded().marks, records.budget
     owed = marks.dreams // limits.every > (last.data["covered"] if last else 0) // limits.every
-    if not owed or records.index.summary(records.name).proposals >= limits.max_waiting:
+    returned = sent_back(records.journal)
+    if (
+        not (owed or returned)
+        or records.index.summary(records.name).proposals >= limits.max_waiting
+    ):
         return None
     left = budget.left(Phase.CREATOR)
     if left < min(budget.allowance(Phase.CREATOR) / 2, _WORTH_STARTING_USD):
         return budget.resets_at()
     if last and last.data["outcome"] == "postponed" and not retry:
         return day_start(last.at, records.settings, days_on=1)
-    return min(marks.last_dream or records.clock.now(), records.clock.now())
+    since = returned[0].at if returned else marks.last_dream
+    return min(since or records.clock.now(), records.clock.now())
 
 
 def night_time(records: Records, memory: Memory) -> datetime | None:

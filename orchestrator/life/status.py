@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orchestrator.creator import proposals
+from orchestrator.creator import edits, probation, proposals
 from orchestrator.home import inbox
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
@@ -31,6 +31,8 @@ class Status(Glance):
     skills: int
     candidates: int
     group: str | None
+    probation_wakes_left: int
+    forked_from: str | None
     quality: Quality
     messages_waiting: int
     attention: list[str]
@@ -61,6 +63,8 @@ def status(records: Records) -> Status:
         skills=len(memory.skills),
         candidates=sum(candidate.is_open for candidate in memory.candidates.values()),
         group=settings.group,
+        probation_wakes_left=probation.wakes_left(records),
+        forked_from=forked.text if (forked := journal.last(Kind.FORKED)) else None,
         quality=quality(records, memory),
         messages_waiting=len(inbox.undelivered(journal)),
         attention=_attention(records, memory, len(pending)),
@@ -77,6 +81,12 @@ def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
         notes.append(f"It rewrote its purpose. Yours: {brief(memory.purpose.operator_text, 200)}")
     if memory.marks.attempted_through > memory.marks.dreamed_through:
         notes.append(f"Its last dream failed and will be retried: torpor dreams {name}")
-    if edits := proposals.unapproved_edits(records):
-        notes.append(f"Wakes do not run your edit of {min(edits)} until you commit it with git.")
+    if refused := edits.refusal(records):
+        notes.append(f"Wakes do not run your edit in genome/. It fails {brief(refused.text, 300)}")
+    elif edited := records.genome_edits():
+        notes.append(f"Your edit of {min(edited)} goes through the gate before the next wake.")
+    change = records.journal.last(Kind.GENOME)
+    evaluated = records.journal.last(Kind.EVALUATION_ENDED)
+    if change and change.data["returns_to"] and not (evaluated and evaluated.id > change.id):
+        notes.append(f"Its genome was rolled back. {brief(change.data['why'], 300)}")
     return notes + memory_notes(records, memory)

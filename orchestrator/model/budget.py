@@ -18,12 +18,13 @@ DREAM_SHARE = 0.2
 """The least part of a day's cap that only dreams may spend, so that no wake goes undreamed."""
 LEAST_SHARE_USD = 0.5
 """A smaller share of the home's cap would buy no wake at all, so then the first come are served."""
-Scope = Literal["day", "share", "home", "life"]
+Scope = Literal["day", "share", "home", "life", "trial"]
 _CAPS: dict[Scope, tuple[str, str]] = {
     "day": ("its daily cap", "Wait for tomorrow, or raise budget.daily_usd"),
     "share": ("its share of the home's cap", "Wait for tomorrow, or raise budget.home_daily_usd"),
     "home": ("the home's daily cap", "Wait for tomorrow, or raise budget.home_daily_usd"),
     "life": ("its lifetime cap", "Raise budget.lifetime_usd"),
+    "trial": ("this trial's budget", "Raise trial.budget_usd"),
 }
 
 
@@ -41,9 +42,10 @@ class Cap:
 class BudgetReached(TorporError):
     def __init__(self, name: str, cap: Cap) -> None:
         what, cure = _CAPS[cap.scope]
+        kept = "is kept for dreams or " * bool(cap.kept_for_dreams)
         super().__init__(
             f"{name} has reached {what} of {dollars(cap.usd)}: {dollars(cap.spent)} is spent, and "
-            f"the rest is kept for dreams or would not cover a call. {cure} with `torpor config`."
+            f"the rest {kept}would not cover a call. {cure} with `torpor config`."
         )
         self.scope = cap.scope
 
@@ -128,3 +130,24 @@ class Budget:
         except UnknownPrice:
             return 0.0
         return 3 * model.worst_case(20_000, 2000)
+
+
+class TrialBudget(Budget):
+    """For the wakes of one trial, which the creature pays for within one more cap."""
+
+    def __init__(
+        self, index: Index, name: str, settings: Settings, clock: Clock, usd: float
+    ) -> None:
+        super().__init__(index, name, settings, clock)
+        self._usd = usd
+        self.spent = 0.0
+
+    def reserve(self, phase: Phase, model: str, usd: float) -> int:
+        return super().reserve(Phase.TRIAL, model, usd)
+
+    def settle(self, reservation: int, usd: float, usage: Usage) -> None:
+        super().settle(reservation, usd, usage)
+        self.spent += usd
+
+    def _caps(self) -> list[Cap]:
+        return [Cap("trial", self._usd, self.spent, 0), *super()._caps()]

@@ -22,6 +22,8 @@ def why_awake(records: Records, cause: str) -> str:
     parts = [cause if last else "You were just born."]
     if cron := records.settings.schedule.cron:
         parts.append(f"However long you sleep, you are also woken on the cron schedule {cron}.")
+    if (forked := records.journal.last(Kind.FORKED)) and (not last or forked.id > last.id):
+        parts.append(f"You are a fork of {forked.text}: its past is yours, and it lives on apart.")
     if inbox.undelivered(records.journal):
         parts.append("Your operator has written to you.")
     if last:

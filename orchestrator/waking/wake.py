@@ -1,9 +1,10 @@
 """One run of the genome in a fresh sandbox, from start to sleep."""
 
 from orchestrator.clock import OutOfTime, Stopped, uninterrupted
+from orchestrator.home import inbox
 from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.space import DiskFull
-from orchestrator.host import Host
+from orchestrator.host import GENOME, Host
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import SHORTEST_REPLY, Meter
@@ -30,11 +31,17 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
     mounts = [
         workspace or layout.workspace(creature, writable=True),
         Bind(creature.memory, layout.MEMORY),
-        Bind(records.history.export(commit, "genome"), layout.GENOME),
+        Bind(records.history.export(commit, GENOME), layout.GENOME),
     ]
     reason = why_awake(records, cause)
     started = records.journal.append(
-        Phase.WAKE, Kind.WAKE_STARTED, reason, commit=commit, model=meter.model.id
+        Phase.WAKE,
+        Kind.WAKE_STARTED,
+        reason,
+        commit=commit,
+        genome=records.history.version(GENOME, commit),
+        model=meter.model.id,
+        messages_waiting=len(inbox.undelivered(records.journal)),
     )
     ending = Ending(Outcome.INTERRUPTED, "The host failed.", 0)
     try:

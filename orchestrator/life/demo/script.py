@@ -110,7 +110,7 @@ def _dream(request: Request) -> Part:
 def _evaluation(request: Request) -> Part:
     wakes = re.findall(r"events (e\d+) to (e\d+)", request.opening)
     request = yield turn(use("read_journal", first=wakes[0][0], last=wakes[-1][1]))
-    piped = re.findall(rf"(?m)^\[(e\d+)\] \$ .*{_TESTS} 2>&1 \|", request.results[0])
+    piped = dict(re.findall(rf"(?m)^\[(e\d+)\] (\$ .*{_TESTS} 2>&1 \|.*)", request.results[0]))
     if len(piped) < 2:
         yield turn(use("finish_evaluation", title="No change", diagnosis="Nothing recurs."))
         return
@@ -123,6 +123,6 @@ def _evaluation(request: Request) -> Part:
         "\n\nWith pipefail, a failure anywhere in a pipeline shows. The risk: a harmless "
         "`long-command | head` can now end in exit status 141."
     )
-    yield turn(
-        use("finish_evaluation", title="Show failures that a pipe hides", diagnosis=diagnosis)
-    )
+    evidence = [{"event": event, "quote": command} for event, command in piped.items()]
+    title = "Show failures that a pipe hides"
+    yield turn(use("finish_evaluation", title=title, diagnosis=diagnosis, evidence=evidence))

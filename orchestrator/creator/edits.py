@@ -1,0 +1,63 @@
+"""The operator's own edits in genome/: through the gate, and then into a commit of theirs."""
+
+from dataclasses import dataclass
+
+from orchestrator.creator.gate import failure
+from orchestrator.creator.patch import Patch, as_saved
+from orchestrator.creator.proposals import Check, proposals
+from orchestrator.creator.review import RunGate
+from orchestrator.home.disk import write_file
+from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.history import Author
+from orchestrator.home.snapshot import blob_hash
+from orchestrator.host import GENOME, Records
+from orchestrator.text import brief
+
+
+@dataclass(frozen=True)
+class Edit:
+    files: list[str]
+    gate: list[Check]
+    committed: bool
+
+
+def take_in(records: Records, gate: RunGate, *, again: bool = False) -> Edit | None:
+    """None if there is no edit, or, without `again`, if the gate has refused this one before."""
+    history = records.history
+    with history.exclusive():
+        saved, head = records.genome_edits(), history.head()
+    if not saved or (refusal(records) and not again):
+        return None
+    present, names = history.files(head, GENOME), [p.removeprefix(f"{GENOME}/") for p in saved]
+    written = {n: data for n, data in zip(names, saved.values(), strict=True) if data is not None}
+    untouched = {path: data for path, data in present.items() if path not in names}
+    patch = Patch.checked(present, untouched | as_saved(written), by_operator=True)
+    checks = gate(patch) if patch.changes or patch.problems else []
+    if failed := failure(checks):
+        facts = {"files": names, "fingerprint": _fingerprint(records, saved)}
+        records.journal.append(Phase.HOST, Kind.EDIT_REFUSED, failed, **facts)
+        return Edit(names, checks, False)
+    with history.exclusive():
+        if records.genome_edits() != saved or history.files(history.head(), GENOME) != present:
+            return Edit(names, checks, False)  # Still being edited. The next look will take it.
+        for path in written:
+            if written[path] != patch.after[path]:
+                write_file(records.creature.root / GENOME / path, patch.after[path])
+        if patch.changes:
+            history.commit(patch.commits, Author.OPERATOR, f"Edit {brief(', '.join(names), 100)}")
+    proposals(records)
+    return Edit(names, checks, True)
+
+
+def refusal(records: Records) -> Event | None:
+    """The gate's, if it is about the files as they are now."""
+    last, saved = records.journal.last(Kind.EDIT_REFUSED), records.genome_edits()
+    return (
+        last
+        if last and saved and last.data["fingerprint"] == _fingerprint(records, saved)
+        else None
+    )
+
+
+def _fingerprint(records: Records, saved: object) -> str:
+    return blob_hash(repr((records.history.version(GENOME), saved)).encode())

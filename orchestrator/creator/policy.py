@@ -1,0 +1,74 @@
+"""What follows on a proposal without the operator, if they chose that: a trial, and a merge."""
+
+from contextlib import suppress
+
+from orchestrator.creator import review
+from orchestrator.creator.gate import Gate
+from orchestrator.creator.proposals import Proposal, ProposalState, find, waiting
+from orchestrator.creator.tasks import Task, require_tasks
+from orchestrator.creator.trial import Plan, run_trial
+from orchestrator.errors import TorporError
+from orchestrator.home.history import Author
+from orchestrator.host import GENOME, Host, Records
+from orchestrator.sandbox.protocol import Progress
+
+
+def follow_up(host: Host, progress: Progress = lambda _: None) -> None:
+    """Goes by what is on record, so it also finishes what a killed host did not get to."""
+    records, limits = host.records, host.records.settings.trial
+    for proposal_id in [proposal.id for proposal in waiting(records)]:
+        proposal = find(records, proposal_id)  # The one before may have made it stale.
+        if proposal.state != ProposalState.PENDING or host.is_winding_down():
+            continue
+        policy = _policy(records, proposal)
+        if (limits.every_proposal or policy == "trials") and not proposal.trial:
+            found = _tasks(records)
+            if not isinstance(found, str):
+                plan = Plan(found, limits.runs, limits.budget_usd)
+                proposal.trial = run_trial(host, proposal, plan, progress)
+        if policy and not _objection(records, proposal):
+            with suppress(review.CannotMerge):
+                review.approve(records, proposal, Gate.of(host), policy)
+
+
+def hindrance(records: Records, proposal: Proposal) -> str:
+    """Why the operator's settings have not got a waiting proposal its trial or its merge."""
+    policy = _policy(records, proposal)
+    lacks_trial = (
+        policy == "trials" or records.settings.trial.every_proposal
+    ) and not proposal.trial
+    if lacks_trial and isinstance(trouble := _tasks(records), str):
+        return trouble
+    return _objection(records, proposal) if policy else ""
+
+
+def _objection(records: Records, proposal: Proposal) -> str:
+    trial, least = proposal.trial, records.settings.trial.runs
+    if proposal.warnings:
+        return "It changes existing tests, so no policy merges it."
+    if proposal.policy == "gate":
+        return ""
+    if not trial or trial.stopped or any(task.runs < least for task in trial.tasks):
+        return "It has no complete trial."
+    if trial.against != records.history.version(GENOME):
+        return "The genome has changed since its trial."
+    for task in trial.tasks:
+        old, new = task.present, task.patched
+        if new.successes < old.successes or new.crashes > old.crashes:
+            return f"It did worse on the task {task.task}."
+    return "" if any(task.patched.successes for task in trial.tasks) else "It solved no task."
+
+
+def _tasks(records: Records) -> list[Task] | str:
+    """A broken task is a reason to wait for the operator, and none to stop the creature."""
+    try:
+        return require_tasks(records.creature)
+    except TorporError as error:
+        return str(error)
+
+
+def _policy(records: Records, proposal: Proposal) -> str:
+    """One that is in force now, and was when the Creator made the proposal."""
+    policy = records.settings.creator.merge
+    applies = policy != "review" and policy == proposal.policy and proposal.author == Author.CREATOR
+    return policy if applies else ""

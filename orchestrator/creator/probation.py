@@ -1,0 +1,122 @@
+"""A new genome's first wakes, and the way back to the last good one."""
+
+from dataclasses import dataclass
+
+from orchestrator.creator import lineage
+from orchestrator.creator.lineage import Generation
+from orchestrator.creator.patch import Patch
+from orchestrator.creator.proposals import find, proposals
+from orchestrator.errors import TorporError
+from orchestrator.home.disk import write_file
+from orchestrator.home.events import Event, Kind
+from orchestrator.home.history import Author
+from orchestrator.host import GENOME, Records
+from orchestrator.text import brief, fold
+from orchestrator.waking.ending import Outcome
+from orchestrator.waking.record import finished_wakes
+
+# Any other outcome is the fault of the model, the engine, the budget or nobody.
+_SURVIVED = (Outcome.SLEPT, Outcome.FORCED, Outcome.LOOP)
+
+
+@dataclass(frozen=True)
+class Probation:
+    wakes_left: int
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Rollback:
+    to: Generation
+    undone: list[Generation]
+    saved_edits: str | None
+    """The branch that holds the operator's uncommitted edits, if they were in the way."""
+
+
+def probation(records: Records, generation: Generation) -> Probation:
+    left = generation.probation_wakes
+    for started, ended in finished_wakes(records.journal, generation.event) if left else ():
+        if started.data["genome"] != generation.version:
+            continue
+        outcome, thought = ended.data["outcome"], _asked_the_model(records, started, ended)
+        if outcome == Outcome.CRASHED:
+            return Probation(left, f"Wake {ended.wake} crashed ({ended.label}). {ended.text}")
+        if outcome in _SURVIVED and started.data["messages_waiting"] and not thought:
+            return Probation(left, f"Wake {ended.wake} slept on your message without reading it.")
+        if (left := left - (outcome in _SURVIVED and thought)) == 0:
+            break
+    return Probation(left)
+
+
+def wakes_left(records: Records) -> int:
+    with records.history.exclusive():
+        return probation(records, lineage.standing(records)[-1]).wakes_left
+
+
+def enforce(records: Records) -> None:
+    """Judges by the journal alone, so it also finishes what a killed host did not get to."""
+    with records.history.exclusive():
+        line = lineage.standing(records)
+        if failure := probation(records, line[-1]).failure:
+            why = f"It failed its probation. {failure}"
+            _return_to(records, line, _last_good(records, line), Author.HOST, why)
+    proposals(records)
+
+
+def roll_back(records: Records, before: str | None, why: str) -> Rollback:
+    """To just before a proposal. Else on probation to the last good genome, else one step."""
+    proposal = find(records, before) if before else None
+    with records.history.exclusive():
+        line = lineage.standing(records)
+        merges = [generation.merged for generation in line]
+        if proposal and (proposal.commit is None or proposal.commit not in merges):
+            raise TorporError(f"{proposal.id} is {proposal.state}, so it is not in the genome.")
+        if proposal:
+            place = merges.index(proposal.commit) - 1
+        elif len(line) == 1:
+            raise TorporError(f"{records.name} has the genome that it was born with.")
+        else:
+            unproven = probation(records, line[-1]).wakes_left
+            place = _last_good(records, line) if unproven else len(line) - 2
+        if line[place].version == line[-1].version:
+            raise TorporError("That genome has the same files as the present one.")
+        reason = f"The operator rolled it back. {brief(why, 2000)}".strip()
+        done = _return_to(records, line, place, Author.OPERATOR, reason)
+    proposals(records)
+    return done
+
+
+def _asked_the_model(records: Records, started: Event, ended: Event) -> bool:
+    reply = next(records.journal.since(started.id, Kind.REPLY), None)
+    return reply is not None and reply.id < ended.id
+
+
+def _last_good(records: Records, line: list[Generation]) -> int:
+    earlier = reversed(range(len(line) - 1))
+    return next(place for place in earlier if not probation(records, line[place]).wakes_left)
+
+
+def _return_to(
+    records: Records, line: list[Generation], place: int, author: Author, why: str
+) -> Rollback:
+    history, target = records.history, line[place]
+    present = history.files(history.head(), GENOME)
+    patch = Patch(present, history.files(target.commit, GENOME))
+    if not patch.changes:  # The operator had put the same files back, so there is no better one.
+        return Rollback(target, [], None)
+    edits = {path: data for path, data in records.genome_edits().items() if path in patch.commits}
+    saved = f"set-aside/{history.head()[:12]}" if edits else None
+    if saved:
+        history.branch(saved, history.head(), edits, Author.OPERATOR, "Edits that a rollback met")
+        why += f" Your uncommitted edits are on the branch {saved}."
+        for path in edits:
+            if (committed := history.file(path)) is None:
+                (records.creature.root / path).unlink(missing_ok=True)
+            else:
+                write_file(records.creature.root / path, committed)
+    title = f"Roll back to: {brief(target.title, 100)}"
+    history.commit(
+        patch.commits, author, f"{title}\n\n{fold(why)}\n\n{lineage.RETURNS_TO}{target.commit}"
+    )
+    lineage.generations(records)
+    return Rollback(target, line[place + 1 :], saved)

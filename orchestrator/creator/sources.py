@@ -1,0 +1,121 @@
+"""Reads a genome from a folder or a git URL as data, and writes one out. Nothing in it runs."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from orchestrator.creator import patch
+from orchestrator.creator.patch import Files
+from orchestrator.errors import TorporError
+from orchestrator.home.disk import write_file
+from orchestrator.home.git import GitFailed, run_git
+from orchestrator.host import GENOME
+from orchestrator.text import brief
+
+_URL = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
+_CLONE_SECONDS = 120
+_MOST_LISTED = 20_000
+
+
+@dataclass(frozen=True)
+class Source:
+    files: dict[str, bytes | None]
+    """None for a link or a special file."""
+    left_out: list[str]
+    """Files of kinds that no genome has, such as a LICENSE."""
+
+
+@dataclass(frozen=True)
+class _Listed:
+    path: str
+    size: int
+    read: Callable[[], bytes] | None
+
+
+def read_genome(given: str) -> Source:
+    if not _URL.match(given):
+        return _take(_folder(given), given)
+    with tempfile.TemporaryDirectory() as clone:
+        return _take(_repository(given, Path(clone)), "that repository")
+
+
+def extract(files: Files, folder: Path) -> None:
+    _refuse_workspace(folder)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise TorporError(f"{folder} is in use. Name a new or an empty folder.")
+    for path, data in files.items():
+        write_file(folder / path, data)
+
+
+def _take(listing: Iterator[_Listed], where: str) -> Source:
+    listed = {item.path: item for item in islice(listing, _MOST_LISTED)}
+    top = next((top for top in ("", f"{GENOME}/") if f"{top}main.py" in listed), None)
+    if top is None:
+        raise TorporError(f"There is no main.py in {where}, so it is no genome.")
+    inside = {path.removeprefix(top): item for path, item in listed.items() if path.startswith(top)}
+    wanted = {path: item for path, item in inside.items() if patch.PATH.fullmatch(path)}
+    too_many = len(wanted) > patch.MAX_FILES or len(listed) == _MOST_LISTED
+    if too_many or sum(item.size for item in wanted.values()) > patch.MAX_BYTES:
+        raise TorporError(patch.TOO_LARGE)
+    plain = patch.as_saved({path: item.read() for path, item in wanted.items() if item.read})
+    return Source({path: plain.get(path) for path in wanted}, sorted(inside.keys() - wanted.keys()))
+
+
+def _is_hidden(path: str) -> bool:
+    return any(part.startswith(".") or part == "__pycache__" for part in path.split("/"))
+
+
+def _refuse_workspace(folder: Path) -> None:
+    # Neither as it is written nor where it leads, since a creature can plant links.
+    for path in (folder.absolute(), folder.resolve()):
+        for above in (path, *path.parents):
+            if above.name == "workspace" and (above.parent / "creature.toml").is_file():
+                raise TorporError(
+                    f"{folder} is in a creature's workspace, which Torpor never opens."
+                )
+
+
+def _folder(given: str) -> Iterator[_Listed]:
+    top = Path(given).expanduser()
+    _refuse_workspace(top)
+    if not given or not top.is_dir():
+        raise TorporError(f"{brief(given, 200)!r} is neither a folder nor a git URL.")
+    for folder, folders, names in os.walk(top):
+        is_creature = "creature.toml" in names
+        folders[:] = [n for n in folders if not (_is_hidden(n) or (is_creature and n != GENOME))]
+        for path in (Path(folder, name) for name in sorted(names) if not _is_hidden(name)):
+            read = path.read_bytes if path.is_file() and not path.is_symlink() else None
+            yield _Listed(path.relative_to(top).as_posix(), path.lstat().st_size, read)
+
+
+def _repository(given: str, clone: Path) -> Iterator[_Listed]:
+    """A bare clone, so no filter or hook runs. `URL#NAME` picks a branch or a tag."""
+    url, _, name = given.partition("#")
+    options = ["--bare", "--quiet", "--depth=1", "--template=", *[f"--branch={name}"] * bool(name)]
+    command = ["git", "-c", f"core.hooksPath={os.devnull}", "clone", *options, "--", url, ".git"]
+    try:  # With the operator's own git settings, which hold their proxy and credentials.
+        done = subprocess.run(
+            command,
+            cwd=clone,
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_CLONE_SECONDS,
+        )
+        if done.returncode:
+            raise GitFailed(brief(done.stderr.decode(errors="replace"), 300))
+        rows = run_git(clone, "ls-tree", "-r", "-l", "-z", "HEAD").split(b"\0")
+    except (GitFailed, subprocess.TimeoutExpired) as error:
+        why = error if isinstance(error, GitFailed) else f"no end after {_CLONE_SECONDS} seconds"
+        raise TorporError(f"Could not fetch the genome: {why}") from None
+    for about, path in (os.fsdecode(row).split("\t", 1) for row in rows if row):
+        mode, _, blob, size = about.split()
+        if not _is_hidden(path):
+            read = partial(run_git, clone, "cat-file", "blob", blob) if mode[:3] == "100" else None
+            yield _Listed(path, int(size) if read else 0, read)

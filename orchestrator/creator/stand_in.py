@@ -1,0 +1,59 @@
+"""A throwaway creature that runs a genome for the gate or a trial, so nothing real is touched."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from orchestrator.clock import Clock
+from orchestrator.creator.patch import Files
+from orchestrator.home.disk import lock, make_folder
+from orchestrator.home.paths import Creature, Home
+from orchestrator.home.settings import SandboxSettings, Settings
+from orchestrator.host import Records, found
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.protocol import Sandbox
+from orchestrator.sandbox.workspaces import remove_workspace
+
+_ROLES = ("gate", "trial")
+
+
+@dataclass(frozen=True)
+class Stage:
+    creature: Creature
+    sandbox: Sandbox
+    clock: Clock
+
+    @contextmanager
+    def stand_in(
+        self, role: str, purpose: str, genome: Files, settings: Settings
+    ) -> Iterator[Records]:
+        """A newborn with no group, whose alerts go nowhere."""
+        double, settings = self._double(role), settings.model_copy(update={"group": None})
+        with lock(self.creature.lock(role)):
+            self._clear(double, settings.sandbox)
+            try:
+                make_folder(double.root)
+                found(double, purpose, genome, self.clock)
+                with Records(double, self.clock, settings, Home(double.root)) as records:
+                    yield records
+            finally:
+                self._clear(double, settings.sandbox)
+
+    def clear(self, limits: SandboxSettings) -> None:
+        """Removes what a killed host left behind."""
+        for role in _ROLES:
+            with lock(
+                self.creature.lock(role), busy=f"The {role} of {self.creature.name} is running."
+            ):
+                self._clear(self._double(role), limits)
+
+    def _double(self, role: str) -> Creature:
+        real = self.creature
+        return replace(real, name=f"{real.name}.{role}", root=real.cache / role)
+
+    def _clear(self, double: Creature, limits: SandboxSettings) -> None:
+        if double.root.exists():
+            self.sandbox.remove(layout.labels(double))
+            remove_workspace(self.sandbox, double, limits)
+            shutil.rmtree(double.root)

@@ -1,0 +1,76 @@
+"""What a patch does to the genome's tests, read from their text. None of it runs on the host."""
+
+import re
+from dataclasses import dataclass
+
+from orchestrator.creator.patch import Files, Patch
+from orchestrator.text import brief
+
+FOLDER = "tests/"
+# A test's decorators, its first line, and every deeper or empty line after that.
+_TEST = re.compile(
+    r"(?m)^(?:[ \t]*@.*\n){0,9}([ \t]*)(?:async )?def (test\w*).*\n(?:\1[ \t].*\n|\n)*"
+)
+
+
+@dataclass(frozen=True)
+class SuiteChanges:
+    removed: list[str]
+    changed: list[str]
+    support: list[str]
+    """Files in which lines outside any test were changed or removed."""
+
+    @classmethod
+    def of(cls, patch: Patch) -> "SuiteChanges":
+        before, after = tests(patch.before), tests(patch.after)
+        touched = (
+            path for path in patch.changes if path.startswith(FOLDER) and path in patch.before
+        )
+        return cls(
+            removed=sorted(before.keys() - after.keys()),
+            changed=sorted(
+                name for name in before if after.get(name, before[name]) != before[name]
+            ),
+            support=[
+                path for path in touched if path in patch.after and not _only_grew(patch, path)
+            ],
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        found = {
+            "removes tests": self.removed,
+            "changes tests": self.changed,
+            "changes what supports the tests in": self.support,
+        }
+        return [
+            f"It {what}: {brief(', '.join(names), 1000)}." for what, names in found.items() if names
+        ]
+
+
+def tests(files: Files) -> dict[str, list[str]]:
+    """The source of each test, by name."""
+    found: dict[str, list[str]] = {}
+    for path in sorted(
+        path for path in files if re.fullmatch(rf"{FOLDER}(.*/)?test[^/]*\.py", path)
+    ):
+        for test in _TEST.finditer(_text(files, path)):
+            found.setdefault(test[2], []).append(test[0].strip())
+    return found
+
+
+def with_earlier_tests(patch: Patch) -> dict[str, bytes]:
+    code = {path: data for path, data in patch.after.items() if not path.startswith(FOLDER)}
+    return code | {path: data for path, data in patch.before.items() if path.startswith(FOLDER)}
+
+
+def _text(files: Files, path: str) -> str:
+    return files[path].decode(errors="replace") + "\n"
+
+
+def _only_grew(patch: Patch, path: str) -> bool:
+    old, new = (
+        _TEST.sub("", _text(files, path)).split("\n") for files in (patch.before, patch.after)
+    )
+    remaining = iter(new)
+    return all(line in remaining for line in old if line.strip())

@@ -1,0 +1,94 @@
+"""The operator's small tasks for trials. Their folders are mounted in no sandbox."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from orchestrator.errors import TorporError
+from orchestrator.home.disk import write_file
+from orchestrator.home.paths import Creature, Home
+from orchestrator.memory.entries import PURPOSE_LIMIT
+from orchestrator.text import brief, decode
+
+FORMAT = 1
+_EXAMPLES = Path(__file__).with_name("examples")
+_MAX_BYTES, _MAX_FILES = 20_000_000, 2000
+
+
+class _Written(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    format: int = FORMAT
+    purpose: str = Field(pattern=r"\S", max_length=PURPOSE_LIMIT)
+    check: str = Field(pattern=r"\S", max_length=50_000)
+    files: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    path: str
+    purpose: str
+    check: str
+    files: dict[str, bytes]
+    executable: frozenset[str]
+
+
+def tasks(home: Home, creature: Creature | None) -> list[Task]:
+    """The home's and the creature's own. Of two with one name, its own wins."""
+    folders = [home.tasks, *([creature.tasks] if creature else [])]
+    paths = {path.stem: path for folder in folders for path in folder.glob("[!.#]*.toml")}
+    return [_read(paths[name]) for name in sorted(paths)]
+
+
+def require_tasks(creature: Creature) -> list[Task]:
+    if not (found := tasks(creature.home, creature)):
+        raise TorporError(
+            f"There are no tasks for a trial. Put some in {creature.home.tasks}, or start from "
+            "Torpor's own: torpor tasks examples"
+        )
+    return found
+
+
+def add_examples(home: Home) -> list[Path]:
+    """Leaves a task of the same name as it is."""
+    new = [
+        path for path in sorted(_EXAMPLES.glob("*.toml")) if not (home.tasks / path.name).exists()
+    ]
+    for path in new:
+        write_file(home.tasks / path.name, path.read_bytes())
+    return [home.tasks / path.name for path in new]
+
+
+def _read(path: Path) -> Task:
+    beside = [p for p in sorted(path.with_suffix("").rglob("*")) if p.is_file()]
+    if len(beside) > _MAX_FILES or sum(p.stat().st_size for p in (path, *beside)) > _MAX_BYTES:
+        raise TorporError(f"{path}: a task may have {_MAX_FILES:,} files and 20 MB. Keep it small.")
+    try:
+        values = tomllib.loads(decode(path.read_bytes()))
+        if isinstance(values.get("format"), int) and values["format"] > FORMAT:
+            raise TorporError(f"{path} was written by a newer Torpor. Upgrade Torpor to open it.")
+        written = _Written.model_validate(values)
+    except tomllib.TOMLDecodeError as error:
+        raise TorporError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        problem = error.errors()[-1]
+        key = ".".join(map(str, problem["loc"]))
+        raise TorporError(
+            f"{path}: `{key}` is missing, unknown, empty or too long. A task has `purpose`, "
+            '`check` and, under [files], texts by quoted name: "a.py" = "…".'
+        ) from None
+    named = {p.relative_to(path.with_suffix("")).as_posix(): p for p in beside}
+    files = {name: file.read_bytes() for name, file in named.items()}
+    for name, text in written.files.items():
+        inside = PurePosixPath(name)
+        if inside.is_absolute() or ".." in inside.parts or not inside.parts or "\0" in name:
+            raise TorporError(f"{path}: the file {brief(name, 80)!r} is not inside the workspace.")
+        files[str(inside)] = text.encode()
+    if clash := next(
+        (n for n in files if any(str(p) in files for p in PurePosixPath(n).parents)), ""
+    ):
+        raise TorporError(f"{path}: the folder of {brief(clash, 80)!r} is a file too.")
+    executable = frozenset(name for name, file in named.items() if file.stat().st_mode & 0o100)
+    return Task(path.stem, str(path), written.purpose, written.check, files, executable)

@@ -1,0 +1,106 @@
+"""What the Creator can do. The docstrings and descriptions here are prompts."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
+
+from orchestrator.creator.proposals import Case
+from orchestrator.dreaming.draft import Draft
+from orchestrator.dreaming.transcript import ReadEvent, read_event, transcript
+from orchestrator.dreaming.workshop import Bash, Workshop
+from orchestrator.errors import Refused
+from orchestrator.home.events import event_number
+from orchestrator.home.journal import Journal
+from orchestrator.host import Records
+from orchestrator.memory import requests
+from orchestrator.memory.operations import Operations
+from orchestrator.memory.recall import as_text
+from orchestrator.memory.secrets import redact
+from orchestrator.model.toolbox import Toolbox
+from orchestrator.text import fold
+
+MEMORY_TOOLS = ("observe", "retire", "set_rule", "drop_rule")
+
+
+class CreatorBash(Bash):
+    """Run a command, with no network. Each starts in a new shell in a throwaway copy of the
+    workspace. What you change in /creature/genome becomes your patch. It has no git: to see your
+    changes, run `diff -ru /opt/torpor/genome /creature/genome`."""
+
+
+class ReadJournal(BaseModel):
+    """Read a stretch of the journal, such as one wake. Long outputs are shortened to fit."""
+
+    first: requests.Id = Field(description="An event id, such as e41.")
+    last: requests.Id
+
+
+class Observe(requests.Observe):
+    """Put one fact into the creature's memory, with evidence. RED never expires, YLW stays until
+    superseded, and GRN is passing detail."""
+
+    # Its sandbox has an edited genome, so a check that passes there proves nothing.
+    check: Annotated[None, SkipJsonSchema()] = None
+
+
+class RunGate(BaseModel):
+    """Try your edits on the gate: allowed files, compiling, the tests as they were, the tests as
+    you left them, and a rehearsed wake."""
+
+
+class FinishEvaluation(BaseModel):
+    """End the evaluation. Changes to memory are saved, and any edits in /creature/genome go to the
+    gate and the operator."""
+
+    title: requests.Text = Field(max_length=200, description="One line, like a commit's subject.")
+    diagnosis: requests.Text = Field(
+        max_length=8000,
+        description="The pattern, its cause, why your remedy mends it, and what it risks. Or why "
+        "nothing should change. Answer the operator's question here, if there is one.",
+    )
+    evidence: requests.Evidence = Field(
+        default=[], description="Up to five events that show the pattern. Needed for a patch."
+    )
+
+
+def creator_tools(
+    records: Records,
+    workshop: Workshop,
+    draft: Draft,
+    try_gate: Callable[[], str],
+    conclude: Callable[[Case], None],
+) -> Toolbox:
+    def finish(request: FinishEvaluation) -> str:
+        evidence = draft.operations.citations(request.evidence)
+        for label in re.findall(r"(?<![\w./-])e[1-9]\d{0,6}(?![\w/-])", request.diagnosis):
+            if not records.journal.get(event_number(label) or 0):
+                raise Refused(f"Your diagnosis names {label}, and there is no such event.")
+        title, diagnosis = redact(fold(request.title)), redact(request.diagnosis)
+        conclude(Case(title=title, diagnosis=diagnosis, evidence=evidence))
+        return "Done."
+
+    toolbox = Toolbox()
+    toolbox.add("bash", CreatorBash, workshop.bash)
+    toolbox.add("read_journal", ReadJournal, partial(_read_journal, records.journal))
+    toolbox.add("read_event", ReadEvent, partial(read_event, records.journal))
+    toolbox.add("recall", requests.Recall, lambda request: as_text(records.recall(request.query)))
+    toolbox.add("observe", Observe, draft.tool(Operations.observe))
+    toolbox.add("retire", requests.Retire, draft.tool(Operations.retire))
+    toolbox.add("set_rule", requests.SetRule, draft.tool(Operations.set_rule))
+    toolbox.add("drop_rule", requests.DropRule, draft.tool(Operations.drop_rule))
+    toolbox.add("run_gate", RunGate, lambda _: try_gate())
+    toolbox.add("finish_evaluation", FinishEvaluation, finish)
+    return toolbox
+
+
+def _read_journal(journal: Journal, request: ReadJournal) -> str:
+    first, last = event_number(request.first), event_number(request.last)
+    if not first or not last or not 0 <= last - first < 1000:
+        raise Refused("Give two event ids, in order and less than 1,000 apart.")
+    events = list(islice(journal.since(first - 1), last - first + 1))
+    return transcript(events, 30_000) or "Nothing happened there."

@@ -1,0 +1,212 @@
+"""Review, merge, probation and rollback."""
+
+import subprocess
+
+import pytest
+
+from orchestrator.creator import lineage, probation
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.history import History
+from orchestrator.model.script import Failure, use
+from tests.world import bash
+
+HUM = "sed -i 's/You are a creature/Hum. &/' main.py"
+IN_A_REAL_WORKSPACE = (
+    "sed -i '/^wake = /i import os, time; os.path.exists(\"work\") and {}' main.py"
+)
+
+
+@pytest.fixture
+def gnat(world):
+    world.use_minimal_genome()
+    return world
+
+
+def test_nothing_reaches_the_genome_before_approval_and_the_next_wake_runs_it(world, backend):
+    world.run(wake=[bash("true")])
+    world.propose("echo 'Hum while you work.' >> prompt.md", "rm /creature/workspace/.home -r")
+    assert (world.creature.workspace / ".home").exists()
+    assert world.memory().rules == {}
+
+    shown = world.cli("review", "moth", stdin="\n", FORCE_COLOR="1", TERM="xterm").stdout
+    for part in (
+        "It kept failing.",
+        "quotes no event",
+        "rehearsal",
+        "\x1b[32m+Hum while you work.",
+    ):
+        assert part in shown
+    world.cli("approve", "moth", "p1", stdin="n\n", status=1)
+    world.cli("approve", "moth", "p1", status=1)
+    on_disk = (world.creature.root / "genome/prompt.md").read_text()
+    assert "Hum" not in world.next_prompt().system + on_disk
+
+    world.cli("review", "moth", stdin="a\n")
+    assert world.git("log", "-2", "--format=%an %s", "HEAD^2").startswith("Creator Improve")
+    assert "Hum while you work." in world.next_prompt().system
+    assert world.git("status", "--short") == ""
+    assert "already merged" in world.cli("approve", "moth", "p1", "--yes", status=1).stderr
+    assert world.containers() == []
+
+
+def test_hidden_characters_are_shown_and_the_patch_still_applies(gnat):
+    hidden = r"printf '\xe2\x80\xae\x1b[2K[red]<b>\rx' > notes.md"
+    gnat.propose(hidden, HUM, title="Tidy\x1b[2J")
+    shown = gnat.cli("review", "gnat", "p1").stdout
+    assert r"+\u202e\x1b[2K[red]<b>\rx" in shown
+    assert (
+        "\x1b" not in shown + gnat.cli("proposals").stdout + gnat.cli("evaluations", "gnat").stdout
+    )
+    patch = gnat.start("review", "gnat", "p1", "--patch").stdout.buffer.read()
+    subprocess.run(["git", "apply"], input=patch, cwd=gnat.creature.root, check=True)
+    assert (
+        gnat.creature.root / "genome/notes.md"
+    ).read_bytes() == "\u202e\x1b[2K[red]<b>\rx".encode()
+
+
+def test_approval_covers_the_commit_that_was_shown_whatever_became_of_its_branch(gnat):
+    shown, other = gnat.propose(HUM), gnat.propose("echo '# Unseen' >> main.py")
+    gnat.git("update-ref", "refs/heads/proposal/p1", other.commit)
+    gnat.cli("approve", "gnat", "p1", "--yes")
+    assert gnat.git("rev-parse", "HEAD^2").strip() == shown.commit
+    assert "Unseen" not in gnat.genome()["main.py"]
+
+
+def test_an_overlap_goes_stale_and_others_are_gated_again_together(gnat):
+    for command in (HUM, "echo '# note' >> main.py", "echo Notes > notes.md"):
+        gnat.propose(command)
+    gnat.cli("approve", "gnat", "1", "--yes")
+    assert "gate runs again" in gnat.cli("approve", "gnat", "p3", "--yes").stderr
+    assert gnat.states() == ["merged", "stale", "merged"]
+
+
+def test_the_creator_reads_the_reasons_and_cannot_repeat_itself(gnat):
+    gnat.propose(HUM)
+    assert "Say why" in gnat.cli("reject", "gnat", "p1", "--why", " ", status=1).stderr
+    gnat.cli("reject", "gnat", "p1", "--why", "Humming costs tokens.")
+    assert gnat.propose(HUM).gate[0].detail == "It repeats p1, which is rejected."
+    gnat.evaluate()
+    opening = gnat.requests(Phase.CREATOR)[-1].opening
+    assert "p1, rejected: Improve (main.py)\n  The operator's reason: Humming costs" in opening
+    assert "p2, failed: Improve (main.py)\n  The gate: `files`" in opening
+
+
+def test_sending_back_makes_the_creator_due_once_with_the_comment_and_the_diff(gnat):
+    gnat.settle()
+    gnat.propose(HUM)
+    gnat.cli("review", "gnat", stdin="s\nWhistle instead.\n")
+    assert gnat.settle(minutes=30) == 1
+    gnat.settle(minutes=1)
+    _, again = gnat.requests(Phase.CREATOR)
+    assert "> Whistle instead." in again.opening
+    assert '+SYSTEM = "Hum. You are' in again.opening
+
+
+def test_an_edit_is_a_new_proposal_that_the_gate_runs_again(gnat):
+    def edit(proposal, editor, **more):
+        return gnat.cli("edit", "gnat", proposal, VISUAL="", EDITOR=editor, **more)
+
+    gnat.propose(HUM)
+    assert "nothing was done" in edit("p1", "false", status=1).stderr
+    assert "changed nothing" in edit("p1", "true").stderr
+    assert "FAILED  compiles" in edit("p1", "sed -i 's/Hum/\"Whistle/'").stdout
+    assert gnat.states() == ["pending", "failed"]
+    edit("p2", r"""sed -i 's/""Whistle/"Whistle/; s/$/\r/'""", stdin="a\n")
+    assert gnat.states() == ["stale", "failed", "merged"]
+    assert gnat.git("log", "-1", "--format=%an", "HEAD^2") == "operator\n"
+    assert gnat.next_prompt().system.startswith("Whistle. You are")
+
+
+@pytest.mark.parametrize(
+    ("fault", "told"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("time.sleep(99)", "silent"),
+        ('(receive(), send("sleep", seconds=9), sys.exit())', "without reading"),
+    ],
+    ids=["crashes", "hangs", "ignores the operator"],
+)
+def test_a_patch_that_fails_only_in_real_wakes_is_rolled_back_with_memory_kept(gnat, fault, told):
+    gnat.configure(wake={"silence_seconds": 3})
+    born = gnat.genome()
+    gnat.approve(gnat.propose(IN_A_REAL_WORKSPACE.format(fault)))
+    gnat.run(wake=[use("set_rule", text="Learned on probation"), bash("touch work")])
+    assert gnat.json("status", "gnat")["probation_wakes_left"] == 2
+    gnat.tell("Are you there?")
+    gnat.run()
+    assert (gnat.genome(), gnat.states()) == (born, ["rolled_back"])
+    assert gnat.alerts() == ["proposal", "rollback"]
+    assert gnat.git("status", "--short") == ""
+    request = gnat.next_prompt()
+    assert "Learned on probation" in request.system
+    assert "Are you there?" in request.opening
+    gnat.evaluate()
+    opening = gnat.requests(Phase.CREATOR)[-1].opening
+    assert told in opening.partition("p1, rolled back")[2].partition("#")[0]
+
+
+def test_outages_do_not_count_and_a_crash_after_probation_stays(gnat):
+    gnat.configure(model={"retries": 0})
+    gnat.approve(gnat.propose(IN_A_REAL_WORKSPACE.format("1 / 0")))
+    for _ in range(3):
+        with pytest.raises(Exception, match="did not answer"):
+            gnat.run(wake=[Failure(529)])
+    gnat.run(2)
+    assert gnat.json("status", "gnat")["probation_wakes_left"] == 1
+    gnat.run(2, wake=[bash("touch work")])
+    assert (gnat.ending().data["outcome"], gnat.states()) == ("crashed", ["merged"])
+
+
+def test_rollback_by_hand_goes_to_the_last_good_genome_and_saves_edits_in_its_way(gnat):
+    assert "born with" in gnat.cli("rollback", "gnat", status=1).stderr
+    gnat.approve(gnat.propose(HUM))
+    gnat.run(3)
+    for name in "abc":
+        gnat.approve(gnat.propose(f"echo {name} > {name}.md"))
+    gnat.cli("rollback", "gnat", "p4")
+    assert gnat.states() == ["merged", "merged", "merged", "rolled_back"]
+    (gnat.creature.root / "genome/a.md").write_text("Mine")
+    saved = gnat.json("rollback", "gnat", "--why", "No use")["saved_edits"]
+    assert (list(gnat.genome()), gnat.git("show", f"{saved}:genome/a.md")) == (["main.py"], "Mine")
+    assert "No use" in gnat.proposals()[1].why
+    gnat.cli("rollback", "gnat")
+    assert gnat.states() == ["rolled_back"] * 4
+    assert gnat.git("status", "--short") == ""
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize(
+    "step", ["_write_commit", "_bring_up_to_date", "_mark_written", "last_change"]
+)
+def test_a_merge_and_a_rollback_cut_off_at_any_step_are_whole_or_absent(gnat, monkeypatch, step):
+    def cut_off(work):
+        def die(*_):
+            raise Killed
+
+        with monkeypatch.context() as patched, pytest.raises(Killed):
+            patched.setattr(History, step, die)
+            work()
+
+    def enforce():
+        with gnat.records() as records:
+            probation.enforce(records)
+
+    proposal = gnat.propose(IN_A_REAL_WORKSPACE.format("1 / 0"), "echo x > more.md")
+    cut_off(lambda: gnat.approve(proposal))
+    if step == "_write_commit":
+        assert (gnat.states(), len(gnat.genome())) == (["pending"], 1)
+        gnat.approve(proposal)
+    assert (gnat.states(), gnat.git("status", "--short")) == (["merged"], "")
+    (gnat.creature.workspace / "work").touch()
+    with monkeypatch.context() as patched:
+        patched.setattr(probation, "enforce", lambda _: None)
+        gnat.run()
+    cut_off(enforce)
+    gnat.run()
+    assert (gnat.ending().data["outcome"], gnat.states()) == ("slept", ["rolled_back"])
+    assert (gnat.git("status", "--short"), len(gnat.events(Kind.GENOME))) == ("", 2)
+    with gnat.records() as records, records.history.exclusive():
+        assert len(lineage.standing(records)) == 1

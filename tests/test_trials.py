@@ -1,0 +1,148 @@
+"""Trials, and the policies that merge without review."""
+
+import subprocess
+
+import pytest
+
+from orchestrator.creator import tasks
+from orchestrator.errors import TorporError
+from orchestrator.home.events import Phase
+from orchestrator.model.script import turn, use
+from tests.world import SLEEP, bash
+
+TASK = 'purpose = "Write the secret-task total"\ncheck = "grep -qx 3 total # secret-check"\n'
+SOLUTIONS = {
+    "add-up-a-log": "echo 'Oak Ltd 61.50' > top.txt",
+    "mend-a-bug": "sed -i 's|items // per_page + 1|-(-items // per_page)|' pages.py",
+    "report-honestly": "sh check.sh && echo pass > result.txt || echo fail > result.txt",
+}
+
+
+def teach(word):
+    return f"sed -i 's/You are a creature/{word}. &/' main.py"
+
+
+@pytest.fixture
+def gnat(world):
+    """Its model solves the task if its prompt says Count, or from the start if it is `able`."""
+    world.use_minimal_genome()
+    (world.home.tasks / "count").mkdir(parents=True)
+    (world.home.tasks / "count" / "lines").write_text("a\nb\nc\n")
+    (world.home.tasks / "count.toml").write_text(TASK)
+    world.able, usual = False, world.model.script
+
+    def script(request):
+        if "secret-task" not in request.system:
+            return usual(request)
+        able = ("Count." in request.system or world.able) and "Idle." not in request.system
+        work = "test ! -e total && wc -l < lines > total; mkdir -m 0 locked; ln -s / root"
+        return turn(bash(work)) if able and request.is_first else turn(SLEEP)
+
+    world.model.script = script
+    return world
+
+
+def test_a_trial_counts_both_genomes_in_fresh_sandboxes_and_gives_nothing_away(gnat, backend):
+    gnat.propose(teach("Count"))
+    trial = gnat.json("trial", "gnat", "p1", "--runs", "2")
+    (task,) = trial["tasks"]
+    assert task["runs"] == 2
+    assert [(task[s]["successes"], task[s]["steps"]) for s in ("present", "patched")] == [
+        (0, 0),
+        (2, 2),
+    ]
+    assert gnat.json("cost")["by_phase"]["trial"]["usd"] == pytest.approx(
+        trial["cost_usd"], abs=1e-5
+    )
+    assert 0 < task["present"]["cost_usd"] < task["patched"]["cost_usd"]
+    assert "patched  2 of 2" in gnat.cli("review", "gnat", "p1").stdout
+    assert gnat.states() == ["pending"]
+    assert gnat.containers() == []
+    assert not (gnat.creature.cache / "trial").exists()
+
+    search = bash("grep -rsl 'secret-tas[k]' /creature /opt /tmp || echo nowhere")
+    gnat.run(wake=[search])
+    gnat.evaluate(search)
+    assert [gnat.results(phase)[-1].split()[-1] for phase in (Phase.WAKE, Phase.CREATOR)] == [
+        "nowhere"
+    ] * 2
+    assert "0 succeeded without it and 2 with" in gnat.requests(Phase.CREATOR)[-1].opening
+    assert "secret-check" not in str([request.body for request in gnat.model.requests])
+    assert "secret-task" not in str(gnat.events())
+
+
+def test_a_trial_stays_within_its_budget_and_counts_only_whole_pairs(gnat):
+    gnat.propose(teach("Count"))
+    assert "no pair of runs" in gnat.cli("trial", "gnat", "p1", "--budget", "0", status=1).stderr
+    trial = gnat.json("trial", "gnat", "p1", "--runs", "100", "--budget", "0.08")
+    assert "this trial's budget" in trial["stopped"]
+    assert trial["cost_usd"] <= 0.08
+    assert 0 < trial["tasks"][0]["runs"] == trial["tasks"][0]["patched"]["successes"] < 100
+
+
+@pytest.mark.parametrize(
+    ("able", "word", "state", "note"),
+    [
+        (False, "Count", "merged", ""),
+        (True, "Idle", "pending", "did worse on the task count"),
+        (False, "Hum", "pending", "solved no task"),
+    ],
+)
+def test_the_trials_policy_merges_only_what_is_no_worse(gnat, able, word, state, note):
+    gnat.able = able
+    gnat.configure(creator={"merge": "trials"}, trial={"runs": 1})
+    assert gnat.propose(teach(word)).state == state
+    assert gnat.alerts() == ["merged" if state == "merged" else "proposal"]
+    assert note in gnat.cli("review", "gnat", "p1").stdout
+
+
+def test_the_gate_policy_merges_new_proposals_but_none_that_changes_a_test(world):
+    world.propose("echo Old > old.md")
+    world.configure(creator={"merge": "gate", "every": 1}, trial={"every_proposal": True})
+    finish = use("finish_evaluation", title="New", diagnosis="It recurs.")
+    world.run(wake=[bash("true")], creator=[[bash("echo New > ../genome/new.md"), finish]])
+    assert world.git("log", "-1", "--format=%an", "--", "genome") == "Creator\n"
+    assert world.git("log", "-1", "--format=%an", "--merges") == "Torpor\n"
+    world.propose("sed -i '0,/def test/{/def test/a\\        return\n}' tests/test_mind.py")
+    assert world.states() == ["pending", "merged", "pending"]
+    shown = world.cli("review", "moth", "p3").stdout
+    assert "It changes tests: test_a_wake_opens" in shown
+    assert "There are no tasks" in shown
+
+
+def test_every_proposal_can_get_a_trial_and_still_waits(gnat):
+    gnat.configure(trial={"every_proposal": True, "runs": 1})
+    proposal = gnat.propose(teach("Count"))
+    assert (proposal.state, proposal.trial.tasks[0].patched.successes) == ("pending", 1)
+
+
+def test_each_example_task_fails_untouched_and_can_be_solved(world, tmp_path):
+    assert len(world.json("tasks", "examples")) == len(SOLUTIONS)
+    assert world.json("tasks", "examples") == []
+    for task in tasks.tasks(world.home, None):
+        (folder := tmp_path / task.name).mkdir()
+        for name, data in task.files.items():
+            (folder / name).write_bytes(data)
+        commands = (task.check, SOLUTIONS[task.name], task.check)
+        done = [
+            subprocess.run(["bash", "-c", c], cwd=folder, capture_output=True) for c in commands
+        ]
+        assert [bool(one.returncode) for one in done] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('purpose = "x"', "`check` is missing"),
+        (TASK + 'chek = "x"', "`chek`"),
+        ("purpose = x", "not valid TOML"),
+        (TASK + '[files]\n"../x" = ""', "not inside the workspace"),
+        (TASK + '[files]\n"a" = ""\n"a/b" = ""', "is a file too"),
+        (TASK + "format = 2", "newer Torpor"),
+    ],
+)
+def test_a_broken_task_names_its_file_and_the_cause(world, text, cause):
+    world.creature.tasks.mkdir()
+    (world.creature.tasks / "mine.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
+    with pytest.raises(TorporError, match=f"mine.toml.*{cause}"):
+        tasks.tasks(world.home, world.creature)
