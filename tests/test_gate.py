@@ -97,11 +97,13 @@ class PipeTest(unittest.TestCase):
     def test_a_failure_in_a_pipe_shows(self):
         self.assertEqual(Shell().run("false | true", 9).status, 1)
 END"""
+PIPEFAIL = """sed -i 's/"--norc"/"--norc", "-o", "pipefail"/' shell.py"""
 GOOD = {
     "prompt": "echo 'Say how you checked each result.' >> prompt.md",
-    "behaviour with a test": f"""sed -i 's/"--norc"/"--norc", "-o", "pipefail"/' shell.py; {NEW_TEST}""",
+    "behaviour with a test": f"{PIPEFAIL}; {NEW_TEST}",
     "new tool": in_main(
-        "import tools\ntools.DEFINITIONS.append(tools.tool('time', 'The time.', []))\nuse = Mind.use\n"
+        "import tools\ntools.DEFINITIONS.append(tools.tool('time', 'The time.', []))\n"
+        "use = Mind.use\n"
         "Mind.use = lambda s, c: s.channel.result(c, s.now) if c['name'] == 'time' else use(s, c)"
     ),
     "refactoring": "mv pacing.py pace.py && echo 'from pace import CHECKS, Pacing' > pacing.py",
