@@ -1,6 +1,9 @@
 """Review, merge, probation and rollback."""
 
+import os
+import pty
 import subprocess
+import sys
 
 import pytest
 
@@ -47,6 +50,24 @@ def test_nothing_reaches_the_genome_before_approval_and_the_next_wake_runs_it(wo
     assert world.git("status", "--short") == ""
     assert "already merged" in world.cli("approve", "moth", "p1", "--yes", status=1).stderr
     assert world.containers() == []
+
+
+def test_on_a_terminal_the_whole_review_goes_through_the_pager(gnat, tmp_path):
+    gnat.propose(HUM)
+    variables = {
+        "TORPOR_HOME": str(gnat.home.root),
+        "TERM": "xterm",
+        "PAGER": f"cat > {tmp_path}/page",
+    }
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"\n")
+    command = [sys.executable, "-m", "orchestrator", "review"]
+    subprocess.run(command, env=os.environ | variables, stdin=terminal, stdout=terminal, check=True)
+    page = (tmp_path / "page").read_text()
+    places = [
+        page.index(part) for part in ("Improve", "kept failing", "rehearsal", "\x1b[32m+SYSTEM")
+    ]
+    assert places == sorted(places)
 
 
 def test_hidden_characters_are_shown_and_the_patch_still_applies(gnat):

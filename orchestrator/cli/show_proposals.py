@@ -50,7 +50,8 @@ def show_proposal(proposal: Proposal, evidence: "Sequence[Quote]", note: str, di
             (" (each quote was found in the journal)" * bool(evidence), "dim"),
         )
         for quote in evidence:
-            source = (f"\n{quote.basis}, {quote.source}", "dim")
+            basis = "a model's own words" if quote.basis == "claimed" else quote.basis
+            source = (f"\n{basis}, {quote.source}", "dim")
             hang([(f"  {quote.event:<7}", "cyan")], f'"{quote.quote}"', source)
         if not evidence:
             _warn("It quotes no event, so nothing in the diagnosis is checked.")
@@ -85,7 +86,7 @@ def show_trial(trial: Trial) -> None:
             counts = [f"{tally.successes} of {task.runs}", str(tally.crashes), str(tally.steps)]
             rows.append([f"  {label}", side, *counts, dollars(tally.cost_usd)])
     table(["  TASK", "GENOME", "SUCCESSES", "CRASHES", "STEPS", "COST"], rows)
-    note = f"Totals, with {trial.model}. So few runs can show a breakage, and no small difference."
+    note = f"Totals, with {trial.model}. A few runs can show a breakage, not a small gain."
     hang(["  "], (f"{note} It cost {dollars(trial.cost_usd)}.", "dim"))
     if trial.stopped:
         _warn(f"It stopped early. {trial.stopped}")

@@ -23,7 +23,7 @@ Piece = str | tuple[str, str]
 
 
 @cache
-def _console(stderr: bool = False) -> "Console":
+def _console(stderr: bool, /) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
@@ -44,7 +44,7 @@ def hang(label: Sequence[Piece], *pieces: Piece) -> None:
     """Text beside a label. Every later line is indented, so none can pass for a label."""
     from rich.text import Text
 
-    console, head, body = _console(), _text(label), _text(pieces)
+    console, head, body = _console(False), _text(label), _text(pieces)
     width = max(20, console.width - head.cell_len)
     lines = body.wrap(console, width) if console.is_terminal else body.split("\n")
     for number, line in enumerate(lines):
@@ -70,7 +70,7 @@ def paged() -> Iterator[None]:
         yield
         return
     os.environ["LESS"] = f"{os.environ.get('LESS', '')} -FRX"  # Colour, and no pager for a page.
-    with _console().pager(styles=True):
+    with _console(False).pager(styles=True):
         yield
 
 
@@ -136,7 +136,7 @@ def live_table(
     from rich.live import Live
     from rich.table import Table
 
-    with Live(console=_console(), auto_refresh=False) as live:
+    with Live(console=_console(False), auto_refresh=False) as live:
 
         def draw(rows: Iterable[Sequence[Piece]], caption: str) -> None:
             grid = Table(*headings, box=None, caption=_text([caption]), caption_justify="left")

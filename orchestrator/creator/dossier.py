@@ -64,7 +64,7 @@ def _dream(dream: DreamRecord) -> str:
 
 
 def _evaluation(done: Evaluation) -> str:
-    return f"- {done.at.date()}, {done.outcome}: {done.title} {brief(done.diagnosis, 300)}"
+    return f"- {done.at.date()}, {done.outcome}: {done.title}\n  {brief(done.diagnosis, 300)}"
 
 
 def _proposal(proposal: Proposal) -> str:

@@ -74,6 +74,7 @@ def figures(records: Records) -> str:
     lines = [note, "", f"| | {' | '.join(columns)} |", "|---" * (len(columns) + 1) + "|"]
     for label in next(iter(columns.values())):
         lines.append(f"| {label} | {' | '.join(column[label] for column in columns.values())} |")
+    lines.append("\nA failed command is any with an exit status, also a test that rightly fails.")
     often = sorted(new.failing.items(), key=lambda item: -len(item[1]))[:5]
     if listed := [f"- {c} ({', '.join(ids[-6:])})" for c, ids in often if len(ids) > 1]:
         lines += ["", "Commands that failed more than once in the latest wakes:", *listed]
