@@ -243,3 +243,16 @@ def test_a_message_whose_reply_was_cut_off_stays_before_the_model(world):
     world.run(wake=[Turn([bash("true")], stop_reason="max_tokens")])
     assert "Mind the gap." in world.requests()[1].opening
     assert "Mind the gap." in world.requests(Phase.DREAM)[0].opening
+
+
+def test_a_kill_while_memory_is_written_out_leaves_no_draft(world):
+    world.script(wake=[use("diary", text="Dear diary.")])
+    dying = (
+        "import os, pathlib; from orchestrator.cli.main import main; move = pathlib.Path.replace\n"
+        "pathlib.Path.replace = lambda a, b: os._exit(9) if '.self' in a.parts else move(a, b)\n"
+        "import sys; del sys.argv[1:3]; main()"
+    )
+    world.cli("run", "moth", python=["-c", dying], status=9)
+    assert ".writing-" in world.git("status", "--short")
+    world.memory()
+    assert world.git("status", "--short") == ""

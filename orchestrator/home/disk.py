@@ -2,14 +2,17 @@
 
 import fcntl
 import os
+import re
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from orchestrator.errors import TorporError
+
+_DRAFT = re.compile(r"\.writing-([1-9][0-9]{0,8})-.*")
 
 
 class Busy(TorporError):
@@ -24,9 +27,29 @@ def make_folder(path: Path) -> None:
         path.chmod(0o755)
 
 
+def _begin_draft(folder: Path) -> str:
+    """Removes the drafts that killed processes left, and gives the prefix for one of ours.
+
+    Told apart by process id and not by a lock, which a sandbox that sees the folder could hold.
+    """
+    for draft in folder.glob(".writing-*"):
+        if (owner := _DRAFT.fullmatch(draft.name)) and _is_dead(int(owner[1])):
+            with suppress(OSError):
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+    return f".writing-{os.getpid()}-"
+
+
+def _is_dead(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
 def write_file(path: Path, data: bytes, mode: int = 0o644) -> None:
     make_folder(path.parent)
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=_begin_draft(path.parent))
     try:
         with os.fdopen(handle, "wb") as file:
             os.fchmod(handle, mode)
@@ -44,7 +67,7 @@ def write_folder(path: Path, files: Mapping[str, bytes]) -> Path:
     if path.is_dir():
         return path
     make_folder(path.parent)
-    draft = Path(tempfile.mkdtemp(dir=path.parent, prefix=".writing-"))
+    draft = Path(tempfile.mkdtemp(dir=path.parent, prefix=_begin_draft(path.parent)))
     try:
         draft.chmod(0o755)
         for name, data in files.items():
