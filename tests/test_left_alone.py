@@ -1,5 +1,6 @@
 """What must not happen while nobody looks: a loop that costs, an unseen bill, a silent death."""
 
+import itertools
 import json
 import socket
 import subprocess
@@ -19,11 +20,11 @@ from orchestrator.life import alerts, cycle
 from orchestrator.life.spending import overcommitment, spending
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.prices import Usage
-from orchestrator.model.script import Turn, use
+from orchestrator.model.script import Failure, Turn, use
 from orchestrator.sandbox.backends import open_sandbox, pick_sandbox
 from orchestrator.sandbox.protocol import SandboxUnavailable
 from orchestrator.waking import channel
-from tests.world import SLEEP, World, bash, until
+from tests.world import FINISH, SLEEP, World, bash, until
 
 
 def before_start(world, monkeypatch, change):
@@ -256,3 +257,30 @@ def test_a_kill_while_memory_is_written_out_leaves_no_draft(world):
     assert ".writing-" in world.git("status", "--short")
     world.memory()
     assert world.git("status", "--short") == ""
+
+
+def test_those_that_a_small_home_cap_left_out_come_first_the_next_day(world):
+    world.configure(world.home.settings, budget={"home_daily_usd": 0.6})
+    world.configure(world.home.settings, orchestrator={"max_awake": 1})
+    for name in ("ant", "bee"):
+        world.spawn(name)
+    numbers = itertools.count()
+
+    def greedy(request):
+        usage = Usage(0, request.body["max_tokens"], len(json.dumps(request.body)) // 4)
+        call = bash(f"echo {next(numbers)}") if request.phase == Phase.WAKE else FINISH
+        return Turn([call], usage=usage)
+
+    world.model.script = greedy
+    for _ in range(4):
+        world.settle(days=1)
+    assert list(spending(world.home, world.clock, 4, None).by_creature) == ["ant", "bee", "moth"]
+
+
+def test_a_failed_dream_is_tried_again_each_day_of_a_long_sleep_until_the_alert(world):
+    world.configure(model={"retries": 0})
+    world.script(wake=[bash("true"), use("sleep", seconds=21 * 86400)], dream=[Failure(529)] * 9)
+    for _ in range(5):
+        assert world.settle(days=1) == 1
+    assert [dream.outcome for dream in world.dreams()] == ["failed"] * 3
+    assert world.alerts() == ["dreams"]

@@ -42,6 +42,11 @@ def say(*pieces: Piece, stderr: bool = False) -> None:
 
 def hang(label: Sequence[Piece], *pieces: Piece) -> None:
     """Text beside a label. Every later line is indented, so none can pass for a label."""
+    for line in _hung(label, *pieces):
+        _console(False).print(line, soft_wrap=True)
+
+
+def _hung(label: Sequence[Piece], *pieces: Piece) -> Iterator["Text"]:
     from rich.text import Text
 
     console, head, body = _console(False), _text(label), _text(pieces)
@@ -49,18 +54,30 @@ def hang(label: Sequence[Piece], *pieces: Piece) -> None:
     lines = body.wrap(console, width) if console.is_terminal else body.split("\n")
     for number, line in enumerate(lines):
         line.rstrip()
-        console.print((Text(" " * head.cell_len) if number else head) + line, soft_wrap=True)
+        yield (Text(" " * head.cell_len) if number else head) + line
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> None:
-    """The last column takes what room is left."""
-    cells = [[(heading, "bold") for heading in headings], *rows]
+    for line in _table_lines(headings, rows):
+        _console(False).print(line, soft_wrap=True)
+
+
+def _table_lines(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> Iterator["Text"]:
+    """The last column takes what room is left, or lines of its own if that is too little."""
+    console, cells = _console(False), [[(heading, "bold") for heading in headings], *rows]
     widths = [max(_text([row[at]]).cell_len for row in cells) for at in range(len(headings) - 1)]
+    room = console.width - sum(widths) - 2 * len(widths)
+    below = console.is_terminal and room < min(30, max(_text(row[-1:]).cell_len for row in cells))
     for row in cells:
         label: list[Piece] = []
         for cell, width in zip(row, widths, strict=False):
             label += [cell, " " * (width + 2 - _text([cell]).cell_len)]
-        hang(label, row[-1] or " ")
+        if not below:
+            yield from _hung(label, row[-1] or " ")
+            continue
+        yield _text(label[:-1])
+        if row is not cells[0] and _text(row[-1:]):
+            yield from _hung(["    "], row[-1])
 
 
 @contextmanager
@@ -133,17 +150,12 @@ def live_table(
     headings: Sequence[str],
 ) -> Iterator[Callable[[Iterable[Sequence[Piece]], str], None]]:
     """A table that is drawn again in place, from its rows and a caption."""
+    from rich.console import Group
     from rich.live import Live
-    from rich.table import Table
 
     with Live(console=_console(False), auto_refresh=False) as live:
 
         def draw(rows: Iterable[Sequence[Piece]], caption: str) -> None:
-            grid = Table(*headings, box=None, caption=_text([caption]), caption_justify="left")
-            for column in grid.columns[:-1]:
-                column.no_wrap = True
-            for row in rows:
-                grid.add_row(*(_text([cell]) for cell in row))
-            live.update(grid, refresh=True)
+            live.update(Group(*_table_lines(headings, rows), _text([caption])), refresh=True)
 
         yield draw

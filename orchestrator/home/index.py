@@ -87,7 +87,9 @@ class Index(Database):
 
     def queue(self, until: datetime, limit: int) -> list[Summary]:
         """Those that are due, the longest waiting first."""
-        return self._summaries("WHERE due <= ? ORDER BY due LIMIT ?", until.timestamp(), limit)
+        # All that a cap held back fall due at its reset. Those that went without come first.
+        clause = "WHERE due <= ? ORDER BY due, next_wake LIMIT ?"
+        return self._summaries(clause, until.timestamp(), limit)
 
     def settings_seen(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT name, settings_seen FROM creatures").fetchall())

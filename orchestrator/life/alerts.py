@@ -15,6 +15,7 @@ from orchestrator.home.outbox import Alert
 from orchestrator.home.paths import Home
 from orchestrator.home.settings_files import home_settings
 from orchestrator.host import Records
+from orchestrator.life.owed import FAILED_DREAMS
 from orchestrator.memory.entries import Tier, number_of
 from orchestrator.memory.render import fit
 from orchestrator.text import brief, count, visible
@@ -22,7 +23,6 @@ from orchestrator.text import brief, count, visible
 if TYPE_CHECKING:
     from apprise import Apprise
 
-FAILED_DREAMS = 3
 _TRIES = 12
 _TITLES = {
     "proposal": "a proposal waits",

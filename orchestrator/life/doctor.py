@@ -13,7 +13,7 @@ from typing import Literal
 from orchestrator.clock import Deadline
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
-from orchestrator.home.events import Phase
+from orchestrator.home.events import PAID_PHASES
 from orchestrator.home.git import run_git
 from orchestrator.home.paths import Creature, Home
 from orchestrator.home.settings import Settings
@@ -75,8 +75,9 @@ def examine(home: Home, progress: Progress, test_alerts: bool) -> Iterator[Findi
     for backend in sorted({each.sandbox.backend or "" for each in used}):
         yield from _sandbox(home, backend, shared, progress)
     yield (key := _check("key", _key))
-    phases = (Phase.WAKE, Phase.DREAM, Phase.CREATOR)
-    for model, each in sorted({s.model.of(phase): s for s in used for phase in phases}.items()):
+    for model, each in sorted(
+        {s.model.of(phase): s for s in used for phase in PAID_PHASES}.items()
+    ):
         yield _check("price", partial(_price, model, each))
         if key.grade == "ok":
             yield _check("model", partial(_model, model))

@@ -5,9 +5,10 @@ from datetime import datetime, time, timedelta
 from orchestrator.creator.evaluations import sent_back
 from orchestrator.home.events import Kind, Phase
 from orchestrator.host import Records
-from orchestrator.memory.entries import Basis, Memory, Tier, number_of
+from orchestrator.memory.entries import Basis, Marks, Memory, Tier, number_of
 from orchestrator.model.budget import day_start
 
+FAILED_DREAMS = 3
 IDLE_WAIT = timedelta(days=1)
 _WORTH_STARTING_USD = 1.0
 
@@ -17,21 +18,27 @@ def has_come(records: Records, moment: datetime | None) -> bool:
 
 
 def dream_is_due(records: Records, *, retry: bool = True) -> bool:
-    """Without `retry`, the wakes of a dream that failed do not count."""
+    """Without `retry`, the wakes of a dream that failed wait for a new day."""
     marks = records.memory.read().marks
+    return has_come(records, dream_time(records, marks, retry=retry))
+
+
+def dream_time(records: Records, marks: Marks, *, retry: bool = False) -> datetime | None:
+    """When the wakes that wait should be dreamed. Idle ones can wait a day."""
     after = marks.dreamed_through if retry else marks.attempted_through
-    return has_come(records, dream_time(records, after))
-
-
-def dream_time(records: Records, after: int) -> datetime | None:
-    """When the wakes that follow an event should be dreamed. Idle ones can wait a day."""
     now = records.clock.now()  # It may have been set back since.
     times = (
         min(ended.at, now) + IDLE_WAIT * (ended.data["idle"] and not ended.data["messages"])
         for ended in records.journal.since(after, Kind.WAKE_ENDED)
         if ended.data["actions"] or ended.data["messages"]
     )
-    return min(times, default=None)
+    dreams = records.journal.tail(FAILED_DREAMS, Kind.DREAM_ENDED)
+    failed = [dream for dream in dreams if dream.data["outcome"] == "failed"]
+    # After that many, the operator has an alert, and only a new wake brings another try.
+    again = marks.attempted_through > marks.dreamed_through and 0 < len(failed) < FAILED_DREAMS
+    return min(
+        [*times, *([day_start(failed[-1].at, records.settings, 1)] if again else [])], default=None
+    )
 
 
 def evaluation_time(records: Records, *, retry: bool = False) -> datetime | None:

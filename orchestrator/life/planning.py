@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind
 from orchestrator.host import Records
 from orchestrator.life.owed import dream_time, evaluation_time, night_time, reflection_time
@@ -27,12 +28,13 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
         if index.summary(name).settings_seen != stamp:  # The change may be the cure.
             index.update(name, settings_seen=stamp, held_until=None, held_why="")
         summary, born = index.summary(name), journal.get(1)
-        assert born
+        if born is None:
+            raise TorporError(f"{records.creature.journal} is empty. Restore it from a backup.")
         calls = [event for kind in (Kind.MESSAGE, Kind.ROUSED) if (event := journal.last(kind))]
         started, ended = journal.last(Kind.WAKE_STARTED), journal.last(Kind.WAKE_ENDED)
         alarm = next_alarm(records.settings, born, started, ended, calls)
         marks = (memory := records.memory.recorded()).marks
-        chores = [dream_time(records, marks.attempted_through), evaluation_time(records)]
+        chores = [dream_time(records, marks), evaluation_time(records)]
         chores += [night_time(records, memory), reflection_time(records, memory)]
         soonest = min(time for time in (alarm.at, *chores) if time)
         due = (

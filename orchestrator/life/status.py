@@ -40,8 +40,8 @@ class Status(Glance):
 
 def status(records: Records) -> Status:
     memory, settings, journal = records.memory.read(), records.settings, records.journal
-    pending = proposals.waiting(records)
     replan(records)
+    pending = proposals.waiting(records)
     summary, up = records.index.summary(records.name), daemon.is_up(records.creature.home)
     glance = glance_at(
         records.creature, summary, records.budget.spent_today(), records.clock.now(), up

@@ -95,7 +95,7 @@ class Budget:
 
     def reserve(self, phase: Phase, model: str, usd: float) -> int:
         """A reservation that is never settled, as after a crash, counts in full."""
-        with self._index.transaction():
+        with self._index.transaction(durable=True):
             self.require(phase, usd)
             return self._index.ledger.reserve(self._name, phase, model, usd, self._clock.now())
 
