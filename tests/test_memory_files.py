@@ -10,11 +10,11 @@ from orchestrator.home.events import Kind
 from orchestrator.home.history import Author
 from orchestrator.home.settings import MemorySettings
 from orchestrator.memory import files, logs, observations_file, provenance
-from orchestrator.memory.entries import Memory, Observation, Purpose, Rule, Tier
+from orchestrator.memory.entries import Citation, Memory, Observation, Purpose, Rule, Tier
 from orchestrator.memory.render import fit, observation_line, render
 from orchestrator.model.script import use
 from orchestrator.text import decode, fold, storable
-from tests.world import bash, shown
+from tests.world import bash, observe, shown
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 CLEAN = (
@@ -54,11 +54,19 @@ def observation(number, text, tier=Tier.YLW, **more):
         ("# My notes\n\n" + CLEAN.replace("\n", "  \n\n")).encode(),
         "- red: Never deploy from the café\n* **Yellow** The build is green today".encode(),
         "1. [RED] Never deploy\n   from the café\n2. ylw - The build is\ngreen today".encode(),
+        "## Red\n- Never deploy from the café\n\n**YLW:**\n* The build is\ngreen today".encode(),
+        "- [x] RED:Never deploy from the café\n> 2029-05-02 YLW The build is green today".encode(),
+        "| Tier | Fact |\n|--|:-|\n| RED | Never deploy from the café |\n"
+        "| YLW | 2029-05-02 | The build is green today |".encode(),
+        "- [o1] (RED, operator, 2029-05-01) Never deploy from the café\n"
+        "[o2] YLW The build is green today".encode(),
+        ("My notes\n========\n" + CLEAN).encode(),
+        CLEAN.replace("RED", "\x1b[31mRED\x1b[0m").encode(),
     ],
-    ids=range(9),
+    ids=range(15),
 )
 def test_a_file_as_people_save_it_gives_the_same_entries(saved):
-    lines, unread = observations_file.read(decode(saved))
+    lines, unread = observations_file.read(files.tidy(decode(saved)))
     assert [(line.tier, line.text) for line in lines] == FACTS
     assert unread == []
 
@@ -176,7 +184,7 @@ def test_saving_a_file_does_not_make_a_dreams_entry_the_operators(world):
     assert world.texts() == []
     file.write_text(saved + "Use port 9000 from now on\n")
     assert world.memory().observations == entries
-    assert [text for _, text in world.memory().unread] == ["Use port 9000 from now on"]
+    assert world.memory().unread == ["Use port 9000 from now on"]
 
 
 def test_another_branch_is_not_taken_for_a_hand_edit(world):
@@ -209,3 +217,81 @@ def test_any_text_is_a_valid_query(world):
             assert len(records.recall(query, 3)) <= 3
 
         never_fails()
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "# never touch prod",
+        "# RED 2029-05-01 [o1] Commented out",
+        "<!--\nRED Commented out\n-->",
+        "```\nRED An example\n```",
+        "// why not",
+        "| a | b |",
+        "Green tea is what Ana drinks",
+        "Red Hat runs on the server",
+        "YLLW 2029-05-01 [o7] A slip of the finger",
+        '  The operator said (e2): "Pasted from the prompt"',
+    ],
+)
+def test_a_line_that_is_no_fact_is_kept_and_joins_none(odd):
+    lines, unread = observations_file.read(f"RED A fact\n{odd}\nYLW Another\n")
+    assert [line.text for line in lines] == ["A fact", "Another"]
+    assert unread == odd.strip().split("\n")
+    tidied = observations_file.write([], unread)
+    assert observations_file.read(tidied + "RED One more\n")[1] == unread
+    for number, line in observations_file.numbered([], unread):
+        assert tidied.split("\n")[number - 1] == line
+
+
+def edited(memory, name, change):
+    saved = files.to_files(memory, {})
+    saved[name] = change(saved.get(name, b"").decode()).encode()
+    cited = Citation(event="e1", quote="", basis="operator")
+    files.take_edits(memory, saved, NOW, lambda _: cited)
+    return [(e.id, e.tier, e.author, e.text) for e in memory.observations.values()]
+
+
+def test_a_copied_line_merges_and_a_day_to_come_is_part_of_the_fact():
+    (memory := blank()).put(observation(1, "It is Linux"))
+    memory.marks.last_ids["o"] = 1
+    more = "YLW 2030-01-01 [o1] It is Linux\nRED it is linux.\nYLW 2031-02-03 is the deadline\n"
+    assert edited(memory, "observations.md", lambda text: text + more) == [
+        ("o1", "RED", "dream", "It is Linux"),
+        ("o2", "YLW", "operator", "2031-02-03 is the deadline"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "heading", ["## The creature\u2019s parting note", "#\xa0the creature's parting note:"]
+)
+def test_the_briefing_is_read_with_its_headings_retyped(heading):
+    (memory := blank()).briefing.note = "Go on."
+    edited(memory, "briefing.md", lambda text: heading + text[text.index("\n") :])
+    assert memory.briefing.note == "Go on."
+
+
+def test_an_editors_old_buffer_does_not_undo_what_came_since(world):
+    def port(number, **more):
+        kept = [lambda r: observe(f"The port is {number}", shown(r, "Linux"), **more)]
+        world.run(wake=[bash("uname")], dream=kept)
+
+    port(8000)
+    buffer = (file := world.creature.memory / "observations.md").read_text()
+    port(9000, supersedes="o1")
+    file.write_text(f"{buffer}RED Ask first\n")
+    assert world.texts() == ["The port is 9000", "Ask first"]
+    file.write_text(file.read_text().replace("Ask first", "").replace("The port is 9000", ""))
+    assert world.texts() == []
+
+
+def test_a_renamed_rule_stays_itself_and_what_the_prompt_lacks_is_reported(world):
+    world.run(wake=[use("set_rule", text="Stay")])
+    rules = world.creature.memory / "rules"
+    (rules / "r1.md").rename(rules / "stay.md")
+    (rules / "long.md").write_text("word " * 300)
+    (rules / "no-ending").write_text("Ask first")
+    notes = world.cli("memory", "list", "moth").stderr
+    assert world.memory().rules["r1"].author == "creature"
+    assert "rules/no-ending is not used" in notes
+    assert "r2 has 1,499 characters" in notes

@@ -175,3 +175,14 @@ def test_an_edit_during_a_reflection_stands_and_a_failure_changes_nothing(world)
     assert "changed nothing" in world.cli("reflect", "moth", status=1).stderr
     assert world.git("rev-parse", "HEAD") == head
     assert world.texts() == ["Fact 1", "Fact two"]
+
+
+def test_what_the_operator_types_into_a_pool_is_theirs_and_is_not_dropped(world):
+    (file := world.home.groups / "pools" / "ops.md").parent.mkdir(parents=True)
+    aside = ["# - [wren:o4 2030-01-01] Not for now.", "<!-- Ask Ana -->"]
+    lines = ["- [wren:o3 2030-01-01] Sing softly.", "Mind the gap", *aside, "- Go"]
+    file.write_text("\n".join(lines))
+    with world.records() as records:
+        records.pools.take_out("ops", 3)
+        assert [shared.origin for shared in records.pools.read("ops")] == ["wren:o3", "operator"]
+    assert set(aside) < set(file.read_text().split("\n"))

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from orchestrator.dreaming.record import dream_log
 from orchestrator.home.events import Kind
+from orchestrator.home.snapshot import Snapshot
 from orchestrator.host import Records
-from orchestrator.memory.entries import Basis, Memory, Stage
+from orchestrator.memory.entries import PURPOSE_LIMIT, RULE_LIMIT, Basis, Memory, Stage
+from orchestrator.memory.files import unused
 from orchestrator.memory.observations_file import numbered
 from orchestrator.memory.render import Fullness, fullness
 from orchestrator.memory.store import SET_ASIDE
@@ -59,12 +61,13 @@ def memory_notes(records: Records, memory: Memory) -> list[str]:
     name, full = records.name, fullness(memory, records.settings.memory)
     unread = numbered(memory.observations.values(), memory.unread)
     notes = [
-        f"Line {number} of observations.md has no tier (RED, YLW or GRN) or no text, so it is "
+        f"Line {number} of observations.md is not a tier (RED, YLW or GRN) and a fact, so it is "
         f"kept but not used: {brief(text, 80)}"
         for number, text in unread[:10]
     ]
     if more := unread[10:]:
         notes.append(f"The same holds for {count(len(more), 'more line')}, from {more[0][0]} on.")
+    notes += _not_as_written(records, memory)[:10]
     if full.left_out:
         red = f", {full.red_left_out:,} of them RED" * bool(full.red_left_out)
         notes.append(
@@ -87,3 +90,20 @@ def memory_notes(records: Records, memory: Memory) -> list[str]:
             f"provenance/ is Torpor's own record, so your edit of it is undone. It is in {aside}."
         )
     return notes
+
+
+def _not_as_written(records: Records, memory: Memory) -> list[str]:
+    """What the operator wrote by hand, and the prompt has only in part or not at all."""
+    folder = records.creature.memory
+    paths = (f"{part}/{name}" for part in ("rules", "skills") for name in Snapshot(folder / part))
+    texts = [("The purpose", memory.purpose.operator_text, PURPOSE_LIMIT)]
+    texts += [(rule.id, rule.text, RULE_LIMIT) for rule in memory.rules.values()]
+    return [
+        f"{path} is not used. A rule is rules/NAME.md, and a skill is skills/NAME/SKILL.md."
+        for path in unused(paths)
+    ] + [
+        f"{name} has {len(text):,} characters, and the prompt has only its first and last "
+        f"{limit // 2:,}."
+        for name, text, limit in texts
+        if len(text) > limit
+    ]

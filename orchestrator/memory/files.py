@@ -1,14 +1,12 @@
 """Turns memory into the text files of .self/, and hand edits of those back into memory."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime, time
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 from orchestrator.home.history import Author
-from orchestrator.memory import observations_file, skill_file
+from orchestrator.memory import observation_edits, observations_file, skill_file
 from orchestrator.memory.entries import (
-    AnyEntry,
-    Citation,
     Memory,
     Observation,
     Purpose,
@@ -17,14 +15,13 @@ from orchestrator.memory.entries import (
     Skill,
     number_of,
 )
+from orchestrator.memory.observation_edits import CiteEdit, by_hand
 from orchestrator.text import decode, fold, indent, storable
 
 _NOTE, _CORRECTIONS = "## The creature's parting note", "## The dream's corrections"
 _RULE_FILE = re.compile(r"rules/([^/]+)\.(?:md|txt)")
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
+_CONTROL = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
 Files = Mapping[str, bytes]
-CiteEdit = Callable[[str], Citation]
-"""Puts an operator's edit on record, and gives the citation for it."""
 
 
 def to_files(memory: Memory, present: Files) -> dict[str, bytes | None]:
@@ -57,7 +54,7 @@ def take_edits(
     _edit_rules(memory, files, now, cite)
     _edit_skills(memory, files, now, cite)
     if "observations.md" in edited:
-        _edit_observations(memory, decode(files["observations.md"]), now, cite, retired)
+        observation_edits.take(memory, _tidy_file(files, "observations.md"), now, cite, retired)
     if "briefing.md" in edited:
         notes = memory.briefing
         notes.note, notes.corrections = _briefing(_tidy_file(files, "briefing.md"))
@@ -78,6 +75,12 @@ def _edit_purpose(memory: Memory, saved: str, now: datetime, cite: CiteEdit) -> 
         memory.put(memory.purpose.but(text=text))
 
 
+def unused(paths: Iterable[str]) -> list[str]:
+    """Files that seem meant as a rule or a skill, and are named like neither."""
+    meant = (path for path in paths if re.fullmatch(r"rules/.+|skills/[^/]+", path))
+    return [path for path in meant if not _holds_an_entry(path)]
+
+
 def _holds_an_entry(path: str) -> bool:
     return path.startswith(("rules/", "skills/")) and bool(
         _RULE_FILE.fullmatch(path) or skill_file.PATH.fullmatch(path)
@@ -89,7 +92,8 @@ def _tidy_file(files: Files, path: str) -> str:
 
 
 def _briefing(text: str) -> tuple[str, str]:
-    parts = re.split(rf"(?m)^{_CORRECTIONS}$", text.removeprefix(_NOTE), maxsplit=1)
+    text = re.sub(r"(?im)^#+\sthe\screature.s\sparting\snote:?$", "", text, count=1)
+    parts = re.split(r"(?im)^#+\sthe\sdream.s\scorrections:?$", text, maxsplit=1)
     note, corrections = (tidy(re.sub(r"(?m)^> ?", "", part)) for part in [*parts, ""][:2])
     return note, corrections
 
@@ -97,16 +101,18 @@ def _briefing(text: str) -> tuple[str, str]:
 def _edit_rules(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> None:
     seen: set[str] = set()
     known = set(memory.rules)
+    moved = {fold(r.text): r.id for r in memory.rules.values() if f"rules/{r.id}.md" not in files}
     for path in files:
         if not (name := _RULE_FILE.fullmatch(path)) or not (text := _tidy_file(files, path)):
             continue
-        rule_id = name[1] if name[1] in known - seen else memory.new_id("r")
+        named = name[1] if name[1] in known else moved.get(fold(text), "")
+        rule_id = named if named in known - seen else memory.new_id("r")
         seen.add(rule_id)
         if (rule := memory.rules.get(rule_id)) and fold(rule.text) == fold(text):
             memory.put(rule.but(text=text))
             continue
         if rule:
-            memory.retire(_by_hand(rule, now, "Edited by hand."))
+            memory.retire(by_hand(rule, now, "Edited by hand."))
         evidence = [cite(text)]
         memory.rules[rule_id] = Rule(
             id=rule_id,
@@ -117,7 +123,7 @@ def _edit_rules(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> 
             pinned=bool(rule and rule.pinned),
         )
     for rule_id in sorted(known - seen):
-        memory.retire(_by_hand(memory.rules[rule_id], now, "Removed by hand."))
+        memory.retire(by_hand(memory.rules[rule_id], now, "Removed by hand."))
 
 
 def _edit_skills(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> None:
@@ -130,7 +136,7 @@ def _edit_skills(memory: Memory, files: Files, now: datetime, cite: CiteEdit) ->
             memory.put(old.but(file=text))
             continue
         if old:
-            memory.retire(_by_hand(old, now, "Edited by hand."))
+            memory.retire(by_hand(old, now, "Edited by hand."))
         about = skill_file.description(text)
         memory.put(
             Skill(
@@ -145,55 +151,8 @@ def _edit_skills(memory: Memory, files: Files, now: datetime, cite: CiteEdit) ->
             )
         )
     for skill in unseen.values():
-        memory.retire(_by_hand(skill, now, "Removed by hand."))
-
-
-def _edit_observations(
-    memory: Memory, text: str, now: datetime, cite: CiteEdit, retired: Iterable[Retirement]
-) -> None:
-    unclaimed = dict(memory.observations)
-    # A line that comes back, as from an editor's old buffer, has the origin that it had.
-    strangers = set(re.findall(r"\[(o\d+)\]", text)) - unclaimed.keys()
-    gone = (retirement.entry for retirement in (retired if strangers else ()))
-    back = [old for old in gone if isinstance(old, Observation) and old.id in strangers]
-    whole = {entry.text for entry in (*unclaimed.values(), *back)}
-    lines, memory.unread = observations_file.read(text, whole)
-    for old in back:
-        if any((line.id, line.text) == (old.id, old.text) for line in lines):
-            unclaimed.setdefault(old.id, old)
-    # Unchanged texts claim their entries first, so a copied line cannot take its original's id.
-    same = {(entry.id, entry.text): entry.id for entry in unclaimed.values()}
-    matches = [unclaimed.pop(same.pop((line.id or "", line.text), ""), None) for line in lines]
-    by_text = {entry.text: entry.id for entry in unclaimed.values()}
-    matches = [
-        entry or unclaimed.pop(by_text.get(line.text, ""), None)
-        for line, entry in zip(lines, matches, strict=True)
-    ]
-    kept: dict[str, Observation] = {}
-    for line, entry in zip(lines, matches, strict=True):
-        if entry is None:
-            if earlier := unclaimed.pop(line.id or "", None):
-                memory.retired.append(_by_hand(earlier, now, "Edited by hand."))
-            dated = line.day and line.day < now.date() and not earlier
-            entry = Observation(
-                id=earlier.id if earlier else memory.new_id("o"),
-                text=line.text,
-                tier=line.tier,
-                at=datetime.combine(line.day, time(), UTC) if line.day and dated else now,
-                confirmed=now,
-                author=Author.OPERATOR,
-                evidence=[cite(line.text)],
-            )
-        elif entry.tier != line.tier:
-            entry = entry.but(tier=line.tier, confirmed=now)  # Made GRN, it has 48 hours from here.
-        kept[entry.id] = entry.but(pinned=line.pinned)
-    memory.retired += [_by_hand(entry, now, "Removed by hand.") for entry in unclaimed.values()]
-    memory.observations = kept
+        memory.retire(by_hand(skill, now, "Removed by hand."))
 
 
 def _in_order(memory: Memory) -> list[Observation]:
     return [memory.observations[key] for key in sorted(memory.observations, key=number_of)]
-
-
-def _by_hand(entry: AnyEntry, now: datetime, reason: str) -> Retirement:
-    return Retirement(entry=entry, at=now, by=Author.OPERATOR, reason=reason)

@@ -1,28 +1,40 @@
 """observations.md: one fact a line, written tidily and read however a person left it."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 
-from orchestrator.memory.entries import Observation, Tier
+from orchestrator.memory.entries import Observation, Tier, number_of
 from orchestrator.text import fold
 
 _TITLE = "# Observations"
 _HELP = (
     "<!-- One fact a line: RED, YLW or GRN, then the fact. Torpor adds the date and the id. "
-    "Put [pinned] before the fact to keep every model from changing it. -->"
+    "Put [pinned] before the fact to keep every model from changing it. Written up to o{}. -->"
 )
+_HELP_AS_SAVED = re.compile(r"(?m)^<!-- One fact a line:[^<>]{0,400}?(?:o(\d{1,9})\.\s+)?-->")
 _UNREAD = "## Not understood"
 TIERS = {"red": Tier.RED, "ylw": Tier.YLW, "yellow": Tier.YLW, "grn": Tier.GRN, "green": Tier.GRN}
+_TIER = rf"[*_\[(`]*(?P<tier>{'|'.join(TIERS)})(?P<close>[*_\])`:]*)"
 _BULLET = r"(?:[-*+•\u2013]\s*|\d+[.)]\s+)"
+_BOX = r"(?:\[[ x]\] )?"
+_DAY, _ID = r"\d{4}-\d\d-\d\d", r"o[1-9]\d{0,8}"
 _START = re.compile(
-    rf"{_BULLET}?[*_\[(`]*(?P<tier>{'|'.join(TIERS)})[*_\])`:]*(?:\s+[-\u2013—:|]\s+|\s+)(?P<rest>.*)",
+    rf"(?:> ?)?{_BULLET}?{_BOX}(?P<fields>(?:(?:{_DAY}|\[{_ID}\]) ){{0,2}}){_TIER}"
+    r"(?P<gap> [-\u2013—:|] | |(?<=:))(?P<rest>.*)",
     re.IGNORECASE,
 )
 _FIELD = re.compile(
-    r"(?:(?P<day>\d{4}-\d\d-\d\d)(?=[\s:])|\[(?P<id>o[1-9]\d{0,8})\]|(?P<pin>\[pinned\]|📌)):?\s*",
-    re.IGNORECASE,
+    rf"(?:(?P<day>{_DAY})(?=[\s:])|\[(?P<id>{_ID})\]|(?P<pin>\[pinned\]|📌)):?\s*", re.IGNORECASE
+)
+_ITEM = re.compile(rf"{_BULLET}(?<=\s){_BOX}", re.IGNORECASE)
+_TIER_HEADING = re.compile(rf"#* ?{_TIER}", re.IGNORECASE)
+_LAYOUT = re.compile(rf"|{_TITLE}|{_UNREAD}|[-=*_]{{3,}}|\|[-:| ]+|\| ?(?i:tier) ?\|.*")
+_FROM_PROMPT = re.compile(rf"(?:- )?(\[{_ID}\]) \((RED|YLW|GRN), ([^)]*)\) (.*)")
+_NO_CONTINUATION = re.compile(
+    rf"#+ |<!--|// |\||~~|```|(?:\S+ )?(?:{_DAY} )?\[{_ID}\] |[A-Z]+ {_DAY} "
+    r"|(?:The operator said|Seen in output) \(e\d"
 )
 
 
@@ -36,8 +48,9 @@ class Line:
 
 
 def write(observations: Iterable[Observation], unread: list[str]) -> str:
-    lines = [_TITLE, "", _HELP, ""]
-    for entry in observations:
+    entries = list(observations)
+    lines = [_TITLE, "", _HELP.format(max((number_of(e.id) for e in entries), default=0)), ""]
+    for entry in entries:
         pin = "[pinned] " * entry.pinned
         lines.append(f"{entry.tier} {entry.at.date()} {pin}[{entry.id}] {entry.text}")
     if unread:
@@ -51,6 +64,12 @@ def numbered(observations: Iterable[Observation], unread: list[str]) -> list[tup
     return list(enumerate(unread, lines - len(unread) + 1))
 
 
+def written_up_to(text: str) -> int | None:
+    """The number of the newest entry that the file had when Torpor wrote it."""
+    found = _HELP_AS_SAVED.search(text)
+    return int(found[1]) if found and found[1] else None
+
+
 def read(text: str, whole: Container[str] = ()) -> tuple[list[Line], list[str]]:
     """The entries, and the lines that are none.
 
@@ -58,37 +77,76 @@ def read(text: str, whole: Container[str] = ()) -> tuple[list[Line], list[str]]:
     """
     entries: list[Line] = []
     unread: list[str] = []
+    section: Tier | None = None
     may_continue = False
-    for raw in text.split("\n"):
-        line = fold(raw)
-        start = _START.fullmatch(line)
-        may_continue = may_continue and (raw[:1].isspace() or entries[-1].text not in whole)
-        if start and not (may_continue and _is_wrapped(raw, line, entries[-1])):
-            entry = _entry(TIERS[start["tier"].lower()], start["rest"])
-            if entry.text:
-                entries.append(entry)
-            else:
-                unread.append(line)
-            may_continue = bool(entry.text)
-        elif not line or line == _HELP or re.fullmatch(r"#+ .*|[-=*_]{3,}", line):
-            may_continue = False
-        elif may_continue and not re.match(rf"{_BULLET}(?<=\s)|<!--", line):
-            entries[-1] = replace(entries[-1], text=f"{entries[-1].text} {line}")
+    for raw, is_aside in _lines(text):
+        line, indented = fold(raw), raw[:1].isspace()
+        above = entries[-1] if may_continue else None
+        above = above if above and (indented or above.text not in whole) else None
+        start = _START.fullmatch(_as_written(line))
+        item, may_continue = _ITEM.match(line), False
+        entry = None
+        if is_aside:
+            unread += filter(None, [line])
+        elif above and _continues(above, line, indented, start):
+            entry = replace(entries.pop(), text=f"{above.text} {line}")
+        elif heading := _TIER_HEADING.fullmatch(line):
+            section = TIERS[heading["tier"].lower()]
+        elif start and not _may_be_prose(start, in_section=bool(section and item)):
+            entry = _entry(TIERS[start["tier"].lower()], start["fields"] + start["rest"])
+        elif _LAYOUT.fullmatch(line):
+            section = None if line.startswith("#") else section
+        elif section and item:
+            entry = _entry(section, line[item.end() :])
         else:
+            section = None if line.startswith("#") else section
             unread.append(line)
-            may_continue = False
+        if entry and entry.text:
+            entries.append(entry)
+            may_continue = True
+        elif entry:
+            unread.append(line)
     return entries, unread
 
 
-def _is_wrapped(raw: str, line: str, above: Line) -> bool:
-    """Whether a line that begins with a colour is the rest of a sentence: "green on Fridays"."""
-    word, _, rest = line.partition(" ")
-    is_prose = word in ("red", "green", "yellow") and not _FIELD.match(rest)
+def _lines(text: str) -> Iterator[tuple[str, bool]]:
+    """All but the title and the help, each with whether it is in a comment or a block of code."""
+    text = _HELP_AS_SAVED.sub("", text).lstrip()
+    if _TITLE not in text.split("\n") and not _TIER_HEADING.fullmatch(text.partition("\n")[0]):
+        text = re.sub(rf"\A(?!.*\[{_ID}\])(?:#+ .*|(?!RED|YLW|GRN).*\n=+$)", "", text, flags=re.M)
+    aside = r"(?ms)^([ \t]*<!--(?:(?!-->|<!--).)*-->[ \t]*|```[^\n]*\n.*?^```[ \t]*)$"
+    for number, part in enumerate(re.split(aside, text)):
+        yield from ((line, number % 2 == 1) for line in part.split("\n"))
+
+
+def _as_written(line: str) -> str:
+    """A row of a table or a line of the prompt, in the file's own form."""
+    if pasted := _FROM_PROMPT.fullmatch(line):
+        entry_id, tier, about, fact = pasted.groups()
+        return f"{tier} {'[pinned] ' * (', pinned' in about)}{entry_id} {fact}"
+    return fold(re.sub(r"(?<!\\)\|", " ", line)) if line.startswith("|") else line
+
+
+def _may_be_prose(start: re.Match[str], in_section: bool = False) -> bool:
+    """Whether its colour may be the first word of the fact, as in "Green tea is out"."""
+    word = start["tier"]
+    is_bare = not (start["close"] or start["gap"].strip() or start["fields"])
+    is_colour = word.lower() in ("red", "green", "yellow") and not word.isupper()
     return (
-        is_prose
-        and not above.text.endswith((".", "!", "?"))
-        and (raw[0].isspace() or rest[:1].islower())
+        is_bare and is_colour and not _FIELD.match(start["rest"]) and (word.istitle() or in_section)
     )
+
+
+def _continues(above: Line, line: str, indented: bool, start: re.Match[str] | None) -> bool:
+    if _LAYOUT.fullmatch(line) or _ITEM.match(line) or _NO_CONTINUATION.match(line):
+        return False
+    is_open = not above.text.endswith((".", "!", "?"))
+    if line.rstrip(".") in ("red", "green", "yellow"):
+        return is_open
+    if start:  # The rest of a sentence can begin with a colour: "green on Fridays".
+        is_prose = _may_be_prose(start, in_section=True)
+        return is_prose and is_open and (indented or line[: start.start("rest") + 1].islower())
+    return not _TIER_HEADING.fullmatch(line)
 
 
 def _entry(tier: Tier, rest: str) -> Line:

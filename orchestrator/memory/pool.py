@@ -16,6 +16,8 @@ from orchestrator.memory.files import tidy
 from orchestrator.text import brief, decode, fold
 
 _FOLDER = "pools"
+_TITLE = "# Shared insights of"
+_REMARK = re.compile(r"(?ms)^<!--.*?-->|^#[^\n]*")
 _HEADER = (
     f"<!-- Format {FORMAT}. One insight a line, after its origin. Delete a line to take it out. "
     "A line that you add or reword without an origin counts as yours. -->"
@@ -49,8 +51,11 @@ class Pools:
         """Oldest first."""
         if group is not None and not NAME.fullmatch(group):
             raise TorporError(f"{brief(group, 50)!r} cannot be a group's name.")
+        return _parse(self._saved(group)) if group else []
+
+    def _saved(self, group: str) -> str:
         file = self.folder / f"{group}.md"
-        return _parse(decode(file.read_bytes())) if group and file.is_file() else []
+        return tidy(decode(file.read_bytes())) if file.is_file() else ""
 
     def share(self, group: str, creature: str, insights: Sequence[Observation]) -> None:
         def add(pool: list[Shared]) -> list[Shared]:
@@ -100,7 +105,8 @@ class Pools:
             if edits := history.hand_edits(_FOLDER, Snapshot(self.folder)):
                 history.commit(edits, Author.OPERATOR, "Edit a pool by hand")
             if (edited := edit(pool := self.read(group))) != pool:
-                history.commit({f"{_FOLDER}/{group}.md": _text(group, edited)}, author, why)
+                text = _text(group, edited, _remarks(self._saved(group)))
+                history.commit({f"{_FOLDER}/{group}.md": text}, author, why)
 
     def _history(self) -> History:
         root = self._home.groups
@@ -114,18 +120,23 @@ class Pools:
         return History(Place(root), self._clock, (_FOLDER,))
 
 
-def _text(group: str, pool: list[Shared]) -> bytes:
+def _remarks(text: str) -> list[str]:
+    """The operator's headings and comments, which are in no prompt and stay in the file."""
+    return [r for r in _REMARK.findall(text) if not r.startswith((_TITLE, "<!-- Format "))]
+
+
+def _text(group: str, pool: list[Shared], remarks: list[str]) -> bytes:
     lines = [f"- {f'[{s.origin} {s.date}] ' * bool(s.creature)}{s.text}" for s in pool]
-    return "\n".join([f"# Shared insights of {group}", "", _HEADER, "", *lines, ""]).encode()
+    return "\n".join([f"{_TITLE} {group}", "", _HEADER, *remarks, "", *lines, ""]).encode()
 
 
 def _parse(text: str) -> list[Shared]:
     if (version := re.search(r"(?m)^<!-- Format (\d{1,9})", text)) and int(version[1]) > FORMAT:
         raise TorporError("A group's pool was written by a newer Torpor. Upgrade to open it.")
-    text = re.sub(r"(?ms)^<!--.*?-->|^#[^\n]*", "", tidy(text))
     found = []
-    # A line goes on until a blank line, a bullet or an origin.
-    for part in re.split(rf"\n\s*\n|\n(?=\s*(?:{_BULLET}|\[[\w-]+:o\d))", text):
+    # A line goes on until a blank line, a bullet, an origin or a new sentence at the margin.
+    ends = rf"\n\s*\n|\n(?=\s*(?:{_BULLET}|\[[\w-]+:o\d))|(?<=[.!?。])\n(?=\S)"
+    for part in re.split(ends, _REMARK.sub("", text)):
         if line := re.sub(rf"^{_BULLET}", "", fold(part)):
             origin = _ORIGIN.match(line)
             found.append(Shared(line[origin.end() :], *origin.groups()) if origin else Shared(line))
