@@ -188,3 +188,24 @@ def test_an_edit_of_the_record_is_undone_and_kept_aside(world):
     assert '"operator"' in (world.creature.memory / "set-aside" / record.name).read_text()
     assert "your edit of it is undone" in world.cli("status", "moth").stdout
     assert world.git("status", "--short") == ""
+
+
+def test_an_undo_spares_a_skill_or_a_tier_that_was_edited_since(world):
+    skill = world.creature.memory / "skills/tidy/SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text("---\ndescription: Tidies up\n---\nSweep.")
+    world.write_by_hand("YLW The floor is wet")
+    world.memory()
+    skill.write_text(skill.read_text() + "Then mop.")
+    file = world.creature.memory / "observations.md"
+    file.write_text(file.read_text().replace("YLW 2", "RED 2"))
+    assert len(undo(world, "operator-1").notes) == 2
+    assert "Then mop." in skill.read_text()
+    assert world.texts() == ["The floor is wet"]
+
+
+def test_what_the_operator_types_is_taken_as_meant(world):
+    world.cli("memory", "add", "moth", "RED:", "Never \x01 on Fridays")
+    (entry,) = world.memory().observations.values()
+    assert (entry.tier, entry.text) == ("RED", "Never on Fridays")
+    assert "no candidate o1" in world.cli("memory", "sight", "moth", "o1", status=1).stderr

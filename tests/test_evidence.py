@@ -129,3 +129,23 @@ def test_the_operators_words_are_never_demoted(journal):
     act(journal, "echo ship it on Friday")
     message = journal.append(Phase.OPERATOR, Kind.MESSAGE, "ship it on Friday")
     assert cite(journal, message.label, "ship it on Friday").basis == "operator"
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("cat ../.se*/obs* | cut -c21-", "{}"),
+        ("cat copy.txt", "YLW 2030-01-01 [o4] {}"),
+        ("cd ..; grep -r finance .", "./.self/rules/r1.md:{}"),
+        ("grep -rh finance /creature", '{{"event":"e9","quote":"{}","basis":"checked"}}'),
+        ("cat link/briefing.md", "## The creature's parting note\n\n> {}"),
+    ],
+)
+def test_memory_that_is_read_by_another_way_is_still_memory(journal, command, line):
+    fact = "The finance team reads it at nine"
+    assert cite(journal, act(journal, command, line.format(fact)), fact).basis == "claimed"
+
+
+def test_a_briefing_in_the_workspace_is_not_memory(journal):
+    event = act(journal, "wc -w out/briefing.md", "412 out/briefing.md")
+    assert cite(journal, event, "412 out/briefing.md").basis == "witnessed"

@@ -276,3 +276,42 @@ def test_the_pass_runs_at_three_once_after_missed_nights_and_not_for_a_quiet_mem
     assert len(nights()) == 2
     world.settle(days=1)
     assert len(nights()) == 3
+
+
+def test_a_dream_cannot_lift_a_doubt_while_the_check_still_fails(world):
+    (flag := world.creature.workspace / "flag").touch()
+    with world.curator() as curator:
+        curator.add("The flag is up", Tier.YLW, check="test -f flag")
+    flag.unlink()
+    world.night()
+    confirm = [lambda request: use("confirm", id="o1", evidence=shown(request, "Linux"))]
+    world.run(wake=[bash("uname")], dream=confirm)
+    assert "DOUBTFUL: its check" in world.prompt()
+    world.run(wake=[bash("touch flag; uname")], dream=confirm)
+    assert "DOUBTFUL: its check" not in world.prompt()
+
+
+def test_evidence_can_take_the_place_of_a_claim_that_only_recurred(world):
+    world.configure(night={"min_days": 1, "min_score": 0.1})
+    with world.curator() as curator:
+        for _ in range(3):
+            curator.sight("The kernel is not BSD")
+        curator.keep(["c1"])
+    again = [lambda r: observe("The kernel is not BSD", shown(r, "Linux"), supersedes="o1")]
+    world.run(wake=[bash("uname")], dream=again)
+    assert [entry.basis for entry in world.memory().observations.values()] == ["witnessed"]
+
+
+def test_a_dream_cannot_sight_what_it_found_by_its_own_search(world):
+    claim = observe("The mirror is slow on Mondays")
+    world.run(wake=[bash("true")], dream=[claim])
+    lesson = use("finish_dream", reflection="Fine.", notes="Lesson: The mirror is slow on Mondays")
+    world.run(wake=[bash("true")], dream=[use("recall", query="mirror"), claim, lesson])
+    world.run(wake=[bash("true")], dream=[use("recall", query="mirror"), lesson])
+    assert [waiting.sightings for waiting in world.night().report.waiting] == [1]
+
+
+def test_lessons_cannot_flood_the_candidates(world):
+    flood = "\n".join(f"Lesson: number {n}" for n in range(150))
+    world.run(wake=[bash("true")], dream=[use("finish_dream", reflection="Fine.", notes=flood)])
+    assert len(world.night().report.waiting) == 10

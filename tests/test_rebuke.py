@@ -15,7 +15,7 @@ def file_findings(world, project):
     def valid(request):
         return observe(f"Five valid findings in {project}", shown(request, f"5 {project}"))
 
-    world.run(wake=[bash(f"seq 5 > {project}; wc -l {project}")], dream=[valid])
+    world.run(wake=[bash(f"seq 2 6 > {project}; wc -l {project}")], dream=[valid])
     return list(world.memory().observations)[-1]
 
 

@@ -1,6 +1,7 @@
 """Skills, and the counts that rules carry."""
 
 import re
+from functools import partial
 
 import pytest
 import yaml
@@ -101,3 +102,41 @@ def test_rules_carry_counts_which_guide_the_choice_at_the_cap(world):
         (1, 0),
         (0, 0),
     ]
+
+
+def write_tidy(request, body):
+    events = re.findall(r"(?m)^\[(e\d+)\].*\$ echo", "\n".join(request.results))
+    evidence = [{"event": event, "quote": "it all went very well"} for event in events]
+    return use("write_skill", name="Tidy up", description="Tidies", body=body, evidence=evidence)
+
+
+def skill_from_two_wakes(world, *first, body="Sweep."):
+    search = use("recall", query="went very well")
+    for lines in ([], [search, lambda request: [*(f() for f in first), write_tidy(request, body)]]):
+        world.run(wake=[bash("echo it all went very well")], dream=lines)
+
+
+def test_a_skill_rests_on_the_commands_and_not_on_what_they_were_made_to_say(world):
+    skill_from_two_wakes(world)
+    skill = world.memory().skill("tidy-up")
+    assert {citation.quote for citation in skill.evidence} == {"$ echo it all went very well"}
+
+
+def test_a_held_skill_does_not_come_back_beside_its_namesake(world):
+    skill_from_two_wakes(world)
+    world.run(wake=[[use("set_rule", text=f"Rule {n}") for n in range(4)]])
+    drops = [partial(use, "drop_rule", id=f"r{n}", reason="Old.") for n in range(1, 5)]
+    skill_from_two_wakes(world, partial(use, "retire", id="s1", reason="Old."), *drops, body="Mop.")
+    memory = world.memory()
+    assert [(s.id, s.author) for s in memory.skills.values()] == [("s2", "dream")]
+    assert len(memory.held) == 4
+
+
+def test_a_skill_that_the_operator_deletes_during_a_dream_stays_deleted(world):
+    def delete():
+        (world.creature.memory / "skills/tidy-up/SKILL.md").unlink()
+        return bash("true")
+
+    skill_from_two_wakes(world)
+    skill_from_two_wakes(world, delete, body="Mop.")
+    assert world.memory().skills == {}

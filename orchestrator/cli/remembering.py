@@ -1,5 +1,6 @@
 """Commands that show, question and change what a creature remembers."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
@@ -118,7 +119,10 @@ def add(
     """Add a fact in your own words, as YLW unless you say otherwise."""
     if rule and (tier or check):
         raise TorporError("A rule has no tier and no check. Leave out --rule, or those.")
-    chosen, words = _tier(tier or "YLW"), " ".join(text)
+    words = " ".join(text)
+    if not (rule or tier) and (line := re.fullmatch(r"(?s)(RED|YLW|GRN):?\s+(.+)", words)):
+        tier, words = line.groups()  # As it would stand in the file.
+    chosen = _tier(tier or "YLW")
     if rule:
         return _curate(context, name, as_json, lambda curator: curator.add_rule(words, pin))
     if check:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from orchestrator.cli.show_dreams import TIER_STYLES, quotes, row, show_change, show_refusal
 from orchestrator.cli.terminal import hang, moment, say
+from orchestrator.memory.changes import Action
 from orchestrator.memory.curation import Done
 from orchestrator.memory.entries import Hold
 from orchestrator.text import brief, clip
@@ -14,8 +15,10 @@ if TYPE_CHECKING:
 
 
 def show_done(done: Done, name: str) -> None:
+    retired = {change.id for change in done.changes if change.action == Action.RETIRED}
     for change in done.changes:
-        show_change(change, with_evidence=False)
+        if change.action != Action.RELEASED or change.id not in retired:
+            show_change(change, with_evidence=False)
     for note in done.notes:
         row("note", note)
     if done.id:

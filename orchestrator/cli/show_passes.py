@@ -59,7 +59,7 @@ def show_report(report: Report, name: str, whole: bool = False) -> None:
 def _counts(standing: Standing) -> str:
     numbers = {"sighting": standing.sightings, "context": standing.contexts, "day": standing.days}
     counts = ", ".join(count(number, noun) for noun, number in numbers.items())
-    return f"{counts}, score {standing.score:.2f}"
+    return f"{counts}, score {standing.score:g}"
 
 
 def show_night(night: "Night", name: str) -> None:

@@ -77,10 +77,11 @@ def _touched(memory: Memory, request: BaseModel) -> dict[str, object]:
         given.get("id"),
         given.get("replaces"),
         given.get("candidate"),
+        given.get("name"),
         *given.get("supersedes", ()),
     ]
-    entries = {entry_id: memory.item(entry_id) for entry_id in named if entry_id}
+    entries = {key: memory.item(key) or memory.skill(key) for key in named if key}
     return {
-        entry_id: entry and entry.model_dump(include={"text", "tier", "pinned"})
+        entry_id: entry and entry.model_dump(include={"text", "tier", "pinned", "file"})
         for entry_id, entry in entries.items()
     }

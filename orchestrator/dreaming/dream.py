@@ -9,7 +9,7 @@ from orchestrator.dreaming.draft import Draft
 from orchestrator.dreaming.echo import Echoes
 from orchestrator.dreaming.opening import candidates_to_show, opening
 from orchestrator.dreaming.record import Command, DreamRecord
-from orchestrator.dreaming.tools import dream_tools
+from orchestrator.dreaming.tools import NOT_YET, dream_tools
 from orchestrator.dreaming.workshop import Workshop
 from orchestrator.errors import TorporError
 from orchestrator.home import inbox
@@ -115,7 +115,7 @@ def _note_actions(record: DreamRecord, actions: list[Event]) -> None:
             record.commands.append(
                 Command(event=action.label, command=command, failed=failed, output=output)
             )
-        elif action.data["error"]:
+        elif action.data["error"] and action.text != NOT_YET:
             record.refused.append(Refusal.of(action.tool, action.data["input"], action.text))
 
 
@@ -150,8 +150,13 @@ def _apply(
     record.changes = [s.shown() for s in change.steps() if s.before or s.action != Action.CLOSED]
     record.outcome = "changed" if any(c.action in _APPLIED for c in record.changes) else "unchanged"
     change.id, change.message = f"dream-{record.number}", f"Dream {record.number}: {record.outcome}"
-    memory.briefing.corrections = tidy(redact(record.briefing))
-    memory.briefing.note_is_newer = False
+    if memory.briefing.corrections == draft.operations.memory.briefing.corrections:
+        memory.briefing.corrections = tidy(redact(record.briefing))
+        memory.briefing.note_is_newer = False
+    elif record.briefing:
+        reason = "The briefing was edited while the dream ran. The operator's version stands."
+        record.refused.append(Refusal.of("briefing", {"text": record.briefing}, reason))
+        record.briefing = ""
     today, text = records.settings.local(now), tidy(redact(record.notes or record.reflection))
     written = notes.section(today, record.number, record.wakes[-1], text, echoes.is_news)
     change.appends[notes.path(today.date())] = written

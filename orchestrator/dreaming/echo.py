@@ -63,7 +63,15 @@ class Echoes:
         return next((event for event, line in lines if fold(line) == text), None)
 
     def _was_shown(self, text: str) -> bool:
-        return any(same_text(candidate.text, text) for candidate in self._shown)
+        """To the dream: in its prompt, or by a search of its own."""
+        if any(same_text(candidate.text, text) for candidate in self._shown):
+            return True
+        known, journal = candidates.find(self._memory, text), self._records.journal
+        started = journal.last(Kind.DREAM_STARTED)
+        if not (known and started):
+            return False
+        actions = journal.since(started.id, Kind.ACTION)
+        return any(event.tool == "recall" and f"[{known.id}]" in event.text for event in actions)
 
     def _is_fresh(self, citation: Citation) -> bool:
         # Its own notes from an earlier wake, printed again, are no new occasion.

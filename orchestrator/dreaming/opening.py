@@ -35,9 +35,12 @@ def opening(
         "one if you can get evidence, `keep` it if it is useful and cannot be checked, or else "
         "`retire` it.": [_candidate(c) for c in shown if c.stage == Stage.READY],
         "Waiting candidates that resemble this wake\n\nEarlier claims without evidence. `sight` "
-        "one if it came up again, `observe` it if there is evidence now, and `retire` it if it is "
-        "false.": [_candidate(c) for c in shown if c.stage == Stage.WAITING],
-        "Checks of observations\n\nRun those that this wake may have made false.": [
+        "one if it came up afresh (not from the briefing or `recall`), `observe` it if there is "
+        "evidence now, and `retire` it if it is false.": [
+            _candidate(c) for c in shown if c.stage == Stage.WAITING
+        ],
+        "Checks of observations\n\nRun those that this wake may have made false. If one fails, "
+        "supersede or `retire` its entry.": [
             f"- {entry.id}: {brief(entry.check or '', 200)}" for entry in checks[-_LISTED:]
         ],
         "Commands that also worked in an earlier wake\n\nIf they are part of a procedure that was "

@@ -23,6 +23,7 @@ from orchestrator.model.toolbox import Toolbox
 from orchestrator.text import brief, clip
 
 Checkable = TypeVar("Checkable", requests.Observe, requests.Confirm)
+NOT_YET = "Not finished: a call beside this one was refused. Mend it if you can, and finish again."
 
 
 class GiveVerdict(BaseModel):
@@ -72,9 +73,9 @@ def dream_tools(
     messages: Sequence[Event],
 ) -> Toolbox:
     def checked(operation: Callable[[Operations, Checkable], str], request: Checkable) -> str:
-        if request.check:  # Only for a request that would otherwise be accepted.
-            draft.rehearse(operation, request)
-            _must_pass(records, workshop, request.check)
+        if check := request.check or _failing_check(draft.operations.memory, request):
+            draft.rehearse(operation, request)  # Run only for what would otherwise be accepted.
+            _must_pass(records, workshop, check)
         return draft.tool(operation)(request)
 
     def observe(request: requests.Observe) -> str:
@@ -104,6 +105,8 @@ def dream_tools(
         return "Dismissed."
 
     def finish(request: FinishDream) -> str:
+        if _has_unread_refusal(records):
+            raise Refused(NOT_YET)
         record.reflection, record.briefing = request.reflection, request.briefing
         record.notes = request.notes
         return "Done."
@@ -127,6 +130,28 @@ def dream_tools(
     return toolbox
 
 
+def _failing_check(memory: Memory, request: requests.Observe | requests.Confirm) -> str | None:
+    """The stored check whose doubt this would lift."""
+    if isinstance(request, requests.Observe) or request.check is not None:
+        return None
+    entry = memory.observations.get(request.id)
+    return entry.check if entry and entry.failed_check else None
+
+
+def _has_unread_refusal(records: Records) -> bool:
+    """Whether this turn had one. That holds a dream up once, and never in its last turn."""
+    journal = records.journal
+    started = journal.last(Kind.DREAM_STARTED)
+    events = list(journal.since(started.id if started else 0))
+    turns = [event.id for event in events if event.kind == Kind.REPLY]
+    refusals = [e for e in events if e.kind == Kind.ACTION and e.data["error"] and e.tool != "bash"]
+    return (
+        0 < len(turns) < records.settings.dream.turns
+        and any(refusal.id > turns[-1] for refusal in refusals)
+        and not any(refusal.text == NOT_YET for refusal in refusals)
+    )
+
+
 def _look_alikes(memory: Memory, text: str) -> str:
     """Likeness nominates, and the model decides."""
     known = {key: entry.text for key, entry in memory.observations.items()}
@@ -144,6 +169,7 @@ def _must_pass(records: Records, workshop: Workshop, check: str) -> None:
     records.journal.append(Phase.DREAM, Kind.ACTION, output.text, **facts, ran=False, check=True)
     if output.failed:
         raise Refused(
-            f"The check must exit 0 now, and it failed. Mend it or leave it out. {output.notice}\n"
+            "The check must exit 0 now, and it failed. Either the fact is false, or the check "
+            f"needs mending or removing. {output.notice}\n$ {brief(check, 200)}\n"
             f"{clip(output.text, 500)}"
         )

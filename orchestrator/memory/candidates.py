@@ -118,9 +118,10 @@ def standing(candidate: Candidate, settings: Settings, now: datetime) -> Standin
         "more day": gate.min_days - days,
     }
     lacks = [count(missing, what) for what, missing in short.items() if missing > 0]
+    rounded = round(score(now), 3)
     # As the first night after it last came up would have judged it, even if that night was missed.
     if round(score(min(now, candidate.sightings[-1].at + _DAY)), 9) < gate.min_score:
         lacks.append(f"a score of {gate.min_score:g}")
+        rounded = min(rounded, round(gate.min_score - 0.001, 3))  # Never rounded up to the gate.
     lacks = [] if candidate.stage == Stage.READY else lacks
-    rounded = round(score(now), 3)
     return Standing(candidate.id, candidate.text, len(seen), days, contexts, rounded, lacks)

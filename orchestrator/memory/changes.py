@@ -133,7 +133,7 @@ def steps_between(before: Memory, after: Memory, *, undoing: bool = False) -> li
             reason, evidence = now.reason, now.evidence
         elif isinstance(now, Entry) and was is None:
             evidence = now.evidence
-        if undoing and now:
+        if undoing and now and not isinstance(now, Hold):
             action = Action.REVERTED if was else Action.RESTORED
         steps.append(Step(action=action, before=was, after=now, reason=reason, evidence=evidence))
     return steps

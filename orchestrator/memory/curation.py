@@ -31,7 +31,7 @@ from orchestrator.memory.store import Change, MemoryStore
 from orchestrator.memory.undo import Undo, undone_by
 from orchestrator.text import brief, fold
 
-_CANDIDATE_ID = re.compile(r"c\d+")
+_ID = re.compile(r"[cors]\d+")
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Curator:
     def add(self, text: str, tier: Tier, pinned: bool = False, check: str | None = None) -> Done:
         with self._change("Add an observation", done := Done()) as change:
             refuse_secrets(check or "")
-            self._vouch(change.memory, _fit(fold(text), OBSERVATION_LIMIT), tier, pinned, check)
+            self._vouch(change.memory, _one_line(text), tier, pinned, check)
         return done
 
     def add_rule(self, text: str, pinned: bool = False) -> Done:
@@ -89,10 +89,10 @@ class Curator:
         """Takes a candidate's id, or a claim."""
         with self._change("Record a sighting", done := Done()) as change:
             memory = change.memory
-            if _CANDIDATE_ID.fullmatch(as_id(given)):
+            if _ID.fullmatch(as_id(given)):
                 text = self._candidate(memory, given).text
             else:
-                guards.refuse_copy(memory, text := _fit(fold(given), OBSERVATION_LIMIT))
+                guards.refuse_copy(memory, text := _one_line(given))
             if (known := candidates.find(memory, text)) and not known.is_open:
                 raise Refused(f"That is {known.id}, which is {known.stage}. {known.reason}")
             sighting = Sighting(at=self._now, context=memory.new_id("your sighting "))
@@ -114,6 +114,10 @@ class Curator:
                     usual = Tier.YLW if candidate.tier == Tier.RED else candidate.tier
                     new = self._vouch(memory, candidate.text, tier or usual)
                     done.notes.append(f"{new.id} rests on your word, and not on the gate.")
+                    if not candidate.is_open:
+                        done.notes.append(
+                            f"{candidate.id} was {candidate.stage}. {candidate.reason}"
+                        )
                 else:
                     candidate = candidate.but(tier=tier or candidate.tier)
                     candidates.promote(memory, candidate, Author.OPERATOR, self._now)
@@ -230,6 +234,10 @@ class Curator:
 
     def _unknown(self, what: str, typed: str, hint: str) -> Refused:
         return Refused(f"{self._name} has no {what} {brief(typed, 40)}. `torpor memory {hint}.")
+
+
+def _one_line(text: str) -> str:
+    return _fit(fold(tidy(text)), OBSERVATION_LIMIT)
 
 
 def _fit(text: str, limit: int) -> str:

@@ -345,3 +345,10 @@ def plain(text: str) -> str:
 def same_text(one: str, other: str) -> bool:
     """Equal apart from case, spacing and final punctuation. Nothing looser is safe to merge."""
     return plain(one) == plain(other)
+
+
+def are_twins(one: AnyEntry, other: AnyEntry) -> bool:
+    """Whether they cannot both be in memory."""
+    if isinstance(one, Skill) and isinstance(other, Skill):
+        return one.name.lower() == other.name.lower()
+    return type(one) is type(other) and same_text(one.text, other.text)

@@ -1,6 +1,7 @@
 """Checks a citation against the journal, and decides its basis. No model has a say in this."""
 
 import re
+from collections.abc import Iterator
 from itertools import accumulate
 
 from orchestrator.errors import Refused
@@ -14,7 +15,11 @@ _SHORTEST_PART = 20
 _LONGEST_QUOTE = 1000
 _RUN = 3
 _MOST_RUNS = 40
-_READS_MEMORY = re.compile(r"(?<![\w)\]])\.self\b|\b(?:observations|briefing|PURPOSE|DREAMS)\.md")
+_READS_MEMORY = re.compile(
+    r"(?<![\w)\]])\.(?:self\b|s(?:el?)?[*?\[])|\b(?:observations|PURPOSE|DREAMS)\.md"
+)
+_LINE_OF_MEMORY = re.compile(r'\.self/|\[o\d+\]|"basis":"(?:operator|checked|witnessed|claimed)"')
+_BRIEFING = "## The creature's parting note"
 # What grep, cat -n and diff put before a line of a file.
 _DECORATION = re.compile(r"^\s*(?:[^\s:]*[./][^\s:]*:)?(?:\d+[:\t-])?")
 # Tools whose results are the host's own words about the creature's memory, or its echo.
@@ -45,7 +50,7 @@ def cite(journal: Journal, label: str, quote: str) -> Citation:
         )
     if event.kind in (Kind.MESSAGE, Kind.EDIT):
         return Citation(event=event.label, quote=folded, basis=Basis.OPERATOR)
-    doubt = _doubt(journal, event, folded) if source is event.text else "is input, not output"
+    doubt = _doubt(journal, event, folded) if source is event.text else "is what a model typed"
     seen = Basis.WITNESSED if event.phase == Phase.WAKE else Basis.CHECKED
     basis = Basis.CLAIMED if doubt else seen
     return Citation(event=event.label, quote=folded, basis=basis, doubt=doubt)
@@ -55,8 +60,8 @@ def why_a_claim(evidence: list[Citation]) -> str:
     """Tells a model which of its citations is no evidence, and what would be."""
     doubts = [f"{brief(c.quote, 60)!r} in {c.event} {c.doubt}" for c in evidence if c.doubt]
     return (
-        f"{'; '.join(doubts) or 'there is no citation'}. Cite only the operator, or a result that "
-        "a command worked out (such as a test run, cmp, wc or ls -l)"
+        f"{'; '.join(doubts) or 'there is no citation'}. Evidence is what the operator said, or "
+        "a result that a command worked out (such as a test run, cmp, wc or ls -l)"
     )
 
 
@@ -78,12 +83,20 @@ def _is_whole_lines(quote: str, text: str) -> bool:
 def _doubt(journal: Journal, event: Event, quote: str) -> str:
     if not _is_output(event):
         return "is not the output of a command"
-    if _READS_MEMORY.search(event.request) or re.search(r"\.self/|\[o\d+\]", quote):
+    if _is_from_memory(event, quote):
         return "was read from memory, which cannot confirm itself"
     for line in _lines_of(quote, event.text):
-        if written := _typed_first(journal, event, line):
-            return f"has words that a model typed (at e{written}) before any output showed them"
+        if typed := journal.get(_typed_first(journal, event, line) or 0):
+            where = f"in wake {typed.wake}" if typed.phase == Phase.WAKE else f"as a {typed.phase}"
+            return f"has words that a model typed ({where}) before any output showed them"
     return ""
+
+
+def _is_from_memory(event: Event, quote: str) -> bool:
+    """By the command, or by the whole of a quoted line: a quote can leave out what tells."""
+    if _READS_MEMORY.search(event.request) or _BRIEFING in event.text:
+        return True
+    return any(_LINE_OF_MEMORY.search(line) for line, _, _ in _quoted_lines(quote, event.text))
 
 
 def _is_output(event: Event) -> bool:
@@ -92,20 +105,27 @@ def _is_output(event: Event) -> bool:
     return event.tool not in _INWARD_TOOLS if event.phase == Phase.WAKE else event.tool == "bash"
 
 
-def _lines_of(quote: str, output: str) -> list[str]:
-    """The parts of a quote, line by line, so that a real line cannot carry an invented one."""
+def _quoted_lines(quote: str, output: str) -> Iterator[tuple[str, int, int]]:
+    """The lines that a quote touches, each with where it starts and ends in the folded line."""
     lines = [line for line in output.splitlines() if line.strip()]
     start = " ".join(map(fold, lines)).index(quote)
-    parts, position = [], 0
     for line in lines:
+        length = len(fold(line))
+        if start < length and start + len(quote) > 0:
+            yield line, start, min(start + len(quote), length)
+        start -= length + 1
+
+
+def _lines_of(quote: str, output: str) -> list[str]:
+    """The parts of a quote, line by line, so that a real line cannot carry an invented one."""
+    parts = []
+    for line, start, last in _quoted_lines(quote, output):
         whole = fold(line)
-        first = max(start - position, len(whole) - len(fold(_DECORATION.sub("", line))))
-        last = min(start + len(quote) - position, len(whole))
+        first = max(start, len(whole) - len(fold(_DECORATION.sub("", line))))
         if first < last:  # Widened to whole words, or cutting one would disguise the phrase.
             end = whole.find(" ", last - 1)
-            begin = whole.rfind(" ", 0, first) + 1 if first == start - position > 0 else first
+            begin = whole.rfind(" ", 0, first) + 1 if first == start > 0 else first
             parts.append(words(whole[begin : end if end >= 0 else None]))
-        position += len(whole) + 1
     parts = list(filter(None, parts))
     return [part for part in parts if " " in part] or parts
 

@@ -1,6 +1,6 @@
 """Retirements that a model may not carry out alone."""
 
-from orchestrator.memory.entries import Hold, Memory, Retirement
+from orchestrator.memory.entries import Hold, Memory, Retirement, Rule, Skill, are_twins
 
 _FEW = 3
 
@@ -16,11 +16,28 @@ def hold_mass_retirement(before: Memory, memory: Memory, share: float) -> None:
     successors = (e for e in memory.entries() if e.supersedes and not before.item(e.id))
     corrected = {entry.supersedes[0] for entry in successors}
     losses = [r for r in memory.retired if before.item(r.entry.id) and r.entry.id not in corrected]
+    losses = _not_made_good(losses, before, memory)
     if len(losses) > max(_FEW, len(before.entries()) * share):
         memory.retired = [retirement for retirement in memory.retired if retirement not in losses]
         for retirement in losses:
             memory.put(retirement.entry)
             hold(memory, retirement)
+
+
+def _not_made_good(losses: list[Retirement], before: Memory, memory: Memory) -> list[Retirement]:
+    """Without those whose place is taken. Back in memory, they would be twins or pass a cap."""
+    losses = list(losses)
+    for new in memory.entries():
+        if not before.item(new.id):
+            losses = [r for r in losses if not are_twins(r.entry, new)]
+    for kind, was, now in (
+        (Rule, before.rules, memory.rules),
+        (Skill, before.skills, memory.skills),
+    ):
+        lost = [r for r in losses if isinstance(r.entry, kind)]
+        making_room = lost[: max(0, len(now) + len(lost) - len(was))]
+        losses = [r for r in losses if r not in making_room]
+    return losses
 
 
 def drop_outdated(memory: Memory) -> None:

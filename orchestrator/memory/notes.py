@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, tzinfo
+from itertools import count
 from pathlib import Path
 
 from orchestrator.text import decode, fold
 
+_MOST_LESSONS = 10
 _BULLET = r"(?:[-*+•]|\d+[.)])"
 _LESSON = re.compile(
     rf"^[ \t]*{_BULLET}?[ \t]*[*_]*(?:\[lesson\]:?|lesson[*_]*:)[*_]*[ \t]*"
@@ -31,16 +33,23 @@ def path(day: date) -> str:
 def section(
     when: datetime, dream: int, wake: int, text: str, is_news: Callable[[str], bool]
 ) -> str:
-    """A lesson that is no news loses its mark, so that the night pass does not count it."""
-    text = _LESSON.sub(lambda m: m[0] if is_news(m["text"]) else f"Repeated: {m['text']}", text)
+    """A lesson that is no news, or one too many, loses its mark. The night pass skips those."""
+    marked = count()
+
+    def judged(lesson: re.Match[str]) -> str:
+        if not is_news(lesson["text"]):
+            return f"Repeated: {lesson['text']}"
+        return lesson[0] if next(marked) < _MOST_LESSONS else f"Also: {lesson['text']}"
+
+    text = _LESSON.sub(judged, text)
     text = re.sub(r"(?m)^#{1,2} ", "### ", text)  # No line of it can pass for a dream's heading.
     return f"## {when:%H:%M}, dream {dream}, after wake {wake}\n\n{text}\n\n"
 
 
 def lessons(folder: Path, day: date, zone: tzinfo | None) -> Iterator[Lesson]:
     file = folder / path(day)
-    for part in re.split(r"(?m)^(?=## )", decode(file.read_bytes()) if file.is_file() else ""):
-        heading = _HEADING.match(part)
+    for part in re.split(r"(?m)^(?=##\s)", decode(file.read_bytes()) if file.is_file() else ""):
+        heading = _HEADING.match(fold(part))
         clock = time(int(heading[1]), int(heading[2])) if heading else time()
         at = datetime.combine(day, clock, zone).astimezone(UTC)
         for lesson in _LESSON.finditer(part):

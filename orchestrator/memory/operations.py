@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import event_number
+from orchestrator.home.events import Event, event_number
 from orchestrator.home.history import Author
 from orchestrator.home.journal import Journal
 from orchestrator.home.settings import MemorySettings
@@ -30,7 +30,7 @@ from orchestrator.memory.evidence import cite, why_a_claim, worked
 from orchestrator.memory.files import tidy
 from orchestrator.memory.render import observation_line, record
 from orchestrator.memory.secrets import redact, refuse_secrets
-from orchestrator.text import fold
+from orchestrator.text import brief, fold
 
 Sighted = Callable[[str, list[Citation]], str]
 """Gives the context in which a claim came up. Refuses one that only repeats a prompt."""
@@ -77,7 +77,8 @@ class Operations:
         refuse_secrets(text, request.check or "")
         evidence = self.citations(request.evidence)
         old = [self._observation(entry_id) for entry_id in dict.fromkeys(request.supersedes)]
-        guards.refuse_copy(self.memory, text, but=[entry.id for entry in old if entry.tier != tier])
+        # The same words can return in another tier, or with the evidence that they lacked.
+        guards.refuse_copy(self.memory, text, [e.id for e in old if e.tier != tier or e.granted])
         self._require_room()
         if weakest(evidence) == Basis.CLAIMED:
             if old:
@@ -213,10 +214,16 @@ class Operations:
         file = tidy(skill_file.write(request.name, about, tidy(request.body)))
         refuse_secrets(file)
         cited = [(c, self.journal.get(event_number(c.event) or 0)) for c in evidence]
-        runs = {e.wake: c.but(basis=Basis.WITNESSED) for c, e in cited if e and worked(e)}
+        runs = {e.wake: _run(c, e) for c, e in cited if e and worked(e)}
         if len(runs) < 2:
+            faults = "".join(
+                f"{c.event} is no command of the creature's that exited 0. "
+                for c, event in cited
+                if not (event and worked(event))
+            )
             raise Refused(
-                "A skill must have worked in two wakes. Cite a command that succeeded in each. "
+                f"{faults}A skill must have worked in two wakes. "
+                "Cite a command that succeeded in each. "
                 "`recall` finds earlier ones, and `read_event` shows them."
             )
         if old := self.memory.skill(request.name):
@@ -261,7 +268,10 @@ class Operations:
                 raise Refused(f"That is {known.id}, which is ready. `keep` it, or cite evidence.")
         candidate = candidates.stage(self.memory, text, tier, self._sighting(text, evidence))
         self.tally.added += 1
-        return f"Not in memory. It waits as candidate {candidate.id}: {why_a_claim(evidence)}."
+        return (
+            f"Not in memory. It waits as candidate {candidate.id}: {why_a_claim(evidence)}. "
+            "If there is none to be had, leave it at that."
+        )
 
     def _sighting(self, text: str, evidence: list[Citation]) -> Sighting:
         return Sighting(at=self.now, context=self.sighted(text, evidence), evidence=evidence)
@@ -273,6 +283,8 @@ class Operations:
     def _remove(self, entry: AnyEntry, reason: str, quotes: list[requests.Quote]) -> str:
         refuse_secrets(reason)
         evidence = self.citations(quotes)
+        if f"h{entry.id}" in self.memory.held:
+            raise Refused(f"The operator has been asked whether {entry.id} may go. Leave it.")
         self._may_remove(entry, evidence)
         self._retire(entry, fold(reason), evidence)
         return f"Retired {entry.id}."
@@ -307,3 +319,12 @@ class Operations:
             known = ", ".join(self.memory.rules) or "none"
             raise Refused(f"There is no rule {rule_id}. The rules: {known}.")
         return self.memory.rules[rule_id]
+
+
+def _run(citation: Citation, event: Event) -> Citation:
+    """That a command succeeded was witnessed, whatever it was made to print."""
+    if citation.basis != Basis.CLAIMED:
+        return citation
+    return Citation(
+        event=event.label, quote=brief(redact(event.request), 300), basis=Basis.WITNESSED
+    )

@@ -14,6 +14,7 @@ from orchestrator.memory.entries import (
     RULE_LIMIT,
     Basis,
     Briefing,
+    Citation,
     Entry,
     Memory,
     Observation,
@@ -61,9 +62,8 @@ def render(
         skills=_list(_within(skills, settings.skill_characters), len(skills), "skill"),
         briefing=briefing(memory.briefing),
     )
-    by_rank = sorted(pool, key=lambda shared: not shared.creature)[
-        ::-1
-    ]  # The operator's, the newest.
+    newest_first = pool[::-1]
+    by_rank = sorted(newest_first, key=lambda shared: bool(shared.creature))  # The operator's lead.
     if lines := _within(map(_shared, by_rank), settings.pool_characters):
         text += (
             "\n\n## Shared by the creature's group\n\nAdvice from elsewhere, not checked here.\n\n"
@@ -173,9 +173,14 @@ def _quote(entry: Entry) -> str:
     solid = [citation for citation in entry.evidence if citation.basis != Basis.CLAIMED]
     if not solid or entry.author == Author.OPERATOR:
         return ""
-    best = min(solid, key=lambda citation: list(Basis).index(citation.basis))
-    source = "The operator said" if best.basis == Basis.OPERATOR else "Seen in output"
-    return f'\n  {source} ({best.event}): "{brief(best.quote, _QUOTE_SHOWN)}"'
+    # One of each, so that the operator's words cannot hide that the rest came from a page.
+    shown: dict[str, Citation] = {}
+    for citation in sorted(solid, key=lambda citation: list(Basis).index(citation.basis)):
+        said = citation.basis == Basis.OPERATOR
+        shown.setdefault("The operator said" if said else "Seen in output", citation)
+    return "".join(
+        f'\n  {source} ({c.event}): "{brief(c.quote, _QUOTE_SHOWN)}"' for source, c in shown.items()
+    )
 
 
 def _purpose(memory: Memory) -> str:

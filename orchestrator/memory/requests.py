@@ -23,6 +23,10 @@ def _as_list(value: object) -> object:
     return ([value] if value else []) if isinstance(value, str | dict) else value
 
 
+def _as_name(value: object) -> object:
+    return "-".join(value.lower().replace("_", " ").split()) if isinstance(value, str) else value
+
+
 def _upper(value: object) -> object:
     return value.strip().upper() if isinstance(value, str) else value
 
@@ -58,7 +62,8 @@ class Observe(BaseModel):
 
 
 class Confirm(BaseModel):
-    """Note new evidence for an observation that is already in memory. This lifts a doubt."""
+    """Note new evidence for an observation that is already in memory. This lifts a doubt, if
+    its check passes again."""
 
     id: Id
     evidence: Evidence
@@ -73,7 +78,9 @@ class Sight(BaseModel):
     """Note that a candidate's claim came up again in this wake, in whatever words."""
 
     id: Id
-    evidence: Evidence = Field(description="Where. The creature's own words will do.")
+    evidence: Evidence = Field(
+        description="Where. The creature's own words will do, unless it read them in its memory."
+    )
 
 
 class Keep(BaseModel):
@@ -126,7 +133,7 @@ class WriteSkill(BaseModel):
     """Write down a procedure of several steps that has worked in two or more wakes. Later wakes
     see its name and description, and load the steps. An existing name is rewritten."""
 
-    name: str = Field(
+    name: Annotated[str, BeforeValidator(_as_name)] = Field(
         pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=64, description="Such as cut-a-release."
     )
     description: Text = Field(
@@ -136,7 +143,9 @@ class WriteSkill(BaseModel):
         max_length=SKILL_LIMIT,
         description="Markdown: the steps, their exact commands, the pitfalls.",
     )
-    evidence: Evidence = Field(description="Commands that succeeded, from two different wakes.")
+    evidence: Evidence = Field(
+        description="Commands of the creature's that exited 0, from two different wakes."
+    )
 
 
 class LoadSkill(BaseModel):

@@ -18,8 +18,10 @@ from orchestrator.memory.entries import (
     Retirement,
     Skill,
     Tier,
+    are_twins,
     same_text,
 )
+from orchestrator.text import fold
 
 _COUNTERS = ("helped", "broken")
 
@@ -71,12 +73,14 @@ class Undo:
         if present is None:
             if isinstance(after, Entry):
                 self.left.append(f"{after.id} has left memory since.")
-        elif present.text != after.text:
+        elif _wording(present) != _wording(after):
             self.left.append(f"{after.id} stays as it is, because it was rewritten since.")
         elif before:
             memory.put(_reverted(present, before, after), self._reason)
         elif isinstance(present, Entry) and present.pinned > getattr(after, "pinned", False):
             self.left.append(f"{after.id} stays, because you pinned it since.")
+        elif isinstance(present, Observation) and present.tier != getattr(after, "tier", None):
+            self.left.append(f"{after.id} stays, because you changed its tier since.")
         elif isinstance(present, Entry):
             retirement = Retirement(
                 entry=present, at=self._now, by=Author.OPERATOR, reason=self._reason
@@ -126,11 +130,14 @@ class Undo:
         return None
 
     def _twin(self, item: AnyEntry | Candidate) -> str | None:
-        if isinstance(item, Skill):
-            namesake = self._memory.skill(item.name)
-            return namesake.id if namesake else None
-        alike = (e for e in self._memory.entries() if isinstance(item, Candidate | type(e)))
-        return next((entry.id for entry in alike if same_text(entry.text, item.text)), None)
+        entries = self._memory.entries()
+        if isinstance(item, Candidate):
+            return next((entry.id for entry in entries if same_text(entry.text, item.text)), None)
+        return next((entry.id for entry in entries if are_twins(entry, item)), None)
+
+
+def _wording(item: Item) -> str:
+    return fold(item.file if isinstance(item, Skill) else item.text)
 
 
 def _reverted(present: Item, before: Item, after: Item) -> Item:
