@@ -61,8 +61,8 @@ def memory_notes(records: Records, memory: Memory) -> list[str]:
     name, full = records.name, fullness(memory, records.settings.memory)
     unread = numbered(memory.observations.values(), memory.unread)
     notes = [
-        f"Line {number} of observations.md is not a tier (RED, YLW or GRN) and a fact, so it is "
-        f"kept but not used: {brief(text, 80)}"
+        f"Line {number} of observations.md is kept but not used. It is commented out, or lacks a "
+        f"tier (RED, YLW or GRN) or a fact: {brief(text, 80)}"
         for number, text in unread[:10]
     ]
     if more := unread[10:]:

@@ -13,7 +13,7 @@ _HELP = (
     "<!-- One fact a line: RED, YLW or GRN, then the fact. Torpor adds the date and the id. "
     "Put [pinned] before the fact to keep every model from changing it. Written up to o{}. -->"
 )
-_HELP_AS_SAVED = re.compile(r"(?m)^<!-- One fact a line:[^<>]{0,400}?(?:o(\d{1,9})\.\s+)?-->")
+_HELP_AS_SAVED = re.compile(r"(?m)^<!--\sOne\sfact\sa\sline:[^<>]{0,400}?(?:o(\d{1,9})\.\s+)?-->")
 _UNREAD = "## Not understood"
 TIERS = {"red": Tier.RED, "ylw": Tier.YLW, "yellow": Tier.YLW, "grn": Tier.GRN, "green": Tier.GRN}
 _TIER = rf"[*_\[(`]*(?P<tier>{'|'.join(TIERS)})(?P<close>[*_\])`:]*)"
