@@ -273,20 +273,8 @@ def test_a_creature_can_neither_drop_the_operators_rule_nor_lock_its_own_against
     assert list(world.memory().rules) == ["r1"]
 
 
-def test_a_refusal_beside_finish_dream_can_still_be_mended_once(world):
-    def kept(request):
-        return observe("It is Linux", shown(request, "Linux"))
-
-    wrong = [observe("It is Linux", cite("e" + "9" * 30, "Linux")), FINISH]
-    world.run(wake=[bash("uname")], dream=[wrong, lambda request: [kept(request), *wrong]])
-    assert world.texts() == ["It is Linux"]
-    assert len(world.requests(Phase.DREAM)) == 2
-    assert [refusal.tool for refusal in world.dreams()[0].refused] == ["observe"] * 2
-
-
-def test_a_refusal_in_the_last_turn_does_not_cost_the_dream(world):
-    world.configure(dream={"turns": 2})
-    world.run(wake=[bash("true")], dream=[bash("true"), [observe("x", cite("e999", "x")), FINISH]])
+def test_a_refusal_beside_finish_dream_does_not_cost_the_dream(world):
+    world.run(wake=[bash("true")], dream=[[observe("x", cite("e" + "9" * 30, "x")), FINISH]])
     assert world.dreams()[0].outcome == "unchanged"
 
 

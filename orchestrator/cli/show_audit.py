@@ -36,7 +36,7 @@ def show_log(log: "Sequence[Logged]") -> None:
         for refusal in record.refused:
             show_refusal(refusal)
     if not log:
-        say("Nothing has changed in this memory yet.")
+        say("There is no change to show.")
 
 
 def show_story(story: "Story") -> None:

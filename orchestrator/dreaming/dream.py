@@ -9,7 +9,7 @@ from orchestrator.dreaming.draft import Draft
 from orchestrator.dreaming.echo import Echoes
 from orchestrator.dreaming.opening import candidates_to_show, opening
 from orchestrator.dreaming.record import Command, DreamRecord
-from orchestrator.dreaming.tools import NOT_YET, dream_tools
+from orchestrator.dreaming.tools import dream_tools
 from orchestrator.dreaming.workshop import Workshop
 from orchestrator.errors import TorporError
 from orchestrator.home import inbox
@@ -115,7 +115,7 @@ def _note_actions(record: DreamRecord, actions: list[Event]) -> None:
             record.commands.append(
                 Command(event=action.label, command=command, failed=failed, output=output)
             )
-        elif action.data["error"] and action.text != NOT_YET:
+        elif action.data["error"]:
             record.refused.append(Refusal.of(action.tool, action.data["input"], action.text))
 
 

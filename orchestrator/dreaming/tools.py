@@ -1,7 +1,7 @@
 """What a dream can do. The docstrings and descriptions here are prompts."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -23,7 +23,6 @@ from orchestrator.model.toolbox import Toolbox
 from orchestrator.text import brief, clip
 
 Checkable = TypeVar("Checkable", requests.Observe, requests.Confirm)
-NOT_YET = "Not finished: a call beside this one was refused. Mend it if you can, and finish again."
 
 
 class GiveVerdict(BaseModel):
@@ -78,10 +77,15 @@ def dream_tools(
             _must_pass(records, workshop, check)
         return draft.tool(operation)(request)
 
+    @cache
+    def likeness() -> (
+        Likeness
+    ):  # Once, since it takes a while. The dream knows what it added since.
+        return Likeness(_known(draft.operations.memory))
+
     def observe(request: requests.Observe) -> str:
-        return checked(Operations.observe, request) + _look_alikes(
-            draft.operations.memory, request.text
-        )
+        kept = checked(Operations.observe, request)
+        return kept + _look_alikes(likeness(), draft.operations.memory, request.text)
 
     def verdict(request: GiveVerdict) -> str:
         settled = request.verdict != "could_not_check"
@@ -105,8 +109,6 @@ def dream_tools(
         return "Dismissed."
 
     def finish(request: FinishDream) -> str:
-        if _has_unread_refusal(records):
-            raise Refused(NOT_YET)
         record.reflection, record.briefing = request.reflection, request.briefing
         record.notes = request.notes
         return "Done."
@@ -138,27 +140,17 @@ def _failing_check(memory: Memory, request: requests.Observe | requests.Confirm)
     return entry.check if entry and entry.failed_check else None
 
 
-def _has_unread_refusal(records: Records) -> bool:
-    """Whether this turn had one. That holds a dream up once, and never in its last turn."""
-    journal = records.journal
-    started = journal.last(Kind.DREAM_STARTED)
-    events = list(journal.since(started.id if started else 0))
-    turns = [event.id for event in events if event.kind == Kind.REPLY]
-    refusals = [e for e in events if e.kind == Kind.ACTION and e.data["error"] and e.tool != "bash"]
-    return (
-        0 < len(turns) < records.settings.dream.turns
-        and any(refusal.id > turns[-1] for refusal in refusals)
-        and not any(refusal.text == NOT_YET for refusal in refusals)
-    )
-
-
-def _look_alikes(memory: Memory, text: str) -> str:
-    """Likeness nominates, and the model decides."""
+def _known(memory: Memory) -> dict[str, str]:
     known = {key: entry.text for key, entry in memory.observations.items()}
-    known |= {key: waiting.text for key, waiting in memory.candidates.items() if waiting.is_open}
-    others = {key: other for key, other in known.items() if not same_text(other, text)}
-    close = [key for key, score in Likeness(others).nearest(text, 3) if score >= CLOSE]
-    lines = "".join(f"\n- {key}: {brief(others[key], 200)}" for key in close)
+    return known | {key: claim.text for key, claim in memory.candidates.items() if claim.is_open}
+
+
+def _look_alikes(likeness: Likeness, memory: Memory, text: str) -> str:
+    """Likeness nominates, and the model decides."""
+    known = _known(memory)
+    close = (key for key, score in likeness.nearest(text) if score >= CLOSE and key in known)
+    others = [key for key in close if not same_text(known[key], text)][:3]
+    lines = "".join(f"\n- {key}: {brief(known[key], 200)}" for key in others)
     return lines and f"\nThese are alike. If one is now wrong or says the same, `retire` it:{lines}"
 
 
