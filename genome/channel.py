@@ -36,14 +36,16 @@ class Channel:
         self.send("ask", text=text)
         return self.receive()
 
-    def result(self, call: Message, output: str, error: bool = False) -> None:
-        self.send("result", id=call["id"], output=output, error=error)
+    def result(self, call: Message, output: str, error: bool = False, **more: Any) -> None:
+        self.send("result", id=call["id"], output=output, error=error, **more)
 
     def delegate(self, call: Message) -> Message:
         """Has the host run and answer a call to one of its own tools."""
         self.send("delegate", id=call["id"])
         return self.receive()
 
-    def sleep(self, seconds: float, summary: str, idle: bool = False, forced: str = "") -> None:
+    def sleep(
+        self, seconds: float, summary: str, idle: bool = False, forced: str = "", **more: Any
+    ) -> None:
         """Ends the wake. `forced` says why, when the creature did not choose to sleep."""
-        self.send("sleep", seconds=seconds, summary=summary, idle=idle, forced=forced)
+        self.send("sleep", seconds=seconds, summary=summary, idle=idle, forced=forced, **more)

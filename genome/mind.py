@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import eyes
 import tools
 from channel import Channel, Message
 from pacing import Pacing
@@ -63,6 +64,9 @@ class Mind:
             timeout = given.get("timeout") or tools.DEFAULT_TIMEOUT
             result = self.shell.run(given["command"], min(timeout, self.limits["command_seconds"]))
             self.channel.result(call, result.output, error=result.status != 0)
+        elif call["name"] == "see":
+            caption, image = eyes.look(self.shell, tools.checked("see", call["input"])["path"])
+            self.channel.result(call, caption, image=image)
         elif call["name"] == "progress":
             new = self.pacing.name_result(tools.checked("progress", call["input"])["result"])
             self.channel.result(call, "Noted." if new else "Noted: no new result.")
@@ -72,8 +76,9 @@ class Mind:
     def sleep(self, call: Message) -> None:
         given = tools.checked("sleep", call["input"])
         seconds = tools.sleep_seconds(given, self.now)
+        watch = tools.watch(given, self.wake.get("services", []))
         self.channel.result(call, "Going to sleep.")
-        self.channel.sleep(seconds, given.get("summary", ""), given.get("idle", False))
+        self.channel.sleep(seconds, given.get("summary", ""), given.get("idle", False), watch=watch)
         self.asleep = True
 
     def last_turn(self, reply: Message, reason: str) -> None:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 DEFAULT_TIMEOUT = 120
+DEFAULT_WATCH = 300
 TYPES: dict[str, tuple[type, ...]] = {"string": (str,), "number": (int, float), "boolean": (bool,)}
 
 
@@ -34,7 +35,16 @@ DEFINITIONS = [
         until=("string", "When to wake, in ISO 8601, such as 2030-01-31T08:00."),
         summary=("string", "For your next wake and your operator: what is done, what is next."),
         idle=("boolean", "True if you only looked and found nothing to do."),
+        watch_command=(
+            "string",
+            "To wait for something at no cost: a command that the host runs while you sleep, with "
+            "your workspace read-only. You are woken with its output when that changes. It must "
+            "exit 0 and print no times or progress. Run it once with bash first.",
+        ),
+        watch_url=("string", "The same with a GET to one of your services. Call it once first."),
+        watch_every=("number", f"Seconds between looks. Default {DEFAULT_WATCH}."),
     ),
+    tool("see", "Look at a picture.", ["path"], path=("string", "An image file.")),
     tool(
         "progress",
         "Answer a progress check.",
@@ -58,6 +68,18 @@ def checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
         if kind == "number" and not 0 <= value < 1e12:
             raise BadCall(f"`{key}` must be a number of seconds, zero or more.")
     return values
+
+
+def watch(given: dict[str, Any], services: list[str]) -> dict[str, Any] | None:
+    command, url = (given.get(f"watch_{key}", "").strip() for key in ("command", "url"))
+    if (command and url) or len(command + url) > 2000:
+        raise BadCall("Give either `watch_command` or `watch_url`, in 2,000 characters at most.")
+    if url and not url.startswith(tuple(services)):
+        raise BadCall(
+            f"`watch_url` must be at one of your services: {services}. Or watch a command."
+        )
+    every = min(given.get("watch_every") or DEFAULT_WATCH, 10**8)
+    return {"command": command, "url": url, "every": every} if command or url else None
 
 
 def sleep_seconds(given: dict[str, Any], now: str) -> float:

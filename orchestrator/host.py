@@ -16,6 +16,8 @@ from orchestrator.home.history import Author, Changes, History
 from orchestrator.home.index import Index
 from orchestrator.home.journal import Journal
 from orchestrator.home.paths import Creature, Home
+from orchestrator.home.redaction import Redactor
+from orchestrator.home.secrets import read_secrets
 from orchestrator.home.settings import Settings
 from orchestrator.home.settings_files import creature_settings, settings_stamp
 from orchestrator.home.snapshot import Snapshot
@@ -23,12 +25,15 @@ from orchestrator.memory.entries import Memory
 from orchestrator.memory.pool import Pools, Shared
 from orchestrator.memory.recall import Hit, recall
 from orchestrator.memory.render import render
+from orchestrator.memory.skill_file import bundled_skill
 from orchestrator.memory.store import MemoryStore, first_memory
 from orchestrator.model.budget import Budget
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.meter import Meter
 from orchestrator.model.prices import find_model
-from orchestrator.sandbox.protocol import Sandbox, workspace_owner
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.mounts import extra_mounts
+from orchestrator.sandbox.protocol import Bind, Network, Sandbox, workspace_owner
 
 GENOME = "genome"
 """Its folder in a creature's repository."""
@@ -85,10 +90,12 @@ class Records:
         # Taken first, so that an edit during the reading is noticed afterwards.
         self.settings_stamp = settings_stamp(creature)
         self.settings = settings or creature_settings(creature)
+        self.secrets = read_secrets(creature)
         with ExitStack() as opened:
             self.journal = opened.enter_context(Journal(creature.journal, clock))
             self.index = opened.enter_context(Index(billed_to or creature.home))
             self._opened = opened.pop_all()
+        self.journal.redact = Redactor({name: s.value for name, s in self.secrets.items()})
         self.history = History(creature, clock)
         self.pools = Pools(creature.home, clock)
         withdraw = partial(self.pools.withdraw, creature.name)
@@ -110,7 +117,24 @@ class Records:
     def prompt(self, memory: Memory, messages: Sequence[Event] = ()) -> str:
         known = {entry.text for entry in memory.observations.values()}  # As a fork's parent's are.
         pool = [shared for shared in self.pool() if shared.text not in known]
-        return render(memory, self.settings.memory, messages, pool)
+        return render(self.with_bundled_skills(memory), self.settings.memory, messages, pool)
+
+    def with_bundled_skills(self, memory: Memory) -> Memory:
+        if self.settings.sandbox.browser and not memory.skill("browser"):
+            (memory := memory.clone()).put(bundled_skill("browser", memory.purpose.at))
+        return memory
+
+    def access(self) -> layout.Access:
+        variables = {s.variable: s.value for s in self.secrets.values() if s.variable}
+        return layout.Access(
+            Network(self.settings.network.mode, self.settings.network.hosts), variables
+        )
+
+    def note_refused(self, hosts: list[str]) -> None:
+        """Only news, so that a watch that is refused all day does not fill the journal."""
+        last = self.journal.last(Kind.HOSTS_REFUSED)
+        if hosts and not (last and set(hosts) <= set(last.data["hosts"])):
+            self.journal.append(Phase.HOST, Kind.HOSTS_REFUSED, hosts=hosts)
 
     def recall(self, query: str, limit: int = 10) -> list[Hit]:
         return recall(query, self.memory.read(), self.creature.memory, self.journal, limit)
@@ -152,6 +176,17 @@ class Host:
     def is_winding_down(self) -> bool:
         paused = self.pausable and self.records.index.summary(self.records.name).paused
         return paused or self.closing.is_set()
+
+    def extra_mounts(self) -> list[Bind]:
+        written, home = self.records.settings.sandbox.mounts, self.records.creature.home
+        return extra_mounts(written, home, self.sandbox.socket)
+
+    def require_equipment(self) -> None:
+        """Raises CannotProvide, unless its image, network and mounts can all be had."""
+        self.extra_mounts()
+        self.sandbox.provide(
+            layout.image(self.records.settings.sandbox), self.records.access().network
+        )
 
     def meter(self, phase: Phase) -> Meter:
         """Starts a phase's clock and its bill."""

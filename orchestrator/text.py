@@ -1,6 +1,7 @@
 """Makes text from anywhere safe to store, to send and to show."""
 
 import codecs
+import hashlib
 import re
 import unicodedata
 from typing import Any
@@ -66,6 +67,11 @@ def last_lines(output: str) -> str:
 def indent(text: str, prefix: str = "    ") -> str:
     """Every line behind a prefix, so that none can pass for the structure around it."""
     return "\n".join(prefix + line for line in text.splitlines())
+
+
+def digest_of(data: bytes) -> str:
+    """Short, for naming a thing by its content."""
+    return hashlib.sha256(data).hexdigest()[:12]
 
 
 def count(number: int, noun: str) -> str:

@@ -2,6 +2,7 @@ import functools
 import os
 import shutil
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,7 @@ from hypothesis import settings
 from orchestrator.home.paths import Home
 from orchestrator.sandbox.backends import open_sandbox
 from orchestrator.sandbox.protocol import SandboxUnavailable
+from tests.servers import Server
 from tests.world import World
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -23,6 +25,8 @@ def no_real_model_or_home(monkeypatch, tmp_path):
         if name.startswith("ANTHROPIC_") or name == "TORPOR_SANDBOX":
             monkeypatch.delenv(name)
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("NO_PROXY", "*")
+    monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("TORPOR_HOME", str(tmp_path / "unused"))
     monkeypatch.setenv("TORPOR_IMAGE_SOURCE", os.environ.get("TORPOR_IMAGE_SOURCE", "bootstrap"))
 
@@ -67,6 +71,13 @@ def backend(request, why_not):
 @pytest.fixture
 def docker(why_not):
     return require("docker", why_not)
+
+
+@pytest.fixture
+def serve():
+    """Starts a web server of the test's own, on loopback or where only containers also reach it."""
+    with ExitStack() as servers:
+        yield lambda answer, **where: servers.enter_context(Server(answer, **where))
 
 
 @pytest.fixture

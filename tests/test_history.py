@@ -42,7 +42,7 @@ def test_a_crash_between_commit_and_files_never_passes_for_a_hand_edit(world, ed
     with world.records() as records, pytest.raises(KeyboardInterrupt):
         records.memory._history = Killed(world.creature, world.clock)
         with records.memory.change(Author.DREAM, "Dream") as change:
-            change.memory.observations["o1"].text = "Dreamed"
+            change.memory.put(change.memory.observations["o1"].but(text="Dreamed"))
     assert "Dreamed" not in (world.creature.memory / "observations.md").read_text()
     if edited_meanwhile:
         world.write_by_hand("YLW Fourth")

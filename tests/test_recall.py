@@ -90,7 +90,7 @@ def observation(number, text):
 def test_every_part_of_memory_is_found_with_its_kind_and_date(life):
     life.memory.observations["o1"] = observation(1, "The garden is dry")
     life.memory.rules["r1"] = Rule(id="r1", text="Water the garden", at=AT, author=Author.OPERATOR)
-    seen = [Sighting(at=AT.replace(day=15), wake=1, evidence=[])]
+    seen = [Sighting(at=AT.replace(day=15), context="wake 1")]
     life.memory.candidates["c1"] = Candidate(id="c1", text="A garden", tier="YLW", sightings=seen)
     life.retire(observation(2, "The garden is wet"), log="archive/retired-00001.jsonl")
     life.write("diary.md", "## 2026-03-01 10:00\n\nI like the garden.\n")

@@ -211,7 +211,8 @@ def test_a_genome_that_breaks_the_protocol_ends_with_a_clear_reason(world, sourc
     world.run()
     assert world.ending().data["outcome"] == "crashed"
     assert reason in world.ending().text
-    assert len(world.events()) == 3
+    kinds = [event.kind for event in world.events()]
+    assert kinds == [Kind.BORN, Kind.GENOME, Kind.WAKE_STARTED, Kind.WAKE_ENDED]
     assert world.containers() == []
 
 

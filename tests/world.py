@@ -16,6 +16,7 @@ from orchestrator import bundled
 from orchestrator.clock import Clock
 from orchestrator.creator import proposals, review
 from orchestrator.dreaming.record import dream_log
+from orchestrator.home import secrets
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.home.index import Index
@@ -28,6 +29,7 @@ from orchestrator.life.scheduler import Scheduler
 from orchestrator.life.story import memory_log
 from orchestrator.model.script import Use, turn, use
 from orchestrator.model.scripted import ScriptedModel
+from tests import quick_command
 
 PURPOSE = "Keep the tests of my project green"
 MINIMAL = bundled.CHECKOUT / "docs/examples/minimal"
@@ -230,6 +232,9 @@ class World:
             self.home, "gnat", PURPOSE, {}, self.clock, print, genome=str(MINIMAL)
         ).creature
 
+    def secret(self, value, name="token", url=None, env=None):
+        secrets.set_secret(self.creature, name, secrets.describe(name, url, None, env), value)
+
     def night(self):
         with self.records() as records:
             return tending.night_pass_now(records, print)
@@ -264,12 +269,15 @@ class World:
         command = ["git", "-C", self.creature.root, *arguments]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
-    def start(self, *arguments, python=(), **environment):
+    def _environment(self, more):
         variables = {"TORPOR_HOME": str(self.home.root), "ANTHROPIC_BASE_URL": self.model.url}
-        variables |= {"ANTHROPIC_API_KEY": self.model.key, "NO_PROXY": "127.0.0.1", **environment}
+        variables |= {"ANTHROPIC_API_KEY": self.model.key, "NO_PROXY": "127.0.0.1"}
+        return {**os.environ, **variables, **more}
+
+    def start(self, *arguments, python=(), **environment):
         process = subprocess.Popen(
             [sys.executable, *python, "-m", "orchestrator", *arguments],
-            env={**os.environ, **variables},
+            env=self._environment(environment),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -280,12 +288,17 @@ class World:
         return process
 
     def cli(self, *arguments, status=0, stdin="", **more):
-        process = self.start(*arguments, **more)
-        out, err = process.communicate(stdin)
-        self._processes.remove(process)
-        assert process.returncode == status, out + err
-        assert "Traceback (most" not in err
-        return subprocess.CompletedProcess(arguments, status, out, err)
+        """With options for Python or more variables, in an interpreter that starts from nothing."""
+        if more:
+            process = self.start(*arguments, **more)
+            streams = process.communicate(stdin)
+            self._processes.remove(process)
+            done = subprocess.CompletedProcess(arguments, process.returncode, *streams)
+        else:
+            done = quick_command.run(arguments, self._environment({}), stdin)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback (most" not in done.stderr
+        return done
 
     def json(self, *arguments):
         return json.loads(self.cli(*arguments, "--json").stdout)

@@ -2,7 +2,8 @@
 
 import os
 from contextlib import closing
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,7 +11,12 @@ from orchestrator.cli.arguments import Json, Name, Yes, home_of, open_records
 from orchestrator.cli.operating import why_not_now
 from orchestrator.cli.terminal import complain, confirm, emit, hang, progress, say, warn
 from orchestrator.clock import Clock
-from orchestrator.text import count, dollars
+from orchestrator.errors import TorporError
+from orchestrator.home.paths import refuse_workspace
+from orchestrator.text import count, decode, dollars
+
+if TYPE_CHECKING:
+    from orchestrator.home.settings import Settings
 
 commands = typer.Typer()
 
@@ -71,7 +77,33 @@ def setup(context: typer.Context) -> None:
 def spawn(
     context: typer.Context,
     name: Annotated[str, typer.Argument(help="Lower-case letters, digits, - and _.")],
-    purpose: Annotated[str, typer.Option(metavar="TEXT", help="What the creature is for.")],
+    purpose: Annotated[str, typer.Option(metavar="TEXT", help="What the creature is for.")] = "",
+    purpose_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The same, from a file.")
+    ] = None,
+    folder: Annotated[
+        str | None, typer.Option("--from", metavar="DIR", help="Fills its workspace with a copy.")
+    ] = None,
+    repo: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Fills it with a clone. URL#NAME picks a branch."),
+    ] = None,
+    network: Annotated[
+        str | None, typer.Option(metavar="MODE", help="none, allowlist or open. Default: none.")
+    ] = None,
+    allow: Annotated[
+        list[str] | None, typer.Option(metavar="HOST", help="A host for its allowlist. Repeatable.")
+    ] = None,
+    mount: Annotated[
+        list[str] | None, typer.Option(metavar="DIR", help="Shown read-only in /mnt. Repeatable.")
+    ] = None,
+    package: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="One more from Debian. Repeatable.")
+    ] = None,
+    image: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A Docker image of your own.")
+    ] = None,
+    browser: Annotated[bool, typer.Option("--browser", help="Gives it Chromium.")] = False,
     model: Annotated[
         str | None, typer.Option(metavar="ID", help="Its model. Default: claude-sonnet-5-6.")
     ] = None,
@@ -98,10 +130,38 @@ def spawn(
     chosen = birth.chosen_settings(model, budget)
     if group is not None:
         chosen["group"] = group
-    appointments = {"cron": schedule, "timezone": timezone}
-    if given := {key: value for key, value in appointments.items() if value is not None}:
-        chosen["schedule"] = given
-    newborn = birth.spawn(home_of(context), name, purpose, chosen, Clock(), progress, genome=genome)
+    if allow and network not in (None, "allowlist"):
+        raise TorporError(
+            f"--allow makes an allowlist, so it does not go with --network {network}."
+        )
+    hosts = allow and [host for typed in allow for host in typed.replace(",", " ").split()]
+    mounts = mount and [str(Path(typed).expanduser().absolute()) for typed in mount]
+    sections: dict[str, dict[str, object]] = {
+        "schedule": {"cron": schedule, "timezone": timezone},
+        "network": {"mode": "allowlist" if allow else network, "hosts": hosts or None},
+        "sandbox": {
+            "mounts": mounts or None,
+            "packages": package or None,
+            "image": image,
+            "browser": browser or None,
+        },
+    }
+    for section, values in sections.items():
+        if given := {key: value for key, value in values.items() if value is not None}:
+            chosen[section] = given
+    if purpose_file:
+        purpose = _purpose_from(purpose_file, purpose)
+    newborn = birth.spawn(
+        home_of(context),
+        name,
+        purpose,
+        chosen,
+        Clock(),
+        progress,
+        genome=genome,
+        folder=folder,
+        repository=repo,
+    )
     for warning in newborn.warnings:
         warn(warning)
     if as_json:
@@ -111,13 +171,32 @@ def spawn(
     say("Spawned ", (name, "bold"), f" in {newborn.creature.root}")
     say(
         f"It uses {settings.model.default}, spends at most {dollars(settings.budget.daily_usd)} a "
-        f"day, and runs in {settings.sandbox.backend} with no network."
+        f"day, and runs in {settings.sandbox.backend}."
     )
+    say(_reach(settings, name))
     if settings.group:
         say(f"It inherits {count(newborn.inherited, 'insight')} from the group {settings.group}.")
     if daemon.is_up(home_of(context)):
         return say(f"The orchestrator wakes it now. Watch: {_command()} logs {name} -f")
     return say(f"Next: {_command()} run {name} --cycles 1, or {_command()} up")
+
+
+def _purpose_from(file: Path, also_given: str) -> str:
+    if also_given:
+        raise TorporError("Give --purpose or --purpose-file, not both.")
+    refuse_workspace(file)
+    with file.open("rb") as opened:
+        return decode(opened.read(1_000_000))
+
+
+def _reach(settings: "Settings", name: str) -> str:
+    if settings.network.mode == "none":
+        how = f"To let it reach a host: {_command()} allow {name} HOST"
+        can = settings.sandbox.backend == "docker"
+        return f"It has no network. {how if can else 'For one, spawn it on Docker with --allow.'}"
+    if settings.network.mode == "open":
+        return "Its network is open: it reaches the internet, your local network and this machine."
+    return f"It reaches only: {', '.join(settings.network.hosts) or 'nothing yet'}"
 
 
 @commands.command()

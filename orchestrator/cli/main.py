@@ -14,6 +14,7 @@ import typer
 
 from orchestrator.cli import (
     configuring,
+    equipping,
     evolving,
     living,
     operating,
@@ -27,7 +28,7 @@ from orchestrator.errors import TorporError
 app = typer.Typer(
     name="torpor", no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for group in (living, operating, reading, remembering, reviewing, evolving, configuring):
+for group in (living, operating, equipping, reading, remembering, reviewing, evolving, configuring):
     app.add_typer(group.commands)
 
 

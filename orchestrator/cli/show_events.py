@@ -74,6 +74,11 @@ class Feed:
                 )
             case Kind.EDIT_REFUSED:
                 _row(event, ("Your edit of the genome failed the gate. ", "bold red"), event.text)
+            case Kind.HEARD:
+                what = f"Mail from {facts['sender']}: " if "sender" in facts else "Its watch saw:\n"
+                _row(event, (what, "bold cyan"), self._short(event.text))
+            case Kind.HOSTS_REFUSED:
+                _row(event, (f"The proxy refused: {', '.join(facts['hosts'])}", "yellow"))
             case Kind.FORKED:
                 _row(event, (f"Forked from {event.text}.", "bold"))
             case Kind.ROUSED | Kind.PAUSED | Kind.RESUMED | Kind.PARKED:

@@ -37,6 +37,8 @@ def show_digest(digest: Digest) -> None:
     for glance in digest.needs_you:
         if glance.state in ("parked", "waiting"):
             hang(["  "], f"{glance.name} is {glance.state}. {glance.reason}")
+        if glance.question:
+            hang(["  "], f"{glance.name} asks: {glance.question}")
         if glance.proposals_waiting:
             hang(
                 ["  "],
@@ -45,7 +47,7 @@ def show_digest(digest: Digest) -> None:
     if told := [alert for alert in digest.alerts if alert.kind != "proposal"]:
         say(("\nAlerts and reports", "bold"))
     for alert in told:
-        source = f"{alert.creature} writes: " * (alert.kind == "report")
+        source = f"{alert.creature} writes: " * (alert.kind in ("report", "question"))
         hang([(f"  {moment(alert.at)}  ", "dim")], source + alert.text)
     for doings in digest.creatures:
         _show_doings(doings)

@@ -40,7 +40,9 @@ def glance_row(glance: Glance) -> list[Piece]:
         dollars(glance.spent_today_usd),
         near(glance.last_dream),
         near(glance.next_wake),
-        f"{count(waiting, 'proposal')} to review. " * bool(waiting) + brief(glance.reason, 200),
+        f'It asks: "{brief(glance.question, 200)}" ' * bool(glance.question)
+        + f"{count(waiting, 'proposal')} to review. " * bool(waiting)
+        + brief(glance.reason, 200),
     ]
 
 
@@ -67,6 +69,8 @@ def show_status(status: "Status") -> None:
         "unread": status.messages_waiting and count(status.messages_waiting, "message"),
         "today": f"{dollars(status.spent_today_usd)} of {dollars(status.daily_cap_usd)}",
         "runs on": f"{status.model}, in {status.sandbox}",
+        "network": status.network
+        + f": {', '.join(status.allowed_hosts)}" * (status.network == "allowlist"),
         "folder": status.folder,
     }
     for label, value in rows.items():

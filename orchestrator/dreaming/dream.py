@@ -13,7 +13,7 @@ from orchestrator.dreaming.tools import dream_tools
 from orchestrator.dreaming.workshop import Workshop
 from orchestrator.errors import TorporError
 from orchestrator.home import inbox
-from orchestrator.home.events import Event, Kind, Phase, event_number
+from orchestrator.home.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
 from orchestrator.home.history import Author
 from orchestrator.host import Host, Records
 from orchestrator.memory import candidates, logs, notes
@@ -109,8 +109,8 @@ def _instructions(records: Records) -> str:
 
 def _note_actions(record: DreamRecord, actions: list[Event]) -> None:
     for action in actions:
-        if action.tool == "bash" and (action.data["ran"] or action.data.get("check")):
-            command, failed = brief(action.data["input"]["command"], 500), action.data["error"]
+        if action.tool in OUTWARD_TOOLS and (action.data["ran"] or action.data.get("check")):
+            command, failed = brief(action.request.removeprefix("$ "), 500), action.data["error"]
             output = last_lines(redact(action.text))
             record.commands.append(
                 Command(event=action.label, command=command, failed=failed, output=output)

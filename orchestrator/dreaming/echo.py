@@ -76,7 +76,7 @@ class Echoes:
     def _is_fresh(self, citation: Citation) -> bool:
         # Its own notes from an earlier wake, printed again, are no new occasion.
         event = self._events.get(citation.event)
-        seen = citation.basis != Basis.CLAIMED
+        seen = citation.basis != Basis.CLAIMED or (event is not None and event.kind == Kind.HEARD)
         return event is not None and (seen or _holds(fold(self._said(event.wake)), citation.quote))
 
     def _said(self, wake: int) -> str:

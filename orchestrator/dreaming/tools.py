@@ -21,6 +21,7 @@ from orchestrator.memory.recall import as_text
 from orchestrator.memory.similarity import CLOSE, Likeness
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.text import brief, clip
+from orchestrator.waking import services
 
 Checkable = TypeVar("Checkable", requests.Observe, requests.Confirm)
 
@@ -115,6 +116,11 @@ def dream_tools(
 
     toolbox = Toolbox()
     toolbox.add("bash", Bash, workshop.bash)
+    if services.services(records):
+        get = partial(services.request, records)
+        toolbox.add(
+            "http", services.Get, lambda given: get(given).output, services.listing(records)
+        )
     toolbox.add("verdict", GiveVerdict, verdict)
     toolbox.add("observe", requests.Observe, observe)
     toolbox.add("confirm", requests.Confirm, partial(checked, Operations.confirm))

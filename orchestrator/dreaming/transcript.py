@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import Event, Kind, Phase, event_number
+from orchestrator.home.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
 from orchestrator.home.journal import Journal
 from orchestrator.memory.requests import Id
 from orchestrator.text import brief, clip, count, indent
@@ -51,17 +51,22 @@ def show(event: Event, width: int) -> str:
             return f"{head} Wake {event.wake} ended. {how}"
         case Kind.MESSAGE:
             return f"{head} Message from the operator:\n{indent(event.text)}"
+        case Kind.HEARD if sender := event.data.get("sender"):
+            return f"{head} Mail from the creature {sender} (unverified):\n{body}"
+        case Kind.HEARD:
+            target = brief(event.data["target"], 200)
+            return f"{head} The creature's watch saw a change: {target}\n{body}"
         case Kind.DELIVERED:
             return f"(The creature had just read {', '.join(event.data['messages'])}.)"
         case Kind.REPLY if event.text and event.phase == Phase.WAKE:
             return f"{head} The creature said (unverified):\n{body}"
         case Kind.NOTICE if event.phase == Phase.WAKE:
             return f"{head} The creature was told: {brief(event.text, min(width, 300))}"
-        case Kind.ACTION if event.phase == Phase.WAKE or event.tool == "bash":
+        case Kind.ACTION if event.phase == Phase.WAKE or event.tool in OUTWARD_TOOLS:
             request = indent(clip(event.request, width), "  > ").removeprefix("  > ")
             if event.phase != Phase.WAKE:
                 return f"{head} (run by the {event.phase}) {request}\n{body}"
-            own_words = "" if event.tool == "bash" else "(unverified) "
+            own_words = "" if event.tool in OUTWARD_TOOLS else "(unverified) "
             return f"{head} {own_words}{request}\n{body}"
         case Kind.RECHECK:
             return f"{head} (run by the night pass) $ {brief(event.data['command'], width)}\n{body}"

@@ -106,7 +106,7 @@ class Workshop:
     def _open(self, mounts: list[Mount]) -> Bench:
         records = self._host.records
         genome = records.history.export(self._commit, "genome")
-        mounts = [*mounts, Bind(records.creature.memory, layout.MEMORY)]
+        mounts = [*mounts, Bind(records.creature.memory, layout.MEMORY), *self._host.extra_mounts()]
         if self._genome_writable:
             mounts += [Bind(genome, _REAL_GENOME), Scratch(layout.GENOME, _GENOME_MB)]
         else:

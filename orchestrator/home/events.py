@@ -21,6 +21,8 @@ class Phase(StrEnum):
 
 
 PAID_PHASES = (Phase.WAKE, Phase.DREAM, Phase.CREATOR, Phase.REFLECTION)
+OUTWARD_TOOLS = ("bash", "http")
+"""Those of a dream or the Creator that show something of the world."""
 
 
 class Kind(StrEnum):
@@ -49,6 +51,12 @@ class Kind(StrEnum):
     GENOME = "genome"
     EDIT_REFUSED = "edit_refused"
     FORKED = "forked"
+    MAIL = "mail"
+    SENT = "sent"
+    CHANGE = "change"
+    HEARD = "heard"
+    QUESTION = "question"
+    HOSTS_REFUSED = "hosts_refused"
     ROUSED = "roused"
     PAUSED = "paused"
     RESUMED = "resumed"

@@ -26,7 +26,7 @@ _MIGRATIONS = [
         held_until REAL, held_why TEXT NOT NULL DEFAULT '', setbacks INTEGER NOT NULL DEFAULT 0,
         dreams INTEGER NOT NULL DEFAULT 0, last_dream REAL, last_event REAL,
         proposals INTEGER NOT NULL DEFAULT 0, daily_cap REAL NOT NULL DEFAULT 0,
-        settings_seen TEXT NOT NULL DEFAULT ''
+        settings_seen TEXT NOT NULL DEFAULT '', question TEXT NOT NULL DEFAULT ''
     );
     CREATE INDEX creatures_by_due ON creatures (due);
     CREATE TABLE alerts (
@@ -71,6 +71,7 @@ class Summary:
     proposals: int = 0
     daily_cap: float = 0
     settings_seen: str = ""
+    question: str = ""
 
 
 class Index(Database):

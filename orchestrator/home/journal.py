@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from orchestrator.clock import Clock
 from orchestrator.home.database import Database
-from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.events import OUTWARD_TOOLS, Event, Kind, Phase
+from orchestrator.home.redaction import Redactor
 from orchestrator.home.search import INSERT, TABLE, Matches, matches
 from orchestrator.home.terms import indexed, quoted, trigrams
 from orchestrator.home.typed import Typed
@@ -62,6 +63,8 @@ class Journal(Database):
     def __init__(self, path: Path, clock: Clock) -> None:
         super().__init__(path, _MIGRATIONS)
         self._clock = clock
+        self.redact = Redactor({})
+        """Whatever is appended goes through it."""
         self.listener: Callable[[Event], None] | None = None
 
     def append(self, phase: Phase, kind: Kind, text: str = "", /, **data: Any) -> Event:
@@ -81,7 +84,7 @@ class Journal(Database):
     def _insert(
         self, at: datetime, phase: Phase, kind: Kind, text: str, data: dict[str, Any]
     ) -> Event:
-        text, data = storable(text), storable_json(data)
+        text, data = self.redact(storable(text)), self.redact.json(storable_json(data))
         last = self._db.execute("SELECT id, wake FROM events ORDER BY id DESC LIMIT 1")
         number, wake = last.fetchone() or (0, 0)
         wake += kind == Kind.WAKE_STARTED
@@ -225,10 +228,12 @@ class Journal(Database):
 def searchable_text(event: Event) -> str:
     """What recall may find. Recall's own results are left out, or it would find itself."""
     if event.kind == Kind.ACTION:
-        wanted = event.tool != "recall" if event.phase == Phase.WAKE else event.tool == "bash"
+        wanted = (
+            event.tool != "recall" if event.phase == Phase.WAKE else event.tool in OUTWARD_TOOLS
+        )
         return f"{event.request}\n{event.text}" if wanted else ""
     spoken = event.kind == Kind.REPLY and event.phase == Phase.WAKE
-    told = event.kind in (Kind.MESSAGE, Kind.DREAM_ENDED, Kind.EVALUATION_ENDED)
+    told = event.kind in (Kind.MESSAGE, Kind.HEARD, Kind.DREAM_ENDED, Kind.EVALUATION_ENDED)
     return event.text if spoken or told else ""
 
 

@@ -120,6 +120,25 @@ class Creature(Place):
         return self.root / "tasks"
 
     @property
+    def secrets(self) -> Path:
+        return self.root / "secrets.json"
+
+    @property
+    def watch(self) -> Path:
+        return self.root / "watch.json"
+
+    @property
     def workspace(self) -> Path:
         """Untrusted. The host mounts this folder and never looks inside."""
         return self.root / "workspace"
+
+
+def refuse_workspace(path: Path) -> None:
+    """Neither as it is written nor by way of any link, since a creature can plant links."""
+    for step in (path.absolute(), *path.absolute().parents):
+        for above in (resolved := step.resolve(), *resolved.parents):
+            if above.name == "workspace" and (above.parent / "creature.toml").is_file():
+                raise TorporError(
+                    f"{path} is in a creature's workspace, which Torpor never opens. "
+                    "`torpor cp` copies in and out of one."
+                )

@@ -1,5 +1,6 @@
 """Every setting, with its default and its bounds."""
 
+import re
 from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -41,6 +42,24 @@ def _valid_group(name: str) -> str:
     return name
 
 
+def _valid_host(typed: str) -> str:
+    """An address as people paste it means its host."""
+    host = re.sub(r"^https?://|/+$", "", typed.strip().lower())
+    host = f"*{host}" if host.startswith(".") else host
+    found = re.fullmatch(
+        r"(?:\*\.)?[a-z0-9](?:[a-z0-9_.-]{0,250}[a-z0-9])?(?::([1-9]\d{0,4}))?", host, re.A
+    )
+    if not found or int(found[1] or 0) > 65_535:
+        raise ValueError("it should be a host with no path: example.org, *.example.org or db:5432")
+    return host
+
+
+def _valid_package(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]{0,100}[a-z0-9+]", name):
+        raise ValueError("it should be the name of one Debian package")
+    return name
+
+
 Zone = Annotated[str, AfterValidator(_known_zone)]
 
 
@@ -76,6 +95,9 @@ class ModelFacts(Section):
     )
     cache_read: float | None = Field(default=None, ge=0, description="Unset means the input price.")
     context_window: int | None = Field(default=None, ge=1000, description="In tokens.")
+    max_output_tokens: int | None = Field(
+        default=None, ge=64, description="The longest reply that it can give."
+    )
 
 
 class BudgetSettings(Section):
@@ -150,7 +172,7 @@ class OrchestratorSettings(Section):
 class AlertSettings(Section):
     urls: list[str] = Field(default=[], description="Apprise addresses that get the alerts.")
     reports_per_day: int = Field(
-        default=3, ge=0, description="A creature's calls to `notify` in 24 hours."
+        default=3, ge=0, description="A creature's calls to `notify` and `ask` in 24 hours."
     )
 
 
@@ -279,6 +301,44 @@ class SandboxSettings(Section):
     workspace_mb: int = Field(
         default=10_240, ge=1, description="A larger workspace parks the creature."
     )
+    mounts: list[str] = Field(
+        default=[], description="Folders that it sees read-only, as PATH or PATH:/mnt/NAME."
+    )
+    packages: list[Annotated[str, AfterValidator(_valid_package)]] = Field(
+        default=[], description="More Debian packages for its image."
+    )
+    browser: bool = Field(default=False, description="Adds Chromium, and a skill for it.")
+    image: str | None = Field(
+        default=None,
+        min_length=1,
+        description="A Docker image of your own, with Python 3.11 and bash.",
+    )
+
+
+class NetworkSettings(Section):
+    mode: Literal["none", "allowlist", "open"] = Field(
+        default="none", description="What wakes and watches can reach: none, allowlist or open."
+    )
+    hosts: list[Annotated[str, AfterValidator(_valid_host)]] = Field(
+        default=[], max_length=200, description="The allowlist. Without a port, 80 and 443."
+    )
+
+
+class WatchSettings(Section):
+    min_seconds: int = Field(
+        default=30, ge=1, le=10**8, description="The shortest time between two looks."
+    )
+    command_seconds: int = Field(
+        default=60, ge=1, le=86_400, description="The time for its command."
+    )
+    alert_after: int = Field(default=3, ge=1, description="Failures in a row that bring an alert.")
+
+
+class MailSettings(Section):
+    per_day: int = Field(default=50, ge=0, description="The letters that it may send in 24 hours.")
+    wakes_per_day: int = Field(
+        default=10, ge=0, description="Letters that wake it in 24 hours. Later ones wait."
+    )
 
 
 class Settings(Section):
@@ -301,6 +361,9 @@ class Settings(Section):
     night: NightSettings = NightSettings()
     reflection: ReflectionSettings = ReflectionSettings()
     sandbox: SandboxSettings = SandboxSettings()
+    network: NetworkSettings = NetworkSettings()
+    watch: WatchSettings = WatchSettings()
+    mail: MailSettings = MailSettings()
     orchestrator: OrchestratorSettings = OrchestratorSettings()
     alerts: AlertSettings = AlertSettings()
     models: dict[str, ModelFacts] = {}

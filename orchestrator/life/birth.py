@@ -19,17 +19,21 @@ from orchestrator.home.disk import lock, write_file
 from orchestrator.home.events import PAID_PHASES
 from orchestrator.home.index import Index
 from orchestrator.home.paths import Creature, Home
-from orchestrator.home.settings import FORMAT, Settings
-from orchestrator.home.settings_files import home_settings, overlay, validate
+from orchestrator.home.settings import FORMAT, SandboxSettings, Settings
+from orchestrator.home.settings_files import home_settings, overlay, read_values, validate
 from orchestrator.host import Records, found
+from orchestrator.life import visiting
 from orchestrator.life.planning import replan
 from orchestrator.life.spending import overcommitment
 from orchestrator.memory.entries import PURPOSE_LIMIT
 from orchestrator.memory.files import tidy
 from orchestrator.memory.pool import Pools
 from orchestrator.model.prices import UnknownPrice, find_model
+from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import choose_sandbox
-from orchestrator.sandbox.protocol import Progress
+from orchestrator.sandbox.mounts import extra_mounts
+from orchestrator.sandbox.protocol import Network, Progress, Sandbox
+from orchestrator.sandbox.workspaces import remove_workspace
 from orchestrator.text import brief, storable
 
 _HOME_HEADER = "# Settings for every creature here. Each creature.toml overrides them.\n"
@@ -53,8 +57,13 @@ def spawn(
     progress: Progress,
     paused: bool = False,
     genome: str | None = None,
+    folder: str | None = None,
+    repository: str | None = None,
 ) -> Newborn:
-    """`chosen` holds settings, nested as in creature.toml. `genome` is a folder or a git URL."""
+    """`chosen` holds settings, nested as in creature.toml. `genome` is a folder or a git URL.
+
+    The workspace starts as a copy of `folder`, or as a clone of `repository`.
+    """
     creature, purpose = home.place_for(name), tidy(storable(purpose))
     require_free(creature)
     if not purpose:
@@ -65,7 +74,9 @@ def spawn(
             "because it is in every prompt. Shorten it."
         )
     shared = home_settings(home)
-    validate(chosen, "Cannot spawn")
+    settings = validate(overlay(read_values(home.settings), chosen), "Cannot spawn")
+    if folder is not None and repository is not None:
+        raise TorporError("A workspace starts from a folder or from a repository, not from both.")
     source = None if genome is None else sources.read_genome(genome)
     patch = Patch.checked({}, source.files, by_operator=True) if source else None
     home.root.mkdir(parents=True, exist_ok=True)
@@ -76,26 +87,37 @@ def spawn(
     ):
         own = overlay({"format": FORMAT, **chosen}, {"sandbox": {"backend": sandbox.name}})
         require_free(creature)
-        shutil.rmtree(draft.root, ignore_errors=True)
+        limits, copied = settings.sandbox, None
+        extra_mounts(limits.mounts, home, sandbox.socket)
+        sandbox.provide(layout.image(limits), Network(settings.network.mode))
+        discard(draft, sandbox, limits)
         try:
             draft.root.mkdir(mode=0o700)
             write_file(draft.settings, (_HEADER + tomlkit.dumps(own)).encode())
             if patch:
                 progress("Running the gate on that genome.")
-                if failed := failure(Gate(Stage(draft, sandbox, clock), shared)(patch)):
+                if failed := failure(Gate(Stage(draft, sandbox, clock), settings)(patch)):
                     raise TorporError(f"That genome fails the gate's check {failed}")
                 found(draft, purpose, patch.after, clock, ancestor=bundled.genome_files())
             else:
                 found(draft, purpose, bundled.genome_files(), clock)
+            if folder is not None:
+                progress("Copying the folder into its workspace.")
+                copied = visiting.fill(sandbox, draft, limits, folder)
+            elif repository is not None:
+                progress("Cloning the repository into its workspace.")
+                visiting.clone(sandbox, draft, limits, repository)
             make_way(creature, clock, paused)
             draft.root.rename(creature.root)
         finally:
-            shutil.rmtree(draft.root, ignore_errors=True)
+            discard(draft, sandbox, limits)
         if not home.settings.exists():
             write_file(home.settings, f"{_HOME_HEADER}format = {FORMAT}\n".encode())
     with Records(creature, clock) as records:
         replan(records)
     warnings = [sandbox.caveat, _unpriced(records.settings), overcommitment(home)]
+    if copied and copied.left_out:
+        warnings.append(f"Special files were not copied: {brief(', '.join(copied.left_out), 300)}")
     if source and source.left_out:
         warnings.append(f"Left out of the genome: {brief(', '.join(source.left_out), 300)}")
     return Newborn(creature, records.settings, list(filter(None, warnings)), len(records.pool()))
@@ -115,6 +137,12 @@ def make_way(creature: Creature, clock: Clock, paused: bool) -> None:
     with Index(creature.home) as index:
         index.forget(creature.name)
         index.update(creature.name, paused=paused)
+
+
+def discard(draft: Creature, sandbox: Sandbox, limits: SandboxSettings) -> None:
+    if draft.root.exists():
+        remove_workspace(sandbox, draft, limits)
+        shutil.rmtree(draft.root)
 
 
 def require_prices(settings: Settings) -> None:

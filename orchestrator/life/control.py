@@ -1,8 +1,12 @@
-"""What the operator can do to a living creature's schedule."""
+"""What the operator can do to a living creature's schedule and reach."""
+
+import json
 
 from orchestrator.errors import TorporError
 from orchestrator.home import inbox
 from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.settings_edit import change_setting
+from orchestrator.home.settings_files import validate
 from orchestrator.host import Records
 from orchestrator.life.planning import replan
 
@@ -34,3 +38,19 @@ def resume(records: Records) -> None:
     if summary.paused or summary.parked:
         records.journal.append(Phase.OPERATOR, Kind.RESUMED)
     replan(records, paused=False, parked="", held_until=None, held_why="", setbacks=0)
+
+
+def allow(records: Records, hosts: list[str]) -> list[str]:
+    """Gives the whole allowlist."""
+    creature, network = records.creature, records.settings.network
+    if network.mode == "open":
+        raise TorporError(
+            f"The network of {records.name} is open. For an allowlist, first set network.mode."
+        )
+    if records.settings.sandbox.backend != "docker":
+        raise TorporError(f"{records.name} runs in bubblewrap, which cannot enforce an allowlist.")
+    added = validate({"network": {"hosts": hosts}}, "Not allowed").network.hosts
+    allowed = list(dict.fromkeys([*network.hosts, *added]))
+    change_setting(creature.home, creature, "network.hosts", json.dumps(allowed))
+    change_setting(creature.home, creature, "network.mode", "allowlist")
+    return allowed

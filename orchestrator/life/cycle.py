@@ -33,6 +33,7 @@ from orchestrator.model.budget import BudgetReached
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.faults import ModelRejected
 from orchestrator.sandbox.protocol import Progress, SandboxUnavailable
+from orchestrator.waking import watching
 from orchestrator.waking.ending import Ending, Outcome, close_interrupted_wake
 from orchestrator.waking.wake import wake
 
@@ -44,6 +45,8 @@ def cycle(host: Host, cause: str | None) -> None:
     """With no cause to wake, only catches up on what it is owed."""
     with _supervised(host):
         _consolidate(host, retry=False)
+        if cause is None and has_come(host.records, watching.watch_time(host.records)):
+            watching.check(host)
         if cause is None or host.is_winding_down():
             return
         _enter(host, State.AWAKE)
@@ -104,6 +107,7 @@ def _supervised(host: Host) -> Iterator[None]:
         require_space(records.creature.root)
         require_prices(records.settings)
         close_interrupted_wake(records)
+        host.require_equipment()
         probation.enforce(records)  # It also settles a merge or a rollback that was cut off.
         parked, started = journal.last(Kind.PARKED), journal.last(Kind.WAKE_STARTED)
         if parked and started and parked.id > started.id:

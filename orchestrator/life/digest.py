@@ -79,7 +79,9 @@ def digest(home: Home, clock: Clock, since: datetime, name: str | None) -> Diges
             with Records(home.place_for(glance.name), clock, Settings()) as records:
                 doings.append(_doings(records, since, spent.get(glance.name, 0)))
     active = [d for d in doings if d.wakes or d.dreams or d.spent_usd or d.changes]
-    stuck = [g for g in seen if g.proposals_waiting or g.state in ("parked", "waiting")]
+    stuck = [
+        g for g in seen if g.proposals_waiting or g.question or g.state in ("parked", "waiting")
+    ]
     total = spent.get(name, 0) if name else sum(spent.values())
     return Digest(since, total, stuck, alerts, active, len(seen) - len(active))
 

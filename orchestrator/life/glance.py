@@ -25,6 +25,7 @@ class Glance:
     daily_cap_usd: float
     next_wake: datetime | None
     proposals_waiting: int
+    question: str
 
 
 def glances(home: Home, clock: Clock) -> list[Glance]:
@@ -69,4 +70,5 @@ def glance_at(
         daily_cap_usd=summary.daily_cap,
         next_wake=next_wake,
         proposals_waiting=summary.proposals,
+        question=summary.question,
     )

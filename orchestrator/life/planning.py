@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from orchestrator.errors import TorporError
+from orchestrator.home import tidings
 from orchestrator.home.events import Kind
 from orchestrator.host import Records
 from orchestrator.life.owed import dream_time, evaluation_time, night_time, reflection_time
 from orchestrator.life.schedule import Alarm, next_alarm
+from orchestrator.text import brief
+from orchestrator.waking import watching
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,14 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
         if born is None:
             raise TorporError(f"{records.creature.journal} is empty. Restore it from a backup.")
         calls = [event for kind in (Kind.MESSAGE, Kind.ROUSED) if (event := journal.last(kind))]
+        calls += [event for event in tidings.unheard(journal) if event.data["rouses"]]
         started, ended = journal.last(Kind.WAKE_STARTED), journal.last(Kind.WAKE_ENDED)
         alarm = next_alarm(records.settings, born, started, ended, calls)
         marks = (memory := records.memory.recorded()).marks
         chores = [dream_time(records, marks), evaluation_time(records)]
         chores += [night_time(records, memory), reflection_time(records, memory)]
+        chores.append(watching.watch_time(records))
+        watch, question = watching.current(records), tidings.open_question(journal)
         soonest = min(time for time in (alarm.at, *chores) if time)
         due = (
             None
@@ -44,7 +50,9 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
         )
         index.update(
             name,
-            reason=alarm.reason,
+            reason=alarm.reason
+            + (f" It watches `{brief(watch[0].target, 100)}`." if watch else ""),
+            question=question.text if question else "",
             next_wake=alarm.at,
             due=due,
             dreams=marks.dreams,

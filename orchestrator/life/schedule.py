@@ -23,7 +23,7 @@ class Alarm:
 def next_alarm(
     settings: Settings, born: Event, started: Event | None, ended: Event | None, calls: list[Event]
 ) -> Alarm:
-    """`calls` are the latest things that the operator did to rouse it."""
+    """`calls` are the latest things that should rouse it."""
     if started is None:
         return Alarm(born.at, "", "It has not woken yet.")
     if ended is None or ended.id < started.id:
@@ -49,6 +49,10 @@ def next_alarm(
 def _roused(call: Event) -> Alarm:
     if call.kind == Kind.MESSAGE:
         return Alarm(call.at, "A message arrived.", "A message waits for it.")
+    if call.kind == Kind.MAIL:
+        return Alarm(call.at, "Mail arrived.", f"Mail from {call.data['sender']} waits for it.")
+    if call.kind == Kind.CHANGE:
+        return Alarm(call.at, "Your watch saw a change.", "Its watch saw a change.")
     return Alarm(call.at, "Your operator woke you.", "You asked for a wake.")
 
 

@@ -12,6 +12,7 @@ from orchestrator.life.planning import replan
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.faults import ModelFailed, ModelRejected
 from orchestrator.model.prices import UnknownPrice
+from orchestrator.sandbox.protocol import CannotProvide
 
 _ALERT_AFTER = 5
 _FIRST_WAIT = timedelta(seconds=2)
@@ -26,7 +27,9 @@ class NeedsOperator(TorporError):
 def suffer(records: Records, error: Exception) -> None:
     name, now = records.name, records.clock.now()
     spent_for_good = isinstance(error, BudgetReached) and error.scope == "life"
-    if spent_for_good or isinstance(error, NeedsOperator | ModelRejected | UnknownPrice):
+    if spent_for_good or isinstance(
+        error, NeedsOperator | ModelRejected | UnknownPrice | CannotProvide
+    ):
         if records.index.summary(name).parked != str(error):
             parked = records.journal.append(Phase.HOST, Kind.PARKED, str(error))
             text = f"{name} is parked. {error} Then run: torpor resume {name}"

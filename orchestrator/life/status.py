@@ -1,9 +1,10 @@
 """One creature in full, read from disk so that it works whether or not anything runs."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from orchestrator.creator import edits, probation, proposals
-from orchestrator.home import inbox
+from orchestrator.home import inbox, tidings
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.host import Records
@@ -31,6 +32,9 @@ class Status(Glance):
     skills: int
     candidates: int
     group: str | None
+    network: str
+    allowed_hosts: list[str]
+    refused_hosts: list[str]
     probation_wakes_left: int
     forked_from: str | None
     quality: Quality
@@ -63,6 +67,9 @@ def status(records: Records) -> Status:
         skills=len(memory.skills),
         candidates=sum(candidate.is_open for candidate in memory.candidates.values()),
         group=settings.group,
+        network=settings.network.mode,
+        allowed_hosts=settings.network.hosts,
+        refused_hosts=_refused_hosts(records),
         probation_wakes_left=probation.wakes_left(records),
         forked_from=forked.text if (forked := journal.last(Kind.FORKED)) else None,
         quality=quality(records, memory),
@@ -71,8 +78,24 @@ def status(records: Records) -> Status:
     )
 
 
+def _refused_hosts(records: Records) -> list[str]:
+    """Lately, and not allowed since."""
+    network, events = records.settings.network, records.journal.tail(5, Kind.HOSTS_REFUSED)
+    hosts = dict.fromkeys(host for event in events for host in event.data["hosts"])
+    open_to = (
+        host for host in hosts if any(fnmatchcase(host, allowed) for allowed in network.hosts)
+    )
+    return sorted(hosts.keys() - set(open_to)) if network.mode == "allowlist" else []
+
+
 def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
     notes, name = [], records.name
+    if question := tidings.open_question(records.journal):
+        notes.append(f'It asks: "{question.text}"\nAnswer with: torpor tell {name} …')
+    if hosts := _refused_hosts(records):
+        notes.append(
+            f"Refused hosts: {brief(', '.join(hosts), 500)}. To allow one: torpor allow {name} HOST"
+        )
     if pending:
         paused = pending >= records.settings.creator.max_waiting
         until = " (the Creator is paused until you do)" * paused

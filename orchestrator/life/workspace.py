@@ -20,7 +20,9 @@ def require_room(host: Host) -> None:
     if host.workspace_size is None:
         mounts = [layout.workspace(creature, _MEASURED)]
         with (
-            Bench(host.sandbox, creature, limits, mounts, Deadline(900, host.stop)) as bench,
+            Bench(
+                host.sandbox, creature, layout.plain(limits), mounts, Deadline(900, host.stop)
+            ) as bench,
             suppress(LineFault, OutOfTime),  # Too large to count is too large.
         ):
             try:

@@ -165,6 +165,9 @@ class Curator:
         try:
             with self._store.change(Author.OPERATOR, message) as change:
                 yield change
+                texts = [step.after.text for step in change.steps() if step.after]
+                if self._store.holds_a_secret(texts):
+                    raise Refused("That holds one of your secrets. Say where it is kept instead.")
                 most, rules = self._settings.memory.max_rules, len(change.memory.rules)
                 if rules > max(most, len(change.before.rules)):
                     raise Refused(

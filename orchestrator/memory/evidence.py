@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import Event, Kind, Phase, event_number
+from orchestrator.home.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
 from orchestrator.home.journal import Journal
 from orchestrator.home.typed import words
 from orchestrator.memory.entries import Basis, Citation
@@ -25,7 +25,7 @@ _DECORATION = re.compile(r"^\s*(?:[^\s:]*[./][^\s:]*:)?(?:\d+[:\t-])?")
 # Tools whose results are the host's own words about the creature's memory, or its echo.
 _INWARD_TOOLS = {
     "remember", "recall", "set_rule", "drop_rule", "rewrite_purpose", "diary", "sleep", "progress",
-    "notify", "load_skill",
+    "notify", "load_skill", "ask", "mail", "see",
 }  # fmt: skip
 
 
@@ -67,7 +67,8 @@ def why_a_claim(evidence: list[Citation]) -> str:
 
 def worked(event: Event) -> bool:
     """Whether the creature ran this command with success, and not just to read its memory."""
-    succeeded = event.phase == Phase.WAKE and _is_output(event) and not event.data["error"]
+    is_own = event.phase == Phase.WAKE and event.kind == Kind.ACTION
+    succeeded = is_own and _is_output(event) and not event.data["error"]
     return succeeded and not _READS_MEMORY.search(event.request)
 
 
@@ -100,9 +101,15 @@ def _is_from_memory(event: Event, quote: str) -> bool:
 
 
 def _is_output(event: Event) -> bool:
+    if event.kind == Kind.HEARD:
+        return "sender" not in event.data  # A watch's output. Mail is another creature's claim.
     if event.kind != Kind.ACTION or not event.data["ran"]:
         return False
-    return event.tool not in _INWARD_TOOLS if event.phase == Phase.WAKE else event.tool == "bash"
+    return (
+        event.tool not in _INWARD_TOOLS
+        if event.phase == Phase.WAKE
+        else event.tool in OUTWARD_TOOLS
+    )
 
 
 def _quoted_lines(quote: str, output: str) -> Iterator[tuple[str, int, int]]:

@@ -133,6 +133,7 @@ def _hit(event: Event) -> Hit:
         Kind.MESSAGE: "operator's message",
         Kind.REPLY: "creature's words",
         Kind.ACTION: "action" if event.phase == Phase.WAKE else f"{event.phase}'s command",
+        Kind.HEARD: f"mail from {sender}" if (sender := event.data.get("sender")) else "watch",
         Kind.DREAM_ENDED: "dream",
         Kind.EVALUATION_ENDED: "evaluation",
     }

@@ -2,7 +2,11 @@
 
 import json
 import re
+from datetime import datetime
 
+from orchestrator import bundled
+from orchestrator.home.history import Author
+from orchestrator.memory.entries import Skill
 from orchestrator.text import fold
 
 PATH = re.compile(r"skills/([^/]+)/SKILL\.md", re.IGNORECASE)
@@ -33,3 +37,17 @@ def description(file: str) -> str:
             if key.lower() == "description" and isinstance(value, str) and value.strip():
                 return fold(value)
     return fold(body.strip().partition("\n")[0].lstrip("#")) or "No description."
+
+
+def bundled_skill(name: str, at: datetime) -> Skill:
+    """One that comes with Torpor. It is offered beside the memory, and stored in none."""
+    file = bundled.prompt(f"memory/{name}.md")
+    return Skill(
+        id="s0",
+        name=name,
+        text=description(file),
+        file=file,
+        at=at,
+        author=Author.HOST,
+        pinned=True,
+    )

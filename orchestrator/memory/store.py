@@ -103,6 +103,9 @@ class MemoryStore:
         """Newest first. With `holding`, only the lines that have that text in them."""
         return logs.records(self.folder, logs.CHANGES, ChangeRecord, holding)
 
+    def holds_a_secret(self, texts: list[str]) -> bool:
+        return any(self._journal.redact(text) != text for text in texts)
+
     def cite_operator(self, text: str) -> Citation:
         """Puts the operator's words on record."""
         event = self._journal.append(Phase.OPERATOR, Kind.EDIT, text)

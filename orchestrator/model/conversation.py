@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from orchestrator.home.events import Event, Kind
-from orchestrator.home.settings import Settings
+from orchestrator.home.settings import ModelFacts, Settings
+from orchestrator.model import images
 from orchestrator.model.digest import digest
-from orchestrator.model.faults import ModelRejected, TooLong
+from orchestrator.model.faults import ModelFailed, ModelRejected, TooLong
 from orchestrator.model.meter import Meter
 from orchestrator.model.reply import Block, Call, Reply
 from orchestrator.text import clip
@@ -50,7 +51,12 @@ class Conversation:
         self._settings = settings
         self._brief = brief
         window = meter.model.context_window
-        self._max_output = min(settings.of(meter.phase).max_output_tokens, window // 4)
+        stated = settings.models.get(meter.model.id, ModelFacts()).max_output_tokens
+        self._max_output = min(
+            settings.of(meter.phase).max_output_tokens, stated or window, window // 4
+        )
+        self.redact = meter.journal.redact
+        self._images = 0
         self._ceiling = window - self._max_output
         self._used_ids: set[str] = set()
         self._results: list[Block] = []
@@ -71,11 +77,18 @@ class Conversation:
                 self._meter.journal.append(self._meter.phase, Kind.NOTICE, text)
 
     def answer(
-        self, call: Call, output: str, *, error: bool = False, label: bool = False, ran: bool = True
+        self,
+        call: Call,
+        output: str,
+        *,
+        error: bool = False,
+        label: bool = False,
+        ran: bool = True,
+        image: Block | None = None,
     ) -> Event:
         """Records a call's result. With `label`, the model sees the event's id before it."""
         del self.unanswered[call.id]
-        output = clip(output, _OUTPUT_LIMIT) if output.strip() else "[no output]"
+        output = clip(self.redact(output), _OUTPUT_LIMIT) if output.strip() else "[no output]"
         facts = {
             "call": call.id,
             "tool": call.name,
@@ -85,7 +98,9 @@ class Conversation:
         }
         event = self._meter.journal.append(self._meter.phase, Kind.ACTION, output, **facts)
         self.actions.append(event)
-        content = f"[{event.label}]\n{event.text}" if label else event.text
+        text = f"[{event.label}]\n{event.text}" if label else event.text
+        content = [image, {"type": "text", "text": text}] if image else text
+        self._images += image is not None
         self._results.append(
             {"type": "tool_result", "tool_use_id": call.id, "content": content, "is_error": error}
         )
@@ -102,8 +117,9 @@ class Conversation:
         self.turns += 1
         if self._messages:
             self._warn_of_budget()
-            self._append("user", self._results + _texts(self._notes or self._filler()))
-        if not self._messages or self._tokens() > min(self._long, self._ceiling):
+            self._append("user", self._results + self._texts(self._notes or self._filler()))
+        is_long = self._tokens() > min(self._long, self._ceiling)
+        if not self._messages or is_long or self._images > images.MOST_IN_A_CONVERSATION:
             self._begin()
         while True:
             try:
@@ -112,6 +128,11 @@ class Conversation:
                 break
             except TooLong:
                 self._ceiling = int(self._tokens() * 0.8)
+                self._begin()
+            except ModelFailed as error:
+                if type(error) is not ModelFailed or not self._images:
+                    raise
+                self.say(f"The API did not take a picture, so go on without it. {error}")
                 self._begin()
         self._results, self._notes = [], []
         reply, usage = assembly.reply(self._used_ids), assembly.usage
@@ -148,7 +169,7 @@ class Conversation:
             self.abandon(f"[not run: the reply ended with {reply.stop_reason}]")
             self._results = []
             kept = reply.text if reply.stop_reason == "max_tokens" else ""
-            self._append("assistant", _texts([kept or "(No usable reply.)"]))
+            self._append("assistant", self._texts([kept or "(No usable reply.)"]))
             self.say(_SPOILED.get(reply.stop_reason, _EMPTY))
             return replace(reply, calls=[])
         self._append("assistant", reply.blocks)
@@ -164,9 +185,9 @@ class Conversation:
 
     def _begin(self) -> None:
         """Starts the conversation, or a new one from a digest of what was done so far."""
-        self._system = _texts(self._brief.system())
+        self._system = self._texts(self._brief.system())
         self._system[-1]["cache_control"] = _CACHED
-        self._messages, self._measured = [], 0
+        self._messages, self._measured, self._images = [], 0, 0
         self._size = self._unmeasured = _bytes([self._system, self._brief.tools])
         base = self._tokens() + _bytes(self._notes) // _BYTES_PER_TOKEN
         self._long = max(self._settings.model.long_conversation_tokens, 2 * base)
@@ -182,7 +203,7 @@ class Conversation:
         ):
             room //= 2  # A short account that can be paid for.
         if self.turns == 1:
-            self._append("user", _texts([self._brief.opening(room // 2), *self._notes]))
+            self._append("user", self._texts([self._brief.opening(room // 2), *self._notes]))
             return
         opening = self._brief.opening(room // 3)
         account = digest(
@@ -195,12 +216,15 @@ class Conversation:
             "You have been at this for a while. The conversation grew long, so it goes on here. "
             f"These are your actions so far, with their outcomes. Carry on from there.\n\n{account}"
         )
-        self._append("user", _texts([opening, so_far, *self._notes]))
+        self._append("user", self._texts([opening, so_far, *self._notes]))
 
     def _append(self, role: str, content: list[Block]) -> None:
         self._messages.append(message := {"role": role, "content": content})
         self._size += (size := _bytes(message))
         self._unmeasured += size
+
+    def _texts(self, texts: Sequence[str]) -> list[Block]:
+        return [{"type": "text", "text": self.redact(text)} for text in texts if text.strip()]
 
     def _tokens(self) -> int:
         # The size is a floor, because a local server may truncate a prompt and count what is left.
@@ -212,7 +236,7 @@ class Conversation:
             "model": self._meter.model.id,
             "max_tokens": self._max_output,
             "system": self._system,
-            "tools": self._brief.tools,
+            "tools": self.redact.json(list(self._brief.tools)),
             "messages": self._messages,
             "cache_control": _CACHED,
             **({"output_config": {"effort": effort}} if effort else {}),
@@ -225,9 +249,5 @@ class Conversation:
         self.abandon(f"[no result: the {self._meter.phase} ended first]")
 
 
-def _texts(texts: Sequence[str]) -> list[Block]:
-    return [{"type": "text", "text": text} for text in texts if text.strip()]
-
-
 def _bytes(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False).encode())
+    return len(json.dumps(images.by_their_cost(value), ensure_ascii=False).encode())

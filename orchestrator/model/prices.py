@@ -54,7 +54,7 @@ def find_model(model: str, settings: Settings) -> Model:
     stated = settings.models.get(model, ModelFacts())
     given = stated.model_dump(exclude_none=True)
     if stated.input is None or stated.output is None:
-        if model not in _OWN_TABLE and given.keys() <= {"context_window"}:
+        if model not in _OWN_TABLE and given.keys() <= {"context_window", "max_output_tokens"}:
             return _listed(model, stated.context_window)
         stated = _OWN_TABLE.get(model, stated).model_copy(update=given)
     if stated.input is None or stated.output is None:

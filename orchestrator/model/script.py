@@ -47,7 +47,17 @@ class Request:
     @property
     def results(self) -> list[str]:
         """The tool results of the last message."""
-        return self._parts(-1, "tool_result", "content")
+        return [
+            blocks(content)[-1]["text"] for content in self._parts(-1, "tool_result", "content")
+        ]
+
+    @property
+    def images(self) -> list[Json]:
+        """The sources of the pictures in those."""
+        inner = (
+            b for content in self._parts(-1, "tool_result", "content") for b in blocks(content)
+        )
+        return [block["source"] for block in inner if block["type"] == "image"]
 
     def _parts(self, position: int, kind: str, key: str) -> list[str]:
         content = blocks(self.body["messages"][position]["content"])

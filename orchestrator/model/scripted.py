@@ -11,6 +11,7 @@ from typing import Self
 
 from orchestrator.home.settings import ModelFacts, ModelSettings, Settings
 from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.images import by_their_cost
 from orchestrator.model.prices import Usage
 from orchestrator.model.script import Answer, Failure, Request, Script, Turn
 from orchestrator.model.strictness import Json, complaints, fingerprints, sign
@@ -87,7 +88,7 @@ class ScriptedModel:
 
     def _usage(self, body: Json, prefixes: list[str], turn: Turn) -> Usage:
         """Four bytes a token, and a cache that hits only on a prefix that it has seen."""
-        prompt, output = len(json.dumps(body)) // 4, len(repr(turn)) // 4
+        prompt, output = len(json.dumps(by_their_cost(body))) // 4, len(repr(turn)) // 4
         if "cache_control" not in body:
             return Usage(prompt, output)
         read = max(self._cached.get(prefix, 0) for prefix in prefixes)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -35,21 +36,23 @@ class Toolbox:
         self.definitions: list[Block] = []
         self._tools: dict[str, tuple[type[BaseModel], Callable[[Any], str | Output]]] = {}
 
-    def add(self, name: str, shape: type[Shape], run: Callable[[Shape], str | Output]) -> None:
+    def add(
+        self, name: str, shape: type[Shape], run: Callable[[Shape], str | Output], more: str = ""
+    ) -> None:
         """The shape's docstring is what the model reads about the tool."""
         self._tools[name] = (shape, run)
-        schema = shape.model_json_schema()
-        schema.pop("description")
         self.definitions.append(
             {
                 "name": name,
-                "description": fold(inspect.getdoc(shape) or ""),
-                "input_schema": _plain(schema, schema.get("$defs", {})),
+                "description": fold(f"{inspect.getdoc(shape)} {more}")[:5000],
+                "input_schema": _schema(shape),
             }
         )
 
     def serve(self, conversation: Conversation, call: Call) -> Event:
         try:
+            if conversation.redact.json(call.input) != call.input:
+                raise Refused("That holds one of the operator's secrets. Leave it out.")
             result = self._run(call)
         except Refused as refusal:
             return conversation.answer(call, str(refusal), error=True, ran=False)
@@ -89,6 +92,13 @@ class Toolbox:
             elif stalled and left:
                 conversation.say(f"Only tool calls have any effect. When done, call {last_tool}.")
         return f"The model did not call {last_tool} in {count(turns, 'turn')}."
+
+
+@cache
+def _schema(shape: type[BaseModel]) -> Block:
+    schema = shape.model_json_schema()
+    schema.pop("description")
+    return _plain(schema, schema.get("$defs", {}))
 
 
 def _plain(schema: Block, definitions: Block) -> Block:

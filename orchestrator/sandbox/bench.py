@@ -1,8 +1,9 @@
 """The host's end of a sandbox that runs commands and handles files on request."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter
 
@@ -36,6 +37,12 @@ class Collected(BaseModel):
     too_large: bool
 
 
+class Piece(BaseModel):
+    path: str = Field(default="", max_length=4096)
+    kind: Literal["folder", "file", "program", "more", "link", "special", "trouble", "end"]
+    data: str = ""
+
+
 class _Size(BaseModel):
     size: int
 
@@ -54,10 +61,10 @@ class Bench:
         settings: SandboxSettings,
         mounts: Sequence[Mount],
         deadline: Deadline,
+        access: layout.Access = layout.NO_ACCESS,
     ) -> None:
-        mounts = [*mounts, layout.kit(creature.home)]
         script = f"{layout.KIT}/bench.py"
-        self._process = sandbox.start(layout.describe(creature, settings, script, mounts))
+        self._process = layout.start(sandbox, creature, settings, script, mounts, access)
         self._lines = Lines(self._process, deadline, _LINE_LIMIT)
 
     def run(self, command: str, timeout: float) -> CommandResult:
@@ -78,6 +85,21 @@ class Bench:
         return self._ask(
             Collected, _SLACK, "collect", folder=folder, max_files=max_files, max_bytes=max_bytes
         )
+
+    def is_folder(self, path: str) -> bool:
+        return self.run(f"test -d {shlex.quote(path)}", _SLACK).status == 0
+
+    def place(self, top: str, piece: Mapping[str, Any]) -> str:
+        """What went wrong, if anything."""
+        return self._ask(_Trouble, _FILE_WORK, "place", top=top, piece=piece).trouble
+
+    def pieces(self, top: str) -> Iterator[Piece]:
+        while (piece := self._ask(Piece, _FILE_WORK, "next_piece", top=top)).kind != "end":
+            yield piece
+
+    @property
+    def refused_hosts(self) -> list[str]:
+        return self._process.refused_hosts
 
     def _ask(self, shape: type[T], patience: float, do: str, **request: Any) -> T:
         self._lines.send({"do": do, **request}, _SLACK)

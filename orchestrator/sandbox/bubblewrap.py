@@ -17,8 +17,11 @@ from orchestrator.sandbox.accounts import account_files
 from orchestrator.sandbox.protocol import (
     ERRORS_KEPT,
     Bind,
+    CannotProvide,
     Description,
+    Image,
     Limits,
+    Network,
     Progress,
     SandboxUnavailable,
     Scratch,
@@ -29,11 +32,14 @@ from orchestrator.text import brief
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _PUBLIC_ETC = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/os-release")
 _TOOLS = "/opt/torpor/bin"
+_WORKING: set[str | None] = set()
+"""A probe takes as long as a short wake, so a process makes it once."""
 
 
 class BubblewrapSandbox:
     name = engine = "bubblewrap"
     image = "none: bubblewrap uses this machine's programs"
+    socket: Path | None = None
     caveat = (
         "bubblewrap has no cgroup limits: memory is limited for each process and not in total, "
         "and CPU use is not limited. The creature sees this machine's programs, read-only."
@@ -45,7 +51,9 @@ class BubblewrapSandbox:
         self._cache = cache
 
     def prepare(self, progress: Progress) -> None:
-        if not shutil.which("bwrap"):
+        if (found := shutil.which("bwrap")) in _WORKING:
+            return
+        if not found:
             packages.install(["bubblewrap"], "to run sandboxes without Docker", progress)
         probe = self.start(Description(["python3", "-I", "-c", ""], Limits(256, 1, 64, 8)))
         if probe.stop(grace=30) != 0:
@@ -53,8 +61,22 @@ class BubblewrapSandbox:
                 f"bubblewrap cannot run here ({brief(probe.errors.decode(errors='replace'), 200)})."
                 " It needs version 0.8 or later and unprivileged user namespaces."
             )
+        _WORKING.add(shutil.which("bwrap"))
+
+    def provide(self, image: Image, network: Network) -> None:
+        # Its only other network is the host's own, with every service on loopback.
+        if network.mode != "none":
+            raise CannotProvide(
+                f"bubblewrap cannot enforce the network mode {network.mode}. Use Docker, or none."
+            )
+        if image != Image():
+            raise CannotProvide(
+                "bubblewrap uses this machine's programs, so it has no packages, browser or image "
+                "of its own. Use Docker, or unset those."
+            )
 
     def start(self, description: Description) -> "Namespace":
+        self.provide(description.image, description.network)
         user, group = workspace_owner()
         python, python_binds = _interpreter()
         binds = [mount for mount in description.mounts if isinstance(mount, Bind)]
@@ -141,6 +163,7 @@ def _drop_root(
 class Namespace:
     def __init__(self, command: list[str]) -> None:
         self.errors = b""
+        self.refused_hosts: list[str] = []
         try:
             # No environment: the sandbox can read that of its first process, which is bubblewrap.
             self._process = subprocess.Popen(

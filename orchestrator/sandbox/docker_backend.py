@@ -1,60 +1,38 @@
-"""Sandboxes as Docker containers, spoken to over one attached socket."""
+"""Sandboxes as Docker containers."""
 
-import os
-import socket
-import struct
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+import secrets
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import docker
 from docker.context.api import ContextAPI
-from docker.context.config import get_current_context_name
-from docker.errors import APIError, DockerException, NotFound
+from docker.errors import APIError, NotFound
 from docker.types import LogConfig, Mount
-from requests import RequestException
 
 from orchestrator.clock import uninterrupted
 from orchestrator.home.disk import lock, make_folder
 from orchestrator.sandbox.accounts import account_files
+from orchestrator.sandbox.container import Container, chosen_context, engine, remove_container
 from orchestrator.sandbox.images import has_image, image_tag, make_image
 from orchestrator.sandbox.protocol import (
-    ERRORS_KEPT,
     Bind,
+    CannotProvide,
     Description,
+    Image,
+    Limits,
+    Network,
+    Process,
     Progress,
     SandboxUnavailable,
     Scratch,
     workspace_owner,
 )
-from orchestrator.text import brief
+from orchestrator.sandbox.proxied import WAY_OUT, Proxied, open_proxy, proxy_script
 
-_FRAME = struct.Struct(">BxxxL")
-_STDOUT = 1
-_CONFLICT = 409
-
-
-def chosen_context() -> str | None:
-    """The Docker context that locates the engine, unless that is the default or DOCKER_HOST."""
-    name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
-    return None if os.environ.get("DOCKER_HOST") or name in ("", "default") else name
-
-
-@contextmanager
-def _engine(doing: str) -> Iterator[None]:
-    try:
-        yield
-    except APIError as error:
-        reason = brief(str(error.explanation or error), 300)
-        raise SandboxUnavailable(f"Docker could not {doing}: {reason}") from error
-    except (DockerException, RequestException) as error:
-        denied = "PermissionError" in str(error)
-        where = f"the context {name}" if (name := chosen_context()) else "DOCKER_HOST"
-        cure = "Join the docker group" if denied else f"Start Docker, or check {where}"
-        problem = "refuses this user" if denied else "is not reachable"
-        raise SandboxUnavailable(f"The Docker engine {problem}. {cure}, and try again.") from error
+_PROXY_LIMITS = Limits(memory_mb=256, cpus=1, processes=512, tmp_mb=8)
 
 
 class DockerSandbox:
@@ -69,7 +47,7 @@ class DockerSandbox:
             raise SandboxUnavailable(
                 f"There is no Docker context named {context}. `docker context ls` lists them."
             )
-        with _engine("answer"):
+        with engine("answer"):
             self.client = docker.from_env().api
             about = self.client.info()
         self._cpus = about["NCPU"]
@@ -85,21 +63,91 @@ class DockerSandbox:
             self.caveat = "This engine cannot limit memory or CPU. It needs cgroup v2 delegation."
         self._user = (0, 0) if rootless else workspace_owner()
         self.image = image_tag()
+        self._images = {Image(): self.image}
+        self._progress: Progress = lambda _: None
+        adapter = self.client.get_adapter(self.client.base_url)
+        self.socket = Path(path) if (path := getattr(adapter, "socket_path", None)) else None
 
     def prepare(self, progress: Progress) -> None:
-        with _engine("make the sandbox image"):
-            if has_image(self.client, self.image):
-                return
-            make_folder(self._cache)
-            with lock(self._cache / "image.lock"):
-                if not has_image(self.client, self.image):
-                    make_image(self.client, self.image, progress)
+        self._progress = progress
+        self._make(())
 
-    def start(self, description: Description) -> "Container":
-        with _engine("start a sandbox"), uninterrupted():
+    def provide(self, image: Image, network: Network) -> None:
+        if image in self._images:
+            return
+        if image.name and image.packages:
+            raise CannotProvide(
+                "An image of your own takes no packages and no browser. Build them in."
+            )
+        try:
+            self._images[image] = (
+                self._own(image.name) if image.name else self._make(image.packages)
+            )
+        except SandboxUnavailable as error:
+            self.require_running()
+            raise CannotProvide(f"Cannot get the creature's image. {error}") from None
+
+    def _make(self, packages: tuple[str, ...]) -> str:
+        tag = image_tag(packages)
+        with engine("make the sandbox image"):
+            if not has_image(self.client, tag):
+                make_folder(self._cache)
+                with lock(self._cache / "image.lock"):
+                    if not has_image(self.client, tag):
+                        make_image(self.client, tag, self._progress, extra=packages)
+        return tag
+
+    def _own(self, name: str) -> str:
+        with engine(f"find the image {name}"):
+            try:
+                about = self.client.inspect_image(name)  # type: ignore[no-untyped-call]
+            except NotFound:
+                raise SandboxUnavailable(
+                    f"The engine has no image {name}. Pull or build it."
+                ) from None
+        return str(about["Id"])
+
+    def start(self, description: Description) -> Process:
+        self.provide(description.image, description.network)
+        if description.network.mode != "allowlist":
+            return self._start(description)
+        # A volume, because a socket in a folder of the host's does not cross into every engine.
+        name, (script, mount) = f"torpor-{secrets.token_hex(8)}", proxy_script(self._cache)
+        volume = [Mount(WAY_OUT, name)]
+        options = {
+            "type": "tmpfs",
+            "device": "tmpfs",
+            "o": "size=64k,uid={},gid={}".format(*self._user),
+        }
+        with ExitStack() as undo:
+            with engine("make a volume"), uninterrupted():
+                self.client.create_volume(
+                    name, driver_opts=options, labels=dict(description.labels)
+                )
+                undo.callback(self._remove_volume, name)
+            outward = Description(
+                [*script, "serve"],
+                _PROXY_LIMITS,
+                [mount],
+                labels=description.labels,
+                network=Network("open"),
+            )
+            undo.callback((proxy := self._start(outward, volume)).stop)
+            open_proxy(proxy, description.network.hosts)
+            command, mounts = [*script, "relay", *description.command], [*description.mounts, mount]
+            inner = self._start(
+                replace(description, command=command, mounts=mounts),
+                [Mount(WAY_OUT, name, read_only=True)],
+            )
+            return Proxied(inner, proxy, undo.pop_all().close)
+
+    def _start(self, description: Description, volumes: Sequence[Mount] = ()) -> Container:
+        with engine("start a sandbox"), uninterrupted():
             created = self.client.create_container(
-                self.image,
+                self._images[description.image],
                 list(description.command),
+                entrypoint=[""],  # An image of the operator's may have one.
+                healthcheck={"test": ["NONE"]},
                 hostname="sandbox",
                 user="{}:{}".format(*self._user),
                 working_dir=description.workdir,
@@ -109,19 +157,23 @@ class DockerSandbox:
                 # Together these close the input when the host dies, which ends the container.
                 stdin_open=True,
                 detach=False,
-                host_config=self._confinement(description),
+                host_config=self._confinement(description, volumes),
             )
             try:
                 return Container(self.client, created["Id"])
             except BaseException:
-                _remove(self.client, created["Id"])
+                remove_container(self.client, created["Id"])
                 raise
 
-    def _confinement(self, description: Description) -> Any:
+    def _confinement(self, description: Description, volumes: Sequence[Mount]) -> Any:
         limits = description.limits
         scratch = [mount for mount in description.mounts if isinstance(mount, Scratch)]
         binds = [mount for mount in description.mounts if isinstance(mount, Bind)]
-        binds += account_files(self._cache, *self._user)
+        accounts = account_files(self._cache, *self._user)
+        is_online = (
+            description.network.mode == "open"
+        )  # Then the engine's own hosts file is needed.
+        binds += [bind for bind in accounts if not (is_online and bind.target == "/etc/hosts")]
         # Scratch folders live in memory, and must not eat what the processes were promised.
         memory = f"{limits.memory_mb + sum(mount.size_mb for mount in scratch)}m"
         options = "rw,exec,nosuid,nodev,uid={},gid={}".format(*self._user)
@@ -129,7 +181,7 @@ class DockerSandbox:
             auto_remove=True,
             init=True,
             read_only=True,
-            network_mode="none",
+            network_mode="bridge" if description.network.mode == "open" else "none",
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
             mem_limit=memory,
@@ -137,24 +189,26 @@ class DockerSandbox:
             nano_cpus=int(min(limits.cpus, self._cpus) * 1e9) if self._limits_work else None,
             pids_limit=limits.processes,
             log_config=LogConfig(type="none"),
-            **self._binds(binds),
+            **self._binds(binds, volumes),
             tmpfs={
                 mount.target: f"{options},mode=755,size={mount.size_mb}m"
                 for mount in (Scratch("/tmp", limits.tmp_mb), *scratch)
             },
         )
 
-    def _binds(self, binds: list[Bind]) -> dict[str, Any]:
-        if (
-            self._selinux
-        ):  # Only this older form can relabel a folder so that containers may read it.
-            return {
-                "binds": [f"{b.source}:{b.target}:{'rw' if b.writable else 'ro'},z" for b in binds]
-            }
-        return {"mounts": [Mount(b.target, str(b.source), "bind", not b.writable) for b in binds]}
+    def _binds(self, binds: list[Bind], volumes: Sequence[Mount]) -> dict[str, Any]:
+        # Only the older form can relabel a folder, and the operator's own must not be relabelled.
+        ours = [b for b in binds if self._selinux and b.source.is_relative_to(self._cache.parent)]
+        others = (
+            Mount(b.target, str(b.source), "bind", not b.writable) for b in binds if b not in ours
+        )
+        return {
+            "binds": [f"{b.source}:{b.target}:{'rw' if b.writable else 'ro'},z" for b in ours],
+            "mounts": [*others, *volumes],
+        }
 
     def require_running(self) -> None:
-        with _engine("answer"):
+        with engine("answer"):
             self.client.close()  # An engine on its way down still serves its open connections.
             self.client.version()
 
@@ -163,92 +217,25 @@ class DockerSandbox:
 
     def remove(self, labels: Mapping[str, str]) -> None:
         for container in self._containers(labels):
-            with _engine("remove a leftover sandbox"):
-                _remove(self.client, container["Id"])
+            with engine("remove a leftover sandbox"):
+                remove_container(self.client, container["Id"])
+        with engine("list the volumes"):
+            left = self.client.volumes(_filter(labels))["Volumes"]
+        for volume in left or ():
+            self._remove_volume(volume["Name"])
+
+    def _remove_volume(self, name: str) -> None:
+        # One that a dying container still holds is removed at the next wake.
+        with engine("remove a volume"), suppress(APIError):
+            self.client.remove_volume(name)
 
     def _containers(self, labels: Mapping[str, str]) -> list[dict[str, Any]]:
-        wanted = {"label": [f"{key}={value}" for key, value in labels.items()]}
-        with _engine("list the sandboxes"):
-            return list(self.client.containers(all=True, filters=wanted))
+        with engine("list the sandboxes"):
+            return list(self.client.containers(all=True, filters=_filter(labels)))
 
     def close(self) -> None:
         self.client.close()
 
 
-def _remove(client: docker.APIClient, container: str) -> None:
-    try:
-        client.remove_container(container, force=True)
-    except APIError as error:
-        if not isinstance(error, NotFound) and error.status_code != _CONFLICT:  # Already going.
-            raise
-
-
-class Container:
-    def __init__(self, client: docker.APIClient, container: str) -> None:
-        self.id = container
-        self.errors = b""
-        self._client = client
-        self._status: int | None = None
-        self._buffer = bytearray()
-        # Attached before the start, so that no output can be missed.
-        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-        self._attachment: Any = client.attach_socket(container, streams)
-        self._socket: socket.socket = getattr(self._attachment, "_sock", self._attachment)
-        # Asked before the start too, because the container's status is removed along with it.
-        address = f"{client.base_url}/v{client.api_version}/containers/{container}/wait"
-        self._ending = client.post(
-            address, params={"condition": "removed"}, stream=True, timeout=60
-        )
-        client.start(container)
-
-    def send(self, data: bytes, timeout: float) -> None:
-        self._socket.settimeout(timeout)
-        try:
-            self._socket.sendall(data)
-        except ConnectionError as error:
-            raise BrokenPipeError from error
-
-    def receive(self, timeout: float) -> bytes:
-        end = time.monotonic() + timeout
-        while True:
-            if output := self._unframe():
-                return output
-            if (left := end - time.monotonic()) <= 0:
-                raise TimeoutError
-            self._socket.settimeout(left)
-            try:
-                data = self._socket.recv(1 << 16)
-            except ConnectionError:
-                data = b""
-            if not data:
-                return b""
-            self._buffer += data
-
-    def _unframe(self) -> bytes:
-        output = b""
-        while len(self._buffer) >= _FRAME.size:
-            stream, size = _FRAME.unpack_from(self._buffer)
-            if len(self._buffer) < (end := _FRAME.size + size):
-                break
-            payload = bytes(self._buffer[_FRAME.size : end])
-            del self._buffer[:end]
-            if stream == _STDOUT:
-                output += payload
-            else:
-                self.errors = (self.errors + payload)[-ERRORS_KEPT:]
-        return output
-
-    def stop(self, grace: float = 0) -> int:
-        if self._status is None:
-            with suppress(TimeoutError):
-                end = time.monotonic() + grace
-                while self.receive(end - time.monotonic()):
-                    pass
-            # Closed first: the engine cannot remove a container whose output nobody reads.
-            self._attachment._response.close()
-            self._socket.close()
-            with _engine("stop a sandbox"), self._ending:
-                with suppress(APIError):  # It has ended by itself.
-                    self._client.kill(self.id)
-                self._status = int(self._ending.json()["StatusCode"])
-        return self._status
+def _filter(labels: Mapping[str, str]) -> dict[str, Any]:
+    return {"label": [f"{key}={value}" for key, value in labels.items()]}

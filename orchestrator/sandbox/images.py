@@ -1,4 +1,4 @@
-"""Makes the one Docker image: from the Dockerfile, or with mmdebstrap where that fails."""
+"""Makes a Docker image: from the Dockerfile, or with mmdebstrap where that fails."""
 
 import hashlib
 import os
@@ -26,8 +26,9 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 
-def image_tag() -> str:
+def image_tag(extra: tuple[str, ...] = ()) -> str:
     inputs = b"\0".join((IMAGES / name).read_bytes() for name in ("Dockerfile", "packages.txt"))
+    inputs += " ".join(extra).encode()
     return f"torpor:{hashlib.sha256(inputs).hexdigest()[:12]}"
 
 
@@ -35,7 +36,9 @@ def has_image(client: APIClient, tag: str) -> bool:
     return bool(client.images(tag, quiet=True))
 
 
-def make_image(client: APIClient, tag: str, progress: Progress, base: str = BASE) -> None:
+def make_image(
+    client: APIClient, tag: str, progress: Progress, base: str = BASE, extra: tuple[str, ...] = ()
+) -> None:
     source = os.environ.get("TORPOR_IMAGE_SOURCE") or "auto"
     if source not in ("auto", "registry", "bootstrap"):
         raise TorporError(f"TORPOR_IMAGE_SOURCE is {source!r}. Use auto, registry or bootstrap.")
@@ -44,12 +47,12 @@ def make_image(client: APIClient, tag: str, progress: Progress, base: str = BASE
             progress(f"Fetching {base}")
             if failure := _pull(client, base):
                 raise SandboxUnavailable(f"Cannot fetch {base}: {failure}")
-            return _build(client, tag, base, progress)
+            return _build(client, tag, base, progress, extra)
         except SandboxUnavailable as error:
             if source == "registry" or sys.platform != "linux":
                 raise
             progress(brief(str(error), 200))
-    return _bootstrap(client, tag, progress)
+    return _bootstrap(client, tag, progress, extra)
 
 
 def _pull(client: APIClient, base: str) -> str | None:
@@ -63,11 +66,18 @@ def _pull(client: APIClient, base: str) -> str | None:
     return brief(errors[0], 300) if errors else None
 
 
-def _build(client: APIClient, tag: str, base: str, progress: Progress) -> None:
+def _build(
+    client: APIClient, tag: str, base: str, progress: Progress, extra: tuple[str, ...]
+) -> None:
     progress("Building the sandbox image (once, about a minute)")
     recent: deque[str] = deque(maxlen=3)
     for news in client.build(
-        path=str(IMAGES), tag=tag, buildargs={"BASE": base}, forcerm=True, rm=True, decode=True
+        path=str(IMAGES),
+        tag=tag,
+        buildargs={"BASE": base, "EXTRA": " ".join(extra)},
+        forcerm=True,
+        rm=True,
+        decode=True,
     ):
         if "error" in news:
             said = brief(" ".join([*recent, news["error"]]), 400)
@@ -78,7 +88,7 @@ def _build(client: APIClient, tag: str, base: str, progress: Progress) -> None:
             progress(f"  {brief(line, 70)}")
 
 
-def _bootstrap(client: APIClient, tag: str, progress: Progress) -> None:
+def _bootstrap(client: APIClient, tag: str, progress: Progress, extra: tuple[str, ...]) -> None:
     present = {
         "mmdebstrap": shutil.which("mmdebstrap"),
         "debian-archive-keyring": _KEYRING.exists() or not shutil.which("apt-get"),
@@ -87,7 +97,7 @@ def _bootstrap(client: APIClient, tag: str, progress: Progress) -> None:
     if missing := [name for name, found in present.items() if not found]:
         packages.install(missing, "to make the sandbox image without a registry", progress)
     progress("Making the sandbox image with mmdebstrap (once, a minute or two)")
-    included = ",".join((IMAGES / "packages.txt").read_text().split())
+    included = ",".join([*(IMAGES / "packages.txt").read_text().split(), *extra])
     command = [
         "mmdebstrap",
         "--variant=minbase",
@@ -99,15 +109,17 @@ def _bootstrap(client: APIClient, tag: str, progress: Progress) -> None:
     ]
     with tempfile.TemporaryFile() as archive:
         recent: deque[str] = deque(maxlen=4)
+        causes: list[str] = []
         with subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=archive, stderr=subprocess.PIPE
         ) as job:
             for raw in job.stderr or ():
                 recent.append(line := raw.decode(errors="replace").strip())
+                causes += [line] * line.startswith("E: ")
                 if line.startswith(("I: downloading", "I: installing", "I: creating")):
                     progress(f"  {line[3:].rstrip('.')}")
         if job.returncode != 0:
-            raise SandboxUnavailable(f"mmdebstrap failed: {brief(' '.join(recent), 400)}")
+            raise SandboxUnavailable(f"mmdebstrap failed: {brief(' '.join(causes or recent), 400)}")
         progress("  importing into Docker")
         archive.seek(0)
         repository, version = tag.split(":")

@@ -1,14 +1,26 @@
 """What a creature's sandboxes look like from inside, whichever phase they serve."""
 
-import hashlib
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator import bundled
 from orchestrator.home.disk import write_folder
 from orchestrator.home.paths import Creature, Home
 from orchestrator.home.settings import SandboxSettings
-from orchestrator.sandbox.protocol import Bind, Description, Limits, Mount
+from orchestrator.sandbox.protocol import (
+    Bind,
+    Description,
+    Image,
+    Limits,
+    Mount,
+    Network,
+    Process,
+    Sandbox,
+)
+from orchestrator.text import digest_of
 
 WORKSPACE = "/creature/workspace"
 MEMORY = "/creature/.self"
@@ -17,6 +29,49 @@ KIT = "/opt/torpor/kit"
 HOME_LABEL, CREATURE_LABEL = "torpor.home", "torpor.creature"
 _HOME = f"{WORKSPACE}/.home"
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+_BROWSER = ("chromium", "chromium-driver", "fonts-liberation")
+_KIT = ("bench", "pieces", "with_secrets", "terminal", "browse")
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a wake has and a dream lacks."""
+
+    network: Network = field(default_factory=Network)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Secrets."""
+
+
+NO_ACCESS = Access()
+
+
+def start(
+    sandbox: Sandbox,
+    creature: Creature,
+    settings: SandboxSettings,
+    script: str,
+    mounts: Sequence[Mount],
+    access: Access = NO_ACCESS,
+) -> Process:
+    wanted = describe(creature, settings, script, [*mounts, kit(creature.home)])
+    first = ["python3", "-I", f"{KIT}/with_secrets.py"] if access.variables else []
+    process = sandbox.start(
+        replace(wanted, command=[*first, *wanted.command], network=access.network)
+    )
+    if access.variables:
+        with suppress(BrokenPipeError, TimeoutError):  # Whoever reads from it will see it fail.
+            process.send(json.dumps(access.variables).encode() + b"\n", 30)
+    return process
+
+
+def image(settings: SandboxSettings) -> Image:
+    packages = {*settings.packages, *(_BROWSER if settings.browser else ())}
+    return Image(tuple(sorted(packages)), settings.image)
+
+
+def plain(settings: SandboxSettings) -> SandboxSettings:
+    """For work on files, which must not depend on an image that may be broken."""
+    return settings.model_copy(update={"packages": [], "browser": False, "image": None})
 
 
 def labels(creature: Creature) -> dict[str, str]:
@@ -37,11 +92,13 @@ def describe(
             "USER": "creature",
             "PATH": f"{_SYSTEM_PATH}:{_HOME}/.local/bin",
             "LANG": "C.UTF-8",
+            "PIP_BREAK_SYSTEM_PACKAGES": "1",  # The system is read-only, so pip installs in $HOME.
             "GIT_AUTHOR_NAME": creature.name,
             "GIT_COMMITTER_NAME": creature.name,
             "EMAIL": f"{creature.name}@torpor.invalid",
         },
         labels=labels(creature),
+        image=image(settings),
     )
 
 
@@ -54,7 +111,10 @@ def workspace(creature: Creature, target: str = WORKSPACE, *, writable: bool = F
 
 def kit(home: Home) -> Bind:
     """Torpor's own tools for use inside, copied to where every engine can mount them."""
-    sources = [bundled.GENOME / "shell.py", Path(__file__).parent / "inside" / "bench.py"]
+    sources = [
+        bundled.GENOME / "shell.py",
+        *(Path(__file__).parent / f"inside/{n}.py" for n in _KIT),
+    ]
     files = {path.name: path.read_bytes() for path in sources}
-    version = hashlib.sha256(b"\0".join(files.values())).hexdigest()[:12]
+    version = digest_of(b"\0".join(files.values()))
     return Bind(write_folder(home.cache / f"kit-{version}", files), KIT)

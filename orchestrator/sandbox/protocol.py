@@ -18,6 +18,10 @@ class SandboxUnavailable(TorporError):
     """The back end cannot run anything. Never the fault of what was to be run."""
 
 
+class CannotProvide(TorporError):
+    """The settings ask for what this back end cannot give, or must not. Waiting will not help."""
+
+
 @dataclass(frozen=True)
 class Bind:
     """A folder of the host's, seen inside."""
@@ -47,8 +51,23 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Network:
+    mode: str = "none"
+    """Or `allowlist`, or `open`."""
+    hosts: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Image:
+    """Torpor's own with more packages, or another by name."""
+
+    packages: tuple[str, ...] = ()
+    name: str | None = None
+
+
+@dataclass(frozen=True)
 class Description:
-    """A process with no network, no privileges, and nothing writable but /tmp and its mounts."""
+    """A process with no privileges, and nothing writable but /tmp and its mounts."""
 
     command: Sequence[str]
     limits: Limits
@@ -56,10 +75,14 @@ class Description:
     workdir: str = "/"
     environment: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
+    network: Network = Network()
+    image: Image = Image()
 
 
 class Process(Protocol):
     errors: bytes
+    refused_hosts: list[str]
+    """What its allowlist kept it from. Known once it has stopped."""
 
     def send(self, data: bytes, timeout: float) -> None:
         """Raises TimeoutError if the process does not read, or BrokenPipeError if it has ended."""
@@ -78,9 +101,14 @@ class Sandbox(Protocol):
     """What runs the sandboxes and what is in them, for the operator to read."""
     caveat: str
     """What this back end cannot enforce, for the operator to read."""
+    socket: Path | None
+    """Where the engine listens on this machine."""
 
     def prepare(self, progress: Progress) -> None:
         """Does whatever `start` needs done first. Quick when there is nothing to do."""
+
+    def provide(self, image: Image, network: Network) -> None:
+        """Makes the image if need be. Raises CannotProvide, and never gives less than was asked."""
 
     def start(self, description: Description) -> Process: ...
 

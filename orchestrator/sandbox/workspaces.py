@@ -44,7 +44,7 @@ def _inside(
     mounts: list[Mount],
     work: Callable[[Bench], str],
 ) -> str:
-    with Bench(sandbox, creature, limits, mounts, Deadline(3600)) as bench:
+    with Bench(sandbox, creature, layout.plain(limits), mounts, Deadline(3600)) as bench:
         try:
             return work(bench)
         except LineFault as fault:

@@ -2,21 +2,24 @@
 
 from typing import Any
 
-from orchestrator.home import inbox
+from orchestrator.errors import Refused
+from orchestrator.home import inbox, tidings
 from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.space import free_mb, require_space
 from orchestrator.host import Host
 from orchestrator.memory import render
 from orchestrator.model.conversation import Brief, Conversation
+from orchestrator.model.images import image_block
 from orchestrator.model.meter import Meter
 from orchestrator.model.reply import Call
 from orchestrator.sandbox.lines import LineFault, Lines
 from orchestrator.sandbox.protocol import Process
-from orchestrator.text import brief, count
+from orchestrator.text import brief, count, digest_of
 from orchestrator.waking import protocol
 from orchestrator.waking.ending import Ending, Outcome
 from orchestrator.waking.greeting import greeting, local_time
 from orchestrator.waking.loops import Loops
+from orchestrator.waking.surroundings import surroundings
 from orchestrator.waking.tools import host_tools
 
 _SPARE_TURNS = 20
@@ -70,9 +73,8 @@ class Channel:
                     return Ending(Outcome.LOOP, f"It repeated {repeats} in a row to no effect.")
                 case protocol.Ask(text=text):
                     self._ask(conversation, text)
-                case protocol.Result(id=call_id, output=output, error=error):
-                    call = _waiting(conversation, call_id)
-                    self._loops.see(conversation.answer(call, output, error=error))
+                case protocol.Result() as result:
+                    self._loops.see(_answer(conversation, result))
                 case protocol.Delegate(id=call_id):
                     done = self._tools.serve(conversation, _waiting(conversation, call_id))
                     self._loops.see(done)
@@ -91,10 +93,12 @@ class Channel:
             raise WorkspaceGrew
 
     def _open(self, message: protocol.Open) -> Conversation:
+        about = surroundings(self._records, self._host.extra_mounts())
+
         def system() -> list[str]:
             memory = self._records.memory.read()
             messages = self._records.open_messages(memory, self._delivered)
-            return [message.system, self._records.prompt(memory, messages)]
+            return [message.system, about, self._records.prompt(memory, messages)]
 
         tools = [tool.model_dump() for tool in message.tools]
         opening = Brief(system, tools, lambda _room: self._opening)
@@ -113,12 +117,17 @@ class Channel:
         messages = list(journal.since(self._delivered, Kind.MESSAGE))
         for message in messages:
             conversation.say(render.message(message), record=False)
+        news = tidings.unheard(journal)
+        for event in news:
+            conversation.say(tidings.announcement(event), record=False)
         # A message counts as delivered only once the model has answered a request that held it.
         reply = conversation.ask()
         if messages:
             self._delivered = messages[-1].id
             labels = [message.label for message in messages]
             journal.append(Phase.WAKE, Kind.DELIVERED, through=self._delivered, messages=labels)
+        for event in news:
+            tidings.note_heard(journal, event)
         self._send(
             {
                 "type": "reply",
@@ -134,6 +143,19 @@ class Channel:
         self._lines.send({"v": protocol.VERSION, **message}, self._limits.silence_seconds)
 
 
+def _answer(conversation: Conversation, result: protocol.Result) -> Event:
+    call, output = _waiting(conversation, result.id), result.output
+    if not result.image:
+        return conversation.answer(call, output, error=result.error)
+    try:
+        image = image_block(result.image)
+    except Refused as refusal:
+        return conversation.answer(call, str(refusal), error=True)
+    # Without its hash, looking at a picture that has changed would count as a repeat.
+    caption = f"{output} [picture {digest_of(result.image)}]"
+    return conversation.answer(call, caption, error=result.error, image=image)
+
+
 def _waiting(conversation: Conversation, call_id: str) -> Call:
     if call_id not in conversation.unanswered:
         raise LineFault(f"answered {brief(call_id, 40)!r}, which is no call that awaits a result")
@@ -144,4 +166,4 @@ def _slept(sleep: protocol.Sleep) -> Ending:
     if sleep.forced:
         detail = f"The genome ended it, because {brief(sleep.forced, 200)}."
         return Ending(Outcome.FORCED, detail, sleep.seconds, sleep.summary)
-    return Ending(Outcome.SLEPT, "", sleep.seconds, sleep.summary, sleep.idle)
+    return Ending(Outcome.SLEPT, "", sleep.seconds, sleep.summary, sleep.idle, watch=sleep.watch)

@@ -13,6 +13,7 @@ from orchestrator.memory.entries import BRIEFING_LIMIT
 from orchestrator.memory.files import tidy
 from orchestrator.memory.secrets import redact
 from orchestrator.text import clip
+from orchestrator.waking.protocol import Watch
 
 NO_RESULT = "[no result: the wake ended first]"
 
@@ -50,6 +51,7 @@ class Ending:
     idle: bool = False
     error: TorporError | None = None
     """What keeps further wakes from working, if anything does."""
+    watch: Watch | None = None
 
 
 def record_ending(records: Records, started: Event, ending: Ending) -> Event:
@@ -60,7 +62,9 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event:
     cost = 0.0
     for event in journal.since(started.id):
         cost += event.data.get("cost_usd", 0)
-        messages += event.kind == Kind.DELIVERED
+        messages += event.kind == Kind.DELIVERED or (
+            event.kind == Kind.HEARD and "sender" in event.data
+        )
         if event.kind == Kind.REPLY:
             waiting |= {call["id"]: call for call in event.data["calls"]}
         elif event.kind == Kind.ACTION:
@@ -73,7 +77,7 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event:
         facts = {"call": call_id, "tool": call["name"], "input": call["input"]}
         journal.append(Phase.WAKE, Kind.ACTION, text, **facts, error=True, ran=False)
 
-    summary = tidy(redact(clip(ending.summary, BRIEFING_LIMIT - 50)))
+    summary = tidy(redact(clip(journal.redact(ending.summary), BRIEFING_LIMIT - 50)))
     if summary:
         with records.memory.change(Author.CREATURE, "Leave a parting note") as change:
             if change.memory.briefing.note != summary:
@@ -87,6 +91,9 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event:
         fruitless = 0
     wait = backoff(fruitless, bounds) if ending.outcome not in _NOT_ITS_FAULT else 0
     seconds = min(max(asked, wait, bounds.min_seconds), bounds.max_seconds)
+    watch, forked = ending.watch and ending.watch.model_dump(), journal.last(Kind.FORKED)
+    if ending.outcome != Outcome.SLEPT and previous and not (forked and forked.id > previous.id):
+        watch = previous.data["watch"]  # It had no chance to name it again.
     return journal.append(
         Phase.WAKE,
         Kind.WAKE_ENDED,
@@ -102,6 +109,7 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event:
         fruitless=fruitless,
         backed_off=wait > asked,
         cost_usd=cost,
+        watch=watch,
     )
 
 

@@ -9,6 +9,9 @@ from orchestrator.memory import render
 from orchestrator.model.digest import digest
 from orchestrator.text import span
 from orchestrator.waking.ending import Outcome
+from orchestrator.waking.protocol import Watch
+from orchestrator.waking.services import services
+from orchestrator.waking.watching import failures
 
 _DIGEST_ROOM = 4000
 
@@ -31,6 +34,13 @@ def why_awake(records: Records, cause: str) -> str:
         parts.append(f"You slept for {span(max(slept, 0))}.")
         if last.data["backed_off"]:
             parts.append("That was longer than you asked, because your last wakes did nothing.")
+        if last.data["watch"] and not (forked and forked.id > last.id):
+            watch = Watch(**last.data["watch"])
+            failing = f" Its last {n} looks failed." if (n := failures(records, watch)) else ""
+            parts.append(
+                f"You were watching `{watch.target}` every {watch.every:g} seconds.{failing} "
+                "To go on, give that watch to `sleep` again."
+            )
         if last.data["outcome"] != Outcome.SLEPT:
             parts.append(f"Your last wake was cut short. {last.text}")
     return " ".join(parts)
@@ -47,6 +57,7 @@ def greeting(records: Records, started: Event, tools: list[dict[str, Any]]) -> d
         "briefing": _briefing(records),
         "budget_left_usd": records.budget.left(Phase.WAKE),
         "tools": tools,
+        "services": services(records),
         "limits": {
             "check_every": limits.check_every,
             "warn_at": limits.warn_at,

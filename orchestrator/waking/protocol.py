@@ -3,7 +3,15 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator
+from pydantic import (
+    Base64Bytes,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 VERSION = 1
 LINE_LIMIT = 1_000_000
@@ -53,11 +61,29 @@ class Result(_Message):
     id: str
     output: str
     error: bool = False
+    image: Base64Bytes | None = None
 
 
 class Delegate(_Message):
     type: Literal["delegate"]
     id: str
+
+
+class Watch(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True)
+    every: float = Field(ge=0, le=10**8)
+    command: str = Field(default="", max_length=2000)
+    url: str = Field(default="", max_length=2000)
+
+    @property
+    def target(self) -> str:
+        return self.command or self.url
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> "Watch":
+        if bool(self.command) == bool(self.url):
+            raise ValueError("must have either a command or a url")
+        return self
 
 
 class Sleep(_Message):
@@ -66,6 +92,7 @@ class Sleep(_Message):
     summary: str = ""
     idle: bool = False
     forced: str = Field(default="", max_length=500)
+    watch: Watch | None = None
 
 
 Message = Open | Ask | Result | Delegate | Sleep

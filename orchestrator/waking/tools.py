@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
 from orchestrator.errors import Refused
+from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.host import Records
 from orchestrator.memory import logs, requests
@@ -17,15 +19,22 @@ from orchestrator.memory.recall import as_text
 from orchestrator.memory.secrets import refuse_secrets
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.text import clip
+from orchestrator.waking import mail, services
 
 Request = TypeVar("Request")
 
 
 class Notify(BaseModel):
     """Send your operator a report that should not wait: a result they asked for, or something
-    that blocks you. It may reach their phone, and you have only a few a day."""
+    that they must know. It may reach their phone, and you have only a few a day."""
 
     text: requests.Text = Field(max_length=2000)
+
+
+class Ask(BaseModel):
+    """Ask your operator something that only they can decide. It replaces your last question."""
+
+    question: requests.Text = Field(max_length=1000)
 
 
 def host_tools(records: Records) -> Toolbox:
@@ -53,7 +62,7 @@ def host_tools(records: Records) -> Toolbox:
         return "Your next dream will weigh this."  # It reads the call in the journal.
 
     def load_skill(request: requests.LoadSkill) -> str:
-        memory = records.memory.read()
+        memory = records.with_bundled_skills(records.memory.read())
         skill = memory.skill(request.name) or memory.skills.get(request.name.strip("[]"))
         if skill is None:
             names = ", ".join(known.name for known in memory.skills.values()) or "none"
@@ -68,17 +77,26 @@ def host_tools(records: Records) -> Toolbox:
             change.appends[logs.DIARY] = f"## {when:%Y-%m-%d %H:%M}\n\n{request.text}\n\n"
         return "Written."
 
-    def notify(request: Notify) -> str:
-        refuse_secrets(request.text)
+    def alert(kind: str, text: str) -> int:
+        """Gives how many more there may be today."""
+        refuse_secrets(text)
         outbox, now = records.index.outbox, records.clock.now()
-        allowed = records.settings.alerts.reports_per_day
-        sent = [
-            a for a in outbox.since(now - timedelta(days=1), records.name) if a.kind == "report"
-        ]
+        allowed, today = records.settings.alerts.reports_per_day, now - timedelta(days=1)
+        sent = [a for a in outbox.since(today, records.name) if a.kind in ("report", "question")]
         if len(sent) >= allowed:
             raise Refused(f"You may send {allowed} in 24 hours. Put this in your summary instead.")
-        outbox.add(records.name, "report", records.journal.tail(1)[0].id, request.text, now)
-        return f"Your operator will get it. You have {allowed - len(sent) - 1} left for today."
+        outbox.add(records.name, kind, records.journal.tail(1)[0].id, text, now)
+        return allowed - len(sent) - 1
+
+    def notify(request: Notify) -> str:
+        return (
+            f"Your operator will get it. You have {alert('report', request.text)} left for today."
+        )
+
+    def ask(request: Ask) -> str:
+        alert("question", request.question)
+        records.journal.append(Phase.WAKE, Kind.QUESTION, request.question)
+        return "Asked. The answer will wake you, so do what you can without it, and sleep."
 
     toolbox = Toolbox()
     toolbox.add("remember", requests.Remember, remember)
@@ -89,5 +107,10 @@ def host_tools(records: Records) -> Toolbox:
     rewrite = at_once(Operations.rewrite_purpose, "Rewrite the purpose")
     toolbox.add("rewrite_purpose", requests.RewritePurpose, rewrite)
     toolbox.add("diary", requests.Diary, diary)
+    if records.settings.group:
+        toolbox.add("mail", mail.Mail, partial(mail.send, records))
+    if services.services(records):
+        toolbox.add("http", services.Http, lambda given: services.request(records, given).output)
+    toolbox.add("ask", Ask, ask)
     toolbox.add("notify", Notify, notify)
     return toolbox

@@ -32,6 +32,7 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
         workspace or layout.workspace(creature, writable=True),
         Bind(creature.memory, layout.MEMORY),
         Bind(records.history.export(commit, GENOME), layout.GENOME),
+        *host.extra_mounts(),
     ]
     reason = why_awake(records, cause)
     started = records.journal.append(
@@ -69,9 +70,8 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
 def _run(host: Host, meter: Meter, started: Event, mounts: list[Mount]) -> Ending:
     records = host.records
     entry = f"{layout.GENOME}/main.py"
-    process = host.sandbox.start(
-        layout.describe(records.creature, records.settings.sandbox, entry, mounts)
-    )
+    limits = records.settings.sandbox
+    process = layout.start(host.sandbox, records.creature, limits, entry, mounts, records.access())
     try:
         return Channel(host, meter, process).serve(started)
     except Ended:
@@ -82,10 +82,11 @@ def _run(host: Host, meter: Meter, started: Event, mounts: list[Mount]) -> Endin
         detail = f"The genome's process ended without sleeping ({how})."
         if status == _KILLED:
             detail += " A command killed it, or the sandbox ran out of memory."
-        if last_words := process.errors.decode(errors="replace").strip():
+        if last_words := records.journal.redact(process.errors.decode(errors="replace")).strip():
             detail += f" It said: {brief(last_words[-400:], 400)}"
         return Ending(Outcome.CRASHED, detail)
     except LineFault as fault:
         return Ending(Outcome.CRASHED, f"The genome {fault}.")
     finally:
         process.stop()
+        records.note_refused(process.refused_hosts)

@@ -14,8 +14,11 @@ import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+import pieces
 
 from shell import Shell
 
@@ -68,6 +71,26 @@ def empty(folder: str) -> Answer:
     return {"trouble": done.stderr[:600].decode(errors="replace")}
 
 
+def place(top: str, piece: Answer) -> Answer:
+    try:
+        pieces.place(Path(top), piece)
+    except OSError as error:
+        return {"trouble": str(error)[:600]}
+    return {"trouble": ""}
+
+
+def next_piece(top: str) -> Answer:
+    try:
+        return next(_pieces(top), {"kind": "end"})
+    except (OSError, RecursionError) as error:
+        return {"kind": "trouble", "data": str(error)[:600]}
+
+
+@cache
+def _pieces(top: str) -> Iterator[Answer]:
+    yield from pieces.pieces(Path(top))
+
+
 def _walk(folder: str, unlock: bool = False) -> Iterator[tuple[str, os.stat_result]]:
     waiting = [folder]
     while waiting:
@@ -104,7 +127,7 @@ if __name__ == "__main__":
         lifeline=sys.stdin.fileno(),
         environment={"GIT_CONFIG_GLOBAL": os.devnull, "PYTHONDONTWRITEBYTECODE": "1"},
     )
-    REQUESTS: list[Callable[..., Answer]] = [run, measure, copy, collect, empty]
+    REQUESTS: list[Callable[..., Answer]] = [run, measure, copy, collect, empty, place, next_piece]
     for line in sys.stdin:
         request = json.loads(line)
         handle = {known.__name__: known for known in REQUESTS}[request.pop("do")]

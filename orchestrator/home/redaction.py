@@ -1,0 +1,66 @@
+"""Takes registered secrets out of text, also where only a piece of one is left."""
+
+import base64
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+_WINDOW = 12
+"""So many characters of a secret in a row are redacted wherever they stand."""
+_SHORTEST_STUMP = 3
+_BEFORE_A_CUT = re.compile(r"\n\[(?:\.\.\.|…) ")
+_AFTER_A_CUT = re.compile(r" (?:\.\.\.|…)\]\n")
+
+
+class Redactor:
+    def __init__(self, secrets: Mapping[str, str]) -> None:
+        self._secrets = secrets
+        self._pieces: dict[int, dict[str, str]] = {}
+        for name, value in secrets.items():
+            for form in _forms(value):
+                size = min(_WINDOW, len(form))
+                windows = (form[at : at + size] for at in range(len(form) - size + 1))
+                self._pieces.setdefault(size, {}).update(dict.fromkeys(windows, name))
+
+    def __call__(self, text: str) -> str:
+        parts: list[str] = []
+        done = 0
+        for start, end, name in sorted(self._spans(text)):
+            if start >= done and not (parts and start == done):
+                parts += [text[done:start], f"[secret {name}]"]
+            done = max(done, end)
+        return "".join([*parts, text[done:]])
+
+    def json(self, value: Any) -> Any:
+        if not self._secrets:
+            return value
+        if isinstance(value, dict):
+            return {self(key): self.json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.json(item) for item in value]
+        return self(value) if isinstance(value, str) else value
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int, str]]:
+        for size, pieces in self._pieces.items():
+            for at in range(len(text) - size + 1):
+                if name := pieces.get(text[at : at + size]):
+                    yield at, at + size, name
+        # Where output was cut short, a stump of any length may be left.
+        for name, value in self._secrets.items():
+            for size in range(_SHORTEST_STUMP, _WINDOW):
+                for at in (cut.start() for cut in _BEFORE_A_CUT.finditer(text)):
+                    if text.endswith(head := value[:size], 0, at):
+                        yield at - len(head), at, name
+                for at in (cut.end() for cut in _AFTER_A_CUT.finditer(text)):
+                    if text.startswith(tail := value[-size:], at):
+                        yield at, at + len(tail), name
+
+
+def _forms(value: str) -> Iterator[str]:
+    """As it is, in a URL, and in base64 after any number of other bytes."""
+    yield value
+    yield quote(value, safe="")
+    for offset, unsure in enumerate((0, 2, 3)):
+        data = bytes(offset) + value.encode()
+        yield base64.b64encode(data).decode()[unsure : len(data) * 4 // 3]

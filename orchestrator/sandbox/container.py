@@ -1,0 +1,125 @@
+"""One Docker container, spoken to over one attached socket, and the faults of its engine."""
+
+import os
+import socket
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import docker
+from docker.context.config import get_current_context_name
+from docker.errors import APIError, DockerException, NotFound
+from requests import RequestException
+
+from orchestrator.sandbox.protocol import (
+    ERRORS_KEPT,
+    SandboxUnavailable,
+)
+from orchestrator.text import brief
+
+_FRAME = struct.Struct(">BxxxL")
+_STDOUT = 1
+_CONFLICT = 409
+
+
+def chosen_context() -> str | None:
+    """The Docker context that locates the engine, unless that is the default or DOCKER_HOST."""
+    name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    return None if os.environ.get("DOCKER_HOST") or name in ("", "default") else name
+
+
+@contextmanager
+def engine(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except APIError as error:
+        reason = brief(str(error.explanation or error), 300)
+        raise SandboxUnavailable(f"Docker could not {doing}: {reason}") from error
+    except (DockerException, RequestException) as error:
+        denied = "PermissionError" in str(error)
+        where = f"the context {name}" if (name := chosen_context()) else "DOCKER_HOST"
+        cure = "Join the docker group" if denied else f"Start Docker, or check {where}"
+        problem = "refuses this user" if denied else "is not reachable"
+        raise SandboxUnavailable(f"The Docker engine {problem}. {cure}, and try again.") from error
+
+
+def remove_container(client: docker.APIClient, container: str) -> None:
+    try:
+        client.remove_container(container, force=True)
+    except APIError as error:
+        if not isinstance(error, NotFound) and error.status_code != _CONFLICT:  # Already going.
+            raise
+
+
+class Container:
+    def __init__(self, client: docker.APIClient, container: str) -> None:
+        self.id = container
+        self.errors = b""
+        self.refused_hosts: list[str] = []
+        self._client = client
+        self._status: int | None = None
+        self._buffer = bytearray()
+        # Attached before the start, so that no output can be missed.
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        self._attachment: Any = client.attach_socket(container, streams)
+        self._socket: socket.socket = getattr(self._attachment, "_sock", self._attachment)
+        # Asked before the start too, because the container's status is removed along with it.
+        address = f"{client.base_url}/v{client.api_version}/containers/{container}/wait"
+        self._ending = client.post(
+            address, params={"condition": "removed"}, stream=True, timeout=60
+        )
+        client.start(container)
+
+    def send(self, data: bytes, timeout: float) -> None:
+        self._socket.settimeout(timeout)
+        try:
+            self._socket.sendall(data)
+        except ConnectionError as error:
+            raise BrokenPipeError from error
+
+    def receive(self, timeout: float) -> bytes:
+        end = time.monotonic() + timeout
+        while True:
+            if output := self._unframe():
+                return output
+            if (left := end - time.monotonic()) <= 0:
+                raise TimeoutError
+            self._socket.settimeout(left)
+            try:
+                data = self._socket.recv(1 << 16)
+            except ConnectionError:
+                data = b""
+            if not data:
+                return b""
+            self._buffer += data
+
+    def _unframe(self) -> bytes:
+        output = b""
+        while len(self._buffer) >= _FRAME.size:
+            stream, size = _FRAME.unpack_from(self._buffer)
+            if len(self._buffer) < (end := _FRAME.size + size):
+                break
+            payload = bytes(self._buffer[_FRAME.size : end])
+            del self._buffer[:end]
+            if stream == _STDOUT:
+                output += payload
+            else:
+                self.errors = (self.errors + payload)[-ERRORS_KEPT:]
+        return output
+
+    def stop(self, grace: float = 0) -> int:
+        if self._status is None:
+            with suppress(TimeoutError):
+                end = time.monotonic() + grace
+                while self.receive(end - time.monotonic()):
+                    pass
+            # Closed first: the engine cannot remove a container whose output nobody reads.
+            self._attachment._response.close()
+            self._socket.close()
+            with engine("stop a sandbox"), self._ending:
+                with suppress(APIError):  # It has ended by itself.
+                    self._client.kill(self.id)
+                self._status = int(self._ending.json()["StatusCode"])
+        return self._status

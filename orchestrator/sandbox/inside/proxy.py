@@ -1,0 +1,97 @@
+"""Both ends of the way out under an allowlist. Standard library only.
+
+`proxy.py serve` runs in a container of its own with Squid, and offers it on a socket in a volume.
+`proxy.py relay COMMAND…` runs in the sandbox, which has no network, and offers that on loopback.
+"""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+SOCKET = "/opt/torpor/way-out/socket"
+SQUID = ("127.0.0.1", 3128)
+MOST_REFUSED = 20
+
+
+def serve() -> None:
+    """Reads Squid's configuration, says `ready`, and answers each line with the refused hosts."""
+    Path("/tmp/squid.conf").write_text(json.loads(sys.stdin.readline())["configuration"])
+    squid = subprocess.Popen(
+        ["/usr/sbin/squid", "-N", "-f", "/tmp/squid.conf"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+    )
+    refused: dict[str, None] = {}
+
+    def read_log() -> None:
+        for line in squid.stdout or ():
+            outcome, host, port, *_ = [*line.decode(errors="replace").split(), "", ""]
+            if "DENIED" in outcome and len(refused) < MOST_REFUSED:
+                refused[(host if port in ("80", "443") else f"{host}:{port}")[:260]] = None
+
+    threading.Thread(target=read_log, daemon=True).start()
+    while not _answers(SQUID):
+        if squid.poll() is not None:
+            sys.exit("Squid did not start.")
+        time.sleep(0.02)
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(SOCKET)
+    listener.listen(128)
+    threading.Thread(target=_forward, args=(listener, _to_squid), daemon=True).start()
+    print("[]", flush=True)
+    for _ in sys.stdin:
+        print(json.dumps(list(refused)), flush=True)
+
+
+def relay(command: list[str]) -> None:
+    listener = socket.create_server(SQUID, backlog=128)
+    if os.fork() == 0:
+        for pipe in range(3):  # The channel is the genome's alone.
+            os.dup2(os.open(os.devnull, os.O_RDWR), pipe)
+        _forward(listener, _to_proxy)
+    address = "http://{}:{}".format(*SQUID)
+    for name, value in {"http": address, "https": address, "no": "localhost,127.0.0.1"}.items():
+        os.environ[f"{name}_proxy"] = os.environ[f"{name}_proxy".upper()] = value
+    os.execvp(command[0], command)
+
+
+def _answers(address: tuple[str, int]) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(address) == 0
+
+
+def _to_squid() -> socket.socket:
+    return socket.create_connection(SQUID)
+
+
+def _to_proxy() -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect(SOCKET)
+    return connection
+
+
+def _forward(listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
+    while True:
+        with suppress(OSError, RuntimeError):  # One connection too many must not end the others.
+            near, far = listener.accept()[0], connect()
+            for ends in ((near, far), (far, near)):
+                threading.Thread(target=_pump, args=ends, daemon=True).start()
+
+
+def _pump(source: socket.socket, sink: socket.socket) -> None:
+    with suppress(OSError):
+        while data := source.recv(1 << 16):
+            sink.sendall(data)
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_WR)
+
+
+if __name__ == "__main__":
+    serve() if sys.argv[1] == "serve" else relay(sys.argv[2:])

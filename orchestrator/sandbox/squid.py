@@ -1,0 +1,53 @@
+"""Squid's configuration for one allowlist."""
+
+import ipaddress
+from collections.abc import Sequence
+
+PORT = 3128
+_LOCAL = "0.0.0.0/8 127.0.0.0/8 169.254.0.0/16 ::1 fe80::/10"
+_PRIVATE = "10.0.0.0/8 100.64.0.0/10 172.16.0.0/12 192.168.0.0/16 fc00::/7"
+_FIXED = f"""
+http_port 127.0.0.1:{PORT}
+visible_hostname torpor-proxy
+pid_filename none
+cache deny all
+cache_mem 0 MB
+cache_log /dev/null
+netdb_filename none
+pinger_enable off
+max_filedescriptors 1024
+forwarded_for delete
+via off
+logformat outcome %Ss %>rd %>rP
+access_log stdio:/dev/stdout outcome
+acl local dst {_LOCAL}
+acl private dst {_PRIVATE}
+acl web proto HTTP
+acl tunnel method CONNECT
+http_access deny !web !tunnel
+http_access deny manager
+"""
+
+
+def configuration(hosts: Sequence[str]) -> str:
+    """A name is looked up only once it has matched, so refused ones leak nothing through DNS."""
+    lines = [_FIXED]
+    for number, entry in enumerate(hosts):
+        host, _, port = entry.partition(":")
+        # Whoever owns a subdomain can point it inward. A name in full is the operator's own choice.
+        barred = (
+            "!local !private" if host.startswith("*") else "" if _is_address(host) else "!local"
+        )
+        lines += [
+            f"acl host{number} dstdomain -n {host.removeprefix('*')}",
+            f"acl port{number} port {port or '80 443'}",
+            f"http_access allow host{number} port{number} {barred}",
+        ]
+    return "\n".join([*lines, "http_access deny all", ""])
+
+
+def _is_address(host: str) -> bool:
+    try:
+        return bool(ipaddress.ip_address(host))
+    except ValueError:
+        return False

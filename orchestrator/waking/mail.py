@@ -1,0 +1,78 @@
+"""Mail between the creatures of one group. The docstrings here are prompts."""
+
+from datetime import timedelta
+
+from pydantic import BaseModel, Field
+
+from orchestrator.errors import Refused, TorporError
+from orchestrator.home import tidings
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.paths import Creature
+from orchestrator.home.settings_files import creature_settings
+from orchestrator.host import Records
+from orchestrator.memory.requests import Text
+from orchestrator.memory.secrets import refuse_secrets
+from orchestrator.text import brief
+
+_MAILBOX = 10
+_DAY = timedelta(days=1)
+
+
+class Mail(BaseModel):
+    """Write to another creature of your group. It is woken to read it, which costs money, so send
+    work and results, and no thanks. You share no files. An answer will wake you."""
+
+    to: Text = Field(max_length=40, description="Its name.")
+    text: Text = Field(max_length=4000)
+
+
+def group_mates(records: Records) -> list[str]:
+    home, group = records.creature.home, records.settings.group
+    others = (name for name in home.names() if name != records.name) if group else ()
+    return [name for name in others if _is_in(home.place_for(name), group)]
+
+
+def send(records: Records, mail: Mail) -> str:
+    refuse_secrets(mail.text)
+    now, home, name = records.clock.now(), records.creature.home, mail.to.lower()
+    if (
+        name == records.name
+        or name not in home.names()
+        or not _is_in(home.place_for(name), records.settings.group)
+    ):
+        mates = brief(", ".join(group_mates(records)), 1000) or "nobody else"
+        raise Refused(f"You cannot write to {brief(name, 40)}. Your group has: {mates}.")
+    if len(records.journal.after_time(now - _DAY, Kind.SENT)) >= records.settings.mail.per_day:
+        raise Refused(f"You may send {records.settings.mail.per_day} letters in 24 hours.")
+    try:
+        with Records(home.place_for(name), records.clock) as recipient:
+            outcome = _deliver(recipient, records.name, mail.text)
+    except TorporError:
+        raise Refused(f"{name} cannot take mail now. Try again later.") from None
+    records.journal.append(Phase.HOST, Kind.SENT, to=name)
+    return outcome
+
+
+def _deliver(recipient: Records, sender: str, text: str) -> str:
+    journal, index, name = recipient.journal, recipient.index, recipient.name
+    if sum(event.kind == Kind.MAIL for event in tidings.unheard(journal)) >= _MAILBOX:
+        raise Refused(f"{name} has {_MAILBOX} unread letters. Wait until it has woken.")
+    # Past this, a letter waits for the next wake. With nobody woken to answer, the exchange ends.
+    now = recipient.clock.now()
+    woken = sum(event.data["rouses"] for event in journal.after_time(now - _DAY, Kind.MAIL))
+    rouses = woken < recipient.settings.mail.wakes_per_day
+    journal.append(Phase.HOST, Kind.MAIL, text, sender=sender, rouses=rouses)
+    with index.transaction():
+        summary = index.summary(name)
+        if rouses := rouses and not (summary.paused or summary.parked):
+            index.update(name, due=min(summary.due or now, now))  # Planning takes it from there.
+    return f"Sent. {name} " + (
+        "is woken to read it." if rouses else "will read it at its next wake."
+    )
+
+
+def _is_in(creature: Creature, group: str | None) -> bool:
+    try:
+        return group is not None and creature_settings(creature).group == group
+    except TorporError:
+        return False
