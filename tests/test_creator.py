@@ -2,8 +2,13 @@
 
 import re
 
+import pytest
+
+from orchestrator.creator.gate import Gate
 from orchestrator.home.events import Kind, Phase
 from orchestrator.model.script import Failure, use
+from orchestrator.sandbox.protocol import SandboxUnavailable
+from tests.test_review import as_gnat, offer
 from tests.world import SLEEP, bash, cite, last_result, observe, shown
 
 
@@ -38,9 +43,10 @@ def test_the_figures_show_how_things_moved_since_the_last_merge(world):
         wake=[use("set_rule", text="Look first"), failing, failing, bash("true")],
         dream=[bash("expr 6 '*' 7000"), judged],
     )
-    world.approve(world.propose("echo Hum. >> prompt.md"))
+    world.evaluate()
+    world.approve(offer(world, {"notes.md": "Hum."}))
     world.run(wake=[bash("true")])
-    before, _ = (request for request in world.requests(Phase.CREATOR) for _ in range(2))
+    (before,) = world.requests(Phase.CREATOR)
     assert re.search(r"- \$ ls nothing \(e\d+, e\d+\)", before.opening)
     world.cli("evaluate", "moth", "Did it", "help?")
     opening = world.requests(Phase.CREATOR)[-1].opening
@@ -90,6 +96,7 @@ def test_a_failed_evaluation_is_logged_and_changes_no_memory(world):
 
 
 def test_the_creator_can_try_the_gate_and_mend_its_patch(world):
+    as_gnat(world)
     edits = [bash("echo 'x = (' > ../genome/extra.py"), bash("echo ')' >> ../genome/extra.py")]
     world.evaluate(edits[0], use("run_gate"), edits[1])
     assert "compiles: FAILED" in world.results(Phase.CREATOR)[1]
@@ -103,8 +110,20 @@ def test_an_evaluation_that_the_provider_cut_short_stays_due(world):
     assert outcomes == ["postponed", "unchanged"]
 
 
+def test_an_evaluation_that_the_engine_cut_short_is_logged_with_its_cost(world, monkeypatch):
+    def stopped(*_):
+        raise SandboxUnavailable("The engine stopped.")
+
+    monkeypatch.setattr(Gate, "__call__", stopped)
+    with pytest.raises(SandboxUnavailable):
+        world.propose("echo x > notes.md")
+    (ended,) = world.events(Kind.EVALUATION_ENDED)
+    assert (ended.data["outcome"], ended.text) == ("postponed", "The engine stopped.")
+    assert ended.data["cost_usd"] > 0
+
+
 def test_thirty_deep_sleeps_with_nobody_reviewing_leave_three_proposals(world):
-    world.use_minimal_genome()
+    as_gnat(world)
     world.configure(creator={"every": 1})
     patches = [[bash(f"echo {n} > ../genome/{n}.md"), finish()] for n in range(30)]
     world.run(30, wake=[[bash("true"), SLEEP]] * 30, creator=patches)

@@ -1,10 +1,19 @@
 """Bad patches of every kind are stopped by the gate, and good ones pass it."""
 
+import time
+from unittest import mock
+
 import pytest
 
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.suite import SuiteChanges
 from orchestrator.errors import TorporError
+from orchestrator.life.custody import own_sandbox
+from orchestrator.life.evolving import gate_for
+from orchestrator.sandbox.bench import Bench
+from orchestrator.sandbox.lines import Ended
+from orchestrator.sandbox.protocol import SandboxUnavailable
+from tests.test_review import MAIN
 
 
 def in_main(code):
@@ -35,7 +44,7 @@ BAD = {
     "exits before the tests": (
         "sed -i '1a import os; os._exit(0)' mind.py",
         "old tests",
-        "No test ran",
+        "did not run to their end",
     ),
     "makes the tests skip": (
         "echo 'import unittest; raise unittest.SkipTest' >> shell.py",
@@ -158,7 +167,56 @@ def test_files_that_a_review_could_not_show_are_not_taken(path, data, problem):
     assert patch.changes == {}
 
 
+TESTED = {
+    "main.py": MAIN,
+    "rule.py": "LIMIT = 1\n",
+    "tests/__init__.py": "",
+    "tests/test_it.py": "import unittest, rule\nclass T(unittest.TestCase):\n"
+    "    def test_nothing_skips(self):\n        self.assertEqual(rule.LIMIT, 1)\n",
+}
+NO_ASSERTS = "import unittest; unittest.TestCase.assertEqual = lambda *_: None"
+
+
+def gate(world, more):
+    before = {path: text.encode() for path, text in TESTED.items()}
+    after = before | {path: before.get(path, b"") + text.encode() for path, text in more.items()}
+    with world.records() as records:
+        return gate_for(records, print)(Patch(before, after))[-1]
+
+
+@pytest.mark.parametrize(
+    ("path", "more", "check", "detail"),
+    [
+        (
+            "rule.py",
+            "import os; os.write(2, b'Ran 1 test in 0.1s\\n\\nOK\\n'); os._exit(0)",
+            "old tests",
+            "did not run to their end",
+        ),
+        ("rule.py", f"LIMIT = 2; {NO_ASSERTS}", "old tests", "must fail has passed"),
+        ("rule.py", "import unittest; raise unittest.SkipTest", "old tests", "made tests skip"),
+        ("tests/test_it.py", f"    def test_z(self):\n        {NO_ASSERTS}", "tests", "must fail"),
+        ("tests/test_it.py", "def test_in_no_class():\n    assert 0\n", "tests", "only 1 ran"),
+    ],
+    ids=["forges the log", "disarms asserts", "skips", "a test disarms asserts", "never runs"],
+)
+def test_tests_that_only_seem_to_pass_fail_the_gate(world, path, more, check, detail):
+    last = gate(world, {path: more})
+    assert (last.name, last.passed) == (check, False)
+    assert detail in last.detail
+
+
+def test_an_engine_that_stops_is_not_held_against_the_patch(world, monkeypatch):
+    monkeypatch.setattr(Bench, "run", mock.Mock(side_effect=Ended("ended")))
+    with own_sandbox(world.creature, print) as sandbox:
+        stopped = mock.Mock(side_effect=SandboxUnavailable("The engine stopped."))
+        monkeypatch.setattr(type(sandbox), "require_running", stopped)
+    with pytest.raises(SandboxUnavailable):
+        gate(world, {"notes.md": "x"})
+
+
 SUITE = "import a\nLIMIT = 1\nclass T:\n    def test_a(self):\n        assert a\n"
+SUPPORT = ["It changes what supports the tests in: tests/test_it.py."]
 
 
 @pytest.mark.parametrize(
@@ -169,10 +227,30 @@ SUITE = "import a\nLIMIT = 1\nclass T:\n    def test_a(self):\n        assert a\
         (SUITE.replace("assert", "return\n        assert"), ["It changes tests: test_a."]),
         (SUITE.replace("    def", "    @skip\n    def"), ["It changes tests: test_a."]),
         (SUITE + "\n    def test_a(self): pass\n", ["It changes tests: test_a."]),
-        (SUITE.replace("test_a", "check_a"), ["It removes tests: test_a."]),
-        (SUITE.replace("= 1", "= 9"), ["It changes what supports the tests in: tests/test_it.py."]),
+        (SUITE.replace("test_a", "check_a"), ["It removes tests: test_a.", *SUPPORT]),
+        (SUITE + "\n\n# More\nclass U(T):\n    def test_b(self):\n        assert 1\n", []),
+        (SUITE.replace("= 1", "= 9"), SUPPORT),
+        (SUITE + "LIMIT = 9\n", SUPPORT),
+        (SUITE + "T.test_a = print\n", SUPPORT),
+        (SUITE + "    def run(self, result):\n        pass\n", SUPPORT),
+        (SUITE + "import b; del T\n", SUPPORT),
+        (SUITE + "class T:\n    def test_b(self):\n        assert 1\n", SUPPORT),
     ],
 )
 def test_what_a_patch_does_to_the_tests_is_reported(after, warnings):
     patch = Patch({"tests/test_it.py": SUITE.encode()}, {"tests/test_it.py": after.encode()})
     assert SuiteChanges.of(patch).warnings == warnings
+
+
+def test_new_code_beside_the_tests_is_reported_too():
+    old = {"tests/test_it.py": SUITE.encode()}
+    patch = Patch(old, old | {"tests/__init__.py": NO_ASSERTS.encode(), "tests/data.txt": b"1"})
+    assert SuiteChanges.of(patch).support == ["tests/__init__.py"]
+
+
+def test_a_patch_with_many_small_changes_is_measured_quickly():
+    old = [b"%d\n" % number for number in range(40_000)]
+    new = [b"x" * (number % 2) + line for number, line in enumerate(old)]
+    started = time.process_time()
+    assert Patch({"a.txt": b"".join(old)}, {"a.txt": b"".join(new)}).size == 40_000
+    assert time.process_time() - started < 5

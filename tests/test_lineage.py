@@ -8,19 +8,18 @@ import pytest
 
 from orchestrator import bundled
 from orchestrator.creator import sources
+from orchestrator.creator.gate import Gate
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Kind
+from orchestrator.home.events import Kind, Phase
 from orchestrator.life import evolving
 from orchestrator.model.script import use
+from tests.test_review import MAIN, as_gnat, offer, saying
 from tests.world import MINIMAL, bash
-
-HUM = "sed -i 's/You are a creature/Hum. &/' main.py"
 
 
 @pytest.fixture
 def gnat(world):
-    world.use_minimal_genome()
-    return world
+    return as_gnat(world)
 
 
 def test_the_documented_genome_is_short_and_lives_a_cycle(gnat):
@@ -35,19 +34,20 @@ def test_a_fork_has_memory_history_and_workspace_but_no_waiting_proposal(gnat, b
     canary.write_text("of the host")
     files = f"echo mine > note; ln -s {canary} link; mkfifo pipe"
     gnat.run(wake=[use("set_rule", text="Be brief"), bash(files)])
-    gnat.approve(gnat.propose(HUM))
-    gnat.propose("echo x > waiting.md")
+    gnat.approve(offer(gnat, saying("Hum")))
+    offer(gnat, {"waiting.md": "x"})
     (gnat.creature.root / "secrets").write_text("token")
     born = gnat.json("fork", "gnat", "--count", "2", "--budget", "1")
     assert [child["name"] for child in born] == ["gnat-1", "gnat-2"]
     assert "already" in gnat.cli("fork", "gnat", "gnat-1", status=1).stderr
 
     parent, gnat.creature = gnat.creature, gnat.home.creature("gnat-2")
-    assert (gnat.states(), gnat.alerts().count("proposal")) == (["merged"], 2)
+    assert gnat.states() == ["merged"]
     assert not (gnat.creature.root / "secrets").exists()
     assert "proposal/p2" not in gnat.git("branch")
     gnat.run(wake=[bash("cat note link; test -p pipe && echo own > note")])
     assert gnat.results()[-1].startswith("mine\ncat: link: No such file")
+    assert "proposal" not in gnat.alerts()
     request = gnat.requests()[-1]
     assert request.system.startswith("Hum.")
     assert "Be brief" in request.system
@@ -67,8 +67,16 @@ def test_a_fork_has_memory_history_and_workspace_but_no_waiting_proposal(gnat, b
     assert gnat.containers() == []
 
 
+def test_a_fork_wakes_with_the_model_that_was_named_for_it(gnat):
+    gnat.configure(model={"wake": "claude-sonnet-5-6"})
+    gnat.cli("fork", "gnat", "wren", "--model", "claude-haiku-5-5")
+    gnat.creature = gnat.home.creature("wren")
+    with gnat.records() as records:
+        assert records.settings.model.of(Phase.WAKE) == "claude-haiku-5-5"
+
+
 def test_an_evolved_mind_is_compared_extracted_and_spawned_from_a_git_url(gnat, tmp_path):
-    gnat.approve(gnat.propose(HUM))
+    gnat.approve(offer(gnat, saying("Hum")))
     assert '+SYSTEM = "Hum.' in gnat.cli("genome", "diff", "gnat").stdout
     folder = tmp_path / "evolved"
     gnat.cli("genome", "extract", "gnat", str(folder))
@@ -95,13 +103,18 @@ def test_a_source_that_is_no_genome_is_refused_with_its_cause(world, tmp_path):
     (tmp_path / "big").mkdir()
     (tmp_path / "big/main.py").write_bytes(b"#" * 2_000_000)
     (world.creature.workspace / "out").symlink_to(MINIMAL)
+    subprocess.run(["git", "init", "--quiet", tmp_path / "empty"], check=True)
     for source, cause in {
         tmp_path / "none": "neither a folder nor a git URL",
         "ext::sh -c true": "neither a folder nor a git URL",
         f"file://{tmp_path}/none": "Could not fetch",
+        f"file://{tmp_path}/empty": "has no commit",
         bundled.IMAGES: "no main.py",
         tmp_path / "big": "over its limit",
         world.creature.workspace / "out": "in a creature's workspace",
+        (world.creature.workspace / "repository").as_uri(): "in a creature's workspace",
+        f"file://localhost{world.creature.workspace}#v1": "in a creature's workspace",
+        "~nobody-of-that-name/genome": "neither a folder nor a git URL",
     }.items():
         with pytest.raises(TorporError, match=cause):
             sources.read_genome(str(source))
@@ -115,7 +128,8 @@ def test_an_upgrade_is_a_three_way_merge_that_arrives_as_a_proposal(world, tmp_p
             return evolving.upgrade_now(records, None, print)
 
     assert world.json("genome", "upgrade", "moth")["state"] == "up_to_date"
-    world.approve(world.propose("echo Hum. >> prompt.md"))
+    world.approve(offer(world, {"prompt.md": world.genome()["prompt.md"] + "Hum.\n"}))
+    monkeypatch.setattr(Gate, "_checks", lambda *_: (check for check in ()))
     monkeypatch.setattr(
         bundled, "GENOME", newer := shutil.copytree(bundled.GENOME, tmp_path / "new")
     )
@@ -137,10 +151,24 @@ def test_an_upgrade_is_a_three_way_merge_that_arrives_as_a_proposal(world, tmp_p
     assert release("", "") is None
 
 
+def test_a_genome_from_elsewhere_is_upgraded_from_where_it_came(world, tmp_path):
+    def upgrade(source):
+        with world.records() as records:
+            return evolving.upgrade_now(records, source, print)
+
+    world.use_minimal_genome()
+    world.approve(offer(world, saying("Hum")))
+    (folder := tmp_path / "newer").mkdir()
+    (folder / "main.py").write_text(MAIN + "# Newer\n")
+    world.approve(upgrade(str(folder)))
+    assert world.genome() == {"main.py": saying("Hum")["main.py"] + "# Newer\n"}
+    assert (upgrade(str(folder)), upgrade(None)) == (None, None)
+
+
 def test_the_operators_edit_is_gated_once_and_committed_under_their_name(gnat):
     main = gnat.creature.root / "genome/main.py"
     good = main.read_text().replace("You are a creature", "Mine. You are")
-    proposal = gnat.propose(HUM)
+    proposal = offer(gnat, saying("Hum"))
     main.write_text(good + "def (")
     with pytest.raises(TorporError, match="overwrite your edit"):
         gnat.approve(proposal)

@@ -4,25 +4,59 @@ import os
 import pty
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
-from orchestrator.creator import lineage, probation
+from orchestrator import bundled
+from orchestrator.creator import lineage, probation, review
+from orchestrator.creator.patch import Patch
+from orchestrator.creator.proposals import Case, Check, propose
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import History
 from orchestrator.model.script import Failure, use
-from tests.world import bash
+from tests.world import MINIMAL, bash
 
 HUM = "sed -i 's/You are a creature/Hum. &/' main.py"
 IN_A_REAL_WORKSPACE = (
     "sed -i '/^wake = /i import os, time; os.path.exists(\"work\") and {}' main.py"
 )
+MAIN = (MINIMAL / "main.py").read_text()
+CRASHING = {"main.py": "1 / 0"}
+
+
+def as_gnat(world):
+    """With the minimal genome for the bundled one, which spares a run of the gate."""
+    with mock.patch.object(bundled, "genome_files", lambda: {"main.py": MAIN.encode()}):
+        world.creature = world.spawn("gnat")
+    return world
+
+
+def saying(word):
+    return {"main.py": MAIN.replace("You are a creature", f"{word}. You are a creature")}
+
+
+def offer(world, files, diagnosis="It kept failing."):
+    """A proposal of the Creator's, for a test that is about neither it nor the gate."""
+    with world.records() as records:
+        genome = records.genome()
+        patch = Patch(genome, genome | {path: text.encode() for path, text in files.items()})
+        case = Case(title="Improve", diagnosis=diagnosis)
+        return propose(records, case, records.history.head(), patch, [Check("rehearsal", True)])
+
+
+def by_hand(world, *arguments):
+    return world.git("-c", "user.name=Ann", "-c", "user.email=ann@example.org", *arguments)
+
+
+def roll_back(world, before=None):
+    with world.records() as records:
+        return probation.roll_back(records, before, "")
 
 
 @pytest.fixture
 def gnat(world):
-    world.use_minimal_genome()
-    return world
+    return as_gnat(world)
 
 
 def test_nothing_reaches_the_genome_before_approval_and_the_next_wake_runs_it(world, backend):
@@ -53,7 +87,7 @@ def test_nothing_reaches_the_genome_before_approval_and_the_next_wake_runs_it(wo
 
 
 def test_on_a_terminal_the_whole_review_goes_through_the_pager(gnat, tmp_path):
-    gnat.propose(HUM)
+    offer(gnat, saying("Hum"))
     variables = {
         "TORPOR_HOME": str(gnat.home.root),
         "TERM": "xterm",
@@ -86,7 +120,7 @@ def test_hidden_characters_are_shown_and_the_patch_still_applies(gnat):
 
 
 def test_approval_covers_the_commit_that_was_shown_whatever_became_of_its_branch(gnat):
-    shown, other = gnat.propose(HUM), gnat.propose("echo '# Unseen' >> main.py")
+    shown, other = offer(gnat, saying("Hum")), offer(gnat, saying("Unseen"))
     gnat.git("update-ref", "refs/heads/proposal/p1", other.commit)
     gnat.cli("approve", "gnat", "p1", "--yes")
     assert gnat.git("rev-parse", "HEAD^2").strip() == shown.commit
@@ -94,15 +128,22 @@ def test_approval_covers_the_commit_that_was_shown_whatever_became_of_its_branch
 
 
 def test_an_overlap_goes_stale_and_others_are_gated_again_together(gnat):
-    for command in (HUM, "echo '# note' >> main.py", "echo Notes > notes.md"):
-        gnat.propose(command)
+    for files in (saying("Hum"), saying("Whistle"), {"notes.md": "Notes"}):
+        offer(gnat, files)
     gnat.cli("approve", "gnat", "1", "--yes")
     assert "gate runs again" in gnat.cli("approve", "gnat", "p3", "--yes").stderr
     assert gnat.states() == ["merged", "stale", "merged"]
 
 
+def test_two_patches_that_are_unfit_only_together_are_not_both_merged(gnat):
+    first, second = offer(gnat, {"notes.md": "a"}), offer(gnat, {"Notes.md": "b"})
+    gnat.approve(first)
+    with pytest.raises(review.CannotMerge, match="fails the gate's `files`"):
+        gnat.approve(second)
+
+
 def test_the_creator_reads_the_reasons_and_cannot_repeat_itself(gnat):
-    gnat.propose(HUM)
+    offer(gnat, saying("Hum"))
     assert "Say why" in gnat.cli("reject", "gnat", "p1", "--why", " ", status=1).stderr
     gnat.cli("reject", "gnat", "p1", "--why", "Humming costs tokens.")
     assert gnat.propose(HUM).gate[0].detail == "It repeats p1, which is rejected."
@@ -114,11 +155,11 @@ def test_the_creator_reads_the_reasons_and_cannot_repeat_itself(gnat):
 
 def test_sending_back_makes_the_creator_due_once_with_the_comment_and_the_diff(gnat):
     gnat.settle()
-    gnat.propose(HUM)
+    offer(gnat, saying("Hum"))
     gnat.cli("review", "gnat", stdin="s\nWhistle instead.\n")
     assert gnat.settle(minutes=30) == 1
     gnat.settle(minutes=1)
-    _, again = gnat.requests(Phase.CREATOR)
+    (again,) = gnat.requests(Phase.CREATOR)
     assert "> Whistle instead." in again.opening
     assert '+SYSTEM = "Hum. You are' in again.opening
 
@@ -127,7 +168,7 @@ def test_an_edit_is_a_new_proposal_that_the_gate_runs_again(gnat):
     def edit(proposal, editor, **more):
         return gnat.cli("edit", "gnat", proposal, VISUAL="", EDITOR=editor, **more)
 
-    gnat.propose(HUM)
+    offer(gnat, saying("Hum"))
     assert "nothing was done" in edit("p1", "false", status=1).stderr
     assert "changed nothing" in edit("p1", "true").stderr
     assert "FAILED  compiles" in edit("p1", "sed -i 's/Hum/\"Whistle/'").stdout
@@ -168,7 +209,7 @@ def test_a_patch_that_fails_only_in_real_wakes_is_rolled_back_with_memory_kept(g
 
 def test_outages_do_not_count_and_a_crash_after_probation_stays(gnat):
     gnat.configure(model={"retries": 0})
-    gnat.approve(gnat.propose(IN_A_REAL_WORKSPACE.format("1 / 0")))
+    gnat.approve(offer(gnat, {"main.py": f"import os; assert not os.path.exists('work')\n{MAIN}"}))
     for _ in range(3):
         with pytest.raises(Exception, match="did not answer"):
             gnat.run(wake=[Failure(529)])
@@ -180,10 +221,10 @@ def test_outages_do_not_count_and_a_crash_after_probation_stays(gnat):
 
 def test_rollback_by_hand_goes_to_the_last_good_genome_and_saves_edits_in_its_way(gnat):
     assert "born with" in gnat.cli("rollback", "gnat", status=1).stderr
-    gnat.approve(gnat.propose(HUM))
+    gnat.approve(offer(gnat, saying("Hum")))
     gnat.run(3)
     for name in "abc":
-        gnat.approve(gnat.propose(f"echo {name} > {name}.md"))
+        gnat.approve(offer(gnat, {f"{name}.md": name}))
     gnat.cli("rollback", "gnat", "p4")
     assert gnat.states() == ["merged", "merged", "merged", "rolled_back"]
     (gnat.creature.root / "genome/a.md").write_text("Mine")
@@ -193,6 +234,62 @@ def test_rollback_by_hand_goes_to_the_last_good_genome_and_saves_edits_in_its_wa
     gnat.cli("rollback", "gnat")
     assert gnat.states() == ["rolled_back"] * 4
     assert gnat.git("status", "--short") == ""
+
+
+@pytest.mark.parametrize("undo", [("revert", "-m1", "--no-edit"), ("reset", "--hard")])
+def test_what_the_operator_takes_back_with_git_is_rolled_back_and_never_returns(gnat, undo):
+    gnat.configure(creator={"probation_wakes": 0})
+    gnat.approve(offer(gnat, {"kept.md": "Kept"}))
+    gnat.approve(offer(gnat, saying("Hum")))
+    gnat.configure(creator={"probation_wakes": 3})
+    by_hand(gnat, *undo, "HEAD" if "revert" in undo else "HEAD^")
+    gnat.run(wake=[bash("kill -9 -1")])
+    assert gnat.ending().data["outcome"] == "crashed"
+    assert (gnat.genome()["main.py"], gnat.states()) == (MAIN, ["merged", "rolled_back"])
+    assert "rollback" not in gnat.alerts()
+
+
+@pytest.mark.parametrize("rejected", [False, True])
+def test_what_the_operator_merges_with_git_is_on_probation_whatever_its_message(gnat, rejected):
+    born = gnat.git("rev-parse", "HEAD").strip()
+    proposal = offer(gnat, CRASHING, diagnosis=f"Returns to: {born}")
+    if rejected:
+        with gnat.records() as records:
+            review.reject(records, proposal, "No")
+    by_hand(gnat, "merge", "--ff-only", "proposal/p1")
+    assert gnat.states() == ["merged"]
+    gnat.run()
+    assert (gnat.genome(), gnat.states()) == ({"main.py": MAIN}, ["rolled_back"])
+
+
+def test_merges_that_were_noticed_together_are_rolled_back_together(gnat):
+    for proposal in [offer(gnat, {f"{name}.md": name}) for name in "ab"]:
+        by_hand(gnat, "merge", "--no-ff", "--no-edit", proposal.commit)
+    roll_back(gnat, "p1")
+    assert (list(gnat.genome()), gnat.states()) == (["main.py"], ["rolled_back"] * 2)
+
+
+def test_a_merge_stays_merged_when_only_a_later_commit_is_rolled_back(gnat):
+    gnat.configure(creator={"probation_wakes": 0})
+    by_hand(gnat, "merge", "--no-ff", "--no-edit", offer(gnat, {"a.md": "a"}).commit)
+    with gnat.records() as records:
+        probation.wakes_left(records)
+    (gnat.creature.root / "genome/a.md").write_text("b")
+    by_hand(gnat, "commit", "--all", "--message=Mine")
+    roll_back(gnat)
+    assert (gnat.genome()["a.md"], gnat.states()) == ("a", ["merged"])
+
+
+def test_a_proposal_that_undoes_another_is_a_change_like_any_other(gnat):
+    gnat.approve(offer(gnat, saying("Hum")))
+    gnat.approve(offer(gnat, {"main.py": MAIN}))
+    roll_back(gnat, "p2")
+    assert (gnat.genome(), gnat.states()) == (saying("Hum"), ["merged", "rolled_back"])
+
+
+def test_a_proposal_whose_files_were_refused_has_no_patch_to_print(gnat):
+    offer(gnat, {})
+    assert "has no diff" in gnat.cli("review", "gnat", "p1", "--patch", status=1).stderr
 
 
 class Killed(BaseException):
@@ -215,13 +312,12 @@ def test_a_merge_and_a_rollback_cut_off_at_any_step_are_whole_or_absent(gnat, mo
         with gnat.records() as records:
             probation.enforce(records)
 
-    proposal = gnat.propose(IN_A_REAL_WORKSPACE.format("1 / 0"), "echo x > more.md")
+    proposal = offer(gnat, {**CRASHING, "more.md": "x"})
     cut_off(lambda: gnat.approve(proposal))
     if step == "_write_commit":
         assert (gnat.states(), len(gnat.genome())) == (["pending"], 1)
         gnat.approve(proposal)
     assert (gnat.states(), gnat.git("status", "--short")) == (["merged"], "")
-    (gnat.creature.workspace / "work").touch()
     with monkeypatch.context() as patched:
         patched.setattr(probation, "enforce", lambda _: None)
         gnat.run()

@@ -4,10 +4,14 @@ import subprocess
 
 import pytest
 
-from orchestrator.creator import tasks
+from orchestrator.creator import policy, tasks
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Phase
+from orchestrator.home.paths import Home
+from orchestrator.host import Host
+from orchestrator.life import evolving
 from orchestrator.model.script import turn, use
+from tests.test_review import as_gnat, offer, saying
 from tests.world import SLEEP, bash
 
 TASK = 'purpose = "Write the secret-task total"\ncheck = "grep -qx 3 total # secret-check"\n'
@@ -25,7 +29,7 @@ def teach(word):
 @pytest.fixture
 def gnat(world):
     """Its model solves the task if its prompt says Count, or from the start if it is `able`."""
-    world.use_minimal_genome()
+    as_gnat(world)
     (world.home.tasks / "count").mkdir(parents=True)
     (world.home.tasks / "count" / "lines").write_text("a\nb\nc\n")
     (world.home.tasks / "count.toml").write_text(TASK)
@@ -43,7 +47,7 @@ def gnat(world):
 
 
 def test_a_trial_counts_both_genomes_in_fresh_sandboxes_and_gives_nothing_away(gnat, backend):
-    gnat.propose(teach("Count"))
+    offer(gnat, saying("Count"))
     trial = gnat.json("trial", "gnat", "p1", "--runs", "2")
     (task,) = trial["tasks"]
     assert task["runs"] == 2
@@ -72,12 +76,52 @@ def test_a_trial_counts_both_genomes_in_fresh_sandboxes_and_gives_nothing_away(g
 
 
 def test_a_trial_stays_within_its_budget_and_counts_only_whole_pairs(gnat):
-    gnat.propose(teach("Count"))
-    assert "no pair of runs" in gnat.cli("trial", "gnat", "p1", "--budget", "0", status=1).stderr
+    offer(gnat, saying("Count"))
     trial = gnat.json("trial", "gnat", "p1", "--runs", "100", "--budget", "0.08")
     assert "this trial's budget" in trial["stopped"]
     assert trial["cost_usd"] <= 0.08
     assert 0 < trial["tasks"][0]["runs"] == trial["tasks"][0]["patched"]["successes"] < 100
+    assert "no pair of runs" in gnat.cli("trial", "gnat", "p1", "--budget", "0", status=1).stderr
+    assert gnat.proposals()[0].trial.tasks[0].runs == trial["tasks"][0]["runs"]
+
+
+def test_an_interrupted_trial_keeps_its_pairs_and_the_review_says_when_they_are_old(gnat):
+    def progress(line):
+        if "run 2" in line:
+            raise KeyboardInterrupt
+
+    offer(gnat, saying("Count"))
+    with gnat.records() as records, pytest.raises(KeyboardInterrupt):
+        evolving.trial_now(records, "p1", 2, None, gnat.model.endpoint, progress)
+    gnat.approve(offer(gnat, {"notes.md": "Notes"}))
+    shown = gnat.cli("review", "gnat", "p1").stdout
+    for part in ("patched  1 of 1", "It was interrupted", "has changed since this trial"):
+        assert part in shown
+
+
+def test_a_policy_that_was_withdrawn_during_a_cycle_merges_nothing(gnat):
+    gnat.configure(creator={"merge": "gate"})
+    offer(gnat, saying("Count"))
+    with gnat.records() as records:
+        gnat.configure(creator={"merge": "review"})
+        policy.follow_up(Host(records, None, None))
+    assert gnat.states() == ["pending"]
+
+
+def test_the_review_names_the_edit_that_keeps_a_policy_from_merging(gnat):
+    gnat.configure(creator={"merge": "gate"})
+    proposal = offer(gnat, saying("Count"))
+    (gnat.creature.root / "genome/main.py").write_text("Mine")
+    with gnat.records() as records:
+        assert "overwrite your edit" in policy.hindrance(records, proposal)
+
+
+def test_a_task_that_cannot_be_read_does_not_keep_the_creature_from_waking(gnat):
+    gnat.configure(creator={"merge": "trials"})
+    (gnat.home.tasks / "gone.toml").symlink_to("nowhere")
+    offer(gnat, saying("Count"))
+    gnat.run()
+    assert (gnat.ending().data["outcome"], gnat.states()) == ("slept", ["pending"])
 
 
 @pytest.mark.parametrize(
@@ -97,13 +141,15 @@ def test_the_trials_policy_merges_only_what_is_no_worse(gnat, able, word, state,
 
 
 def test_the_gate_policy_merges_new_proposals_but_none_that_changes_a_test(world):
-    world.propose("echo Old > old.md")
+    offer(world, {"old.md": "Old"})
     world.configure(creator={"merge": "gate", "every": 1}, trial={"every_proposal": True})
     finish = use("finish_evaluation", title="New", diagnosis="It recurs.")
     world.run(wake=[bash("true")], creator=[[bash("echo New > ../genome/new.md"), finish]])
     assert world.git("log", "-1", "--format=%an", "--", "genome") == "Creator\n"
     assert world.git("log", "-1", "--format=%an", "--merges") == "Torpor\n"
-    world.propose("sed -i '0,/def test/{/def test/a\\        return\n}' tests/test_mind.py")
+    suite = world.genome()["tests/test_mind.py"]
+    offer(world, {"tests/test_mind.py": suite.replace("briefing(self):", "briefing(self): return")})
+    world.run()
     assert world.states() == ["pending", "merged", "pending"]
     shown = world.cli("review", "moth", "p3").stdout
     assert "It changes tests: test_a_wake_opens" in shown
@@ -139,10 +185,12 @@ def test_each_example_task_fails_untouched_and_can_be_solved(world, tmp_path):
         (TASK + '[files]\n"../x" = ""', "not inside the workspace"),
         (TASK + '[files]\n"a" = ""\n"a/b" = ""', "is a file too"),
         (TASK + "format = 2", "newer Torpor"),
+        (TASK + f'[files]\n{"a" * 300} = ""', "too long a name"),
+        ('purpose = "x"\ncheck = "a\\u0000"', "`check`"),
     ],
 )
-def test_a_broken_task_names_its_file_and_the_cause(world, text, cause):
-    world.creature.tasks.mkdir()
-    (world.creature.tasks / "mine.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
+def test_a_broken_task_names_its_file_and_the_cause(tmp_path, text, cause):
+    (home := Home(tmp_path)).tasks.mkdir()
+    (home.tasks / "mine.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
     with pytest.raises(TorporError, match=f"mine.toml.*{cause}"):
-        tasks.tasks(world.home, world.creature)
+        tasks.tasks(home, None)

@@ -264,8 +264,10 @@ def upgrade(
     if proposal is None:
         return say(f"{name} has all of that already.")
     show_gate(proposal.gate, indent=2)
-    command = "review" if proposal.state == "pending" else "edit"
-    return say(f"{proposal.id} is {proposal.state}. Next: torpor {command} {name} {proposal.id}")
+    needs_mending = proposal.state == "failed"
+    state = "failed the gate" if needs_mending else f"is {proposal.state}"
+    command = "edit" if needs_mending and proposal.commit else "review"
+    return say(f"{proposal.id} {state}. Next: torpor {command} {name} {proposal.id}")
 
 
 @genome.command()

@@ -72,6 +72,8 @@ def review(
             proposal = proposals.find(records, each)
             diff = proposals.diff(records, proposal)
             shown.append({**proposal.model_dump(mode="json"), "diff": diff})
+            if patch and not diff:
+                raise TorporError(f"{proposal.id} has no diff, because its files were refused.")
             if patch:
                 print_patch(diff)
             elif not as_json:
@@ -86,12 +88,15 @@ def _show(records: "Records", proposal: "Proposal") -> None:
     from orchestrator.cli.show_proposals import show_proposal
     from orchestrator.creator.policy import hindrance
     from orchestrator.creator.proposals import diff
+    from orchestrator.host import GENOME
     from orchestrator.life.story import _quote as quote_of
 
     quotes = [quote_of(records, citation) for citation in proposal.evidence]
     note = hindrance(records, proposal) if proposal.state == "pending" else ""
+    trial = proposal.trial if proposal.state == "pending" else None
+    is_old = trial is not None and trial.against != records.history.version(GENOME)
     with paged():
-        show_proposal(proposal, quotes, note, diff(records, proposal))
+        show_proposal(proposal, quotes, note, diff(records, proposal), trial_is_old=is_old)
 
 
 def _decide(records: "Records", proposal: "Proposal") -> None:

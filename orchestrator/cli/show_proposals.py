@@ -33,7 +33,9 @@ def show_proposals(proposals: Sequence[Proposal]) -> None:
     )
 
 
-def show_proposal(proposal: Proposal, evidence: "Sequence[Quote]", note: str, diff: str) -> None:
+def show_proposal(
+    proposal: Proposal, evidence: "Sequence[Quote]", note: str, diff: str, *, trial_is_old: bool
+) -> None:
     say()
     say((f"{proposal.creature} {proposal.id}: {proposal.title}", "bold"))
     facts = [moment(proposal.at), proposal.commit and f"commit {proposal.commit[:12]}"]
@@ -62,6 +64,8 @@ def show_proposal(proposal: Proposal, evidence: "Sequence[Quote]", note: str, di
     say(("\nTrial", "bold"))
     if proposal.trial:
         show_trial(proposal.trial)
+        if trial_is_old:
+            _warn("The genome has changed since this trial, so neither side is what would run now.")
     else:
         how = f" To run one: torpor trial {proposal.creature} {proposal.id}"
         say((f"  None.{how * (proposal.state == 'pending')}", "dim"))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orchestrator import bundled
-from orchestrator.clock import OutOfTime
+from orchestrator.clock import OutOfTime, Stopped
 from orchestrator.creator import patch as patches
 from orchestrator.creator.dossier import dossier
 from orchestrator.creator.evaluations import Evaluation
@@ -37,6 +37,16 @@ def deep_sleep(host: Host, question: str = "") -> tuple[Evaluation, TorporError 
     had_its_chance = second_try or budget.spent_today() == 0
     started = journal.append(Phase.CREATOR, Kind.EVALUATION_STARTED, question, model=meter.model.id)
     result, error = Evaluation(at=started.at, question=question, model=meter.model.id), None
+
+    def log() -> None:
+        covers = {"covered": dreams, "seen_through": started.id}
+        if result.outcome == "postponed":
+            covers = {key: last.data[key] if last else 0 for key in covers}
+        result.cost_usd = meter.spent
+        facts = result.model_dump(mode="json", exclude={"diagnosis"})
+        text = "\n\n".join(filter(None, [result.title, result.diagnosis]))
+        journal.append(Phase.CREATOR, Kind.EVALUATION_ENDED, text, **facts, **covers)
+
     try:
         _Work(host, meter, result).run()
     except OutOfTime:
@@ -46,13 +56,11 @@ def deep_sleep(host: Host, question: str = "") -> tuple[Evaluation, TorporError 
         hopeless = isinstance(failure, BudgetReached) and had_its_chance and meter.spent
         result.outcome = "failed" if hopeless else "postponed"
         result.diagnosis, error = str(failure), failure
-    covers = {"covered": dreams, "seen_through": started.id}
-    if result.outcome == "postponed":
-        covers = {key: last.data[key] if last else 0 for key in covers}
-    result.cost_usd = meter.spent
-    facts = result.model_dump(mode="json", exclude={"diagnosis"})
-    text = "\n\n".join(filter(None, [result.title, result.diagnosis]))
-    journal.append(Phase.CREATOR, Kind.EVALUATION_ENDED, text, **facts, **covers)
+    except (TorporError, KeyboardInterrupt, Stopped) as cause:
+        result.outcome, result.diagnosis = "postponed", str(cause) or "It was interrupted."
+        log()
+        raise
+    log()
     return result, error
 
 
@@ -118,6 +126,7 @@ class _Work:
             found = bench and bench.collect(layout.GENOME, patches.MAX_FILES, patches.MAX_BYTES)
         except LineFault as fault:
             self._workshop.close()
+            self._host.sandbox.require_running()
             return Patch(genome, genome, [f"The edits are lost: the sandbox {fault}."])
         if not found or found.too_large:
             return Patch(genome, genome, [patches.TOO_LARGE] if found else [])

@@ -1,11 +1,13 @@
 """The checks that a genome must pass in throwaway sandboxes. None of them is in the genome."""
 
 import re
+import secrets
 import shlex
 import threading
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from orchestrator.clock import Deadline, OutOfTime
 from orchestrator.creator import suite
@@ -31,8 +33,7 @@ sys.tracebacklimit = 0
 for path in pathlib.Path().rglob("*.py"):
     compile(path.read_bytes(), str(path), "exec")
 """
-# Isolated, so that the runner is Python's own before any of the genome is on the path.
-_TEST = "python3 -I -B -m unittest discover -s tests -t ."
+_RUNNER = Path(__file__).with_name("runner.py")
 
 
 @dataclass(frozen=True)
@@ -97,37 +98,53 @@ class Gate:
             )
             yield Check("compiles", passed, "" if passed else output)
             # These run first, so that the new ones can leave nothing behind for them.
-            old = self._tests(bench, "old tests", _EARLIER, earlier)
+            old, ran = self._tests(bench, "old tests", _EARLIER, earlier)
             if patch.by_operator and not old.passed and earlier != patch.after:
                 old = Check(old.name, True, f"They fail, which you may have meant:\n{old.detail}")
             yield old
             if earlier == patch.after:
                 yield replace(old, name="tests", detail="the same as the old ones")
             else:
-                yield self._tests(bench, "tests", layout.GENOME, patch.after)
+                least = ran + suite.size(patch.after) - suite.size(earlier)
+                least *= not patch.by_operator
+                yield self._tests(bench, "tests", layout.GENOME, patch.after, least)[0]
         trouble = rehearse(double, self.stage.sandbox, self.stop)
         yield Check(
             "rehearsal", not trouble, trouble or "commands, memory tools and sleep all work"
         )
 
-    def _tests(self, bench: Bench, name: str, folder: str, files: Files) -> Check:
-        if not suite.tests(files):
-            return Check(name, True, "there are none")
-        passed, output = self._run(bench, folder, _TEST)
-        summary = re.search(r"(?m)^Ran ([1-9]\d*) tests? in .*\n\n(OK.*)", output)
-        if not (passed and summary):
-            return Check(name, False, "No test ran to its end." if passed else output)
-        has_skips = any(
-            b"skip" in data.lower() for p, data in files.items() if p.startswith(suite.FOLDER)
-        )
-        if "skipped" in summary[2] and not has_skips:
-            return Check(name, False, f"The code made tests skip: {summary[2]}")
-        return Check(name, True, f"{count(int(summary[1]), 'test')}: {summary[2]}")
+    def _tests(
+        self, bench: Bench, name: str, folder: str, files: Files, least: int = 0
+    ) -> tuple[Check, int]:
+        """Also gives the number of tests that ran."""
+        if not suite.size(files):
+            return Check(name, True, "there are none"), 0
+        word = secrets.token_hex(8)
+        # Isolated, so that unittest is Python's own before any of the genome is on the path.
+        command = shlex.join(["python3", "-I", "-B", "-c", _RUNNER.read_text("utf-8"), word])
+        passed, output = self._run(bench, folder, command)
+        counts = re.search(rf"\n{word} (\d{{1,9}}) (\d{{1,9}}) ([01])\n?", output)
+        ran, skipped, is_honest = map(int, counts.groups()) if counts else (0, 0, 0)
+        if not passed:
+            trouble = output.replace(counts[0], "") if counts else output
+        elif not counts:
+            trouble = "The tests did not run to their end."
+        elif skipped and not suite.may_skip(files):
+            trouble = f"The code made tests skip: {skipped:,} of them."
+        elif not is_honest:
+            trouble = "A test that must fail has passed, so something tampers with unittest."
+        elif ran < (due := max(least, 1)):
+            trouble = f"Of {count(due, 'test')}, only {ran:,} ran. Each needs a unittest.TestCase."
+        else:
+            skips = f", {skipped:,} skipped" * bool(skipped)
+            return Check(name, True, count(ran, "test") + skips), ran
+        return Check(name, False, trouble), ran
 
     def _run(self, bench: Bench, folder: str, command: str) -> tuple[bool, str]:
         try:
             result = bench.run(f"cd {folder} && {command}", self.settings.creator.gate_seconds)
         except (LineFault, OutOfTime) as fault:
+            self.stage.sandbox.require_running()
             return False, f"The sandbox {str(fault) or 'ran out of time'}."
         return result.status == 0, clip(result.output, 3000)
 

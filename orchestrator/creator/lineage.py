@@ -1,13 +1,14 @@
 """The genomes that a creature has had. Git has the last word, and the journal follows it."""
 
-import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from orchestrator.home.events import Event, Kind, Phase
+from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
 
-RETURNS_TO = "Returns to: "
+ROLLBACK = "Roll back to "
+"""Begins the title of a rollback's commit, before the target's hash. The body is the reason."""
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,8 @@ class Generation:
     version: str
     """A hash of its files."""
     title: str
-    merged: str | None = None
-    """The proposal's commit, if it came from one."""
+    source: str = ""
+    """The commit that it merged, or else its own."""
     probation_wakes: int = 0
     rolled_back: str = ""
     """Why, if it was."""
@@ -28,18 +29,7 @@ class Generation:
 def generations(records: Records) -> list[Generation]:
     """Oldest first. Needs the history's lock."""
     _catch_up(records)
-    born = records.journal.get(1)
-    assert born
-    found = [Generation(born.id, born.at, born.data["commit"], born.data["version"], "Birth")]
-    for event in records.journal.since(0, Kind.GENOME):
-        commits = [generation.commit for generation in found]
-        if event.data["returns_to"] in commits:
-            kept = commits.index(event.data["returns_to"]) + 1
-            why = event.data["why"]
-            found[kept:] = [replace(g, rolled_back=g.rolled_back or why) for g in found[kept:]]
-        else:
-            found.append(_generation(event))
-    return found
+    return _on_record(records)
 
 
 def standing(records: Records) -> list[Generation]:
@@ -47,8 +37,22 @@ def standing(records: Records) -> list[Generation]:
     return [generation for generation in generations(records) if not generation.rolled_back]
 
 
+def _on_record(records: Records) -> list[Generation]:
+    born = records.journal.get(1)
+    assert born
+    found = [Generation(born.id, born.at, born.data["commit"], born.data["version"], "Birth")]
+    for event in records.journal.since(0, Kind.GENOME):
+        if target := event.data["returns_to"]:
+            kept = [generation.event for generation in found].index(target) + 1
+            why = event.data["why"]
+            found[kept:] = [replace(g, rolled_back=g.rolled_back or why) for g in found[kept:]]
+        else:
+            found.append(_generation(event))
+    return found
+
+
 def _generation(event: Event) -> Generation:
-    facts = {key: event.data[key] for key in ("commit", "version", "merged", "probation_wakes")}
+    facts = {key: event.data[key] for key in ("commit", "version", "source", "probation_wakes")}
     return Generation(event.id, event.at, title=event.text, **facts)
 
 
@@ -59,16 +63,22 @@ def _catch_up(records: Records) -> None:
     if last and last.data["version"] != version:
         commit = history.last_change(GENOME)
         title, _, body = commit.message.strip().partition("\n")
-        target = re.search(rf"(?m)^{RETURNS_TO}(\w+)\Z", body)
+        is_old = any(e.data["commit"] == commit.id for e in journal.since(0, Kind.GENOME))
+        same = [g for g in _on_record(records) if g.version == version and not g.rolled_back]
+        named = [g for g in same if title.startswith(ROLLBACK + g.commit[:10]) and not is_old]
+        # Only the same files make a return, whatever a message says. A new merge is a step on.
+        target = (named or same)[-1] if same and (is_old or len(commit.parents) < 2) else None
+        why = (named and body.strip()) or "The operator put the earlier files back."
         journal.append(
             Phase.HOST,
             Kind.GENOME,
             title,
             commit=commit.id,
             version=version,
-            author=commit.author,
-            merged=commit.parents[1] if len(commit.parents) > 1 else None,
-            returns_to=target and target[1],
-            why=body[: target.start()].strip() if target else "",
+            # After `git reset`, the last change is an old commit, whose author did nothing now.
+            author=Author.OPERATOR if is_old else commit.author,
+            source=commit.parents[1] if len(commit.parents) > 1 else commit.id,
+            returns_to=target and target.event,
+            why=why if target else "",
             probation_wakes=records.settings.creator.probation_wakes,
         )

@@ -1,12 +1,15 @@
 """Takes a genome as data, and refuses whatever a review could not show plainly."""
 
-import difflib
 import hashlib
 import re
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
+from orchestrator.home.git import run_git
 from orchestrator.host import GENOME
 from orchestrator.text import brief, decode
 
@@ -56,33 +59,36 @@ class Patch:
     def fingerprint(self) -> str:
         return hashlib.sha256(repr(self.changes).encode()).hexdigest()[:16]
 
-    @property
+    @cached_property
     def size(self) -> int:
         """Lines added and removed. A long line counts as one for every 200 characters."""
-        lines = (line for path in self.changes for line in list(self._diff(path))[2:])
+        lines = (line for path in self.changes for line in self._hunks(path).split("\n"))
         return sum(1 + len(line) // 200 for line in lines if line.startswith(("+", "-")))
 
     def onto(self, other: Files) -> "Patch":
         """The same files changed in another genome."""
         merged = {**other, **self.changes}
         after = {path: data for path, data in merged.items() if data is not None}
-        return Patch(other, after, [], self.by_operator)
+        return Patch(other, after, list(_unfit(other, after)), self.by_operator)
 
     def diff(self) -> str:
-        return "".join(
-            line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-            for path in self.changes
-            for line in [f"diff --git a/{GENOME}/{path} b/{GENOME}/{path}\n", *self._diff(path)]
+        return "".join(self._header(path) + self._hunks(path) for path in self.changes)
+
+    def _header(self, path: str) -> str:
+        old, new = f"a/{GENOME}/{path}", f"b/{GENOME}/{path}"
+        return (
+            f"diff --git {old} {new}\n"
+            f"--- {old if path in self.before else '/dev/null'}\n"
+            f"+++ {new if path in self.after else '/dev/null'}\n"
         )
 
-    def _diff(self, path: str) -> Iterator[str]:
-        sides = {"a": self.before, "b": self.after}
-        texts = (files.get(path, b"").decode(errors="replace") for files in sides.values())
-        old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in texts)
-        names = [
-            f"{side}/{GENOME}/{path}" if path in sides[side] else "/dev/null" for side in sides
-        ]
-        return difflib.unified_diff(old, new, names[0], names[1])
+    def _hunks(self, path: str) -> str:
+        """By git, as in a review. Python's difflib takes quadratic time on some texts."""
+        with tempfile.TemporaryDirectory() as folder:
+            for name, files in (("a", self.before), ("b", self.after)):
+                Path(folder, name).write_bytes(files.get(path, b""))
+            found = run_git(Path(folder), "diff", "--no-index", "--text", "a", "b", worst=1)
+        return found.decode(errors="replace").partition("\n+++ b/b\n")[2]
 
 
 def as_saved(files: Mapping[str, bytes]) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ from orchestrator.creator.tasks import Task, require_tasks
 from orchestrator.creator.trial import Plan, run_trial
 from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
+from orchestrator.home.settings_files import creature_settings
 from orchestrator.host import GENOME, Host, Records
 from orchestrator.sandbox.protocol import Progress
 
@@ -26,7 +27,7 @@ def follow_up(host: Host, progress: Progress = lambda _: None) -> None:
             if not isinstance(found, str):
                 plan = Plan(found, limits.runs, limits.budget_usd)
                 proposal.trial = run_trial(host, proposal, plan, progress)
-        if policy and not _objection(records, proposal):
+        if _policy(records, proposal) and not _objection(records, proposal):
             with suppress(review.CannotMerge):
                 review.approve(records, proposal, Gate.of(host), policy)
 
@@ -45,7 +46,9 @@ def hindrance(records: Records, proposal: Proposal) -> str:
 def _objection(records: Records, proposal: Proposal) -> str:
     trial, least = proposal.trial, records.settings.trial.runs
     if proposal.warnings:
-        return "It changes existing tests, so no policy merges it."
+        return "It does more to the tests than add some, so no policy merges it."
+    if trouble := review.edit_in_the_way(records, proposal):
+        return trouble
     if proposal.policy == "gate":
         return ""
     if not trial or trial.stopped or any(task.runs < least for task in trial.tasks):
@@ -68,7 +71,10 @@ def _tasks(records: Records) -> list[Task] | str:
 
 
 def _policy(records: Records, proposal: Proposal) -> str:
-    """One that is in force now, and was when the Creator made the proposal."""
-    policy = records.settings.creator.merge
+    """One that is in force now, and was when the Creator made the proposal.
+
+    Read afresh, because consent may be withdrawn in the middle of a long cycle.
+    """
+    policy = creature_settings(records.creature).creator.merge
     applies = policy != "review" and policy == proposal.policy and proposal.author == Author.CREATOR
     return policy if applies else ""

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from orchestrator.creator import lineage
 from orchestrator.creator.lineage import Generation
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.proposals import find, proposals
+from orchestrator.creator.proposals import find, settled
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
 from orchestrator.home.events import Event, Kind
 from orchestrator.home.history import Author
+from orchestrator.home.snapshot import blob_hash
 from orchestrator.host import GENOME, Records
 from orchestrator.text import brief, fold
 from orchestrator.waking.ending import Outcome
@@ -56,23 +57,26 @@ def wakes_left(records: Records) -> int:
 def enforce(records: Records) -> None:
     """Judges by the journal alone, so it also finishes what a killed host did not get to."""
     with records.history.exclusive():
+        settled(records)
         line = lineage.standing(records)
         if failure := probation(records, line[-1]).failure:
             why = f"It failed its probation. {failure}"
             _return_to(records, line, _last_good(records, line), Author.HOST, why)
-    proposals(records)
+            settled(records)
 
 
 def roll_back(records: Records, before: str | None, why: str) -> Rollback:
     """To just before a proposal. Else on probation to the last good genome, else one step."""
     proposal = find(records, before) if before else None
     with records.history.exclusive():
+        settled(records)  # So that each merge is on record before it is taken back.
         line = lineage.standing(records)
-        merges = [generation.merged for generation in line]
-        if proposal and (proposal.commit is None or proposal.commit not in merges):
-            raise TorporError(f"{proposal.id} is {proposal.state}, so it is not in the genome.")
-        if proposal:
-            place = merges.index(proposal.commit) - 1
+        before_each = {generation.event: at for at, generation in enumerate(line[1:])}
+        if proposal and proposal.generation not in before_each:
+            state = proposal.state.replace("_", " ")
+            raise TorporError(f"{proposal.id} is not in the genome. Its state is: {state}.")
+        if proposal and proposal.generation:
+            place = before_each[proposal.generation]
         elif len(line) == 1:
             raise TorporError(f"{records.name} has the genome that it was born with.")
         else:
@@ -82,7 +86,7 @@ def roll_back(records: Records, before: str | None, why: str) -> Rollback:
             raise TorporError("That genome has the same files as the present one.")
         reason = f"The operator rolled it back. {brief(why, 2000)}".strip()
         done = _return_to(records, line, place, Author.OPERATOR, reason)
-    proposals(records)
+        settled(records)
     return done
 
 
@@ -105,7 +109,7 @@ def _return_to(
     if not patch.changes:  # The operator had put the same files back, so there is no better one.
         return Rollback(target, [], None)
     edits = {path: data for path, data in records.genome_edits().items() if path in patch.commits}
-    saved = f"set-aside/{history.head()[:12]}" if edits else None
+    saved = f"set-aside/{blob_hash(repr(edits).encode())[:12]}" if edits else None
     if saved:
         history.branch(saved, history.head(), edits, Author.OPERATOR, "Edits that a rollback met")
         why += f" Your uncommitted edits are on the branch {saved}."
@@ -114,9 +118,6 @@ def _return_to(
                 (records.creature.root / path).unlink(missing_ok=True)
             else:
                 write_file(records.creature.root / path, committed)
-    title = f"Roll back to: {brief(target.title, 100)}"
-    history.commit(
-        patch.commits, author, f"{title}\n\n{fold(why)}\n\n{lineage.RETURNS_TO}{target.commit}"
-    )
-    lineage.generations(records)
+    title = f"{lineage.ROLLBACK}{target.commit[:10]}: {brief(target.title, 100)}"
+    history.commit(patch.commits, author, f"{title}\n\n{fold(why)}")
     return Rollback(target, line[place + 1 :], saved)

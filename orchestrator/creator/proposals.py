@@ -72,6 +72,8 @@ class Case(BaseModel):
     evidence: list[Citation] = []
     upstream: str | None = None
     """For an upgrade, a commit with the newer genome as it came."""
+    bundled: bool = False
+    """Whether that genome is Torpor's own."""
     revises: str | None = None
 
 
@@ -93,6 +95,8 @@ class Proposal(Case):
     trial: Trial | None = None
     why: str = ""
     sent_back: bool = False
+    generation: int | None = None
+    """Once it is merged, the event of the first genome that had it."""
 
 
 def propose(records: Records, case: Case, base: str, patch: Patch, gate: list[Check]) -> Proposal:
@@ -171,18 +175,24 @@ def settled(records: Records) -> dict[str, Proposal]:
     Needs the history's lock.
     """
     history, known = records.history, _on_record(records)
-    undone = {g.merged: g.rolled_back for g in lineage.generations(records) if g.merged}
+    generations = lineage.generations(records)
+    undone = {generation.event: generation.rolled_back for generation in generations}
+    standing = [generation for generation in generations if not generation.rolled_back]
+    sources = {generation.source: generation.event for generation in standing[1:]}
     for proposal in known.values():
-        if proposal.commit and proposal.state == ProposalState.PENDING:
+        is_pending = proposal.state == ProposalState.PENDING
+        # With git, the operator can also merge one that failed or that they had turned down.
+        first = sources.get(proposal.commit or "")
+        is_new = first is not None and first != proposal.generation
+        if proposal.commit and (is_pending or is_new) and history.contains(proposal.commit):
+            proposal.generation, proposal.sent_back = first or standing[-1].event, False
+            decide(records, proposal, ProposalState.MERGED, generation=proposal.generation)
+        elif is_pending:
             moved = history.changed_paths(proposal.base, history.head(), GENOME)
-            if history.contains(proposal.commit):
-                decide(records, proposal, ProposalState.MERGED)
-            elif overlap := [path for path in proposal.files if f"{GENOME}/{path}" in moved]:
+            if overlap := [path for path in proposal.files if f"{GENOME}/{path}" in moved]:
                 why = f"Changed since it was proposed: {', '.join(overlap)}."
                 decide(records, proposal, ProposalState.STALE, why)
-        if proposal.state == ProposalState.MERGED and (
-            why := undone.get(proposal.commit or "", "")
-        ):
+        if proposal.state == ProposalState.MERGED and (why := undone[proposal.generation or 1]):
             decide(records, proposal, ProposalState.ROLLED_BACK, why)
     pending = sum(proposal.state == ProposalState.PENDING for proposal in known.values())
     if records.index.summary(records.name).proposals != pending:
@@ -199,11 +209,14 @@ def _on_record(records: Records) -> dict[str, Proposal]:
             creature=records.name, title=event.text, state=state, at=event.at, **event.data
         )
     for event in journal.since(0, Kind.TRIAL):
-        known[event.data["id"]].trial = Trial(**event.data["trial"])
+        tried, trial = known[event.data["id"]], Trial(**event.data["trial"])
+        if not tried.trial or any(task.runs for task in trial.tasks):
+            tried.trial = trial
     for event in journal.since(0, Kind.DECIDED):
         decided = known[event.data["id"]]
         decided.state, decided.why = ProposalState(event.data["state"]), event.text
         decided.sent_back = event.data.get("sent_back", False)
+        decided.generation = event.data.get("generation", decided.generation)
     for event in journal.since(0, Kind.FORKED):
         for left_with_the_parent in event.data["waiting"]:
             del known[left_with_the_parent]

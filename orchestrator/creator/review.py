@@ -43,16 +43,23 @@ def approve(records: Records, shown: Proposal, gate: RunGate, policy: str = "") 
             decide(records, proposal, ProposalState.STALE, why)
             settled(records)
             raise CannotMerge(f"{shown.id} is stale. {why}")
-        if edited := sorted(patch.commits.keys() & records.genome_edits().keys()):
-            raise CannotMerge(
-                f"{shown.id} would overwrite your edit of {records.creature.root / edited[0]}. "
-                f"Undo that edit, or have it taken in first: torpor genome check {records.name}"
-            )
+        if trouble := edit_in_the_way(records, shown):
+            raise CannotMerge(trouble)
         message = f"Merge {shown.id}: {shown.title}"
         message += f'\n\nUnreviewed, under creator.merge = "{policy}".' * bool(policy)
         author = Author.HOST if policy else Author.OPERATOR
         history.commit(patch.commits, author, message, merging=shown.commit)
         return settled(records)[shown.id]
+
+
+def edit_in_the_way(records: Records, proposal: Proposal) -> str:
+    edits = records.genome_edits()
+    if edited := sorted({f"{GENOME}/{path}" for path in proposal.files} & edits.keys()):
+        return (
+            f"{proposal.id} would overwrite your edit of {records.creature.root / edited[0]}. "
+            f"Undo that edit, or have it taken in first: torpor genome check {records.name}"
+        )
+    return ""
 
 
 def reject(records: Records, shown: Proposal, why: str, *, send_back: bool = False) -> Proposal:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from urllib.parse import unquote
 
 from orchestrator.creator import patch
 from orchestrator.creator.patch import Files
@@ -82,7 +83,7 @@ def _refuse_workspace(folder: Path) -> None:
 
 
 def _folder(given: str) -> Iterator[_Listed]:
-    top = Path(given).expanduser()
+    top = Path(os.path.expanduser(given))  # noqa: PTH111 (that of Path raises for an unknown user)
     _refuse_workspace(top)
     if not given or not top.is_dir():
         raise TorporError(f"{brief(given, 200)!r} is neither a folder nor a git URL.")
@@ -97,6 +98,8 @@ def _folder(given: str) -> Iterator[_Listed]:
 def _repository(given: str, clone: Path) -> Iterator[_Listed]:
     """A bare clone, so no filter or hook runs. `URL#NAME` picks a branch or a tag."""
     url, _, name = given.partition("#")
+    if local := re.match(r"file://[^/]*(/.*)", unquote(url)):
+        _refuse_workspace(Path(local[1]))
     options = ["--bare", "--quiet", "--depth=1", "--template=", *[f"--branch={name}"] * bool(name)]
     command = ["git", "-c", f"core.hooksPath={os.devnull}", "clone", *options, "--", url, ".git"]
     try:  # With the operator's own git settings, which hold their proxy and credentials.
@@ -110,6 +113,8 @@ def _repository(given: str, clone: Path) -> Iterator[_Listed]:
         )
         if done.returncode:
             raise GitFailed(brief(done.stderr.decode(errors="replace"), 300))
+        if not run_git(clone, "rev-parse", "--verify", "--quiet", "HEAD", worst=1):
+            raise GitFailed("its default branch has no commit. Name another, as in URL#main.")
         rows = run_git(clone, "ls-tree", "-r", "-l", "-z", "HEAD").split(b"\0")
     except (GitFailed, subprocess.TimeoutExpired) as error:
         why = error if isinstance(error, GitFailed) else f"no end after {_CLONE_SECONDS} seconds"

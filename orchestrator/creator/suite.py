@@ -11,6 +11,9 @@ FOLDER = "tests/"
 _TEST = re.compile(
     r"(?m)^(?:[ \t]*@.*\n){0,9}([ \t]*)(?:async )?def (test\w*).*\n(?:\1[ \t].*\n|\n)*"
 )
+# An import, a comment, or the first line of a class.
+_HARMLESS = re.compile(r"(?:import|from) [\w., ]+|[ \t]*#.*|class (?P<name>\w+)\([\w., ]+\):")
+_SKIP = re.compile(rb"\bskip(?:If|Unless|Test)?\(|\bSkipTest\b")
 
 
 @dataclass(frozen=True)
@@ -18,22 +21,22 @@ class SuiteChanges:
     removed: list[str]
     changed: list[str]
     support: list[str]
-    """Files in which lines outside any test were changed or removed."""
+    """Files in which code outside any test was added, changed or removed."""
 
     @classmethod
     def of(cls, patch: Patch) -> "SuiteChanges":
         before, after = tests(patch.before), tests(patch.after)
         touched = (
-            path for path in patch.changes if path.startswith(FOLDER) and path in patch.before
+            path
+            for path in patch.changes
+            if path.startswith(FOLDER) and (path in patch.before or path.endswith(".py"))
         )
         return cls(
             removed=sorted(before.keys() - after.keys()),
             changed=sorted(
                 name for name in before if after.get(name, before[name]) != before[name]
             ),
-            support=[
-                path for path in touched if path in patch.after and not _only_grew(patch, path)
-            ],
+            support=[path for path in touched if not _only_gained_tests(patch, path)],
         )
 
     @property
@@ -59,18 +62,33 @@ def tests(files: Files) -> dict[str, list[str]]:
     return found
 
 
+def size(files: Files) -> int:
+    return sum(map(len, tests(files).values()))
+
+
+def may_skip(files: Files) -> bool:
+    return any(_SKIP.search(data) for path, data in files.items() if path.startswith(FOLDER))
+
+
 def with_earlier_tests(patch: Patch) -> dict[str, bytes]:
     code = {path: data for path, data in patch.after.items() if not path.startswith(FOLDER)}
     return code | {path: data for path, data in patch.before.items() if path.startswith(FOLDER)}
 
 
 def _text(files: Files, path: str) -> str:
-    return files[path].decode(errors="replace") + "\n"
+    return files.get(path, b"").decode(errors="replace") + "\n"
 
 
-def _only_grew(patch: Patch, path: str) -> bool:
+def _only_gained_tests(patch: Patch, path: str) -> bool:
+    """Any other new line could switch an old test off, as `del` or a second class of a name do."""
     old, new = (
-        _TEST.sub("", _text(files, path)).split("\n") for files in (patch.before, patch.after)
+        [line for line in _TEST.sub("", _text(files, path)).split("\n") if line.strip()]
+        for files in (patch.before, patch.after)
     )
-    remaining = iter(new)
-    return all(line in remaining for line in old if line.strip())
+    known, kept = set(re.findall(r"\w+", "\n".join(old))), 0
+    for line in new:
+        if kept < len(old) and line == old[kept]:
+            kept += 1
+        elif not (harmless := _HARMLESS.fullmatch(line)) or harmless["name"] in known:
+            return False
+    return kept == len(old)

@@ -15,13 +15,14 @@ from orchestrator.text import brief, decode
 FORMAT = 1
 _EXAMPLES = Path(__file__).with_name("examples")
 _MAX_BYTES, _MAX_FILES = 20_000_000, 2000
+_LONGEST_NAME = 255
 
 
 class _Written(BaseModel):
     model_config = ConfigDict(extra="forbid")
     format: int = FORMAT
     purpose: str = Field(pattern=r"\S", max_length=PURPOSE_LIMIT)
-    check: str = Field(pattern=r"\S", max_length=50_000)
+    check: str = Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$", max_length=50_000)
     files: dict[str, str] = {}
 
 
@@ -39,7 +40,10 @@ def tasks(home: Home, creature: Creature | None) -> list[Task]:
     """The home's and the creature's own. Of two with one name, its own wins."""
     folders = [home.tasks, *([creature.tasks] if creature else [])]
     paths = {path.stem: path for folder in folders for path in folder.glob("[!.#]*.toml")}
-    return [_read(paths[name]) for name in sorted(paths)]
+    try:
+        return [_read(paths[name]) for name in sorted(paths)]
+    except OSError as error:
+        raise TorporError(f"Cannot read the task {error.filename}: {error.strerror}.") from None
 
 
 def require_tasks(creature: Creature) -> list[Task]:
@@ -85,6 +89,8 @@ def _read(path: Path) -> Task:
         inside = PurePosixPath(name)
         if inside.is_absolute() or ".." in inside.parts or not inside.parts or "\0" in name:
             raise TorporError(f"{path}: the file {brief(name, 80)!r} is not inside the workspace.")
+        if len(name.encode()) > _LONGEST_NAME:
+            raise TorporError(f"{path}: the file {brief(name, 80)!r} has too long a name.")
         files[str(inside)] = text.encode()
     if clash := next(
         (n for n in files if any(str(p) in files for p in PurePosixPath(n).parents)), ""

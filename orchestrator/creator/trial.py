@@ -9,6 +9,7 @@ from orchestrator.creator.patch import Files
 from orchestrator.creator.proposals import Proposal, Tally, TaskResult, Trial, patch_of
 from orchestrator.creator.stand_in import Stage
 from orchestrator.creator.tasks import Task
+from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.settings import Settings
@@ -54,20 +55,28 @@ def run_trial(host: Host, proposal: Proposal, plan: Plan, progress: Progress) ->
             for side in sorted(genomes, reverse=bool((number + place) % 2)):
                 pair[side], remark = _run(host, task, genomes[side], budget)
                 progress(f"{task.name}, run {number}, {side}: {remark}")
-            results[
-                task.name
-            ].runs += 1  # Only whole pairs count, so both sides have the same runs.
+            # Only whole pairs count, so both sides have the same runs.
+            results[task.name].runs += 1
             for side, tally in pair.items():
                 total = getattr(results[task.name], side)
                 for name, value in tally:
                     setattr(total, name, getattr(total, name) + value)
     except (BudgetReached, ModelFailed) as error:
         trial.stopped = str(error)
-    trial.cost_usd = budget.spent
-    records.journal.append(
-        Phase.TRIAL, Kind.TRIAL, id=proposal.id, trial=trial.model_dump(mode="json")
-    )
+    except (KeyboardInterrupt, TorporError):
+        # What was paid for goes on record, and a policy does not pay for it again and again.
+        if budget.spent:
+            trial.stopped = "It was interrupted."  # An error might name a file of the task's.
+            _record(records, proposal, trial, budget)
+        raise
+    _record(records, proposal, trial, budget)
     return trial
+
+
+def _record(records: Records, proposal: Proposal, trial: Trial, budget: TrialBudget) -> None:
+    trial.cost_usd = budget.spent
+    facts = trial.model_dump(mode="json")
+    records.journal.append(Phase.TRIAL, Kind.TRIAL, id=proposal.id, trial=facts)
 
 
 def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[Tally, str]:
@@ -124,5 +133,6 @@ def _check(host: Host, double: Records, task: Task) -> tuple[bool, str]:
         try:
             result = bench.run(task.check, seconds)
         except (LineFault, OutOfTime):
+            host.sandbox.require_running()
             return False, "The check gave no result."
     return result.status == 0, result.output

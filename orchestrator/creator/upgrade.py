@@ -12,16 +12,15 @@ from orchestrator.host import GENOME, Records
 
 
 def upgrade(
-    records: Records, given: Mapping[str, bytes | None], name: str, gate: RunGate
+    records: Records, given: Mapping[str, bytes | None], gate: RunGate, *, bundled: bool
 ) -> Proposal | None:
     """None if the creature has all of it already."""
-    history, born, known = records.history, records.journal.get(1), proposals(records)
-    assert born
+    history, known = records.history, proposals(records)
+    name = "the bundled genome" if bundled else "the genome that you named"
     if (source := Patch.checked({}, given)).problems:
-        raise TorporError(f"{name} is no genome that Torpor can take. {source.problems[0]}")
-    merged = [p.upstream for p in known if p.upstream and p.state == ProposalState.MERGED]
+        raise TorporError(f"Torpor cannot take {name}. {source.problems[0]}")
     head, newer = history.head(), source.after
-    ancestor = history.files(merged[-1] if merged else born.data["upstream"], GENOME)
+    ancestor = history.files(_ancestor(records, known, bundled), GENOME)
     present = history.files(head, GENOME)
     patch = Patch.checked(present, _merged(records, ancestor, present, newer), by_operator=True)
     if not (patch.changes or patch.problems):
@@ -34,6 +33,7 @@ def upgrade(
         title=f"Upgrade to {name}",
         diagnosis=f"A three-way merge of {name} with the creature's own changes (files: {own}).",
         author=Author.OPERATOR,
+        bundled=bundled,
     )
     checks = gate(patch)
     with history.exclusive():
@@ -41,6 +41,20 @@ def upgrade(
         branch = f"upstream/{source.fingerprint}-{head[:12]}"
         case.upstream = history.branch(branch, head, whole.commits, Author.OPERATOR, case.title)
     return propose(records, case, head, patch, checks)
+
+
+def _ancestor(records: Records, known: list[Proposal], bundled: bool) -> str:
+    """The bundled genome and one from elsewhere each go on from where they last were."""
+    born = records.journal.get(1)
+    assert born
+    is_dreamer = born.data["upstream"] == born.data["commit"]
+    merged = [
+        p.upstream
+        for p in known
+        if p.upstream and p.state == ProposalState.MERGED
+        if p.bundled == bundled or (p.bundled and is_dreamer)
+    ]
+    return merged[-1] if merged else str(born.data["upstream" if bundled else "commit"])
 
 
 def _merged(records: Records, ancestor: Files, present: Files, newer: Files) -> dict[str, bytes]:

@@ -72,6 +72,5 @@ def trial_now(
 
 
 def upgrade_now(records: Records, source: str | None, progress: Progress) -> Proposal | None:
-    given = sources.read_genome(source).files if source else bundled.genome_files()
-    name = "the genome that you named" if source else "the bundled genome"
-    return upgrade(records, given, name, gate_for(records, progress))
+    given = bundled.genome_files() if source is None else sources.read_genome(source).files
+    return upgrade(records, given, gate_for(records, progress), bundled=source is None)

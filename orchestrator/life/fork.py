@@ -77,6 +77,8 @@ def _copy(
     settings = tomlkit.parse(decode(source.settings.read_bytes()))
     for section, values in chosen.items():
         settings.setdefault(section, {}).update(values)
+    if "model" in chosen and parent.settings.model.wake:  # It would outrank the new default.
+        settings["model"]["wake"] = chosen["model"]["default"]
     write_file(draft.settings, tomlkit.dumps(settings).encode())
     with parent.history.exclusive():
         waiting = [p.id for p in settled(parent).values() if p.state == ProposalState.PENDING]
