@@ -8,8 +8,7 @@ from orchestrator.creator.gate import Gate
 from orchestrator.home.events import Kind, Phase
 from orchestrator.model.script import Failure, use
 from orchestrator.sandbox.protocol import SandboxUnavailable
-from tests.test_review import as_gnat, offer
-from tests.world import SLEEP, bash, cite, last_result, observe, shown
+from tests.world import SLEEP, as_gnat, bash, cite, last_result, observe, offer, shown
 
 
 def finish(diagnosis="It keeps failing.", **more):
@@ -130,3 +129,13 @@ def test_thirty_deep_sleeps_with_nobody_reviewing_leave_three_proposals(world):
     assert world.states() == ["pending"] * 3
     assert len(world.events(Kind.EVALUATION_STARTED)) == 3
     assert "paused, with 3 proposals" in world.cli("evaluate", "gnat", status=1).stderr
+
+
+def test_a_patch_cannot_carry_a_secret_into_the_history(world):
+    world.secret("a-token-of-the-operators", env="TOKEN")
+    world.run(wake=[bash("echo $TOKEN > kept")])
+    proposal = world.propose("cp ../workspace/kept notes.txt")
+    assert (proposal.commit, proposal.gate[0].detail) == (
+        None,
+        "It holds one of the operator's secrets.",
+    )

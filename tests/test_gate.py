@@ -13,7 +13,7 @@ from orchestrator.life.evolving import gate_for
 from orchestrator.sandbox.bench import Bench
 from orchestrator.sandbox.lines import Ended
 from orchestrator.sandbox.protocol import SandboxUnavailable
-from tests.test_review import MAIN
+from tests.world import MAIN
 
 
 def in_main(code):

@@ -13,8 +13,7 @@ from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind, Phase
 from orchestrator.life import evolving
 from orchestrator.model.script import use
-from tests.test_review import MAIN, as_gnat, offer, saying
-from tests.world import MINIMAL, bash
+from tests.world import MAIN, MINIMAL, as_gnat, bash, offer, saying
 
 
 @pytest.fixture

@@ -4,49 +4,26 @@ import os
 import pty
 import subprocess
 import sys
-from unittest import mock
 
 import pytest
 
-from orchestrator import bundled
 from orchestrator.creator import lineage, probation, review
-from orchestrator.creator.patch import Patch
-from orchestrator.creator.proposals import Case, Check, propose
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import History
 from orchestrator.model.script import Failure, use
-from tests.world import MINIMAL, bash
+from tests.world import MAIN, as_gnat, bash, offer, saying
 
 HUM = "sed -i 's/You are a creature/Hum. &/' main.py"
 IN_A_REAL_WORKSPACE = (
     "sed -i '/^wake = /i import os, time; os.path.exists(\"work\") and {}' main.py"
 )
-MAIN = (MINIMAL / "main.py").read_text()
 CRASHING = {"main.py": "1 / 0"}
 
 
-def as_gnat(world):
-    """With the minimal genome for the bundled one, which spares a run of the gate."""
-    with mock.patch.object(bundled, "genome_files", lambda: {"main.py": MAIN.encode()}):
-        world.creature = world.spawn("gnat")
-    return world
-
-
-def saying(word):
-    return {"main.py": MAIN.replace("You are a creature", f"{word}. You are a creature")}
-
-
-def offer(world, files, diagnosis="It kept failing."):
-    """A proposal of the Creator's, for a test that is about neither it nor the gate."""
-    with world.records() as records:
-        genome = records.genome()
-        patch = Patch(genome, genome | {path: text.encode() for path, text in files.items()})
-        case = Case(title="Improve", diagnosis=diagnosis)
-        return propose(records, case, records.history.head(), patch, [Check("rehearsal", True)])
-
-
 def by_hand(world, *arguments):
-    return world.git("-c", "user.name=Ann", "-c", "user.email=ann@example.org", *arguments)
+    return world.git(
+        "-c", "user.name=operator", "-c", "user.email=operator@example.org", *arguments
+    )
 
 
 def roll_back(world, before=None):

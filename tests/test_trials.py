@@ -11,8 +11,7 @@ from orchestrator.home.paths import Home
 from orchestrator.host import Host
 from orchestrator.life import evolving
 from orchestrator.model.script import turn, use
-from tests.test_review import as_gnat, offer, saying
-from tests.world import SLEEP, bash
+from tests.world import SLEEP, as_gnat, bash, offer, saying
 
 TASK = 'purpose = "Write the secret-task total"\ncheck = "grep -qx 3 total # secret-check"\n'
 SOLUTIONS = {
@@ -194,3 +193,17 @@ def test_a_broken_task_names_its_file_and_the_cause(tmp_path, text, cause):
     (home.tasks / "mine.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
     with pytest.raises(TorporError, match=f"mine.toml.*{cause}"):
         tasks.tasks(home, None)
+
+
+def test_a_trial_has_none_of_the_creatures_network_mounts_or_secrets(gnat, tmp_path_factory):
+    offer(gnat, saying("Count"))
+    gnat.secret("a-token-of-the-operators", url="http://127.0.0.1:9", env="TOKEN")
+    gnat.configure(
+        network={"mode": "open"}, sandbox={"mounts": [str(tmp_path_factory.mktemp("docs"))]}
+    )
+    gnat.cli("trial", "gnat", "p1", "--runs", "1")
+    reach = {
+        request.system.partition("can reach")[2].partition("#")[0].strip()
+        for request in gnat.requests()
+    }
+    assert reach == {"- Network: none."}

@@ -9,12 +9,15 @@ import time
 from collections import defaultdict, deque
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import tomlkit
 
 from orchestrator import bundled
 from orchestrator.clock import Clock
 from orchestrator.creator import proposals, review
+from orchestrator.creator.patch import Patch
+from orchestrator.creator.proposals import Case, Check, propose
 from orchestrator.dreaming.record import dream_log
 from orchestrator.home import secrets
 from orchestrator.home.events import Kind, Phase
@@ -33,6 +36,7 @@ from tests import quick_command
 
 PURPOSE = "Keep the tests of my project green"
 MINIMAL = bundled.CHECKOUT / "docs/examples/minimal"
+MAIN = (MINIMAL / "main.py").read_text()
 SLEEP = use("sleep", seconds=3600, summary="Done for now.")
 FINISH = use("finish_dream", reflection="Nothing to keep.", briefing="")
 NO_CHANGE = use("finish_evaluation", title="No change", diagnosis="All is well.")
@@ -90,6 +94,26 @@ def until(condition, seconds=60):
         assert time.monotonic() < end, "waited in vain"
         time.sleep(0.05)
     return found
+
+
+def as_gnat(world):
+    """With the minimal genome for the bundled one, which spares a run of the gate."""
+    with mock.patch.object(bundled, "genome_files", lambda: {"main.py": MAIN.encode()}):
+        world.creature = world.spawn("gnat")
+    return world
+
+
+def saying(word):
+    return {"main.py": MAIN.replace("You are a creature", f"{word}. You are a creature")}
+
+
+def offer(world, files, diagnosis="It kept failing."):
+    """A proposal of the Creator's, for a test that is about neither it nor the gate."""
+    with world.records() as records:
+        genome = records.genome()
+        patch = Patch(genome, genome | {path: text.encode() for path, text in files.items()})
+        case = Case(title="Improve", diagnosis=diagnosis)
+        return propose(records, case, records.history.head(), patch, [Check("rehearsal", True)])
 
 
 class World:

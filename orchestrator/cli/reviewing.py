@@ -89,7 +89,7 @@ def _show(records: "Records", proposal: "Proposal") -> None:
     from orchestrator.creator.policy import hindrance
     from orchestrator.creator.proposals import diff
     from orchestrator.host import GENOME
-    from orchestrator.life.story import _quote as quote_of
+    from orchestrator.life.story import quote_of
 
     quotes = [quote_of(records, citation) for citation in proposal.evidence]
     note = hindrance(records, proposal) if proposal.state == "pending" else ""

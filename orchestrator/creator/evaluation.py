@@ -131,6 +131,9 @@ class _Work:
         if not found or found.too_large:
             return Patch(genome, genome, [patches.TOO_LARGE] if found else [])
         patch = Patch.checked(genome, {file.path: file.content for file in found.files})
+        written = [(data or b"").decode() for data in patch.changes.values()]
+        if self._records.memory.holds_a_secret([*written, *patch.changes]):
+            return Patch(genome, genome, ["It holds one of the operator's secrets."])
         tried = (ProposalState.PENDING, ProposalState.REJECTED, ProposalState.ROLLED_BACK)
         for earlier in proposals(self._records) if patch.changes else ():
             if earlier.fingerprint == patch.fingerprint and earlier.state in tried:

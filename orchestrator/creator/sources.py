@@ -16,6 +16,7 @@ from orchestrator.creator.patch import Files
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
 from orchestrator.home.git import GitFailed, run_git
+from orchestrator.home.paths import refuse_workspace
 from orchestrator.host import GENOME
 from orchestrator.text import brief
 
@@ -47,7 +48,7 @@ def read_genome(given: str) -> Source:
 
 
 def extract(files: Files, folder: Path) -> None:
-    _refuse_workspace(folder)
+    refuse_workspace(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise TorporError(f"{folder} is in use. Name a new or an empty folder.")
     for path, data in files.items():
@@ -72,19 +73,9 @@ def _is_hidden(path: str) -> bool:
     return any(part.startswith(".") or part == "__pycache__" for part in path.split("/"))
 
 
-def _refuse_workspace(folder: Path) -> None:
-    # Neither as it is written nor where it leads, since a creature can plant links.
-    for path in (folder.absolute(), folder.resolve()):
-        for above in (path, *path.parents):
-            if above.name == "workspace" and (above.parent / "creature.toml").is_file():
-                raise TorporError(
-                    f"{folder} is in a creature's workspace, which Torpor never opens."
-                )
-
-
 def _folder(given: str) -> Iterator[_Listed]:
     top = Path(os.path.expanduser(given))  # noqa: PTH111 (that of Path raises for an unknown user)
-    _refuse_workspace(top)
+    refuse_workspace(top)
     if not given or not top.is_dir():
         raise TorporError(f"{brief(given, 200)!r} is neither a folder nor a git URL.")
     for folder, folders, names in os.walk(top):
@@ -99,7 +90,7 @@ def _repository(given: str, clone: Path) -> Iterator[_Listed]:
     """A bare clone, so no filter or hook runs. `URL#NAME` picks a branch or a tag."""
     url, _, name = given.partition("#")
     if local := re.match(r"file://[^/]*(/.*)", unquote(url)):
-        _refuse_workspace(Path(local[1]))
+        refuse_workspace(Path(local[1]))
     options = ["--bare", "--quiet", "--depth=1", "--template=", *[f"--branch={name}"] * bool(name)]
     command = ["git", "-c", f"core.hooksPath={os.devnull}", "clone", *options, "--", url, ".git"]
     try:  # With the operator's own git settings, which hold their proxy and credentials.

@@ -9,7 +9,7 @@ from orchestrator.clock import Clock
 from orchestrator.creator.patch import Files
 from orchestrator.home.disk import lock, make_folder
 from orchestrator.home.paths import Creature, Home
-from orchestrator.home.settings import SandboxSettings, Settings
+from orchestrator.home.settings import NetworkSettings, SandboxSettings, Settings
 from orchestrator.host import Records, found
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.protocol import Sandbox
@@ -28,8 +28,10 @@ class Stage:
     def stand_in(
         self, role: str, purpose: str, genome: Files, settings: Settings
     ) -> Iterator[Records]:
-        """A newborn with no group, whose alerts go nowhere."""
-        double, settings = self._double(role), settings.model_copy(update={"group": None})
+        """A newborn with no group, network, mounts or secrets, whose alerts go nowhere."""
+        limits = settings.sandbox.model_copy(update={"mounts": []})
+        apart = {"group": None, "network": NetworkSettings(), "sandbox": limits}
+        double, settings = self._double(role), settings.model_copy(update=apart)
         with lock(self.creature.lock(role)):
             self._clear(double, settings.sandbox)
             try:

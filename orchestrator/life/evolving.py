@@ -16,7 +16,7 @@ from orchestrator.home.inbox import MESSAGE_LIMIT
 from orchestrator.home.index import State
 from orchestrator.host import Host, Records
 from orchestrator.life.custody import own_sandbox
-from orchestrator.life.tending import _tending as tending
+from orchestrator.life.tending import tending
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.sandbox.protocol import Progress
 from orchestrator.text import count

@@ -19,11 +19,11 @@ from orchestrator.home.journal import Journal
 from orchestrator.home.paths import Creature
 from orchestrator.home.settings_files import validate
 from orchestrator.host import GENOME, Records, make_workspace
-from orchestrator.life.birth import make_way, require_free
+from orchestrator.life.birth import discard, make_way, require_free
 from orchestrator.life.custody import custody
 from orchestrator.life.planning import replan
 from orchestrator.sandbox.protocol import Progress, Sandbox
-from orchestrator.sandbox.workspaces import copy_workspace, remove_workspace
+from orchestrator.sandbox.workspaces import copy_workspace
 from orchestrator.text import decode
 from orchestrator.waking.ending import close_interrupted_wake
 
@@ -55,7 +55,7 @@ def fork(
             draft = replace(child, root=home.root / ".forked")
             with lock(home.root / ".locks" / "birth"):
                 require_free(child)
-                _discard(draft, parent, sandbox)
+                discard(draft, sandbox, parent.settings.sandbox)
                 try:
                     _copy(parent, draft, chosen, sandbox)
                     make_way(
@@ -63,7 +63,7 @@ def fork(
                     )
                     draft.root.rename(child.root)
                 finally:
-                    _discard(draft, parent, sandbox)
+                    discard(draft, sandbox, parent.settings.sandbox)
             with Records(child, parent.clock) as records:
                 replan(records)
             yield child
@@ -95,9 +95,3 @@ def _copy(
         journal.append(Phase.OPERATOR, Kind.FORKED, parent.name, waiting=waiting)
     make_workspace(draft)
     copy_workspace(sandbox, source, draft, parent.settings.sandbox)
-
-
-def _discard(draft: Creature, parent: Records, sandbox: Sandbox) -> None:
-    if draft.root.exists():
-        remove_workspace(sandbox, draft, parent.settings.sandbox)
-        shutil.rmtree(draft.root)

@@ -139,8 +139,8 @@ def story(records: Records, typed: str) -> Story:
         dream=entry.dream if entry else None,
         reflection=dream.reflection if dream else "",
         commands=dream.commands if dream else [],
-        evidence=[_quote(records, citation) for citation in (entry.evidence if entry else ())],
-        confirmations=[_quote(records, c) for c in (seen.confirmations if seen else ())],
+        evidence=[quote_of(records, citation) for citation in (entry.evidence if entry else ())],
+        confirmations=[quote_of(records, c) for c in (seen.confirmations if seen else ())],
         sightings=former.sightings if isinstance(former, Candidate) else [],
         check=_last_check(records, seen) if seen and seen.check else None,
         helped=item.helped if isinstance(item, Rule) else 0,
@@ -186,7 +186,7 @@ def _dream(records: Records, number: int | None) -> DreamRecord | None:
     return next((dream for dream in dreams if dream.number == number), None) if number else None
 
 
-def _quote(records: Records, citation: Citation) -> Quote:
+def quote_of(records: Records, citation: Citation) -> Quote:
     event = records.journal.get(event_number(citation.event) or 0)
     said = {Kind.MESSAGE: "your message", Kind.EDIT: "your edit"}
     if event is None:

@@ -17,12 +17,12 @@ from orchestrator.sandbox.protocol import Progress
 
 
 def night_pass_now(records: Records, progress: Progress) -> Night:
-    with _tending(records, State.NIGHT_PASS, None, progress) as host:
+    with tending(records, State.NIGHT_PASS, None, progress) as host:
         return night_pass(host)
 
 
 def reflect_now(records: Records, endpoint: Endpoint, progress: Progress) -> Reflection:
-    with _tending(records, State.REFLECTING, endpoint, progress) as host:
+    with tending(records, State.REFLECTING, endpoint, progress) as host:
         result, _ = reflect(host)
     if result.id is None:
         raise TorporError(f"The reflection failed, and changed nothing. {result.summary}")
@@ -36,7 +36,7 @@ def try_check(records: Records, check: str, progress: Progress) -> None:
 
 
 @contextmanager
-def _tending(
+def tending(
     records: Records, state: State, endpoint: Endpoint | None, progress: Progress
 ) -> Iterator[Host]:
     """Sole charge of the creature. A failure goes to the operator, and parks nobody."""
