@@ -23,7 +23,7 @@ def look(shell: Shell, path: str) -> tuple[str, str]:
 
 def prepare(path: Path) -> str:
     if not path.is_file():
-        sys.exit("there is no such file")
+        sys.exit("there is no plain file of that name")
     try:
         from PIL import Image, ImageOps
     except ImportError:  # Without Pillow, only what already fits can be shown.

@@ -1,6 +1,7 @@
 """Runs one bash command at a time, bounded in time and in output."""
 
 import codecs
+import hashlib
 import os
 import select
 import signal
@@ -29,11 +30,13 @@ class Capture:
 
     def __init__(self) -> None:
         self.start, self.end, self.size = bytearray(), b"", 0
+        self.hash = hashlib.sha256()  # By this the host tells whether what is left out has changed.
 
     def add(self, data: bytes) -> None:
         self.start += data[: SAVED - len(self.start)]
         self.end = (self.end + data)[-SHOWN:]
         self.size += len(data)
+        self.hash.update(data)
 
     def text(self, file: Path) -> str:
         if self.size <= 2 * SHOWN:
@@ -47,6 +50,7 @@ class Capture:
             where += f" in {file}"
         except OSError:
             where = "/tmp is full, so it was not saved"
+        where += f"; hash {self.hash.hexdigest()[:12]}"
         return f"{head}\n[... {self.size - 2 * SHOWN:,} bytes left out; {where} ...]\n{tail}"
 
 

@@ -29,7 +29,7 @@ DEFINITIONS = [
     ),
     tool(
         "sleep",
-        "End this wake. Give seconds or until. Calls after this one are not run.",
+        "End this wake. Give seconds or until, also with a watch. Later calls are not run.",
         [],
         seconds=("number", "How long to sleep."),
         until=("string", "When to wake, in ISO 8601, such as 2030-01-31T08:00."),
@@ -39,7 +39,8 @@ DEFINITIONS = [
             "string",
             "To wait for something at no cost: a command that the host runs while you sleep, with "
             "your workspace read-only. You are woken with its output when that changes. It must "
-            "exit 0 and print no times or progress. Run it once with bash first.",
+            "exit 0 only if it could look, and print no times or progress, as with `curl -fsS`. "
+            "Run that very command with bash first.",
         ),
         watch_url=("string", "The same with a GET to one of your services. Call it once first."),
         watch_every=("number", f"Seconds between looks. Default {DEFAULT_WATCH}."),
@@ -75,9 +76,8 @@ def watch(given: dict[str, Any], services: list[str]) -> dict[str, Any] | None:
     if (command and url) or len(command + url) > 2000:
         raise BadCall("Give either `watch_command` or `watch_url`, in 2,000 characters at most.")
     if url and not url.startswith(tuple(services)):
-        raise BadCall(
-            f"`watch_url` must be at one of your services: {services}. Or watch a command."
-        )
+        known = ", ".join(services) or "you have none"
+        raise BadCall(f"`watch_url` must be at one of your services ({known}). Or watch a command.")
     every = min(given.get("watch_every") or DEFAULT_WATCH, 10**8)
     return {"command": command, "url": url, "every": every} if command or url else None
 

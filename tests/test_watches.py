@@ -1,8 +1,10 @@
 """Waiting is free."""
 
+import pytest
+
 from orchestrator.home.events import Kind, Phase
 from orchestrator.model.script import use
-from tests.world import bash, observe, shown
+from tests.world import FINISH, bash, observe, shown
 
 MONTH = 30 * 86400
 
@@ -59,16 +61,6 @@ def test_a_change_during_a_wake_is_not_missed_and_one_that_was_seen_wakes_nobody
     assert world.containers() == []
 
 
-def test_a_change_in_the_middle_of_a_long_output_is_seen(world):
-    world.script(
-        wake=[bash("seq 9999 | tee long"), watch(watch_command="cat long; ! touch x 2>&-")]
-    )
-    assert world.settle() == 1
-    file = world.creature.workspace / "long"
-    file.write_text(file.read_text().replace("\n5000\n", "\n5OOO\n"))
-    assert world.settle(hours=1) == 2
-
-
 def test_a_failure_is_no_change_and_alerts_when_it_repeats(world):
     file = world.creature.workspace / "state"
     world.script(wake=[bash("echo up | tee state"), watch(watch_command="cat state")])
@@ -86,3 +78,53 @@ def test_a_watch_that_cannot_work_is_refused_in_the_wake(world):
     )
     assert "one of your services" in world.results()[0]
     assert "Give either" in world.results()[1]
+
+
+def test_what_was_never_there_wakes_it_when_it_comes(world, serve):
+    pages = {}
+    forge = serve(lambda seen: pages.get(seen.path) or (404, "Not yet", {}))
+    world.secret("a-forge-token", url=forge.url)
+    world.script(wake=[watch(watch_url=f"{forge.url}/release")])
+    assert world.settle() == 1
+    pages["/release"] = "Out now"
+    assert world.settle(hours=1) == 2
+
+
+def test_the_mark_is_set_as_the_wake_ends_and_not_after_its_dream(world):
+    file = world.creature.workspace / "state"
+    world.run(
+        wake=[bash("echo one > state"), watch(watch_command="cat state")],
+        dream=[lambda _: file.write_text("two") and FINISH],
+    )
+    assert world.settle(hours=1) == 2
+
+
+def test_a_request_for_another_format_is_not_what_the_watch_compares_with(world, serve):
+    forge = serve(lambda seen: f"As {seen.headers['Accept']}")
+    world.secret("a-forge-token", url=forge.url)
+    world.script(
+        wake=[use("http", url=forge.url, accept="text/x-diff"), watch(watch_url=forge.url)]
+    )
+    assert world.settle() == 1
+
+
+@pytest.mark.parametrize("kind", ["command", "url"])
+def test_a_change_in_the_middle_of_a_long_output_during_a_wake_is_seen(world, serve, kind):
+    (file := world.creature.workspace / "long").write_text(text := "a line\n" * 9999 + "end")
+    feed = serve(lambda _: file.read_text())
+    world.secret("a-feed-token", url=feed.url)
+    look = bash("cat long") if kind == "command" else use("http", url=feed.url)
+    again = watch(**{f"watch_{kind}": "cat long" if kind == "command" else feed.url})
+    changed = text[:35_000] + "A" + text[35_001:]
+    world.script(wake=[look, lambda _: file.write_text(changed) and again, look, again])
+    assert world.settle() == 2
+    assert world.settle(hours=1) == 2
+
+
+def test_a_command_works_as_in_the_wake_but_cannot_write(world):
+    command = "git config user.name && ! touch x 2>&-"
+    world.script(wake=[bash("git config --global user.name Moth"), watch(watch_command=command)])
+    world.settle()
+    (world.creature.workspace / ".home/.gitconfig").write_text("[user]\nname = Wren")
+    assert world.settle(hours=1) == 2
+    assert world.events(Kind.CHANGE)[0].text == "Wren"

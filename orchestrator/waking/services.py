@@ -1,20 +1,20 @@
 """Requests that the host makes for a creature, with a credential that the creature never sees."""
 
-import hashlib
+import json
 import re
 import time
 from dataclasses import dataclass
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from orchestrator.errors import Refused
 from orchestrator.home.secrets import Secret
 from orchestrator.host import Records
 from orchestrator.memory.requests import Text
 from orchestrator.model.toolbox import Output
-from orchestrator.text import brief, clip
+from orchestrator.text import brief, clip, digest_of
 
 _SECONDS = 30
 _MOST_BYTES = 2_000_000
@@ -33,10 +33,13 @@ class Http(Get):
     """Make a request to one of your services. The host adds its credential, which you cannot read,
     and follows no redirect. This works whether or not your sandbox has a network."""
 
+    model_config = ConfigDict(extra="forbid")  # Or a request would go out without its data.
     method: Annotated[
         Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda v: str(v).upper())
     ] = Field(default="GET", description="Default GET.")
-    body: str = Field(default="", max_length=100_000)
+    body: Annotated[
+        str, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, dict | list) else v)
+    ] = Field(default="", max_length=100_000)
     content_type: str = Field(
         default="application/json", pattern=r"^[ -~]{1,200}$", description="Default JSON."
     )
@@ -45,8 +48,6 @@ class Http(Get):
 @dataclass(frozen=True)
 class Response:
     output: Output
-    digest: str = ""
-    """Of the whole body, which may be longer than what is shown."""
 
 
 def services(records: Records) -> list[str]:
@@ -85,12 +86,13 @@ def request(records: Records, given: Get) -> Response:
     if answer.status_code == 401:
         _alert(records, name, secret)
     lines = [f"HTTP {answer.status_code}"]
-    lines += [
-        f"{key}: {answer.headers[key][:2000]}" for key in _HEADERS_SHOWN if key in answer.headers
-    ]
-    text = records.journal.redact("\n".join([*lines, "", body.decode(errors="replace")]))
-    output = Output(clip(text.rstrip(), _SHOWN), not answer.is_success)
-    return Response(output, hashlib.sha256(body).hexdigest())
+    redact = records.journal.redact
+    shown = (key for key in _HEADERS_SHOWN if key in answer.headers)
+    lines += [f"{key}: {redact(answer.headers[key])[:2000]}" for key in shown]
+    text = "\n".join([*lines, "", redact(body.decode(errors="replace"))]).rstrip()
+    if len(text) > _SHOWN:  # By this a watch tells whether what is left out has changed.
+        text = f"{clip(text, _SHOWN)}\n[The whole body has the hash {digest_of(bytes(body))}]"
+    return Response(Output(text, not answer.is_success))
 
 
 def _bound_to(records: Records, url: str) -> tuple[str, Secret]:
@@ -102,7 +104,7 @@ def _bound_to(records: Records, url: str) -> tuple[str, Secret]:
     for name, secret in by_length:
         if secret.url and re.match(rf"{re.escape(secret.url)}(?:[/?]|$)", url):
             return name, secret
-    raise Refused(f"That URL belongs to no service. {listing(records)}")
+    raise Refused(f"That URL does not begin with a service's base. {listing(records)}")
 
 
 def _alert(records: Records, name: str, secret: Secret) -> None:

@@ -15,6 +15,7 @@ from orchestrator.text import brief, span
 from orchestrator.waking.channel import Channel, WorkspaceGrew
 from orchestrator.waking.ending import Ending, Outcome, record_ending
 from orchestrator.waking.greeting import why_awake
+from orchestrator.waking.watching import set_mark
 
 _KILLED, _TERMINATED = 137, 143
 _SMALLEST_PROMPT = 9000
@@ -64,6 +65,8 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
     finally:
         with uninterrupted():
             record_ending(records, started, ending)
+    if ending.watch:
+        set_mark(host)
     return ending
 
 

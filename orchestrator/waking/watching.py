@@ -1,5 +1,6 @@
 """A sleeping creature's watch: a short run now and then, with no model, until something changes."""
 
+import re
 import shlex
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -15,18 +16,17 @@ from orchestrator.model.toolbox import Output
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.bench import Bench
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Bind
+from orchestrator.sandbox.protocol import Bind, SandboxUnavailable
 from orchestrator.text import brief, last_lines
 from orchestrator.waking import services
 from orchestrator.waking.ending import backoff
 from orchestrator.waking.protocol import Watch
-from orchestrator.waking.services import Response
 
-_COMPARED = 5000
-_WITH_DIGEST = (
-    "PATH=~/.local/bin:$PATH bash -c {} > /tmp/seen 2>&1; status=$?; "
-    "sha256sum < /tmp/seen; cat /tmp/seen; exit $status"
-)
+_COMPARED = 1000
+_AS_IN_A_WAKE = 'env -u GIT_CONFIG_GLOBAL -u PYTHONUSERBASE PATH="$HOME/.local/bin:$PATH" bash -c '
+_HASH = re.compile(r"(?m)^\[.*\bhash (\w{12})(?: \.\.\.)?\]$")
+"""Of the whole of an output that was shortened."""
+_REMARK = re.compile(r"(?m)^\[(?:no output|a background job is still running\..*)\]\Z")
 
 
 class _State(BaseModel):
@@ -39,7 +39,6 @@ class _State(BaseModel):
     checked: datetime | None = None
     text: str | None = None
     """What the creature was last shown."""
-    digest: str = ""
     failures: int = 0
 
 
@@ -69,30 +68,41 @@ def failures(records: Records, watch: Watch) -> int:
     return _state(records, watch).failures
 
 
+def set_mark(host: Host) -> None:
+    """With nothing yet to compare with, looks at once, since a later look would hide a change."""
+    records = host.records
+    if (found := current(records)) and _last_seen(records, *found).text is None:
+        with suppress(SandboxUnavailable):
+            check(host)
+
+
 def check(host: Host) -> None:
     records = host.records
     if (found := current(records)) is None:
         return
     watch, ended = found
-    state, seen = _state(records, watch), _look(host, watch)
-    # Against what the creature last saw, so that a change during its wake is not missed.
-    if state.sleep != ended.id and (own := _seen_in_the_wake(records, watch)) is not None:
-        state.text, state.digest = own, ""
+    state, seen = _last_seen(records, watch, ended), _look(host, watch)
     state.sleep, state.checked = ended.id, records.clock.now()
-    text = records.journal.redact(seen.output.text)
-    if seen.output.failed:
+    text = records.journal.redact(seen.text)
+    if state.text is None:
+        state.text = text  # Even a failure: what was not there is news when it comes.
+    if seen.failed:
         state.failures += 1
         if state.failures == records.settings.watch.alert_after:
             _alert(records, watch, text, state.failures)
     else:
-        differs = (
-            seen.digest != state.digest if state.digest else _ends(text) != _ends(state.text or "")
-        )
-        if differs and state.text is not None:
-            news = text or "[no output]"
-            records.journal.append(Phase.HOST, Kind.CHANGE, news, target=watch.target, rouses=True)
-        state.text, state.digest, state.failures = text, seen.digest, 0
+        if _differ(state.text, text):
+            records.journal.append(Phase.HOST, Kind.CHANGE, text, target=watch.target, rouses=True)
+        state.text, state.failures = text, 0
     write_file(records.creature.watch, state.model_dump_json().encode())
+
+
+def _last_seen(records: Records, watch: Watch, ended: Event) -> _State:
+    """What the creature saw for itself comes first, so that no change during its wake is missed."""
+    state = _state(records, watch)
+    if state.sleep != ended.id and (own := _seen_in_the_wake(records, watch)) is not None:
+        state.text = own
+    return state
 
 
 def _state(records: Records, watch: Watch) -> _State:
@@ -103,12 +113,12 @@ def _state(records: Records, watch: Watch) -> _State:
     return _State(target=watch.target)
 
 
-def _look(host: Host, watch: Watch) -> Response:
+def _look(host: Host, watch: Watch) -> Output:
     records, seconds = host.records, host.records.settings.watch.command_seconds
     creature, limits = records.creature, records.settings.sandbox
     try:
         if watch.url:
-            return services.request(records, services.Get(url=watch.url))
+            return services.request(records, services.Get(url=watch.url)).output
         mounts = [
             layout.workspace(creature),
             Bind(creature.memory, layout.MEMORY),
@@ -116,31 +126,41 @@ def _look(host: Host, watch: Watch) -> Response:
         ]
         deadline = Deadline(seconds + 60, host.stop)
         with Bench(host.sandbox, creature, limits, mounts, deadline, records.access()) as bench:
-            result = bench.run(_WITH_DIGEST.format(shlex.quote(watch.target)), seconds)
+            result = bench.run(_AS_IN_A_WAKE + shlex.quote(watch.target), seconds)
         records.note_refused(bench.refused_hosts)
     except (Refused, LineFault, OutOfTime) as fault:
-        return Response(Output(str(fault) or "It ran out of time.", True))
-    digest, _, text = (
-        result.output.partition("\n") if result.status is not None else ("", "", result.output)
-    )
-    return Response(Output(text, result.status != 0), digest)
+        return Output(str(fault) or "It ran out of time.", True)
+    return Output(result.output, result.status != 0)
 
 
 def _seen_in_the_wake(records: Records, watch: Watch) -> str | None:
     started, text = records.journal.last(Kind.WAKE_STARTED), None
     for event in records.journal.since(started.id if started else 0, Kind.ACTION):
-        given, is_own = event.data["input"], event.phase == Phase.WAKE and not event.data["error"]
-        is_a_get = event.tool == "http" and str(given.get("method") or "GET").upper() == "GET"
-        asked = given.get("url") if is_a_get else event.tool == "bash" and given.get("command")
-        if is_own and str(asked).strip() == watch.target:
+        if event.phase == Phase.WAKE and event.data["ran"] and _is_a_look(event, watch):
             text = event.text
     return text
 
 
-def _ends(text: str) -> tuple[str, str]:
-    """All that can be compared of an output that may have been shortened in the middle."""
-    text = text.strip().removeprefix("[no output]")
-    return text[:_COMPARED], text[-_COMPARED:]
+def _is_a_look(action: Event, watch: Watch) -> bool:
+    given = action.data["input"]
+    if watch.command:
+        return action.tool == "bash" and str(given.get("command")).strip() == watch.command
+    return (
+        action.tool == "http"
+        and str(given.get("url")).strip() == watch.url
+        and str(given.get("method") or "GET").upper() == "GET"
+        and given.get("accept") in (None, "*/*")
+    )
+
+
+def _differ(*outputs: str) -> bool:
+    old, new = (_REMARK.sub("", output.strip()).strip() for output in outputs)
+    old_hash, new_hash = _HASH.findall(old), _HASH.findall(new)
+    if old_hash and new_hash and old_hash != new_hash:
+        return True
+    if old_hash or new_hash:  # Another genome may shorten in its own way, and give no hash.
+        return (old[:_COMPARED], old[-_COMPARED:]) != (new[:_COMPARED], new[-_COMPARED:])
+    return old != new
 
 
 def _alert(records: Records, watch: Watch, output: str, times: int) -> None:
