@@ -34,10 +34,9 @@ def test_mail_stays_in_the_group_and_never_passes_for_the_operators_word(world):
     assert "Mail from" not in world.next_prompt().opening
 
 
-def test_two_creatures_cannot_keep_each_other_awake(world):
-    world.configure(
-        world.home.settings, group="ops", mail={"wakes_per_day": 2}, orchestrator={"max_awake": 1}
-    )
+def chatter(world, wakes_per_day):
+    mail = {"wakes_per_day": wakes_per_day}
+    world.configure(world.home.settings, group="ops", mail=mail, orchestrator={"max_awake": 1})
     world.spawn("wren")
 
     def chatty(request):
@@ -47,10 +46,30 @@ def test_two_creatures_cannot_keep_each_other_awake(world):
         return turn(use("mail", to=other, text="Thanks!"), LONG_SLEEP)
 
     world.model.script = chatty
+
+
+def test_two_creatures_cannot_keep_each_other_awake(world):
+    chatter(world, wakes_per_day=2)
     wakes = world.settle()
     assert 2 <= wakes <= 3
     assert not world.events(Kind.MAIL)[-1].data["rouses"] or wakes == 3
     assert world.settle(days=3) == wakes
+
+
+def test_nor_can_they_when_each_answer_takes_a_day_as_under_a_spent_budget(world):
+    chatter(world, wakes_per_day=1)
+    for name in ("moth", "wren", "moth"):
+        world.creature = world.home.creature(name)
+        world.run()
+        world.clock.advance(days=1)
+    world.creature = world.home.creature("wren")
+    assert [letter.data["rouses"] for letter in world.events(Kind.MAIL)] == [True, False]
+
+
+def test_a_question_shows_in_ls_even_when_no_alert_is_left(world):
+    world.configure(alerts={"reports_per_day": 1})
+    world.run(wake=[[use("notify", text="Done"), use("ask", question="What next?")]])
+    assert (world.summary().question, world.alerts()) == ("What next?", ["report"])
 
 
 def test_a_question_shows_in_ls_and_alerts_until_the_operator_answers(world):

@@ -46,22 +46,36 @@ def send(records: Records, mail: Mail) -> str:
         raise Refused(f"You may send {records.settings.mail.per_day} letters in 24 hours.")
     try:
         with Records(home.place_for(name), records.clock) as recipient:
-            outcome = _deliver(recipient, records.name, mail.text)
+            outcome = _deliver(recipient, records.name, mail.text, _place_in_chain(records))
     except TorporError:
         raise Refused(f"{name} cannot take mail now. Try again later.") from None
     records.journal.append(Phase.HOST, Kind.SENT, to=name)
     return outcome
 
 
-def _deliver(recipient: Records, sender: str, text: str) -> str:
+def _place_in_chain(records: Records) -> int:
+    """One more than that of the letters that woke the sender."""
+    journal = records.journal
+    started = journal.last(Kind.WAKE_STARTED)
+    heard = (
+        journal.get(e.data["event"])
+        for e in journal.since(started.id if started else 0, Kind.HEARD)
+    )
+    places = (e.data["chain"] for e in heard if e and e.kind == Kind.MAIL and e.data["rouses"])
+    return max(places, default=0) + 1
+
+
+def _deliver(recipient: Records, sender: str, text: str, chain: int) -> str:
     journal, index, name = recipient.journal, recipient.index, recipient.name
     if sum(event.kind == Kind.MAIL for event in tidings.unheard(journal)) >= _MAILBOX:
         raise Refused(f"{name} has {_MAILBOX} unread letters. Wait until it has woken.")
     # Past this, a letter waits for the next wake. With nobody woken to answer, the exchange ends.
     now = recipient.clock.now()
     woken = sum(event.data["rouses"] for event in journal.after_time(now - _DAY, Kind.MAIL))
-    rouses = woken < recipient.settings.mail.wakes_per_day
-    journal.append(Phase.HOST, Kind.MAIL, text, sender=sender, rouses=rouses)
+    # A slow exchange, as when each day's budget ends it for that day, never reaches a daily limit.
+    most = recipient.settings.mail.wakes_per_day
+    rouses = woken < most and chain <= 2 * most
+    journal.append(Phase.HOST, Kind.MAIL, text, sender=sender, rouses=rouses, chain=chain)
     with index.transaction():
         summary = index.summary(name)
         if rouses := rouses and not (summary.paused or summary.parked):

@@ -1,6 +1,7 @@
 """The tools that the host runs for a waking creature."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from typing import TypeVar
@@ -94,7 +95,9 @@ def host_tools(records: Records) -> Toolbox:
         )
 
     def ask(request: Ask) -> str:
-        alert("question", request.question)
+        refuse_secrets(request.question)
+        with suppress(Refused):  # With no alert left, it still shows in `ls`.
+            alert("question", request.question)
         records.journal.append(Phase.WAKE, Kind.QUESTION, request.question)
         return "Asked. The answer will wake you, so do what you can without it, and sleep."
 
