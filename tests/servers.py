@@ -41,7 +41,7 @@ class Handler(BaseHTTPRequestHandler):
         body = body.encode() if isinstance(body, str) else body
         self.send_response(status)
         for key, value in {
-            "Content-Type": "text/html",
+            "Content-Type": "text/html; charset=utf-8",
             **headers,
             "Content-Length": len(body),
         }.items():

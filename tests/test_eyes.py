@@ -47,6 +47,7 @@ def test_a_wake_goes_on_past_many_pictures_and_past_one_that_the_api_refuses(wor
     see = use("see", path="a.png")
     world.run(wake=[[see] * 20, see, see, Failure(400, "Could not process image")])
     assert [len(request.images) for request in world.requests()] == [0, 20, 0, 1, 0]
+    assert "no pictures" in world.requests()[2].opening
     assert (len(world.events(Kind.CONTINUED)), world.ending().data["outcome"]) == (2, "slept")
 
 
@@ -72,12 +73,15 @@ def test_a_creature_fills_in_a_form_and_looks_at_the_result(world, docker, serve
     world.configure(
         sandbox={"browser": True}, network={"mode": "allowlist", "hosts": [server.address]}
     )
-    steps = [f"open {server.url}", "fill 1 Möth", "fill 2 large", "click 3", "shot /tmp/page.png"]
+    steps = [f"open {server.url}", "fill 1 Möth", "fill 2 huge", "fill 2 large", "click 3"]
+    steps.append("shot /tmp/page.png")
     calls = [bash(f"{browse} {step}") for step in steps]
     world.run(wake=[use("load_skill", name="browser"), *calls, use("see", path="/tmp/page.png")])
-    skill, page, _, _, result, *_ = world.results()
+    skill, page, _, no_option, _, result, *_ = world.results()
     assert "browser: Open a web page" in world.requests()[0].system
     assert f"{browse} open URL" in skill
     assert '1. text "Name"' in page
+    assert "It has: small | large" in no_option
     assert "Welcome, Möth (large)" in result
+    assert world.json("status", "moth")["refused_hosts"] == []
     assert world.requests()[-1].images[0]["media_type"] == "image/png"

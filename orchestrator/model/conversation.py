@@ -29,6 +29,7 @@ _SPOILED = {
     "Take another approach, or stop here.",
     "schema_enforcement_failed": "Your reply did not match a tool's schema, so nothing ran.",
 }
+_UNSEEN = "This account holds no pictures. Look again at any that you need, a few at a time."
 _EMPTY = "Your reply was empty, or its tool call could not be read. Call one of your tools."
 
 
@@ -187,6 +188,8 @@ class Conversation:
         """Starts the conversation, or a new one from a digest of what was done so far."""
         self._system = self._texts(self._brief.system())
         self._system[-1]["cache_control"] = _CACHED
+        if self._images:
+            self._notes.append(_UNSEEN)
         self._messages, self._measured, self._images = [], 0, 0
         self._size = self._unmeasured = _bytes([self._system, self._brief.tools])
         base = self._tokens() + _bytes(self._notes) // _BYTES_PER_TOKEN

@@ -34,6 +34,21 @@ const controls = [...document.querySelectorAll(kinds)]
 const text = (document.body?.innerText || '').slice(0, 6000);
 return [document.title, location.href, '', text, '', 'Controls:', ...controls].join('\\n');
 """
+PICK = """
+const [list, wanted] = arguments, options = [...list.options];
+const fits = text => text.toLowerCase() == wanted.toLowerCase();
+const option = options.find(o => fits(o.text)) || options.find(o => fits(o.value));
+if (!option) return 'That list has no such option. It has: ' + options.map(o => o.text).join(' | ');
+option.selected = true;
+for (const kind of ['input', 'change']) list.dispatchEvent(new Event(kind, {bubbles: true}));
+return '';
+"""
+HINTS = {
+    "no such element": "There is no such control. `read` lists them.",
+    "invalid element state": "That control takes no text. Tick a box with `click`.",
+    "invalid argument": "Give a whole URL, as in https://example.org.",
+    "ERR_TUNNEL_CONNECTION_FAILED": "That host is not on your allowlist, or does not answer.",
+}
 
 
 def call(path: str, body: dict[str, Any] | None = None) -> Any:
@@ -42,7 +57,8 @@ def call(path: str, body: dict[str, Any] | None = None) -> Any:
         with DIRECT.open(f"{DRIVER}{path}", data, timeout=90) as answer:
             return json.load(answer)["value"]
     except urllib.error.HTTPError as error:
-        sys.exit(json.load(error)["value"]["message"].splitlines()[0])
+        said = json.load(error)["value"]["message"].splitlines()[0]
+        sys.exit(next((f"{hint} ({sign})" for sign, hint in HINTS.items() if sign in said), said))
 
 
 def session() -> str:
@@ -61,15 +77,25 @@ def session() -> str:
         # Chromium's own sandbox needs privileges that the one around it has dropped.
         flags = ["--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--disable-gpu"]
         flags += ["--window-size=1280,900", "--disable-background-networking"]
+        # Its calls home would be taken for hosts that the creature needs.
+        flags += ["--disable-component-update", "--component-updater=url-source=http://localhost:1"]
+        flags += ["--disable-features=AutofillServerCommunication,NetworkTimeServiceQuerying"]
         wanted = {"goog:chromeOptions": {"args": flags}, "timeouts": {"pageLoad": 60_000}}
         SESSION.write_text(call("/session", {"capabilities": {"alwaysMatch": wanted}})["sessionId"])
     return f"/session/{SESSION.read_text()}"
 
 
-def element(target: str) -> str:
+def find(target: str) -> dict[str, str]:
     selector = f'[data-browse="{target}"]' if target.isdecimal() else target
-    found = call(f"{session()}/element", {"using": "css selector", "value": selector})
-    return f"{session()}/element/{next(iter(found.values()))}"
+    return dict(call(f"{session()}/element", {"using": "css selector", "value": selector}))
+
+
+def element(target: str) -> str:
+    return f"{session()}/element/{next(iter(find(target).values()))}"
+
+
+def script(source: str, *arguments: object) -> str:
+    return str(call(f"{session()}/execute/sync", {"script": source, "args": arguments}))
 
 
 def main(arguments: list[str]) -> str:
@@ -80,7 +106,9 @@ def main(arguments: list[str]) -> str:
             field = element(target)
             if call(f"{field}/name") != "select":
                 call(f"{field}/clear", {})
-            call(f"{field}/value", {"text": text})
+                call(f"{field}/value", {"text": text})
+            elif trouble := script(PICK, find(target), text):
+                sys.exit(trouble[:2000])
             return "Filled."
         case ["click", target]:
             call(f"{element(target)}/click", {})
@@ -92,8 +120,9 @@ def main(arguments: list[str]) -> str:
             pass
         case _:
             sys.exit(__doc__)
-    return str(call(f"{session()}/execute/sync", {"script": LISTING, "args": []}))
+    return script(LISTING)
 
 
 if __name__ == "__main__":
+    sys.tracebacklimit = 0
     print(main(sys.argv[1:]))
