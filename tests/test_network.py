@@ -2,13 +2,16 @@
 
 import io
 import zipfile
+from contextlib import closing
 
 import pytest
 
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Phase
 from orchestrator.home.settings_files import validate
+from orchestrator.life.custody import remove_orphans
 from orchestrator.sandbox import squid
+from orchestrator.sandbox.backends import open_sandbox
 from tests.world import SLEEP, bash
 
 CURL = "curl -sm 5 -o /dev/null -w '%{http_code}'"
@@ -45,6 +48,7 @@ def test_an_allowlist_lets_through_what_it_names_and_nothing_else(world, docker,
         f"{CURL} {allowed.url}": "200",
         f"{CURL} --proxytunnel {allowed.url}": "200",
         f"{CURL} {other.url}": "403",
+        f"curl -s {other.url} | grep -c 'not on your allowlist'": "1",
         f"{CURL} -H 'Host: {allowed.address}' {other.url}": "403",
         f"{CURL} http://{allowed.address}@{other.address}/": "403",
         f"{CURL} --proxytunnel {other.url}": "000",
@@ -108,3 +112,19 @@ def test_only_an_address_in_full_may_lead_inward():
         line.split()[4:] for line in squid.configuration(hosts).splitlines() if "allow" in line
     ]
     assert rules == [["!local", "!private"], ["!local"], []]
+
+
+def test_a_volume_that_a_killed_host_left_goes_at_the_next_start(world, docker):
+    with closing(open_sandbox("docker", world.home)) as sandbox:
+        for name in ("moth", "moth.shell"):
+            labels = {"torpor.home": str(world.home.root), "torpor.creature": name}
+            sandbox.client.create_volume(labels=labels)
+    remove_orphans(world.home)
+    assert volumes(world) == []
+
+
+def test_status_drops_a_refused_host_once_it_is_allowed(world):
+    with world.records() as records:
+        records.note_refused(["a.org", "x.a.org", "x.a.org:81", "b.org", "c.org:81"])
+    world.configure(network={"mode": "allowlist", "hosts": ["*.a.org", "b.org:443", "c.org"]})
+    assert world.json("status", "moth")["refused_hosts"] == ["c.org:81", "x.a.org:81"]

@@ -1,6 +1,8 @@
 """Secrets: usable, unreadable, and absent from everything that is kept or sent."""
 
 import base64
+import json
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -124,6 +126,7 @@ def test_a_401_alerts_once_for_each_token(world, serve):
         (["--url", "https://me:pw@example.org"], TOKEN, "--url must be a base"),
         (["--url", "https://example.org"], "line one\nline two", "one line of ASCII"),
         (["--env", "A"], "short", "8 to 16,000 characters"),
+        (["--env", "PATH"], TOKEN, "The sandbox needs"),
     ],
 )
 def test_a_secret_that_could_not_work_is_not_stored(world, options, value, cause):
@@ -131,3 +134,18 @@ def test_a_secret_that_could_not_work_is_not_stored(world, options, value, cause
         cause in world.cli("secret", "set", "moth", "key", *options, stdin=value, status=1).stderr
     )
     assert not world.creature.secrets.exists()
+
+
+def test_a_secret_is_redacted_as_json_writes_it():
+    value = 'pa"ss/wörd'
+    for written in (json.dumps(value), json.dumps(value).replace("/", "\\/")):
+        assert Redactor({"key": value})(written) == '"[secret key]"'
+
+
+def test_http_takes_a_body_as_json_and_drops_no_input_in_silence(world, serve):
+    forge = serve(lambda _: "Done")
+    world.secret(TOKEN, url=forge.url)
+    post = partial(use, "http", method="POST", url=forge.url)
+    world.run(wake=[[post(body={"a": 1}), post(json={"a": 2}), post(body="\ud800")]])
+    assert "`json`" in world.results()[1]
+    assert [seen.body for seen in forge.seen] == [b'{"a": 1}', "\ufffd".encode()]

@@ -11,6 +11,7 @@ import pytest
 
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Phase
+from orchestrator.home.paths import refuse_workspace
 from orchestrator.sandbox.mounts import extra_mounts
 from tests.servers import make_repository
 from tests.world import bash
@@ -146,3 +147,39 @@ def test_an_image_of_the_operators_own_runs_wake_and_dream(world, docker):
     finally:
         sandbox.client.remove_image(name, force=True)
     assert (world.results()[0], world.results(Phase.DREAM)[0][-4:]) == ("mine", "mine")
+
+
+def test_a_link_of_the_operators_is_not_followed_on_through_a_workspace(world, tmp_path):
+    (private := tmp_path / "private").mkdir()
+    (world.creature.workspace / "out").symlink_to(private)
+    (shortcut := tmp_path / "shortcut").symlink_to(world.creature.workspace / "out")
+    with pytest.raises(TorporError, match="never opens"):
+        refuse_workspace(shortcut / "key")
+    with pytest.raises(TorporError, match="would expose"):
+        extra_mounts([str(shortcut)], world.home, None)
+
+
+def test_no_other_home_is_copied_or_mounted(world, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "notes").touch()
+    (folder / "creatures").mkdir()
+    (folder / "creatures/torpor.db").touch()
+    world.cli("cp", str(folder), "moth:")
+    assert [path.name for path in (world.creature.workspace / "in").iterdir()] == ["notes"]
+    with pytest.raises(TorporError, match="would expose"):
+        extra_mounts([str(folder / "creatures")], world.home, None)
+
+
+@pytest.mark.parametrize("credentials", ["hush-hush", "me:a@hush-hush", "me:hush#hush"])
+def test_a_clone_that_fails_shows_no_credential(world, serve, monkeypatch, credentials):
+    monkeypatch.setenv("GIT_TERMINAL_PROMPT", "0")
+    forge = serve(lambda _: (401, "", {"WWW-Authenticate": "Basic realm=x"}))
+    url = f"http://{credentials}@{forge.address}/r"
+    said = world.cli("spawn", "bad", "--purpose", "Sing", "--repo", url, status=1).stderr
+    assert "hush" not in said
+
+
+def test_doctor_and_spawn_name_a_mount_that_cannot_work(world, tmp_path):
+    assert "empty" in world.cli("spawn", "bad", "--purpose", "Sing", "--mount", "", status=1).stderr
+    world.configure(sandbox={"mounts": [str(tmp_path / "gone")]})
+    assert f"moth: Cannot mount {tmp_path}/gone" in world.cli("doctor", status=1).stdout

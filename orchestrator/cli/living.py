@@ -135,6 +135,8 @@ def spawn(
             f"--allow makes an allowlist, so it does not go with --network {network}."
         )
     hosts = allow and [host for typed in allow for host in typed.replace(",", " ").split()]
+    if "" in (mount or ()):
+        raise TorporError("--mount is empty. Name a folder.")
     mounts = mount and [str(Path(typed).expanduser().absolute()) for typed in mount]
     sections: dict[str, dict[str, object]] = {
         "schedule": {"cron": schedule, "timezone": timezone},

@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from orchestrator.errors import TorporError
 from orchestrator.text import brief
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
+_MOST_LINKS = 40
 
 
 @dataclass(frozen=True)
@@ -133,12 +135,29 @@ class Creature(Place):
         return self.root / "workspace"
 
 
+def way_to(path: Path) -> Iterator[Path]:
+    """Each place that the system passes to reach a path, given before any link there is read."""
+    here, ahead, links = Path("/"), list(path.absolute().parts), 0
+    while ahead:
+        part = ahead.pop(0)
+        yield (step := here.parent if part == ".." else here / part)
+        if not step.is_symlink():
+            here = step
+        elif (links := links + 1) > _MOST_LINKS:
+            raise TorporError(f"{path} leads through a loop of links.")
+        else:
+            ahead[:0] = step.readlink().parts
+
+
+def is_a_home(folder: Path) -> bool:
+    return os.path.isfile(Home(folder).index)  # noqa: PTH113 (the folder may be unreadable)
+
+
 def refuse_workspace(path: Path) -> None:
     """Neither as it is written nor by way of any link, since a creature can plant links."""
-    for step in (path.absolute(), *path.absolute().parents):
-        for above in (resolved := step.resolve(), *resolved.parents):
-            if above.name == "workspace" and (above.parent / "creature.toml").is_file():
-                raise TorporError(
-                    f"{path} is in a creature's workspace, which Torpor never opens. "
-                    "`torpor cp` copies in and out of one."
-                )
+    for step in way_to(path):
+        if step.name == "workspace" and (step.parent / "creature.toml").is_file():
+            raise TorporError(
+                f"{path} is in a creature's workspace, which Torpor never opens. "
+                "`torpor cp` copies in and out of one."
+            )

@@ -1,6 +1,7 @@
 """Takes registered secrets out of text, also where only a piece of one is left."""
 
 import base64
+import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -58,9 +59,11 @@ class Redactor:
 
 
 def _forms(value: str) -> Iterator[str]:
-    """As it is, in a URL, and in base64 after any number of other bytes."""
+    """As it is, in a URL, in JSON, and in base64 after any number of other bytes."""
     yield value
     yield quote(value, safe="")
+    yield (escaped := json.dumps(value)[1:-1])
+    yield escaped.replace("/", "\\/")
     for offset, unsure in enumerate((0, 2, 3)):
         data = bytes(offset) + value.encode()
         yield base64.b64encode(data).decode()[unsure : len(data) * 4 // 3]

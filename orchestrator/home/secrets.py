@@ -16,6 +16,7 @@ SHORTEST, LONGEST = 8, 16_000
 DEFAULT_HEADER = "Authorization: Bearer {}"
 _NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_NEEDED = re.compile(r"PATH|HOME|USER|LANG|PWD|TERM|BASH_ENV|LD_\w+|PYTHON\w+")
 _URL = re.compile(
     r"https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?(?:/[\w.~/-]*)?", re.A | re.I
 )
@@ -64,6 +65,8 @@ def describe(name: str, url: str | None, header: str | None, variable: str | Non
         raise TorporError(f"--header goes with --url, and looks like '{DEFAULT_HEADER}'.")
     if variable and not _VARIABLE.fullmatch(variable):
         raise TorporError(f"{brief(variable, 40)!r} cannot be a variable. Try GITHUB_TOKEN.")
+    if variable and _NEEDED.fullmatch(variable):
+        raise TorporError(f"The sandbox needs ${variable} for itself. Choose another variable.")
     base = url and url.rstrip("/")
     return Secret(value="", url=base, header=header or DEFAULT_HEADER, variable=variable)
 

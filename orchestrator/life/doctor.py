@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -16,6 +16,7 @@ from orchestrator.home.disk import write_file
 from orchestrator.home.events import PAID_PHASES
 from orchestrator.home.git import run_git
 from orchestrator.home.paths import Creature, Home
+from orchestrator.home.secrets import read_secrets
 from orchestrator.home.settings import Settings
 from orchestrator.home.settings_files import creature_settings, home_settings
 from orchestrator.home.space import free_mb, require_space
@@ -28,7 +29,8 @@ from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox, pick_sandbox
 from orchestrator.sandbox.bench import Bench
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Bind, Progress, Sandbox, SandboxUnavailable
+from orchestrator.sandbox.mounts import extra_mounts
+from orchestrator.sandbox.protocol import Bind, Network, Progress, Sandbox, SandboxUnavailable
 from orchestrator.text import brief, count, dollars
 
 Grade = Literal["ok", "warning", "failed"]
@@ -114,6 +116,22 @@ def _sandbox(home: Home, backend: str, settings: Settings, progress: Progress) -
         yield (ready := _check("image", image))
         if ready.grade == "ok":
             yield _check("mounts", lambda: _probe(home, sandbox, settings))
+            for name in home.names():
+                found = _check("equipment", partial(_equipment, home.place_for(name), sandbox))
+                if found.grade != "ok":
+                    yield replace(found, text=f"{name}: {found.text}")
+
+
+def _equipment(creature: Creature, sandbox: Sandbox) -> str:
+    try:
+        settings = creature_settings(creature)
+    except TorporError:
+        return ""  # The check of the settings has named it.
+    if settings.sandbox.backend == sandbox.name:
+        read_secrets(creature)
+        extra_mounts(settings.sandbox.mounts, creature.home, sandbox.socket)
+        sandbox.provide(layout.image(settings.sandbox), Network(settings.network.mode))
+    return ""
 
 
 def _probe(home: Home, sandbox: Sandbox, settings: Settings) -> str:

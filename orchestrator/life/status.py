@@ -1,7 +1,6 @@
 """One creature in full, read from disk so that it works whether or not anything runs."""
 
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from orchestrator.creator import edits, probation, proposals
 from orchestrator.home import inbox, tidings
@@ -13,6 +12,7 @@ from orchestrator.life.glance import Glance, glance_at
 from orchestrator.life.planning import replan
 from orchestrator.life.quality import Quality, memory_notes, quality
 from orchestrator.memory.entries import Memory
+from orchestrator.sandbox.squid import covers
 from orchestrator.text import brief, count
 
 
@@ -81,11 +81,9 @@ def status(records: Records) -> Status:
 def _refused_hosts(records: Records) -> list[str]:
     """Lately, and not allowed since."""
     network, events = records.settings.network, records.journal.tail(5, Kind.HOSTS_REFUSED)
-    hosts = dict.fromkeys(host for event in events for host in event.data["hosts"])
-    open_to = (
-        host for host in hosts if any(fnmatchcase(host, allowed) for allowed in network.hosts)
-    )
-    return sorted(hosts.keys() - set(open_to)) if network.mode == "allowlist" else []
+    hosts = {host for event in events for host in event.data["hosts"]}
+    still = (host for host in hosts if not any(covers(entry, host) for entry in network.hosts))
+    return sorted(still) if network.mode == "allowlist" else []
 
 
 def _attention(records: Records, memory: Memory, pending: int) -> list[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from orchestrator.clock import Deadline
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock
-from orchestrator.home.paths import Creature, refuse_workspace
+from orchestrator.home.paths import Creature, is_a_home, refuse_workspace
 from orchestrator.home.settings import SandboxSettings
 from orchestrator.host import Host, Records
 from orchestrator.life.custody import own_sandbox
@@ -34,7 +34,7 @@ def put(records: Records, typed: str, target: str, progress: Progress) -> Copied
         with _files(sandbox, guest, limits, writable=True) as bench:
             if not typed.endswith("/.") and (target.endswith("/") or bench.is_folder(str(place))):
                 place /= Path(typed).absolute().name
-            return transfer.copy_in(bench, source, place, limits.workspace_mb, [guest.home.root])
+            return transfer.copy_in(bench, source, place, limits.workspace_mb, guest.home)
 
 
 def fetch(records: Records, typed: str, target: Path, force: bool, progress: Progress) -> Copied:
@@ -58,15 +58,17 @@ def fill(sandbox: Sandbox, creature: Creature, limits: SandboxSettings, folder: 
         raise TorporError(f"{folder} is not a folder.")
     with _files(sandbox, creature, limits, writable=True) as bench:
         top = transfer.inside("")
-        return transfer.copy_in(bench, source, top, limits.workspace_mb, [creature.home.root])
+        return transfer.copy_in(bench, source, top, limits.workspace_mb, creature.home)
 
 
 def clone(sandbox: Sandbox, creature: Creature, limits: SandboxSettings, given: str) -> None:
     """Fetched with the operator's own credentials, which stay here, and checked out inside."""
     url, _, branch = given.partition("#")
+    if re.match(r"https?://(?:[^/@]*[#?][^/]*@|[^/]*@[^/]*@)", given, re.IGNORECASE):
+        raise TorporError("In that URL's credentials, write # as %23, ? as %3F and @ as %40.")
     if is_local := Path(url.removeprefix("file://")).expanduser().exists():
         url = str(_source(url.removeprefix("file://")))
-    public = re.sub(r"(?<=://)[^/@]*@", "", url) if url.startswith("http") else url
+    public = _without_credentials(url)
     options = ["--quiet", "--no-checkout", "--template=", *["--no-local"] * is_local]
     options += [f"--branch={branch}"] * bool(branch)
     with tempfile.TemporaryDirectory() as folder:
@@ -85,16 +87,22 @@ def clone(sandbox: Sandbox, creature: Creature, limits: SandboxSettings, given: 
             except subprocess.TimeoutExpired:
                 raise TorporError(f"Cloning {public} took over half an hour.") from None
             if done.returncode:
-                said = done.stderr.decode(errors="replace").replace(url, public)
+                said = _without_credentials(done.stderr.decode(errors="replace"))
                 raise TorporError(f"Could not clone {public}: {brief(said, 300)}")
         Path(folder, ".git/FETCH_HEAD").unlink(missing_ok=True)
         with _files(sandbox, creature, limits, writable=True) as bench:
-            transfer.copy_in(bench, Path(folder), transfer.inside(""), limits.workspace_mb)
+            transfer.copy_in(
+                bench, Path(folder), transfer.inside(""), limits.workspace_mb, creature.home
+            )
             checkout = (
                 "mkdir -p .git/info && echo /.home/ >> .git/info/exclude && git reset -q --hard"
             )
             if (result := bench.run(checkout, 600)).status:
                 raise TorporError(f"Could not check {public} out: {brief(result.output, 300)}")
+
+
+def _without_credentials(text: str) -> str:
+    return re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
 
 
 def run_command(records: Records, command: str, progress: Progress) -> CommandResult:
@@ -104,7 +112,9 @@ def run_command(records: Records, command: str, progress: Progress) -> CommandRe
             _told(),
             Bench(sandbox, guest, limits, mounts, Deadline(_HOURS + 60), records.access()) as bench,
         ):
-            return bench.run(command, _HOURS)
+            result = bench.run(command, _HOURS)
+    records.note_refused(bench.refused_hosts)
+    return result
 
 
 @contextmanager
@@ -118,6 +128,7 @@ def terminal(records: Records, progress: Progress) -> Iterator[Process]:
             yield process
         finally:
             process.stop()
+            records.note_refused(process.refused_hosts)
 
 
 def _as_in_a_wake(records: Records, sandbox: Sandbox) -> list[Mount]:
@@ -135,7 +146,7 @@ def _source(typed: str) -> Path:
     if not typed or not path.exists():
         raise TorporError(f"There is no file or folder {brief(typed, 200)!r}.")
     resolved = path.resolve()
-    if any((folder / "torpor.db").is_file() for folder in (resolved, *resolved.parents)):
+    if any(map(is_a_home, (resolved, *resolved.parents))):
         raise TorporError(f"{typed} is in a home of Torpor's, which no creature may be shown.")
     return resolved
 
@@ -148,7 +159,9 @@ def _visit(records: Records, role: str, progress: Progress) -> Iterator[tuple[Sa
         lock(records.creature.lock(role), busy=busy),
         own_sandbox(records.creature, progress) as sandbox,
     ):
-        yield sandbox, replace(records.creature, name=f"{records.name}.{role}")
+        guest = replace(records.creature, name=f"{records.name}.{role}")
+        sandbox.remove(layout.labels(guest))
+        yield sandbox, guest
 
 
 @contextmanager

@@ -213,15 +213,13 @@ class DockerSandbox:
             self.client.version()
 
     def labelled(self, labels: Mapping[str, str]) -> list[Mapping[str, str]]:
-        return [container["Labels"] for container in self._containers(labels)]
+        return [found["Labels"] for found in (*self._containers(labels), *self._volumes(labels))]
 
     def remove(self, labels: Mapping[str, str]) -> None:
         for container in self._containers(labels):
             with engine("remove a leftover sandbox"):
                 remove_container(self.client, container["Id"])
-        with engine("list the volumes"):
-            left = self.client.volumes(_filter(labels))["Volumes"]
-        for volume in left or ():
+        for volume in self._volumes(labels):
             self._remove_volume(volume["Name"])
 
     def _remove_volume(self, name: str) -> None:
@@ -232,6 +230,10 @@ class DockerSandbox:
     def _containers(self, labels: Mapping[str, str]) -> list[dict[str, Any]]:
         with engine("list the sandboxes"):
             return list(self.client.containers(all=True, filters=_filter(labels)))
+
+    def _volumes(self, labels: Mapping[str, str]) -> list[dict[str, Any]]:
+        with engine("list the volumes"):
+            return list(self.client.volumes(_filter(labels))["Volumes"] or ())
 
     def close(self) -> None:
         self.client.close()

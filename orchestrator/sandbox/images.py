@@ -115,7 +115,8 @@ def _bootstrap(client: APIClient, tag: str, progress: Progress, extra: tuple[str
         ) as job:
             for raw in job.stderr or ():
                 recent.append(line := raw.decode(errors="replace").strip())
-                causes += [line] * line.startswith("E: ")
+                # It repeats apt's whole command line, which would bury the cause.
+                causes += [line] * (line.startswith("E: ") and "apt-get -o" not in line)
                 if line.startswith(("I: downloading", "I: installing", "I: creating")):
                     progress(f"  {line[3:].rstrip('.')}")
         if job.returncode != 0:

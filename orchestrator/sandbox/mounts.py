@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from orchestrator.home.paths import Home
+from orchestrator.home.paths import Home, is_a_home, way_to
 from orchestrator.sandbox.protocol import Bind, CannotProvide
 
 FOLDER = "/mnt"
@@ -18,15 +18,13 @@ def extra_mounts(written: Sequence[str], home: Home, engine_socket: Path | None)
     for entry in written:
         given, _, name = entry.partition(f":{FOLDER}/")
         typed = Path(given).expanduser()
-        source, name = typed.resolve(), name or typed.name
-        if not (typed.is_absolute() and source.is_dir()):
+        if not (typed.is_absolute() and typed.is_dir()):
             raise CannotProvide(f"Cannot mount {given}: it is not the full path of a folder.")
-        for path, what in _forbidden(home, engine_socket):
-            # Also as it is written: a link in a workspace leads wherever the creature likes.
-            inside = any(
-                p.is_relative_to(path) for p in (source, *(a.resolve() for a in typed.parents))
-            )
-            if inside or path.is_relative_to(source):
+        # The whole way counts: a link in a workspace leads wherever the creature likes.
+        source, name, way = typed.resolve(), name or typed.name, list(way_to(typed))
+        homes = [(step, "another home of Torpor's") for step in way if is_a_home(step)]
+        for path, what in (*_forbidden(home, engine_socket), *homes):
+            if path in way or path.is_relative_to(source):
                 raise CannotProvide(f"Cannot mount {given}: it would expose {what} ({path}).")
         if name in ("", ".", "..") or "/" in name or name in binds:
             raise CannotProvide(f"Give {given} a place of its own, as in {given}:{FOLDER}/data.")

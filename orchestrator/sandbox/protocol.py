@@ -116,7 +116,7 @@ class Sandbox(Protocol):
         """Raises SandboxUnavailable if the engine has gone, or is on its way down."""
 
     def labelled(self, labels: Mapping[str, str]) -> list[Mapping[str, str]]:
-        """All the labels of each sandbox that has these."""
+        """All the labels of each sandbox, or remnant of one, that has these."""
 
     def remove(self, labels: Mapping[str, str]) -> None:
         """Ends the sandboxes with these labels that a killed host left behind."""

@@ -18,6 +18,7 @@ pinger_enable off
 max_filedescriptors 1024
 forwarded_for delete
 via off
+error_directory /tmp/pages
 logformat outcome %Ss %>rd %>rP
 access_log stdio:/dev/stdout outcome
 acl local dst {_LOCAL}
@@ -44,6 +45,14 @@ def configuration(hosts: Sequence[str]) -> str:
             f"http_access allow host{number} port{number} {barred}",
         ]
     return "\n".join([*lines, "http_access deny all", ""])
+
+
+def covers(entry: str, refused: str) -> bool:
+    """Whether an entry of an allowlist names a host as the proxy reports it."""
+    (name, _, allowed), (host, _, port) = entry.partition(":"), refused.partition(":")
+    ports = {port} if port else {"80", "443"}
+    is_named = f".{host}".endswith(name[1:]) if name.startswith("*") else host == name
+    return is_named and (allowed in ports if allowed else not port)
 
 
 def _is_address(host: str) -> bool:

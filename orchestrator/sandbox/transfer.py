@@ -2,11 +2,11 @@
 
 import shutil
 import tempfile
-from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from orchestrator.errors import TorporError
+from orchestrator.home.paths import Home, is_a_home
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.bench import Bench
 from orchestrator.sandbox.inside.pieces import pieces, place
@@ -41,12 +41,10 @@ def inside(typed: str) -> PurePosixPath:
     return path
 
 
-def copy_in(
-    bench: Bench, source: Path, target: PurePosixPath, limit_mb: int, skip: Container[Path] = ()
-) -> Copied:
-    """Like cp, it writes over files of the same name."""
+def copy_in(bench: Bench, source: Path, target: PurePosixPath, limit_mb: int, home: Home) -> Copied:
+    """Like cp, it writes over files of the same name. It leaves out this home and any other."""
     copied = Copied(str(target), limit_mb)
-    for piece in pieces(source, skip):
+    for piece in pieces(source, lambda path: path == home.root or is_a_home(path)):
         copied.count(piece["path"], piece["kind"], piece.get("data", ""))
         if piece["kind"] == "special":
             copied.left_out.append(piece["path"])

@@ -3,7 +3,7 @@
 import base64
 import os
 import stat
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,15 @@ Piece = dict[str, Any]
 SIZE = 1 << 20
 
 
-def pieces(top: Path, skip: Container[Path] = (), name: str = ".") -> Iterator[Piece]:
+def pieces(
+    top: Path, skip: Callable[[Path], bool] = lambda _: False, name: str = "."
+) -> Iterator[Piece]:
     """Follows no link but `top` itself, and opens nothing but plain files."""
     path = top / name
     mode = (path.stat() if name == "." else path.lstat()).st_mode
     if stat.S_ISDIR(mode):
         yield {"path": name, "kind": "folder"}
-        for child in sorted(child for child in path.iterdir() if child not in skip):
+        for child in sorted(child for child in path.iterdir() if not skip(child)):
             yield from pieces(top, skip, child.relative_to(top).as_posix())
     elif stat.S_ISREG(mode):
         kind = "program" if mode & stat.S_IXUSR else "file"

@@ -18,11 +18,22 @@ from pathlib import Path
 SOCKET = "/opt/torpor/way-out/socket"
 SQUID = ("127.0.0.1", 3128)
 MOST_REFUSED = 20
+# Squid's own pages are long, and hold the time, which would be a change to every watch.
+PAGES = {
+    "ERR_ACCESS_DENIED": "%H port %p is not on your allowlist. Only your operator can add it.",
+    "ERR_CONNECT_FAIL": "The proxy could not connect to %H port %p.",
+    "ERR_DNS_FAIL": "The proxy could not find the address of %H.",
+    "ERR_READ_ERROR": "The proxy lost its connection to %H.",
+    "ERR_ZERO_SIZE_OBJECT": "%H gave the proxy no answer.",
+}
 
 
 def serve() -> None:
     """Reads Squid's configuration, says `ready`, and answers each line with the refused hosts."""
     Path("/tmp/squid.conf").write_text(json.loads(sys.stdin.readline())["configuration"])
+    Path("/tmp/pages").mkdir()
+    for name, text in PAGES.items():
+        Path("/tmp/pages", name).write_text(f"{text}\n")
     squid = subprocess.Popen(
         ["/usr/sbin/squid", "-N", "-f", "/tmp/squid.conf"],
         stdin=subprocess.DEVNULL,
