@@ -172,3 +172,12 @@ def test_a_model_without_a_price_is_refused_until_it_has_one(world):
     world.configure(models={"homegrown": {"input": 0, "output": 0}})
     world.run(wake=[bash("true")])
     assert world.dreams()[0].cost_usd == 0
+
+
+def test_another_vendors_model_gets_its_own_output_limit_and_no_mark_for_the_cache(world):
+    facts = {"input": 1, "output": 1, "max_output_tokens": 500}
+    world.configure(model={"wake": "other"}, models={"other": facts})
+    world.run(wake=[bash("true")])
+    wake, dream = (world.requests(phase)[0].body for phase in (Phase.WAKE, Phase.DREAM))
+    assert (wake["max_tokens"], "cache_control" in wake) == (500, False)
+    assert (dream["max_tokens"], "cache_control" in dream) == (8192, True)

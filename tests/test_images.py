@@ -72,7 +72,7 @@ def test_a_build_that_fails_falls_back_unless_told_not_to(docker, tmp_path, monk
     monkeypatch.setenv("TORPOR_IMAGE_SOURCE", source)
     monkeypatch.setattr("sys.platform", "linux")
     monkeypatch.setattr(images, "IMAGES", tmp_path)
-    monkeypatch.setattr(images, "_bootstrap", lambda _client, tag, _say: bootstrapped.append(tag))
+    monkeypatch.setattr(images, "_bootstrap", lambda _client, tag, *_: bootstrapped.append(tag))
     if source == "auto":
         images.make_image(sandbox.client, "torpor:never", print, sandbox.image)
         assert bootstrapped == ["torpor:never"]

@@ -118,9 +118,7 @@ def dream_tools(
     toolbox.add("bash", Bash, workshop.bash)
     if services.services(records):
         get = partial(services.request, records)
-        toolbox.add(
-            "http", services.Get, lambda given: get(given).output, services.listing(records)
-        )
+        toolbox.add("http", services.Get, get, services.listing(records))
     toolbox.add("verdict", GiveVerdict, verdict)
     toolbox.add("observe", requests.Observe, observe)
     toolbox.add("confirm", requests.Confirm, partial(checked, Operations.confirm))

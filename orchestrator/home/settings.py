@@ -337,7 +337,9 @@ class WatchSettings(Section):
 class MailSettings(Section):
     per_day: int = Field(default=50, ge=0, description="The letters that it may send in 24 hours.")
     wakes_per_day: int = Field(
-        default=10, ge=0, description="Letters that wake it in 24 hours. Later ones wait."
+        default=10,
+        ge=0,
+        description="Letters that wake it in 24 hours. A chain of answers ends at twice this.",
     )
 
 

@@ -52,9 +52,13 @@ class Conversation:
         self._settings = settings
         self._brief = brief
         window = meter.model.context_window
-        stated = settings.models.get(meter.model.id, ModelFacts()).max_output_tokens
+        stated = settings.models.get(meter.model.id, ModelFacts())
+        # A gateway hands a request's own mark on to other vendors, whose APIs do not know it.
+        self._is_cached = "claude" in meter.model.id.lower() or stated.cache_read is not None
         self._max_output = min(
-            settings.of(meter.phase).max_output_tokens, stated or window, window // 4
+            settings.of(meter.phase).max_output_tokens,
+            stated.max_output_tokens or window,
+            window // 4,
         )
         self.redact = meter.journal.redact
         self._images = 0
@@ -241,7 +245,7 @@ class Conversation:
             "system": self._system,
             "tools": self.redact.json(list(self._brief.tools)),
             "messages": self._messages,
-            "cache_control": _CACHED,
+            **({"cache_control": _CACHED} if self._is_cached else {}),
             **({"output_config": {"effort": effort}} if effort else {}),
         }
 

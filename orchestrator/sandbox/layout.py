@@ -30,7 +30,7 @@ HOME_LABEL, CREATURE_LABEL = "torpor.home", "torpor.creature"
 _HOME = f"{WORKSPACE}/.home"
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 _BROWSER = ("chromium", "chromium-driver", "fonts-liberation")
-_KIT = ("bench", "pieces", "with_secrets", "terminal", "browse")
+_KIT = ("bench", "pieces", "with_secrets", "terminal", "browse", "picture")
 
 
 @dataclass(frozen=True)

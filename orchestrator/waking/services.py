@@ -3,7 +3,6 @@
 import json
 import re
 import time
-from dataclasses import dataclass
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
@@ -45,11 +44,6 @@ class Http(Get):
     )
 
 
-@dataclass(frozen=True)
-class Response:
-    output: Output
-
-
 def services(records: Records) -> list[str]:
     return [secret.url for secret in records.secrets.values() if secret.url]
 
@@ -58,7 +52,7 @@ def listing(records: Records) -> str:
     return f"The services: {', '.join(services(records))}"
 
 
-def request(records: Records, given: Get) -> Response:
+def request(records: Records, given: Get) -> Output:
     import httpx2
 
     wanted = given if isinstance(given, Http) else Http(**vars(given))
@@ -79,10 +73,10 @@ def request(records: Records, given: Get) -> Response:
                 body += piece
                 if len(body) > _MOST_BYTES or time.monotonic() > end:
                     limit = f"{_MOST_BYTES:,} bytes or {_SECONDS} seconds"
-                    return Response(Output(f"[the response was over {limit}]", True, False))
+                    return Output(f"[the response was over {limit}]", True, False)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         why = brief(records.journal.redact(str(error) or type(error).__name__), 300)
-        return Response(Output(f"[no response: {why}]", True, False))
+        return Output(f"[no response: {why}]", True, False)
     if answer.status_code == 401:
         _alert(records, name, secret)
     lines = [f"HTTP {answer.status_code}"]
@@ -92,7 +86,7 @@ def request(records: Records, given: Get) -> Response:
     text = "\n".join([*lines, "", redact(body.decode(errors="replace"))]).rstrip()
     if len(text) > _SHOWN:  # By this a watch tells whether what is left out has changed.
         text = f"{clip(text, _SHOWN)}\n[The whole body has the hash {digest_of(bytes(body))}]"
-    return Response(Output(text, not answer.is_success))
+    return Output(text, not answer.is_success)
 
 
 def _bound_to(records: Records, url: str) -> tuple[str, Secret]:

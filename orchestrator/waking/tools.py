@@ -113,7 +113,7 @@ def host_tools(records: Records) -> Toolbox:
     if records.settings.group:
         toolbox.add("mail", mail.Mail, partial(mail.send, records))
     if services.services(records):
-        toolbox.add("http", services.Http, lambda given: services.request(records, given).output)
+        toolbox.add("http", services.Http, partial(services.request, records))
     toolbox.add("ask", Ask, ask)
     toolbox.add("notify", Notify, notify)
     return toolbox

@@ -118,7 +118,7 @@ def _look(host: Host, watch: Watch) -> Output:
     creature, limits = records.creature, records.settings.sandbox
     try:
         if watch.url:
-            return services.request(records, services.Get(url=watch.url)).output
+            return services.request(records, services.Get(url=watch.url))
         mounts = [
             layout.workspace(creature),
             Bind(creature.memory, layout.MEMORY),
