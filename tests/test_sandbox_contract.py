@@ -10,7 +10,14 @@ import pytest
 
 from orchestrator.home.paths import Home
 from orchestrator.sandbox.backends import open_sandbox
-from orchestrator.sandbox.protocol import Bind, Description, Limits, Scratch, workspace_owner
+from orchestrator.sandbox.protocol import (
+    Bind,
+    Description,
+    Limits,
+    SandboxUnavailable,
+    Scratch,
+    workspace_owner,
+)
 from tests.world import until
 
 LIMITS = Limits(memory_mb=128, cpus=1, processes=64, tmp_mb=8)
@@ -167,3 +174,14 @@ time.sleep(600)
         assert b"up" in host.stdout.readline()
         host.kill()
     until(lambda: not on_host(f"sleep {os.getpid()}.5"))
+
+
+def test_a_sandbox_that_cannot_be_set_up_is_not_taken_for_a_process_that_ended(backend, tmp_path):
+    sandbox = open_sandbox(backend, Home(tmp_path))
+    missing = Description(["true"], LIMITS, [Bind(tmp_path / "missing", "/mnt/missing")])
+    with pytest.raises(SandboxUnavailable, match="missing"):
+        process = sandbox.start(missing)
+        try:
+            process.receive(30)
+        finally:
+            process.stop()

@@ -31,6 +31,7 @@ from orchestrator.text import brief
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _PUBLIC_ETC = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/os-release")
+_STARTED = "torpor-sandbox-started"
 _TOOLS = "/opt/torpor/bin"
 _WORKING: set[str | None] = set()
 """A probe takes as long as a short wake, so a process makes it once."""
@@ -84,7 +85,7 @@ class BubblewrapSandbox:
         bwrap = shutil.which("bwrap") or "bwrap"
         command: list[str] = []
         if os.getuid() == 0:
-            command, binds = _drop_root(bwrap, binds, user, group)
+            command, binds = _drop_root(bwrap, self._system(), binds, user, group)
         command += [bwrap, "--unshare-all", "--unshare-user", "--disable-userns"]
         command += ["--die-with-parent", "--new-session", "--cap-drop", "ALL"]
         command += ["--hostname", "sandbox", *self._system(), "--proc", "/proc", "--dev", "/dev"]
@@ -101,7 +102,8 @@ class BubblewrapSandbox:
         for key, value in environment.items():
             command += ["--setenv", key, value]
         # Set inside the new user namespace, so that only this sandbox's processes count.
-        confine = f'ulimit -c 0 -u {limits.processes} -d {limits.memory_mb << 10}; exec "$@"'
+        confine = f"ulimit -c 0 -u {limits.processes} -d {limits.memory_mb << 10}; "
+        confine += f'printf {_STARTED} >&2; exec "$@"'
         return Namespace([*command, "bash", "--norc", "-c", confine, "-", *description.command])
 
     def _system(self) -> list[str]:
@@ -143,7 +145,7 @@ def _interpreter() -> tuple[Path, list[Bind]]:
 
 
 def _drop_root(
-    bwrap: str, binds: list[Bind], user: int, group: int
+    bwrap: str, system: list[str], binds: list[Bind], user: int, group: int
 ) -> tuple[list[str], list[Bind]]:
     """A command that goes on as an unprivileged user, and where that user finds the mounts.
 
@@ -151,10 +153,23 @@ def _drop_root(
     the mounts' sources, so an outer bubblewrap first lays them out in a private /tmp.
     """
     staged = [replace(bind, source=Path(f"/tmp/{number}")) for number, bind in enumerate(binds)]
-    command = [bwrap, "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"]
+    setpriv = shutil.which("setpriv") or "setpriv"
+    # A tool from elsewhere comes with its prefix, for the libraries beside it.
+    tools = (Path(tool) for tool in (bwrap, setpriv) if Path(tool).is_absolute())
+    prefixes = {t.parents[1 if len(t.parts) > 3 else 0] for t in tools if not _is_system(t)}
+    above = {
+        folder for path in (*prefixes, *map(Path, _PUBLIC_ETC)) for folder in path.parents[:-1]
+    }
+    # Not all of /, whose mounts would have to hold still meanwhile, as an engine's do not.
+    command = [bwrap, "--die-with-parent", "--bind", "/proc", "/proc", "--dev", "/dev"]
+    command += ["--tmpfs", "/tmp"]
+    for folder in sorted(above):  # Or bubblewrap would make them for root alone.
+        command += ["--dir", str(folder)]
+    for prefix in sorted(prefixes):
+        command += ["--ro-bind", str(prefix), str(prefix)]
+    command += system
     for bind, stage in zip(binds, staged, strict=True):
         command += ["--bind", str(bind.source), str(stage.source)]
-    setpriv = shutil.which("setpriv") or "setpriv"
     command += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", setpriv, "--inh-caps=-all"]
     command += [f"--reuid={user}", f"--regid={group}", "--clear-groups", "--pdeathsig=KILL"]
     return command, staged
@@ -182,6 +197,7 @@ class Namespace:
         self._input, self._output, self._complaints = (pipe.fileno() for pipe in self._pipes)
         self._open = {self._output, self._complaints}
         self._status: int | None = None
+        self._started = False
         os.set_blocking(self._input, False)
 
     def send(self, data: bytes, timeout: float) -> None:
@@ -192,6 +208,13 @@ class Namespace:
                 rest = rest[os.write(self._input, rest) :]
 
     def receive(self, timeout: float) -> bytes:
+        data = self._read(timeout)
+        if not (data or self._started):  # Nothing ran, so this is no fault of what was to run.
+            said = brief(self.errors.decode(errors="replace"), 300)
+            raise SandboxUnavailable(f"bubblewrap could not start a sandbox: {said}")
+        return data
+
+    def _read(self, timeout: float) -> bytes:
         end = time.monotonic() + timeout
         while self._open:
             for pipe in _wait_for(self._open, select.POLLIN, end):
@@ -200,7 +223,10 @@ class Namespace:
                 elif pipe == self._output:
                     return data
                 else:
-                    self.errors = (self.errors + data)[-ERRORS_KEPT:]
+                    said = self.errors + data
+                    if not self._started and _STARTED.encode() in said:
+                        self._started, said = True, said.partition(_STARTED.encode())[2]
+                    self.errors = said[-ERRORS_KEPT:]
         return b""
 
     def stop(self, grace: float = 0) -> int:
@@ -221,7 +247,7 @@ class Namespace:
     def _drain(self, seconds: float) -> bool:
         end = time.monotonic() + seconds
         try:
-            while self.receive(end - time.monotonic()):
+            while self._read(end - time.monotonic()):
                 pass
         except TimeoutError:
             return False
