@@ -5,5 +5,9 @@ class TorporError(Exception):
     """Says in a line what happened and what the operator can do. Shown without a traceback."""
 
 
+class NotFound(TorporError):
+    """What the operator named does not exist."""
+
+
 class Refused(Exception):
     """Says why a model's request was turned down, in words that it can act on next turn."""

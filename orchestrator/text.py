@@ -2,8 +2,11 @@
 
 import codecs
 import hashlib
+import json
 import re
 import unicodedata
+from dataclasses import fields, is_dataclass
+from datetime import datetime
 from typing import Any
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -86,8 +89,29 @@ def span(seconds: float) -> str:
     return count(round(seconds), "second")
 
 
+def near(at: datetime | None, now: datetime) -> str:
+    """A time as its distance from now."""
+    if at is None:
+        return "-"
+    seconds = (at - now).total_seconds()
+    return f"in {span(seconds)}" if seconds > 0 else f"{span(-seconds)} ago"
+
+
 def dollars(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def to_json(value: object) -> str:
+    """One line, in ASCII, so that it is harmless on a terminal too."""
+    return json.dumps(value, default=_plain).replace("\x7f", "\\u007f")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return value.model_dump(mode="json")
 
 
 def decode(data: bytes) -> str:

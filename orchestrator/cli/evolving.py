@@ -146,13 +146,13 @@ def fork(
     as_json: Json = False,
 ) -> None:
     """Copy a sleeping creature with its memory, history and workspace."""
-    from orchestrator.life.birth import chosen_settings
     from orchestrator.life.fork import fork
+    from orchestrator.life.outfit import Outfit
     from orchestrator.life.spending import overcommitment
 
-    born = []
+    born, chosen = [], Outfit(model, budget).settings()
     with open_records(context, name) as records:
-        for child in fork(records, new, number, chosen_settings(model, budget), paused, progress):
+        for child in fork(records, new, number, chosen, paused, progress):
             born.append({"name": child.name, "folder": str(child.root), "parent": name})
             if not as_json:
                 say("Forked ", (child.name, "bold"), f" from {name}.")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.arguments import Json, Name, Yes, home_of, open_records
-from orchestrator.cli.operating import why_not_now
 from orchestrator.cli.terminal import complain, confirm, emit, hang, progress, say, warn
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
@@ -126,38 +125,28 @@ def spawn(
 ) -> None:
     """Make a creature. It first wakes under `run` or `up`."""
     from orchestrator.life import birth, daemon, status
+    from orchestrator.life.outfit import Outfit
 
-    chosen = birth.chosen_settings(model, budget)
-    if group is not None:
-        chosen["group"] = group
-    if allow and network not in (None, "allowlist"):
-        raise TorporError(
-            f"--allow makes an allowlist, so it does not go with --network {network}."
-        )
-    hosts = allow and [host for typed in allow for host in typed.replace(",", " ").split()]
-    if "" in (mount or ()):
-        raise TorporError("--mount is empty. Name a folder.")
-    mounts = mount and [str(Path(typed).expanduser().absolute()) for typed in mount]
-    sections: dict[str, dict[str, object]] = {
-        "schedule": {"cron": schedule, "timezone": timezone},
-        "network": {"mode": "allowlist" if allow else network, "hosts": hosts or None},
-        "sandbox": {
-            "mounts": mounts or None,
-            "packages": package or None,
-            "image": image,
-            "browser": browser or None,
-        },
-    }
-    for section, values in sections.items():
-        if given := {key: value for key, value in values.items() if value is not None}:
-            chosen[section] = given
+    outfit = Outfit(
+        model=model,
+        budget=budget,
+        schedule=schedule,
+        timezone=timezone,
+        group=group,
+        network=network,
+        allow=allow or (),
+        mounts=mount or (),
+        packages=package or (),
+        image=image,
+        browser=browser,
+    )
     if purpose_file:
         purpose = _purpose_from(purpose_file, purpose)
     newborn = birth.spawn(
         home_of(context),
         name,
         purpose,
-        chosen,
+        outfit.settings(),
         Clock(),
         progress,
         genome=genome,
@@ -242,7 +231,7 @@ def tell(
 
     with open_records(context, name) as records:
         message = control.tell(records, " ".join(text))
-        delay = why_not_now(records)
+        delay = control.why_not_now(records)
     if as_json:
         return emit(message.as_json())
     return say(f"{name} will read that at its next turn ({message.label}). {delay}".strip())

@@ -2,8 +2,10 @@
 
 import signal
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,6 +26,13 @@ service_commands = typer.Typer(
 )
 commands.add_typer(service_commands, name="service")
 Everyone = Annotated[bool, typer.Option("--all", help="Every creature.")]
+Port = Annotated[
+    int | None,
+    typer.Option(
+        min=0, max=65_535, metavar="P", help="The dashboard's. Default: 8677 if it is free."
+    ),
+]
+NoWeb = Annotated[bool, typer.Option("--no-web", help="Serve no dashboard.")]
 _LIVE_ROWS = 30
 
 
@@ -31,33 +40,92 @@ _LIVE_ROWS = 30
 def up(
     context: typer.Context,
     detach: Annotated[bool, typer.Option("--detach", "-d", help="In the background.")] = False,
+    port: Port = None,
+    no_web: NoWeb = False,
     as_service: Annotated[bool, typer.Option("--service", hidden=True)] = False,
     as_json: Json = False,
 ) -> None:
-    """Run every creature on its schedule, until `down` or Ctrl-C.
+    """Run every creature on its schedule, and serve the dashboard.
 
-    New creatures and changed settings are picked up without a restart.
+    It runs until `down` or Ctrl-C. New creatures and changed settings need no restart.
     """
     from orchestrator.life import daemon, service
     from orchestrator.life.scheduler import Scheduler
     from orchestrator.life.spending import overcommitment
     from orchestrator.model.endpoint import Endpoint
+    from orchestrator.web.address import link
 
-    home = home_of(context)
+    home, options = home_of(context), _web_options(port, no_web)
     if as_service:
         service.load_environment(home)
     endpoint = Endpoint.from_environment()
     if warning := overcommitment(home):
         warn(warning)
     if detach:
-        started = {"pid": daemon.detach(home), "log": str(daemon.log_file(home))}
-        return emit(started) if as_json else say(f"Up, with its log in {started['log']}")
+        started = {"pid": daemon.detach(home, *options), "log": str(daemon.log_file(home))}
+        url = link(home, port) if (port := daemon.dashboard_port(home)) else None
+        if as_json:
+            return emit({**started, "url": url})
+        return say(f"Up, with its log in {started['log']}", f"\nThe dashboard: {url}" * bool(url))
+    daemon.require_down(home)
     watched = sys.stdout.isatty() and not as_json
     home.root.mkdir(parents=True, exist_ok=True)
-    with Scheduler(home, endpoint, Clock()) as scheduler:
+    with (
+        nullcontext() if no_web else _dashboard(home, port) as served,
+        Scheduler(home, endpoint, Clock()) as scheduler,
+    ):
         _stop_on_signals(scheduler)
-        with daemon.claim(home, echo=not watched and not as_json):
+        with daemon.claim(home, echo=not watched and not as_json, port=served):
+            if served and not as_service:  # A service's output is a log, and no place for a token.
+                _show_link(link(home, served), as_json)
             return _run_in_view(home, scheduler) if watched else scheduler.run()
+
+
+@commands.command()
+def web(
+    context: typer.Context,
+    port: Port = None,
+    new_token: Annotated[
+        bool, typer.Option("--new-token", help="Make every earlier link useless.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Serve the dashboard alone, waking nobody.
+
+    If the orchestrator serves it already, this only prints the link.
+    """
+    from orchestrator.home.web_token import issue_token
+    from orchestrator.life import daemon
+    from orchestrator.web.address import link
+
+    home = home_of(context)
+    issue_token(home, new=new_token)
+    if (running := daemon.dashboard_port(home)) and port in (None, running):
+        return _show_link(link(home, running), as_json)
+    with _dashboard(home, port) as served, suppress(KeyboardInterrupt):
+        _show_link(link(home, served), as_json)
+        progress("Ctrl-C stops.")
+        threading.Event().wait()
+    return None
+
+
+@contextmanager
+def _dashboard(home: Home, port: int | None) -> Iterator[int]:
+    from orchestrator.web.address import listen
+    from orchestrator.web.server import serving
+
+    with listen(port) as listener, serving(home, Clock(), listener):
+        yield listener.getsockname()[1]
+
+
+def _show_link(url: str, as_json: bool) -> None:
+    return emit({"url": url}) if as_json else say("The dashboard: ", (url, "bold"))
+
+
+def _web_options(port: int | None, no_web: bool) -> list[str]:
+    if no_web and port is not None:
+        raise TorporError("--port is the dashboard's, so it does not go with --no-web.")
+    return ["--no-web"] if no_web else [] if port is None else [f"--port={port}"]
 
 
 def _stop_on_signals(scheduler: "Scheduler") -> None:
@@ -73,7 +141,7 @@ def _stop_on_signals(scheduler: "Scheduler") -> None:
 
 def _run_in_view(home: Home, scheduler: "Scheduler") -> None:
     from orchestrator.cli.show_status import HEADINGS, glance_row
-    from orchestrator.life.glance import glances
+    from orchestrator.life.glance import busiest_first, glances
 
     drawn = 0.0
     with live_table(HEADINGS) as draw:
@@ -82,9 +150,7 @@ def _run_in_view(home: Home, scheduler: "Scheduler") -> None:
             nonlocal drawn
             if time.monotonic() - drawn >= 1:
                 drawn = time.monotonic()
-                found = sorted(
-                    glances(home, Clock()), key=lambda g: g.state in ("asleep", "paused")
-                )
+                found = busiest_first(glances(home, Clock()))
                 more = f"{len(found) - _LIVE_ROWS} more. " * (len(found) > _LIVE_ROWS)
                 stopping = scheduler.closing.is_set()
                 hint = "Stopping. Ctrl-C again cuts it short." if stopping else "Ctrl-C stops."
@@ -109,21 +175,6 @@ def down(
     return emit({"stopped": stopped}) if as_json else say("Down." if stopped else "It was not up.")
 
 
-def why_not_now(records: "Records") -> str:
-    """What stands between a creature and its next turn, if anything does."""
-    from orchestrator.home.disk import is_locked
-    from orchestrator.life import daemon
-
-    summary = records.index.summary(records.name)
-    if is_locked(records.creature.lock("life")):
-        return ""
-    if summary.paused or summary.parked:
-        return f"It is {'parked' if summary.parked else 'paused'}: torpor resume {records.name}"
-    if not daemon.is_up(records.creature.home):
-        return f"No orchestrator is running: torpor up -d, or torpor run {records.name}"
-    return ""
-
-
 def _steer(
     context: typer.Context,
     name: str | None,
@@ -132,6 +183,7 @@ def _steer(
     act: Callable[["Records"], None],
     done: str,
 ) -> None:
+    from orchestrator.life.control import why_not_now
     from orchestrator.life.status import status
 
     if (name is not None) == everyone:
@@ -177,7 +229,9 @@ def resume(
 
 
 @service_commands.command()
-def install(context: typer.Context, as_json: Json = False) -> None:
+def install(
+    context: typer.Context, port: Port = None, no_web: NoWeb = False, as_json: Json = False
+) -> None:
     """Run the orchestrator under systemd or launchd.
 
     Stores your API key in the home, readable only by you. Run it again after changing the key.
@@ -186,7 +240,8 @@ def install(context: typer.Context, as_json: Json = False) -> None:
     from orchestrator.life import service
 
     home = home_of(context)
-    unit = service.install(home, home_settings(home).orchestrator.stop_seconds, warn)
+    patience = home_settings(home).orchestrator.stop_seconds
+    unit = service.install(home, patience, warn, *_web_options(port, no_web))
     key = service.environment_file(home)
     if as_json:
         return emit({"unit": str(unit), "key_file": str(key)})

@@ -7,6 +7,7 @@ import typer
 
 from orchestrator.cli.arguments import AnyName, Json, Name, ProposalId, Yes, home_of, open_records
 from orchestrator.cli.terminal import ask, confirm, emit, paged, progress, say, warn
+from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 
 if TYPE_CHECKING:
@@ -23,22 +24,13 @@ _CHOICES = {
 }
 
 
-def _all(context: typer.Context, name: str | None) -> list["Proposal"]:
-    from orchestrator.creator.proposals import proposals
-
-    found = []
-    for each in [name] if name is not None else home_of(context).names():
-        with open_records(context, each) as records:
-            found += proposals(records)
-    return found
-
-
 @commands.command()
 def proposals(context: typer.Context, name: AnyName = None, as_json: Json = False) -> None:
     """List the Creator's proposals."""
     from orchestrator.cli.show_proposals import show_proposals
+    from orchestrator.life.deciding import all_proposals
 
-    (emit if as_json else show_proposals)(_all(context, name))
+    (emit if as_json else show_proposals)(all_proposals(home_of(context), Clock(), name))
 
 
 @commands.command()
@@ -58,24 +50,25 @@ def review(
     With --json it only shows: an array, or one object when you name a proposal.
     """
     from orchestrator.cli.show_proposals import print_patch
-    from orchestrator.creator import proposals
+    from orchestrator.creator.proposals import find
+    from orchestrator.life.deciding import all_proposals, lay_out
 
     if name and proposal_id:
         wanted = [(name, proposal_id)]
     else:
-        wanted = [(p.creature, p.id) for p in _all(context, name) if p.state == "pending"]
+        known = all_proposals(home_of(context), Clock(), name)
+        wanted = [(p.creature, p.id) for p in known if p.state == "pending"]
     if patch and (as_json or len(wanted) != 1):
         raise TorporError("--patch prints one proposal, and no JSON: torpor review NAME ID --patch")
     shown = []
     for creature, each in wanted:
         with open_records(context, creature) as records:
-            proposal = proposals.find(records, each)
-            diff = proposals.diff(records, proposal)
-            shown.append({**proposal.model_dump(mode="json"), "diff": diff})
-            if patch and not diff:
+            laid_out = lay_out(records, proposal := find(records, each))
+            shown.append(laid_out.as_json())
+            if patch and not laid_out.diff:
                 raise TorporError(f"{proposal.id} has no diff, because its files were refused.")
             if patch:
-                print_patch(diff)
+                print_patch(laid_out.diff)
             elif not as_json:
                 _decide(records, proposal)
     if as_json:
@@ -86,20 +79,15 @@ def review(
 
 def _show(records: "Records", proposal: "Proposal") -> None:
     from orchestrator.cli.show_proposals import show_proposal
-    from orchestrator.creator.policy import hindrance
-    from orchestrator.creator.proposals import diff
-    from orchestrator.host import GENOME
-    from orchestrator.life.story import quote_of
+    from orchestrator.life.deciding import lay_out
 
-    quotes = [quote_of(records, citation) for citation in proposal.evidence]
-    note = hindrance(records, proposal) if proposal.state == "pending" else ""
-    trial = proposal.trial if proposal.state == "pending" else None
-    is_old = trial is not None and trial.against != records.history.version(GENOME)
     with paged():
-        show_proposal(proposal, quotes, note, diff(records, proposal), trial_is_old=is_old)
+        show_proposal(lay_out(records, proposal))
 
 
 def _decide(records: "Records", proposal: "Proposal") -> None:
+    from orchestrator.life import deciding
+
     _show(records, proposal)
     pending = proposal.state == "pending"
     asks = pending or (proposal.state == "failed" and proposal.commit and sys.stdin.isatty())
@@ -108,37 +96,17 @@ def _decide(records: "Records", proposal: "Proposal") -> None:
         if choice in ("e", "edit"):
             return _decide(records, _edit(records, proposal))
         if pending and choice in ("a", "approve", "y", "yes"):
-            return _report(records, _merge(records, proposal))
+            return _report(records, deciding.approve(records, proposal, progress))
         back = choice in ("s", "send", "send back")
         if pending and (back or choice in ("r", "reject")):
             if why := ask("What should change?" if back else "Why? The Creator will read this:"):
-                return _report(records, _reject(records, proposal, why, back))
+                return _report(records, deciding.reject(records, proposal, why, send_back=back))
         elif choice in ("", "l", "later", "leave", "n", "no", "q"):
             break
     both = f"{records.name} {proposal.id}"
     if pending:
         say(f"Left waiting. Later: torpor approve {both}, or torpor reject {both} --why TEXT")
     return None
-
-
-def _merge(records: "Records", proposal: "Proposal") -> "Proposal":
-    from orchestrator.creator.review import approve
-    from orchestrator.life.evolving import gate_for
-    from orchestrator.life.planning import replan
-
-    why = "The genome has changed since this was proposed, so the gate runs again."
-    merged = approve(records, proposal, gate_for(records, progress, why))
-    replan(records)
-    return merged
-
-
-def _reject(records: "Records", proposal: "Proposal", why: str, back: bool) -> "Proposal":
-    from orchestrator.creator.review import reject
-    from orchestrator.life.planning import replan
-
-    rejected = reject(records, proposal, why, send_back=back)
-    replan(records)
-    return rejected
 
 
 def _edit(records: "Records", proposal: "Proposal") -> "Proposal":
@@ -154,17 +122,13 @@ def _edit(records: "Records", proposal: "Proposal") -> "Proposal":
 
 
 def _report(records: "Records", proposal: "Proposal") -> None:
-    from orchestrator.text import count
+    from orchestrator.life.deciding import consequence
 
-    name, wakes = records.name, records.settings.creator.probation_wakes
+    say((consequence(records, proposal), "green" * (proposal.state == "merged")))
     if proposal.state == "merged":
-        watched = f", on probation for {count(wakes, 'wake')}" * bool(wakes)
-        say((f"Merged {proposal.id}. ", "green"), f"{name} runs it from its next wake{watched}.")
-        say((f"To take it back: torpor rollback {name}", "dim"))
+        say((f"To take it back: torpor rollback {records.name}", "dim"))
     elif proposal.sent_back:
-        say(f"Sent {proposal.id} back. The Creator is due. To run it now: torpor evaluate {name}")
-    else:
-        say(f"Rejected {proposal.id}. The Creator will see your reason.")
+        say((f"To run it now: torpor evaluate {records.name}", "dim"))
 
 
 @commands.command()
@@ -177,6 +141,7 @@ def approve(
 ) -> None:
     """Merge a proposal into the genome. Shows it and asks first."""
     from orchestrator.creator import proposals
+    from orchestrator.life import deciding
 
     with open_records(context, name) as records:
         proposal = proposals.find(records, proposal_id)
@@ -186,7 +151,7 @@ def approve(
         if not yes:
             _show(records, proposal)
             confirm(f"Merge {proposal.id} into the genome of {name}?")
-        merged = _merge(records, proposal)
+        merged = deciding.approve(records, proposal, progress)
         return emit(merged) if as_json else _report(records, merged)
 
 
@@ -194,9 +159,10 @@ def _turn_down(
     context: typer.Context, name: str, proposal_id: str, why: str, as_json: bool, *, back: bool
 ) -> None:
     from orchestrator.creator.proposals import find
+    from orchestrator.life import deciding
 
     with open_records(context, name) as records:
-        rejected = _reject(records, find(records, proposal_id), why, back)
+        rejected = deciding.reject(records, find(records, proposal_id), why, send_back=back)
         return emit(rejected) if as_json else _report(records, rejected)
 
 

@@ -9,7 +9,7 @@ from orchestrator.creator.proposals import Check, Proposal, Trial
 from orchestrator.text import dollars, visible
 
 if TYPE_CHECKING:
-    from orchestrator.life.story import Quote
+    from orchestrator.life.deciding import Review
 
 _STATE_STYLES = {"pending": "bold yellow", "merged": "green", "failed": "red", "rolled_back": "red"}
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -33,16 +33,15 @@ def show_proposals(proposals: Sequence[Proposal]) -> None:
     )
 
 
-def show_proposal(
-    proposal: Proposal, evidence: "Sequence[Quote]", note: str, diff: str, *, trial_is_old: bool
-) -> None:
+def show_proposal(review: "Review") -> None:
+    proposal, evidence = review.proposal, review.evidence
     say()
     say((f"{proposal.creature} {proposal.id}: {proposal.title}", "bold"))
     facts = [moment(proposal.at), proposal.commit and f"commit {proposal.commit[:12]}"]
     facts.append(proposal.revises and f"your edit of {proposal.revises}")
     state = (_state(proposal), _STATE_STYLES.get(proposal.state, ""))
     say(state, ("".join(f" · {fact}" for fact in facts if fact), "dim"))
-    for remark in filter(None, [proposal.why, note]):
+    for remark in filter(None, [proposal.why, review.hindrance]):
         hang(["  "], remark)
     say(("\nDiagnosis", "bold"), (" (the Creator's words)" * (not proposal.upstream), "dim"))
     hang(["    "], (proposal.diagnosis, "italic"))
@@ -64,12 +63,12 @@ def show_proposal(
     say(("\nTrial", "bold"))
     if proposal.trial:
         show_trial(proposal.trial)
-        if trial_is_old:
+        if review.trial_is_old:
             _warn("The genome has changed since this trial, so neither side is what would run now.")
     else:
         how = f" To run one: torpor trial {proposal.creature} {proposal.id}"
         say((f"  None.{how * (proposal.state == 'pending')}", "dim"))
-    show_diff(diff)
+    show_diff(review.diff)
 
 
 def _state(proposal: Proposal) -> str:

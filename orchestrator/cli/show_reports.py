@@ -32,7 +32,8 @@ def show_spending(spending: Spending) -> None:
 
 def show_digest(digest: Digest) -> None:
     say((f"Since {moment(digest.since)}", "bold"), f" · {dollars(digest.spent_usd)} spent")
-    if digest.needs_you:
+    held = [need for need in digest.needs if need.kind == "held"]
+    if digest.needs_you or held:
         say(("\nNeeds you", "bold yellow"))
     for glance in digest.needs_you:
         if glance.state in ("parked", "waiting"):
@@ -44,6 +45,8 @@ def show_digest(digest: Digest) -> None:
                 ["  "],
                 f"{count(glance.proposals_waiting, 'proposal')}: torpor review {glance.name}",
             )
+    for need in held:
+        hang(["  "], f"{need.text}: torpor memory held {need.creature}")
     if told := [alert for alert in digest.alerts if alert.kind != "proposal"]:
         say(("\nAlerts and reports", "bold"))
     for alert in told:

@@ -36,6 +36,14 @@ class Ledger:
         )
         return [dict(row) for row in rows]
 
+    def by_phase(self, since: datetime, until: datetime, name: str | None) -> dict[str, float]:
+        whose, values = ("creature = ? AND", [name]) if name else ("", [])
+        rows = self._db.execute(
+            f"SELECT phase, total(usd) FROM ledger WHERE {whose} at >= ? AND at < ? GROUP BY phase",
+            (*values, since.timestamp(), until.timestamp()),
+        )
+        return dict(rows.fetchall())
+
     def reserve(self, name: str, phase: str, model: str, usd: float, at: datetime) -> int:
         row = self._db.execute(
             "INSERT INTO ledger (at, creature, phase, model, usd) VALUES (?, ?, ?, ?, ?)",

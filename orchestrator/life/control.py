@@ -4,10 +4,12 @@ import json
 
 from orchestrator.errors import TorporError
 from orchestrator.home import inbox
+from orchestrator.home.disk import is_locked
 from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.settings_edit import change_setting
 from orchestrator.home.settings_files import validate
 from orchestrator.host import Records
+from orchestrator.life import daemon
 from orchestrator.life.planning import replan
 
 
@@ -38,6 +40,18 @@ def resume(records: Records) -> None:
     if summary.paused or summary.parked:
         records.journal.append(Phase.OPERATOR, Kind.RESUMED)
     replan(records, paused=False, parked="", held_until=None, held_why="", setbacks=0)
+
+
+def why_not_now(records: Records) -> str:
+    """What stands between a creature and its next turn, if anything does."""
+    summary = records.index.summary(records.name)
+    if is_locked(records.creature.lock("life")):
+        return ""
+    if summary.paused or summary.parked:
+        return f"It is {'parked' if summary.parked else 'paused'}: torpor resume {records.name}"
+    if not daemon.is_up(records.creature.home):
+        return f"No orchestrator is running: torpor up -d, or torpor run {records.name}"
+    return ""
 
 
 def allow(records: Records, hosts: list[str]) -> list[str]:

@@ -21,6 +21,10 @@ def _lock(home: Home) -> Path:
     return home.root / ".locks" / "orchestrator"
 
 
+def _port_file(home: Home) -> Path:
+    return home.root / ".locks" / "dashboard-port"
+
+
 def log_file(home: Home) -> Path:
     return home.root / "orchestrator.log"
 
@@ -35,6 +39,21 @@ def pid(home: Home) -> int | None:
     return int(written) if written.isdigit() else None
 
 
+def dashboard_port(home: Home) -> int | None:
+    """That of the running orchestrator, if it serves the dashboard."""
+    written = _port_file(home).read_text() if pid(home) and _port_file(home).exists() else ""
+    return int(written) if written.isdigit() else None
+
+
+def require_down(home: Home) -> None:
+    if is_up(home):
+        raise TorporError(_running_already(home))
+
+
+def _running_already(home: Home) -> str:
+    return f"An orchestrator is running for {home.root} already. `torpor down` stops it."
+
+
 def up_command(home: Home) -> list[str]:
     return [sys.executable, "-P", "-m", "orchestrator", "--home", str(home.root), "up"]
 
@@ -45,11 +64,11 @@ class _SafeFormatter(logging.Formatter):
 
 
 @contextmanager
-def claim(home: Home, *, echo: bool) -> Iterator[None]:
+def claim(home: Home, *, echo: bool, port: int | None = None) -> Iterator[None]:
     home.root.mkdir(parents=True, exist_ok=True)
-    busy = f"An orchestrator is running for {home.root} already. `torpor down` stops it."
-    with lock(_lock(home), busy=busy) as descriptor:
+    with lock(_lock(home), busy=_running_already(home)) as descriptor:
         os.ftruncate(descriptor, 0)
+        _port_file(home).write_text(str(port or ""))
         os.write(descriptor, str(os.getpid()).encode())
         log = logging.getLogger("torpor")
         log.setLevel(logging.INFO)
@@ -67,15 +86,14 @@ def claim(home: Home, *, echo: bool) -> Iterator[None]:
             os.ftruncate(descriptor, 0)
 
 
-def detach(home: Home) -> int:
+def detach(home: Home, *options: str) -> int:
     """Starts an orchestrator that outlives this terminal, and waits until it is up."""
-    if is_up(home):
-        raise TorporError(f"An orchestrator is running for {home.root} already.")
+    require_down(home)
     home.root.mkdir(parents=True, exist_ok=True)
     with (home.root / "orchestrator.err").open("a+") as complaints:
         start = complaints.tell()
         child = subprocess.Popen(
-            up_command(home),
+            [*up_command(home), *options],
             cwd="/",
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

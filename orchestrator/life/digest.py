@@ -1,6 +1,8 @@
 """What happened while the operator was away, from the records alone."""
 
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -16,6 +18,8 @@ from orchestrator.home.paths import Home
 from orchestrator.home.settings import Settings
 from orchestrator.host import Records
 from orchestrator.life.glance import Glance, glances
+from orchestrator.life.needs import Need, needs
+from orchestrator.life.owed import FAILED_DREAMS
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Action, Changed
 from orchestrator.text import brief
@@ -49,6 +53,7 @@ class Digest:
     creatures: list[Doings]
     quiet: int
     """How many creatures did nothing."""
+    needs: list[Need]
 
 
 def parse_since(text: str, now: datetime) -> datetime:
@@ -66,24 +71,54 @@ def parse_since(text: str, now: datetime) -> datetime:
 
 def digest(home: Home, clock: Clock, since: datetime, name: str | None) -> Digest:
     seen = [glance for glance in glances(home, clock) if name in (None, glance.name)]
+    return digest_of(home, clock, since, seen, only=name)
+
+
+def digest_of(
+    home: Home,
+    clock: Clock,
+    since: datetime,
+    seen: list[Glance],
+    part: slice | None = None,
+    only: str | None = None,
+) -> Digest:
+    """With `part`, it opens only those of the creatures, counted from the one that spent most."""
     if not seen:
-        return Digest(since, 0, [], [], [], 0)
+        return Digest(since, 0, [], [], [], 0, [])
     with Index(home) as index:
-        summaries, alerts = index.summaries(), index.outbox.since(since, name)
+        summaries, alerts = index.summaries(), index.outbox.since(since, only)
         spent = index.ledger.spent_by_each(since)
-    doings = []
-    for glance in seen:
-        last = summaries[glance.name].last_event if glance.name in summaries else None
-        if last is None or last >= since or glance.name in spent:
-            # With default settings, so that one broken creature.toml hides nothing.
-            with Records(home.place_for(glance.name), clock, Settings()) as records:
-                doings.append(_doings(records, since, spent.get(glance.name, 0)))
+
+    def has_stirred(name: str) -> bool:
+        last = summaries[name].last_event if name in summaries else None
+        return last is None or last >= since or name in spent
+
+    stirred = [glance.name for glance in seen if has_stirred(glance.name)]
+    opened = sorted(stirred, key=lambda name: -spent.get(name, 0))[part] if part else stirred
+    doings = [_doings(r, since, spent.get(r.name, 0)) for r in each_readable(home, clock, opened)]
     active = [d for d in doings if d.wakes or d.dreams or d.spent_usd or d.changes]
     stuck = [
         g for g in seen if g.proposals_waiting or g.question or g.state in ("parked", "waiting")
     ]
-    total = spent.get(name, 0) if name else sum(spent.values())
-    return Digest(since, total, stuck, alerts, active, len(seen) - len(active))
+    total = spent.get(only, 0) if only else sum(spent.values())
+    quiet = len(seen) - len(active) - (len(stirred) - len(opened))
+    return Digest(since, total, stuck, alerts, active, quiet, needs(home, seen))
+
+
+def latest_reflections(home: Home, clock: Clock, names: Iterable[str]) -> dict[str, str]:
+    found = {}
+    for records in each_readable(home, clock, names):
+        ended = records.journal.tail(2 * FAILED_DREAMS, Kind.DREAM_ENDED)
+        good = [event.text for event in ended if event.data["outcome"] != "failed"]
+        found[records.name] = good[-1] if good else ""
+    return found
+
+
+def each_readable(home: Home, clock: Clock, names: Iterable[str]) -> Iterator[Records]:
+    """With default settings, and past any that cannot be opened, so that one hides no other."""
+    for name in names:
+        with suppress(TorporError), Records(home.creature(name), clock, Settings()) as records:
+            yield records
 
 
 def _doings(records: Records, since: datetime, spent: float) -> Doings:
@@ -110,5 +145,7 @@ def _doings(records: Records, since: datetime, spent: float) -> Doings:
             for s in record.steps
             if s.action in _NEWS
         ],
-        evaluations=[f"{e.data['outcome']}: {e.text.splitlines()[0]}" for e in evaluations],
+        evaluations=[
+            f"{e.data['outcome']}: {''.join(e.text.splitlines()[:1])}" for e in evaluations
+        ],
     )

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 from orchestrator.dreaming.record import DreamRecord, dream_log
-from orchestrator.home.events import Event, Phase
+from orchestrator.errors import NotFound
+from orchestrator.home.events import Event, Phase, event_number
+from orchestrator.home.journal import Journal
 from orchestrator.host import Records
+from orchestrator.text import brief
 
 
 def events(records: Records, last: int | None, follow: bool) -> Iterator[Event]:
-    seen = 0 if last is None else max(0, _latest(records) - last)
+    seen = 0 if last is None else max(0, latest(records.journal) - last)
     for _ in _looks(records, follow):
         for event in records.journal.since(seen):
             seen = event.id
@@ -17,7 +20,7 @@ def events(records: Records, last: int | None, follow: bool) -> Iterator[Event]:
 
 def dreams(records: Records, last: int | None, follow: bool) -> Iterator[DreamRecord | Event]:
     """Finished dreams, and between them the events of the one that is under way."""
-    seen = _latest(records)
+    seen = latest(records.journal)
     sequence = 0 if last is None else max(0, records.memory.read().marks.dream_records - last)
     for _ in _looks(records, follow):
         for event in records.journal.since(seen):
@@ -29,8 +32,22 @@ def dreams(records: Records, last: int | None, follow: bool) -> Iterator[DreamRe
             yield record
 
 
-def _latest(records: Records) -> int:
-    return records.journal.tail(1)[0].id
+def latest(journal: Journal) -> int:
+    return journal.tail(1)[0].id
+
+
+def stretch(journal: Journal, after: int | None, limit: int) -> list[Event]:
+    """The events that follow one, or else the latest. They are numbered without gaps."""
+    if after is None:
+        return journal.tail(limit)
+    numbers = range(after + 1, min(after + limit, latest(journal)) + 1)
+    return [event for number in numbers if (event := journal.get(number))]
+
+
+def find_event(records: Records, label: str) -> Event:
+    if (event := records.journal.get(event_number(label) or 0)) is None:
+        raise NotFound(f"{records.name} has no event {brief(label, 30)}.")
+    return event
 
 
 def _looks(records: Records, follow: bool) -> Iterator[None]:

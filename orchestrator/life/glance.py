@@ -1,15 +1,20 @@
 """What each creature is doing and why, from the one index."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from orchestrator.clock import Clock
 from orchestrator.home.disk import is_locked
 from orchestrator.home.index import Index, State, Summary
-from orchestrator.home.paths import Creature, Home
+from orchestrator.home.paths import Home
 from orchestrator.home.settings_files import home_settings
 from orchestrator.life import daemon
 from orchestrator.model.budget import day_start
+
+if TYPE_CHECKING:
+    from orchestrator.host import Records
 
 _QUEUED_AFTER = timedelta(seconds=3)
 
@@ -38,21 +43,30 @@ def glances(home: Home, clock: Clock) -> list[Glance]:
         spent = index.ledger.spent_by_each(day_start(now, home_settings(home)))
     up = daemon.is_up(home)
     return [
-        glance_at(home.place_for(name), known.get(name, Summary(name)), spent.get(name, 0), now, up)
+        _glance(home, known.get(name) or Summary(name), spent.get(name, 0), now, up)
         for name in names
     ]
 
 
-def glance_at(
-    creature: Creature, summary: Summary, spent: float, now: datetime, up: bool
-) -> Glance:
+def glance_of(records: "Records") -> Glance:
+    home, summary = records.creature.home, records.index.summary(records.name)
+    spent, now = records.budget.spent_today(), records.clock.now()
+    return _glance(home, summary, spent, now, daemon.is_up(home))
+
+
+def busiest_first(found: Iterable[Glance]) -> list[Glance]:
+    """Otherwise in the order given, so that a list does not shuffle as it is watched."""
+    return sorted(found, key=lambda g: {"asleep": 1, "paused": 2}.get(g.state, 0))
+
+
+def _glance(home: Home, summary: Summary, spent: float, now: datetime, up: bool) -> Glance:
     state, reason, next_wake = summary.state, summary.reason, summary.next_wake
-    if state != State.ASLEEP and is_locked(creature.lock("life")):
+    if state != State.ASLEEP and is_locked(home.place_for(summary.name).lock("life")):
         reason, next_wake = "", None
     elif summary.parked:
         state, reason, next_wake = "parked", summary.parked, None
     elif summary.paused:
-        state, reason, next_wake = "paused", f"Until: torpor resume {creature.name}", None
+        state, reason, next_wake = "paused", f"Until: torpor resume {summary.name}", None
     elif summary.held_until and (summary.held_until > now or summary.setbacks):
         state, reason = "waiting", summary.held_why
         next_wake = max(summary.held_until, next_wake or now)
@@ -61,7 +75,7 @@ def glance_at(
     elif up and next_wake and now - next_wake > _QUEUED_AFTER:
         reason = "It is due, and waits for its turn (orchestrator.max_awake)."
     return Glance(
-        name=creature.name,
+        name=summary.name,
         state=state,
         reason=reason,
         dreams=summary.dreams,

@@ -38,7 +38,7 @@ def load_environment(home: Home) -> None:
         ) from None
 
 
-def install(home: Home, stop_seconds: float, progress: Progress) -> Path:
+def install(home: Home, stop_seconds: float, progress: Progress, *options: str) -> Path:
     Endpoint.from_environment()
     unit, on_mac = _unit_file(home), sys.platform == "darwin"
     if not on_mac:
@@ -49,7 +49,7 @@ def install(home: Home, stop_seconds: float, progress: Progress) -> Path:
     write_file(
         environment_file(home), json.dumps({"format": 1, "environment": carried}).encode(), 0o600
     )
-    command, patience = [*daemon.up_command(home), "--service"], int(stop_seconds) + 30
+    command, patience = [*daemon.up_command(home), "--service", *options], int(stop_seconds) + 30
     if on_mac:
         write_file(unit, launchd_job(unit.stem, command, patience))
         _run("launchctl", "bootout", _domain(), str(unit), may_fail=True)

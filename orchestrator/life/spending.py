@@ -1,12 +1,14 @@
 """What was spent, by creature, day and phase."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from orchestrator.clock import Clock
 from orchestrator.home.index import Index
 from orchestrator.home.paths import Home
+from orchestrator.home.settings import Settings
 from orchestrator.home.settings_files import home_settings
 from orchestrator.model.budget import day_start
 from orchestrator.text import dollars
@@ -36,15 +38,13 @@ class Spending:
 
 
 def spending(home: Home, clock: Clock, days: int, name: str | None) -> Spending:
-    settings, now = home_settings(home), clock.now()
+    settings = home_settings(home)
     rows: list[Row] = []
     if home.index.exists():
         with Index(home) as index:
-            for offset in range(1 - days, 1):
-                start, end = day_start(now, settings, offset), day_start(now, settings, offset + 1)
-                day = {"day": settings.local(start).date().isoformat()}
+            for day, start, end in _days(settings, clock, days):
                 totals = index.ledger.totals(start, end)
-                rows += [day | row for row in totals if name in (None, row["creature"])]
+                rows += [{"day": day} | row for row in totals if name in (None, row["creature"])]
 
     def by(key: str) -> dict[str, Total]:
         groups: dict[str, list[Row]] = {}
@@ -57,6 +57,24 @@ def spending(home: Home, clock: Clock, days: int, name: str | None) -> Spending:
     return Spending(
         whole.usd, unsettled, whole.cache_share, cap, by("creature"), by("day"), by("phase"), rows
     )
+
+
+def by_day_and_phase(
+    home: Home, clock: Clock, days: int, name: str | None = None
+) -> dict[str, dict[str, float]]:
+    """Every day is there, also one on which nothing was spent."""
+    with Index(home) as index:
+        return {
+            day: index.ledger.by_phase(start, end, name)
+            for day, start, end in _days(home_settings(home), clock, days)
+        }
+
+
+def _days(settings: Settings, clock: Clock, days: int) -> Iterator[tuple[str, datetime, datetime]]:
+    now = clock.now()
+    for offset in range(1 - days, 1):
+        start, end = day_start(now, settings, offset), day_start(now, settings, offset + 1)
+        yield settings.local(start).date().isoformat(), start, end
 
 
 def _total(rows: Sequence[Row]) -> Total:

@@ -8,7 +8,7 @@ from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.host import Records
 from orchestrator.life import daemon
-from orchestrator.life.glance import Glance, glance_at
+from orchestrator.life.glance import Glance, glance_of
 from orchestrator.life.planning import replan
 from orchestrator.life.quality import Quality, memory_notes, quality
 from orchestrator.memory.entries import Memory
@@ -46,13 +46,9 @@ def status(records: Records) -> Status:
     memory, settings, journal = records.memory.read(), records.settings, records.journal
     replan(records)
     pending = proposals.waiting(records)
-    summary, up = records.index.summary(records.name), daemon.is_up(records.creature.home)
-    glance = glance_at(
-        records.creature, summary, records.budget.spent_today(), records.clock.now(), up
-    )
     started = journal.last(Kind.WAKE_STARTED)
     return Status(
-        **vars(glance),
+        **vars(glance_of(records)),
         purpose=memory.purpose.text,
         purpose_author=memory.purpose.author,
         parting_note=memory.briefing.note,
@@ -61,7 +57,7 @@ def status(records: Records) -> Status:
         folder=str(records.creature.root),
         wakes=started.wake if started else 0,
         schedule=settings.schedule.cron,
-        orchestrator_up=up,
+        orchestrator_up=daemon.is_up(records.creature.home),
         observations=len(memory.observations),
         rules=len(memory.rules),
         skills=len(memory.skills),

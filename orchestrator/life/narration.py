@@ -1,0 +1,97 @@
+"""Each kind of event in words, for the terminal and the page alike."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from orchestrator.home.events import Event, Kind
+from orchestrator.text import brief, count, dollars, span
+
+Tone = Literal["heading", "plain", "thought", "operator", "news", "warning", "failure"]
+
+
+@dataclass(frozen=True)
+class Told:
+    """Only `lead` is wholly Torpor's own words."""
+
+    tone: Tone
+    lead: str = ""
+    text: str = ""
+    command: str = ""
+    output: str = ""
+
+
+def narrate(event: Event, *, full: bool = False) -> Told | None:
+    """None for bookkeeping, which says nothing that another event does not."""
+    facts, text = event.data, event.text
+    match event.kind:
+        case Kind.BORN:
+            return Told("plain", "Born.", text)
+        case Kind.MESSAGE:
+            return Told("operator", "You:", text)
+        case Kind.EDIT:
+            return Told("operator", "You edited memory:", text)
+        case Kind.WAKE_STARTED:
+            return Told("heading", f"Wake {event.wake}", text)
+        case Kind.DREAM_STARTED:
+            return Told("heading", "Dreaming")
+        case Kind.EVALUATION_STARTED:
+            return Told("heading", "Deep sleep: the Creator", text)
+        case Kind.REFLECTION_STARTED:
+            return Told("heading", "Reflection")
+        case Kind.REPLY if text:
+            return Told("thought", text=text)
+        case Kind.ACTION:
+            return _action(event, full)
+        case Kind.NOTICE:
+            return Told("warning", text=text)
+        case Kind.RETRY:
+            return Told("warning", "The model call failed:", text)
+        case Kind.CONTINUED:
+            return Told("plain", text="The conversation grew long, and goes on from a digest.")
+        case Kind.WAKE_ENDED:
+            totals = f"{count(facts['actions'], 'action')}, {dollars(facts['cost_usd'])}"
+            said = [text, f'"{facts["summary"]}"' * bool(facts["summary"])]
+            lead = f"Sleeps for {span(facts['seconds'])} ({totals}).\n"
+            return Told("warning" if text else "plain", lead, "\n".join(filter(None, said)))
+        case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED | Kind.REFLECTION_ENDED:
+            lead = f"{facts['outcome'].capitalize()} ({dollars(facts['cost_usd'])})."
+            return Told("failure" if facts["outcome"] == "failed" else "plain", lead, text)
+        case Kind.PROPOSED:
+            return Told("news", f"Proposal {facts['id']}:", text)
+        case Kind.TRIAL:
+            return Told("news", f"Trial of {facts['id']}")
+        case Kind.DECIDED:
+            return Told("plain", f"Proposal {facts['id']} is {facts['state']}.", text)
+        case Kind.GENOME:
+            return Told("news", "The genome changed.", f"{text}\n{facts['why']}".strip())
+        case Kind.EDIT_REFUSED:
+            return Told("failure", "Your edit of the genome failed the gate.", text)
+        case Kind.HEARD if "sender" in facts:
+            return Told("news", f"Mail from {facts['sender']}:", text)
+        case Kind.HEARD:
+            return Told("news", "Its watch saw:", output=text)
+        case Kind.HOSTS_REFUSED:
+            return Told("warning", "The proxy refused:", ", ".join(facts["hosts"]))
+        case Kind.FORKED:
+            return Told("plain", f"Forked from {text}.")
+        case Kind.ROUSED | Kind.PAUSED | Kind.RESUMED | Kind.PARKED:
+            return Told("warning", f"{event.kind.capitalize()}.", text)
+        case Kind.RECHECK:
+            lead = (
+                f"The check of {facts['entry']} {'passes again' if facts['passed'] else 'failed'}."
+            )
+            return Told("warning", lead, command=f"$ {facts['command']}", output=text)
+        case Kind.NIGHT_ENDED:
+            return Told("news", "Night pass.", text)
+    return None
+
+
+def _action(event: Event, full: bool) -> Told | None:
+    failed, given = event.data["error"], event.data["input"]
+    if (event.tool == "sleep" or event.tool.startswith("finish_")) and not failed:
+        return None
+    request = event.request
+    if event.tool != "bash" and not full:
+        about = next((given[key] for key in ("text", "claim", "question") if key in given), None)
+        request = brief(request if about is None else f"{event.tool} {about}", 200)
+    return Told("failure" if failed else "plain", command=request, output=event.text)

@@ -1,0 +1,26 @@
+"""Where the dashboard listens, and the link that opens it."""
+
+import errno
+import socket
+
+from orchestrator.errors import TorporError
+from orchestrator.home.paths import Home
+from orchestrator.home.web_token import issue_token
+
+LOOPBACK = "127.0.0.1"
+USUAL_PORT = 8677
+
+
+def listen(port: int | None) -> socket.socket:
+    """With no port named, another home may have the usual one, and any free one will do."""
+    try:
+        return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return listen(0)
+        why = "is in use" if error.errno == errno.EADDRINUSE else "is not open to this user"
+        raise TorporError(f"Port {port} {why}. Choose another with --port.") from None
+
+
+def link(home: Home, port: int) -> str:
+    return f"http://{LOOPBACK}:{port}/?token={issue_token(home)}"

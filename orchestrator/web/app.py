@@ -1,0 +1,122 @@
+"""Joins the pages, the actions, the API and the stream into one application."""
+
+import json
+import logging
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from orchestrator.errors import NotFound, TorporError
+from orchestrator.text import brief, to_json
+from orchestrator.web import creature_pages, home_pages
+from orchestrator.web.access import STATIC, Guard, cookie_name, origin
+from orchestrator.web.actions import ACTIONS, Outcome
+from orchestrator.web.api import READS
+from orchestrator.web.rendering import Page, Templates
+from orchestrator.web.routing import CREATURE, Handler, Result, Site, given_with
+from orchestrator.web.stream import stream
+
+STREAM = f"{CREATURE}/stream"
+_LARGEST_BODY = 200_000
+_LONGEST_NOTICE = 2000
+_FAULTS = (HTTPException, TorporError, OSError, sqlite3.Error)
+
+
+def make_app(site: Site) -> ASGIApp:
+    answers = _Answers(site, Templates(site.clock))
+    app = Starlette(
+        routes=answers.routes(),
+        exception_handlers=dict.fromkeys((*_FAULTS, Exception), answers.failure),
+        max_body_size=_LARGEST_BODY,
+    )
+    return Guard(app, site.home, answers.error)
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(f"{to_json(value)}\n", status, media_type="application/json")
+
+
+class _Answers:
+    def __init__(self, site: Site, templates: Templates) -> None:
+        self._site, self._templates = site, templates
+
+    def routes(self) -> list[BaseRoute]:
+        pages, route = [*home_pages.PAGES, *creature_pages.PAGES], self._route
+        return [
+            Mount(STATIC, StaticFiles(directory=Path(__file__).with_name("static"))),
+            Route(STREAM, self._stream_for_page),
+            Route(f"/api{STREAM}", self._stream_for_api),
+            *(route("GET", "", page, self._page) for page in pages),
+            *(route("POST", "", action, self._back_to_page) for action in ACTIONS),
+            *(route("GET", "/api", read, lambda _, found: _json(found)) for read in READS),
+            *(route("POST", "/api", act, lambda _, done: _json(done.result)) for act in ACTIONS),
+        ]
+
+    def _route(
+        self,
+        method: str,
+        prefix: str,
+        handler: Handler[Result],
+        show: Callable[[Request, Result], Response],
+    ) -> Route:
+        def answer(request: Request, given: dict[str, Any]) -> Response:
+            return show(request, handler(self._site, request.path_params, given))
+
+        async def endpoint(request: Request) -> Response:
+            request.state.given = await given_with(request)
+            return await run_in_threadpool(answer, request, request.state.given)
+
+        return Route(prefix + handler.path, endpoint, methods=[method])
+
+    def _page(self, request: Request, page: Page) -> Response:
+        name = cookie_name(request, "notice")
+        # A page that only refreshes itself, perhaps in another tab, must not use the notice up.
+        waiting = "" if "x-refresh" in request.headers else request.cookies.get(name, "")
+        notice, query = dict(parse_qsl(waiting)), request.state.given
+        response = HTMLResponse(self._templates.page(page, notice=notice, query=query))
+        if waiting:
+            response.delete_cookie(name)
+        return response
+
+    def _back_to_page(self, request: Request, outcome: Outcome) -> Response:
+        here, came_from = origin(request), request.headers.get("referer", "")
+        back = came_from if came_from.startswith(f"{here}/") else f"{here}/"
+        response = RedirectResponse(outcome.page or back, 303)
+        text = brief(outcome.notice, _LONGEST_NOTICE // 3)
+        notice = urlencode({"text": text, "undo": outcome.undo or ""})
+        response.set_cookie(cookie_name(request, "notice"), notice, 60, httponly=True)
+        return response
+
+    def _stream_for_page(self, request: Request) -> Response:
+        name = request.path_params["name"]
+        return stream(self._site, request, lambda e: json.dumps(self._templates.event(name, e)))
+
+    def _stream_for_api(self, request: Request) -> Response:
+        return stream(self._site, request, lambda event: to_json(event.as_json()))
+
+    def failure(self, request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            return self.error(request, error.status_code, f"{error.detail}.")
+        if isinstance(error, TorporError):
+            return self.error(request, 404 if isinstance(error, NotFound) else 400, str(error))
+        log = logging.getLogger("torpor")
+        log.error("The dashboard failed at %s", request.scope["path"], exc_info=error)
+        return self.error(request, 500, f"Torpor failed: {brief(repr(error), 300)}")
+
+    def error(self, request: Request, status: int, text: str) -> Response:
+        if request.scope["path"].startswith("/api/"):
+            return _json({"error": text}, status)
+        typed = getattr(request.state, "given", {}) if request.method == "POST" else {}
+        page = Page("error", {"status": status, "text": text, "typed": typed})
+        return HTMLResponse(self._templates.page(page, notice={}, query={}), status)

@@ -1,0 +1,138 @@
+"""Lays out bar charts. Across, everything is in percent, so a chart fits any width."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from orchestrator.home.events import Phase
+from orchestrator.life.trends import Figures
+from orchestrator.memory.entries import Tier
+from orchestrator.text import dollars
+
+_TOP, _AXIS = 20, 22
+_FEWEST_SLOTS = 12
+_FIGURES = {
+    "Actions": "actions",
+    "Failed commands": "failed_commands",
+    "Repeated commands": "repeated_commands",
+    "Claims that a dream refuted": "claims_refuted",
+    "Rules broken": "rules_broken",
+    "Cost": "cost_usd",
+}
+
+
+@dataclass(frozen=True)
+class Bar:
+    series: str
+    x: float
+    y: float
+    height: float
+    title: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    label: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    height: int
+    floor: int
+    bar_width: float
+    bars: list[Bar]
+    grid: list[tuple[float, str]]
+    ticks: list[tuple[float, str]]
+    marks: list[Mark]
+    series: list[str]
+    table: dict[str, list[str]]
+
+
+def cost_chart(days: Mapping[str, Mapping[str, float]]) -> Chart:
+    used = [phase.value for phase in Phase if any(day.get(phase) for day in days.values())]
+    series = {phase: [day.get(phase, 0) for day in days.values()] for phase in used}
+    return _bars("Cost by day and phase", list(map(_day, days)), series, dollars)
+
+
+def memory_chart(days: Mapping[str, Mapping[Tier, int]]) -> Chart:
+    series = {tier.value: [float(day[tier]) for day in days.values()] for tier in Tier}
+    return _bars("Observations by tier", list(map(_day, days)), series, _whole)
+
+
+def figure_charts(figures: Figures) -> list[Chart]:
+    wakes = figures.wakes
+    labels = [f"wake {row.wake}" for row in wakes]
+    marks = [
+        (sum(row.wake <= c.after_wake for row in wakes), "↩" if c.is_rollback else "◆", c.title)
+        for c in figures.changes
+    ]
+    return [
+        _bars(
+            title,
+            labels,
+            {"figure": [getattr(row, name) for row in wakes]},
+            dollars if name == "cost_usd" else _whole,
+            marks,
+            height=130,
+        )
+        for title, name in _FIGURES.items()
+        if wakes
+    ]
+
+
+def _bars(
+    title: str,
+    labels: list[str],
+    series: Mapping[str, Sequence[float]],
+    written: Callable[[float], str],
+    marks: Sequence[tuple[int, str, str]] = (),
+    height: int = 210,
+) -> Chart:
+    """Stacked. A mark stands after as many bars as it says."""
+    floor, slot = height - _AXIS, 100 / max(len(labels), _FEWEST_SLOTS)
+    columns = [[values[at] for values in series.values()] for at in range(len(labels))]
+    top = _round_up(max(map(sum, columns), default=0), least=0.02 if written is dollars else 2)
+    scale, bars = (floor - _TOP) / top, []
+    for at, (label, column) in enumerate(zip(labels, columns, strict=True)):
+        y = float(floor)
+        for name, value in zip(series, column, strict=True):
+            if value > 0:
+                y -= value * scale
+                about = f"{label}{f', {name}' * (len(series) > 1)}: {written(value)}"
+                x, size = round((at + 0.14) * slot, 2), round(value * scale, 1)
+                bars.append(Bar(name, x, round(y, 1), size, about))
+    named = sorted({0, len(labels) // 2 if len(labels) > _FEWEST_SLOTS else 0, len(labels) - 1})
+    return Chart(
+        title=title,
+        height=height,
+        floor=floor,
+        bar_width=round(slot * 0.72, 2),
+        bars=bars,
+        grid=[(floor - level * scale, written(level)) for level in (top / 2, top)],
+        ticks=[(round((at + 0.5) * slot, 2), labels[at]) for at in named if at == 0 or at > 2],
+        marks=[Mark(round(min(at * slot, 99), 2), sign, about) for at, sign, about in marks],
+        series=list(series),
+        table={
+            label: list(map(written, column)) for label, column in zip(labels, columns, strict=True)
+        },
+    )
+
+
+def _round_up(value: float, least: float) -> float:
+    """To a number whose half is round too."""
+    value = max(value, least)
+    unit = 10.0 ** math.floor(math.log10(value))
+    return next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= value - 1e-12)
+
+
+def _whole(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def _day(iso: str) -> str:
+    day = date.fromisoformat(iso)
+    return f"{day.day} {day:%b}"

@@ -1,0 +1,90 @@
+"""A diff as numbered rows, with the syntax coloured."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
+
+from pygments.lexer import Lexer
+from pygments.lexers.python import PythonLexer
+from pygments.token import Comment, Keyword, Name, Number, String, is_token_subtype
+
+from orchestrator.creator.patch import Patch
+from orchestrator.host import GENOME
+
+_LARGEST_COLOURED = 40_000
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+_COLOURS = {Comment: "comment", String: "string", Keyword: "keyword", Number: "number"}
+_COLOURS |= {Name.Function: "defined", Name.Class: "defined"}
+Pieces = tuple[tuple[str, str], ...]
+"""Texts, each with its colour."""
+
+
+@dataclass(frozen=True)
+class Row:
+    kind: Literal["hunk", "same", "added", "removed"]
+    old: int | None
+    new: int | None
+    pieces: Pieces
+
+
+@dataclass
+class FileDiff:
+    path: str
+    rows: list[Row] = field(default_factory=list)
+
+    def count(self, kind: str) -> int:
+        return sum(row.kind == kind for row in self.rows)
+
+
+def file_diffs(diff: str, patch: Patch) -> list[FileDiff]:
+    """Every text is the diff's own. The files only say which colour it has."""
+    files: list[FileDiff] = []
+    before: tuple[Pieces, ...] = ()
+    after, old, new = before, 0, 0
+    for line in diff.removesuffix("\n").split("\n") if diff else ():
+        if line.startswith("diff --git "):
+            path = line.rpartition(f" b/{GENOME}/")[2]
+            files.append(FileDiff(path))
+            before, after = (_coloured(path, f.get(path, b"")) for f in (patch.before, patch.after))
+        elif hunk := _HUNK.match(line):
+            old, new = int(hunk[1]), int(hunk[2])
+            files[-1].rows.append(Row("hunk", None, None, ((line, ""),)))
+        elif not files[-1].rows:
+            continue  # The file's header.
+        elif line.startswith("+"):
+            files[-1].rows.append(Row("added", None, new, _pieces(line[1:], after, new)))
+            new += 1
+        elif line.startswith("-"):
+            files[-1].rows.append(Row("removed", old, None, _pieces(line[1:], before, old)))
+            old += 1
+        elif line.startswith(" "):
+            files[-1].rows.append(Row("same", old, new, _pieces(line[1:], after, new)))
+            old, new = old + 1, new + 1
+        else:  # That the file has no last line end.
+            files[-1].rows.append(Row("hunk", None, None, ((line, ""),)))
+    return files
+
+
+def _pieces(text: str, lines: tuple[Pieces, ...], number: int) -> Pieces:
+    found = lines[number - 1] if 0 < number <= len(lines) else ()
+    return found if "".join(piece for piece, _ in found) == text else ((text, ""),)
+
+
+@lru_cache(maxsize=64)
+def _coloured(path: str, data: bytes) -> tuple[Pieces, ...]:
+    """Of the whole file: a hunk that begins inside a string would show its code as one."""
+    if not path.endswith(".py") or len(data) > _LARGEST_COLOURED:
+        return ()
+    lexer: Lexer = PythonLexer()
+    lines: list[list[tuple[str, str]]] = [[]]
+    for _, token, text in lexer.get_tokens_unprocessed(data.decode(errors="replace")):
+        colour = next(
+            (name for kind, name in _COLOURS.items() if is_token_subtype(token, kind)), ""
+        )
+        first, *rest = text.split("\n")
+        if lines[-1] and lines[-1][-1][1] == colour:
+            first = lines[-1].pop()[0] + first
+        lines[-1].append((first, colour))
+        lines += [[(part, colour)] for part in rest]
+    return tuple(map(tuple, lines))

@@ -1,0 +1,52 @@
+"""A model's Markdown as HTML that loads nothing, leads nowhere and cannot pass for the page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from orchestrator.text import visible
+
+_LONGEST = 12_000
+"""Longer texts are shown as they are, since some inputs take a parser long."""
+# A list of what is on. Links, images, HTML and entities stay the text that they were typed as.
+_RULES = ["list", "fence", "backticks", "emphasis", "newline", "heading", "blockquote", "table"]
+_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(_RULES)
+
+
+def prose(text: str) -> Markup:
+    plain = visible(text)
+    if len(plain) <= _LONGEST:
+        tokens = _MARKDOWN.parse(plain)
+        # Past its limit on nesting, the parser drops text.
+        if all(token.level < _MARKDOWN.options["maxNesting"] - 2 for token in tokens):
+            return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    return Markup('<p class="as-typed">{}</p>').format(plain)
+
+
+def _heading(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+    return "<p><strong>" if tokens[at].nesting > 0 else "</strong></p>\n"
+
+
+def _bare(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
+    """Without attributes: a fence's language would become a class, and an alignment a style."""
+    tokens[at].attrs, tokens[at].info = {}, ""
+    render = renderer.fence if tokens[at].type == "fence" else renderer.renderToken
+    return str(render(tokens, at, *rest))
+
+
+def _stars_only(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
+    """Or __init__.py would read as a bold init."""
+    markup = tokens[at].markup
+    return markup if markup.startswith("_") else str(renderer.renderToken(tokens, at, *rest))
+
+
+for _rule, _names in (
+    (_heading, "heading_open heading_close"),
+    (_bare, "fence th_open td_open"),
+    (_stars_only, "em_open em_close strong_open strong_close"),
+):
+    for _name in _names.split():
+        _MARKDOWN.add_render_rule(_name, _rule)
