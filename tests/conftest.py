@@ -10,6 +10,7 @@ from hypothesis import settings
 from orchestrator.home.paths import Home
 from orchestrator.sandbox.backends import open_sandbox
 from orchestrator.sandbox.protocol import SandboxUnavailable
+from tests.dashboard import Dashboard
 from tests.servers import Server
 from tests.world import World
 
@@ -78,6 +79,12 @@ def serve():
     """Starts a web server of the test's own, on loopback or where only containers also reach it."""
     with ExitStack() as servers:
         yield lambda answer, **where: servers.enter_context(Server(answer, **where))
+
+
+@pytest.fixture
+def site(world):
+    with Dashboard.of(world) as site:
+        yield site
 
 
 @pytest.fixture

@@ -29,7 +29,9 @@ from orchestrator.web.stream import stream
 
 STREAM = f"{CREATURE}/stream"
 _LARGEST_BODY = 200_000
-_LONGEST_NOTICE = 2000
+_LONGEST_NOTICE = 400
+"""Encoded, it must fit a cookie."""
+_STATUS_TEXTS = {404: "There is nothing at this address.", 405: "This takes another method."}
 _FAULTS = (HTTPException, TorporError, OSError, sqlite3.Error)
 
 
@@ -93,7 +95,7 @@ class _Answers:
         here, came_from = origin(request), request.headers.get("referer", "")
         back = came_from if came_from.startswith(f"{here}/") else f"{here}/"
         response = RedirectResponse(outcome.page or back, 303)
-        text = brief(outcome.notice, _LONGEST_NOTICE // 3)
+        text = brief(outcome.notice, _LONGEST_NOTICE)
         notice = urlencode({"text": text, "undo": outcome.undo or ""})
         response.set_cookie(cookie_name(request, "notice"), notice, 60, httponly=True)
         return response
@@ -107,7 +109,8 @@ class _Answers:
 
     def failure(self, request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
-            return self.error(request, error.status_code, f"{error.detail}.")
+            text = _STATUS_TEXTS.get(error.status_code, f"{error.detail}.")
+            return self.error(request, error.status_code, text)
         if isinstance(error, TorporError):
             return self.error(request, 404 if isinstance(error, NotFound) else 400, str(error))
         log = logging.getLogger("torpor")

@@ -126,7 +126,9 @@ def _round_up(value: float, least: float) -> float:
     """To a number whose half is round too."""
     value = max(value, least)
     unit = 10.0 ** math.floor(math.log10(value))
-    return next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= value - 1e-12)
+    return next(
+        step * unit for step in (1, 1.2, 1.6, 2, 4, 6, 8, 10) if step * unit >= value - 1e-12
+    )
 
 
 def _whole(value: float) -> str:

@@ -21,7 +21,7 @@ from orchestrator.web.routing import CREATURE, Days, Handlers, Limit, Number
 
 PAGES: Handlers[Page] = Handlers()
 Shelf = Literal["held", "RED", "YLW", "GRN", "candidates", "rules", "skills", "purposes"]
-_EVENTS, _EPISODES, _DREAMS, _CHARTED_WAKES = 60, 14, 6, 50
+_EVENTS, _EPISODES, _DREAMS, _CHARTED_WAKES = 60, 9, 6, 50
 
 
 def _page(records: Records, template: str, latest: int | None = None, **values: Any) -> Page:

@@ -11,8 +11,9 @@ from orchestrator.text import visible
 
 _LONGEST = 12_000
 """Longer texts are shown as they are, since some inputs take a parser long."""
-# A list of what is on. Links, images, HTML and entities stay the text that they were typed as.
-_RULES = ["list", "fence", "backticks", "emphasis", "newline", "heading", "blockquote", "table"]
+# A list of what is on. Links, images, HTML and entities stay the text that they were typed as,
+# and so do tables, from which a parser drops surplus cells.
+_RULES = ["list", "fence", "backticks", "emphasis", "newline", "heading", "blockquote"]
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(_RULES)
 
 
@@ -30,11 +31,11 @@ def _heading(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
     return "<p><strong>" if tokens[at].nesting > 0 else "</strong></p>\n"
 
 
-def _bare(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
-    """Without attributes: a fence's language would become a class, and an alignment a style."""
-    tokens[at].attrs, tokens[at].info = {}, ""
-    render = renderer.fence if tokens[at].type == "fence" else renderer.renderToken
-    return str(render(tokens, at, *rest))
+def _fence(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+    """What follows the opening is shown, unless it is one word: a language."""
+    info = tokens[at].info.strip()
+    code = tokens[at].content if info.isalnum() or not info else f"{info}\n{tokens[at].content}"
+    return str(Markup("<pre><code>{}</code></pre>\n").format(code))
 
 
 def _stars_only(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
@@ -45,7 +46,7 @@ def _stars_only(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> 
 
 for _rule, _names in (
     (_heading, "heading_open heading_close"),
-    (_bare, "fence th_open td_open"),
+    (_fence, "fence"),
     (_stars_only, "em_open em_close strong_open strong_close"),
 ):
     for _name in _names.split():

@@ -1,0 +1,169 @@
+"""The dashboard as the operator uses it, in a real browser."""
+
+import os
+import shutil
+import threading
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from orchestrator.home.events import Kind
+from orchestrator.model.script import turn
+from tests.dashboard import MOTH, Dashboard, script_a_refuted_claim
+from tests.world import FINISH, bash, last_result, observe, offer, use
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
+    with sync_playwright() as playwright:
+        options = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        yield playwright.chromium.launch(executable_path=chromium, args=options)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
+        page.on("console", lambda m: "Security Policy" in m.text and faults.append(m.text))
+        yield page
+    assert faults == []
+
+
+def test_a_dream_arrives_live_and_its_entry_leads_to_the_evidence(world, site, page):
+    page.goto(site.link)
+    page.get_by_role("link", name="moth").first.click()
+    page.get_by_role("link", name="Dreams").click()
+    expect(page.get_by_text("No dreams yet")).to_be_visible()
+    page.evaluate("window.neverReloaded = true")
+    script_a_refuted_claim(world, finish=lambda _: (seen.wait(60), FINISH)[1])
+    seen, life = threading.Event(), threading.Thread(target=world.run)
+    life.start()
+    try:
+        expect(page.locator(".under-way")).to_contain_text("$ wc -l failures.log")
+    finally:
+        seen.set()
+        life.join()
+    dream = page.locator(".dream")
+    expect(dream.locator(".verdicts")).to_contain_text("“Nothing fails.” refuted")
+    expect(dream).to_contain_text("refused observe It is all mended.")
+    expect(page.locator(".under-way")).to_have_count(0)
+    assert page.evaluate("window.neverReloaded")
+
+    dream.get_by_role("button", name="Undo").click()
+    expect(dream.get_by_text("undone")).to_be_visible()
+    assert world.texts() == []
+    dream.get_by_role("button", name="Restore").click()
+    expect(dream.get_by_text("undone")).to_have_count(0)
+
+    page.get_by_role("link", name="Memory").click()
+    expect(page.locator("#candidates")).to_contain_text("lacks 2 more sightings")
+    page.get_by_role("link", name="Three tests fail.").click()
+    page.locator(".quote").get_by_role("link").click()
+    expect(page.locator("mark")).to_have_text("3 failures.log")
+    expect(page.locator("article .command")).to_have_text("$ wc -l failures.log")
+
+
+def test_messages_go_by_keyboard_and_the_stream_outlives_its_server(world, page):
+    with Dashboard.of(world) as site:
+        page.goto(f"{site.origin}{MOTH}?token={site.token}")
+        box = page.get_by_label("A message to moth")
+        box.fill("long " * 2000)
+        page.keyboard.press("Control+Enter")
+        expect(page.locator(".problem")).to_contain_text("limit is 8,000")
+        expect(box).to_have_value("long " * 2000)
+        box.fill("Mind the tide.")
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        expect(page.locator("#feed")).to_contain_text("You: Mind the tide.")
+        expect(box).to_have_value("")
+        box.fill("Half a thought")
+    script_a_refuted_claim(world)
+    world.run()
+    with Dashboard.of(world, site.port):
+        expect(page.locator("#feed > li").last).to_contain_text("Nothing to keep.")
+        live = page.locator("#feed > li").all_inner_texts()
+        expect(page.locator(".timeline")).to_contain_text("Dream 1")
+        expect(box).to_have_value("Half a thought")
+        folded = page.locator("details.output")
+        expect(folded.get_by_text("140")).to_be_hidden()
+        folded.get_by_text("All 41 lines").click()
+        expect(folded.get_by_text("140")).to_be_visible()
+        page.reload()
+        assert page.locator("#feed > li").all_inner_texts() == live
+    assert "Mind the tide." in world.requests()[0].opening
+
+
+def test_a_proposal_is_read_and_merged_and_a_creature_spawned(world, site, page):
+    offer(world, {"notes.md": "Notes\n"})
+    offer(world, {"pacing.py": world.genome()["pacing.py"] + "import os\n"})
+    page.goto(site.link)
+    page.locator(".needs").get_by_role("link", name="Review").first.click()
+    page.get_by_label("Or say what is wrong").fill("Say more.")
+    page.get_by_role("button", name="Send back").click()
+    expect(page.locator("#proposal .badge").first).to_have_text("sent back")
+    page.get_by_role("link", name="Review").click()
+    page.get_by_role("link", name="Read p2").click()
+    expect(page.locator("tr.added .keyword")).to_have_text("import")
+    page.get_by_role("button", name="Approve and merge").click()
+    expect(page.get_by_role("status")).to_contain_text("Merged p2.")
+    expect(page.locator("#proposal .badge").first).to_have_text("merged")
+    assert world.git("log", "-1", "--format=%an: %s").strip() == "operator: Merge p2: Improve"
+    page.get_by_role("link", name="Activity").click()
+    expect(page.locator(".timeline")).to_contain_text("Merge p2: Improve")
+
+    page.get_by_role("link", name="Spawn").click()
+    page.get_by_label("Name").fill("moth")
+    page.get_by_label("Purpose").fill("Sting")
+    page.get_by_role("button", name="Spawn").click()
+    expect(page.locator(".problem")).to_contain_text("moth already")
+    page.get_by_label("Name").fill("wasp")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Spawned wasp.")
+    page.get_by_role("button", name="Pause wasp").click()
+    expect(page.locator("#creature .state")).to_have_text("paused")
+
+
+def test_hostile_text_stays_text_on_every_page_at_a_phones_width(world, site, page, serve):
+    spy = serve(lambda _: "")
+    evil = (
+        f"</textarea></title><script>alert(1)</script><img src={spy.url} onerror=alert(2)>\"'><x-evil>"
+        f" ![x]({spy.url}) [go](javascript:alert(3)) {{{{7*7}}}} \u202egnp.exe {'W' * 90}"
+    )
+
+    def judge(request):
+        evidence = last_result(request, request.results[-1].splitlines()[-1])
+        return [
+            use("verdict", claim=evil, verdict="refuted", note=evil, evidence=evidence),
+            observe(f"Fact {evil}", evidence),
+            observe(f"Refused {evil}", last_result(request, evil)),
+        ]
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{site.origin}{MOTH}?token={site.token}")
+    calls = [bash(f"cat <<'END'\n{evil}\nEND"), use("ask", question=evil), use("notify", text=evil)]
+    calls += [use("set_rule", text=f"Rule {evil}"), use("rewrite_purpose", text=evil, reason=evil)]
+    world.run(
+        wake=[turn(*calls, text=f"# {evil}"), use("sleep", seconds=9, summary=evil)],
+        dream=[bash("uname -a"), judge, use("finish_dream", reflection=evil, briefing=evil)],
+    )
+    world.evaluate(use("finish_evaluation", title=evil[:190], diagnosis=evil))
+    offer(world, {"notes.md": evil}, diagnosis=evil)
+    expect(page.locator("#feed")).to_contain_text("Proposal p1")
+    action = next(event for event in world.events(Kind.ACTION) if event.tool == "bash").label
+    own = ["dreams", "memory", "memory/o1", "memory/r1", "changes", "timeline", "proposals"]
+    own += ["proposals/p1", "search?q=alert", f"events/{action}?quote=<script>alert(1)"]
+    for path in [None, "/", "/needs", "/digest", *(f"{MOTH}/{path}" for path in own)]:
+        if path:  # The first is the page that got it all through the stream.
+            page.goto(site.origin + path)
+        text = page.locator("main").text_content()
+        assert "<script>alert(1)</script>" in text, path
+        assert "\u202e" not in text, path
+        assert page.locator("main :is(script, img, x-evil, a:not([href^='/'], [rel]))").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+    assert spy.seen == []
