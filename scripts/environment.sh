@@ -11,7 +11,7 @@ has_environment() {
 
 make_environment() {
   local python
-  for python in python3 python3.14 python3.13 python3.12 python3.11 python; do
+  for python in python3 python3.15 python3.14 python3.13 python3.12 python3.11 python; do
     if "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
       "$python" -I "$root/scripts/make_environment.py" "$1"
       return
