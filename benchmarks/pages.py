@@ -145,7 +145,7 @@ def measure(home: Home, repeats: int) -> dict[str, dict[str, int]]:
             base, token = json.loads(server.stdout.readline())["url"].split("/?token=")
             headers = {"Authorization": f"Bearer {token}"}
             with httpx2.Client(base_url=base, headers=headers, trust_env=False) as client:
-                time.sleep(3)  # As long as it takes to click a link.
+                time.sleep(5)  # The server warms up meanwhile.
                 paths = [*HOME_PAGES, *(f"/creatures/demo{path}" for path in OWN_PAGES)]
                 return {path: _times(client, path, repeats) for path in paths}
         finally:

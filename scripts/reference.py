@@ -1,4 +1,4 @@
-"""Rewrites the tables of commands and settings in docs/ from the code."""
+"""Rewrites the tables of commands, settings and routes in docs/ from the code."""
 
 import json
 import re
@@ -10,6 +10,8 @@ import typer
 
 from orchestrator.cli.main import app
 from orchestrator.home.settings_files import described
+from orchestrator.web.actions import ACTIONS
+from orchestrator.web.api import READS
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -40,11 +42,25 @@ def setting_rows() -> Iterator[str]:
         yield f"| `{key}` | {default} | {field.description} |"
 
 
+def route_rows() -> Iterator[str]:
+    for method, handlers in (("GET", READS), ("POST", ACTIONS)):
+        for handler in handlers:
+            inputs = [
+                f"`{key}`"
+                + f" ({field.default})" * (not field.is_required() and bool(field.default))
+                for key, field in handler.inputs.model_fields.items()
+                if f"{{{key}}}" not in handler.path
+            ]
+            gives = (handler.function.__doc__ or "").splitlines()[0]
+            yield f"| `{method} /api{handler.path}` | {', '.join(inputs)} | {gives} |"
+
+
 def pages() -> dict[Path, str]:
     commands = command_rows(typer.main.get_command(app), "torpor")
     tables = {
         DOCS / "commands.md": ["| command | does |", "|---|---|", *commands],
         DOCS / "settings.md": ["| setting | default | meaning |", "|---|---|---|", *setting_rows()],
+        DOCS / "api.md": ["| route | takes (default) | answer |", "|---|---|---|", *route_rows()],
     }
     written = {}
     for path, rows in tables.items():

@@ -10,6 +10,7 @@ import pytest
 from orchestrator.home.events import Kind
 from orchestrator.life import daemon
 from orchestrator.web.app import make_app
+from orchestrator.web.rendering import Templates
 from orchestrator.web.routing import Site
 from tests.dashboard import MOTH, Dashboard
 from tests.servers import bridge_address
@@ -17,7 +18,7 @@ from tests.world import SLEEP, bash, until
 
 
 def every_route(world):
-    for route in make_app(Site(world.home, world.clock)).app.routes:
+    for route in make_app(Site(world.home, world.clock), Templates(world.clock)).app.routes:
         for method in getattr(route, "methods", ()):
             yield method, route.path.replace("{name}", "moth").replace("{id}", "p1")
 

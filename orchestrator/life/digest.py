@@ -86,14 +86,8 @@ def digest_of(
     if not seen:
         return Digest(since, 0, [], [], [], 0, [])
     with Index(home) as index:
-        summaries, alerts = index.summaries(), index.outbox.since(since, only)
-        spent = index.ledger.spent_by_each(since)
-
-    def has_stirred(name: str) -> bool:
-        last = summaries[name].last_event if name in summaries else None
-        return last is None or last >= since or name in spent
-
-    stirred = [glance.name for glance in seen if has_stirred(glance.name)]
+        alerts, spent = index.outbox.since(since, only), index.ledger.spent_by_each(since)
+    stirred = [g.name for g in seen if (g.last_event or since) >= since or g.name in spent]
     opened = sorted(stirred, key=lambda name: -spent.get(name, 0))[part] if part else stirred
     doings = [_doings(r, since, spent.get(r.name, 0)) for r in each_readable(home, clock, opened)]
     active = [d for d in doings if d.wakes or d.dreams or d.spent_usd or d.changes]

@@ -31,6 +31,7 @@ class Glance:
     next_wake: datetime | None
     proposals_waiting: int
     question: str
+    last_event: datetime | None
 
 
 def glances(home: Home, clock: Clock) -> list[Glance]:
@@ -85,4 +86,5 @@ def _glance(home: Home, summary: Summary, spent: float, now: datetime, up: bool)
         next_wake=next_wake,
         proposals_waiting=summary.proposals,
         question=summary.question,
+        last_event=summary.last_event,
     )

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from orchestrator.clock import Clock
@@ -14,6 +15,8 @@ from orchestrator.model.budget import day_start
 from orchestrator.text import dollars
 
 Row = dict[str, Any]
+_ALL_SETTLED = timedelta(days=1)
+"""No call is still under way after this long."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,21 @@ def by_day_and_phase(
     home: Home, clock: Clock, days: int, name: str | None = None
 ) -> dict[str, dict[str, float]]:
     """Every day is there, also one on which nothing was spent."""
+    found, settled = {}, clock.now() - _ALL_SETTLED
     with Index(home) as index:
-        return {
-            day: index.ledger.by_phase(start, end, name)
-            for day, start, end in _days(home_settings(home), clock, days)
-        }
+        for day, start, end in _days(home_settings(home), clock, days):
+            if name is None and end < settled:
+                found[day] = _past_day(home, start, end)
+            else:
+                found[day] = index.ledger.by_phase(start, end, name)
+    return found
+
+
+@lru_cache(maxsize=512)
+def _past_day(home: Home, start: datetime, end: datetime) -> dict[str, float]:
+    """Of the whole home, since a creature's share changes when it is destroyed."""
+    with Index(home) as index:
+        return index.ledger.by_phase(start, end, None)
 
 
 def _days(settings: Settings, clock: Clock, days: int) -> Iterator[tuple[str, datetime, datetime]]:

@@ -35,8 +35,8 @@ _STATUS_TEXTS = {404: "There is nothing at this address.", 405: "This takes anot
 _FAULTS = (HTTPException, TorporError, OSError, sqlite3.Error)
 
 
-def make_app(site: Site) -> ASGIApp:
-    answers = _Answers(site, Templates(site.clock))
+def make_app(site: Site, templates: Templates) -> ASGIApp:
+    answers = _Answers(site, templates)
     app = Starlette(
         routes=answers.routes(),
         exception_handlers=dict.fromkeys((*_FAULTS, Exception), answers.failure),

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from pygments.lexer import Lexer
@@ -71,14 +71,18 @@ def _pieces(text: str, lines: tuple[Pieces, ...], number: int) -> Pieces:
     return found if "".join(piece for piece, _ in found) == text else ((text, ""),)
 
 
+@cache
+def python_lexer() -> Lexer:
+    return PythonLexer()
+
+
 @lru_cache(maxsize=64)
 def _coloured(path: str, data: bytes) -> tuple[Pieces, ...]:
     """Of the whole file: a hunk that begins inside a string would show its code as one."""
     if not path.endswith(".py") or len(data) > _LARGEST_COLOURED:
         return ()
-    lexer: Lexer = PythonLexer()
     lines: list[list[tuple[str, str]]] = [[]]
-    for _, token, text in lexer.get_tokens_unprocessed(data.decode(errors="replace")):
+    for _, token, text in python_lexer().get_tokens_unprocessed(data.decode(errors="replace")):
         colour = next(
             (name for kind, name in _COLOURS.items() if is_token_subtype(token, kind)), ""
         )

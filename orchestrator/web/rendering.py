@@ -71,6 +71,10 @@ class Templates:
             "amended": lambda query, **changes: f"?{urlencode({**query, **changes})}",
         }
 
+    def compile_all(self) -> None:
+        for name in self._jinja.list_templates():
+            self._jinja.get_template(name)
+
     def page(self, page: Page, **more: Any) -> str:
         return self._jinja.get_template(f"{page.template}.html").render({**page.values, **more})
 

@@ -1,25 +1,32 @@
 """Runs the dashboard in a thread, beside whatever else the process does."""
 
 import socket
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import uvicorn
 
 from orchestrator.clock import Clock
+from orchestrator.errors import TorporError
+from orchestrator.home.git import run_git
 from orchestrator.home.paths import Home
+from orchestrator.web import diffs, home_pages
 from orchestrator.web.app import make_app
+from orchestrator.web.rendering import Templates
 from orchestrator.web.routing import Site
 
 _LAST_REQUEST_SECONDS = 5
+_WARM_UP_AFTER = 1
+"""In seconds. Creatures that are due at the start go first."""
 
 
 @contextmanager
 def serving(home: Home, clock: Clock, listener: socket.socket) -> Iterator[None]:
-    site = Site(home, clock)
+    site, templates = Site(home, clock), Templates(clock)
     config = uvicorn.Config(
-        make_app(site),
+        make_app(site, templates),
         log_config=None,
         access_log=False,  # It would hold the token.
         log_level="error",
@@ -31,10 +38,24 @@ def serving(home: Home, clock: Clock, listener: socket.socket) -> Iterator[None]
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    warming = threading.Timer(_WARM_UP_AFTER, _warm_up, (site, templates))
+    warming.daemon = True
     thread.start()
+    warming.start()
     try:
         yield
     finally:
+        warming.cancel()
         site.closing.set()
         server.should_exit = True
         thread.join(_LAST_REQUEST_SECONDS + 1)
+
+
+def _warm_up(site: Site, templates: Templates) -> None:
+    """Does ahead of the first visit what only a first visit would wait for."""
+    templates.compile_all()
+    diffs.python_lexer()
+    with suppress(TorporError, OSError, sqlite3.Error):  # The page itself will tell of that.
+        run_git(site.home.root, "version")
+        home_pages.overview(site)
+        home_pages.cost(site)
