@@ -11,14 +11,12 @@ from hypothesis import strategies as st
 
 from orchestrator.creator.patch import Patch
 from orchestrator.home.events import Kind, Phase
-from orchestrator.home.history import Author
-from orchestrator.memory import holds
-from orchestrator.memory.entries import Retirement, Tier
+from orchestrator.memory.entries import Tier
 from orchestrator.web import charts
 from orchestrator.web.diffs import file_diffs
 from orchestrator.web.prose import prose
 from tests.dashboard import MOTH, script_a_refuted_claim
-from tests.world import SLEEP, bash, offer, use
+from tests.world import SLEEP, bash, hold_retirement, offer, use
 
 
 def test_the_api_says_what_the_commands_say(world, site):
@@ -71,9 +69,8 @@ def test_what_needs_the_operator_comes_most_pressing_first(world, site):
     world.run(wake=[use("ask", question="Which branch?"), SLEEP])
     offer(world, {"notes.md": "Notes\n"})
     world.write_by_hand("RED Never deploy on Fridays.")
-    with world.records() as records, records.memory.change(Author.REFLECTION, "Hold") as change:
-        entry, now = change.memory.observations["o1"], world.clock.now()
-        holds.hold(change.memory, Retirement(entry=entry, at=now, by=change.author, reason="Old"))
+    hold_retirement(world, "o1")
+    with world.records() as records:
         records.index.update("moth", parked="The key was refused.")
     kinds = ["parked", "question", "proposal", "held"]
     assert [need["kind"] for need in site.api("/needs")] == kinds

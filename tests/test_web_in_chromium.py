@@ -132,8 +132,8 @@ def test_a_proposal_is_read_and_merged_and_a_creature_spawned(world, site, page)
 def test_hostile_text_stays_text_on_every_page_at_a_phones_width(world, site, page, serve):
     spy = serve(lambda _: "")
     evil = (
-        f"</textarea></title><script>alert(1)</script><img src={spy.url} onerror=alert(2)>\"'><x-evil>"
-        f" ![x]({spy.url}) [go](javascript:alert(3)) {{{{7*7}}}} \u202egnp.exe {'W' * 90}"
+        f"</textarea></title><script>alert(1)</script><img src={spy.url} onerror=alert(2)>"
+        f"\"'><x-evil> ![x]({spy.url}) [go](javascript:alert(3)) {{{{7*7}}}} \u202egnp {'W' * 90}"
     )
 
     def judge(request):

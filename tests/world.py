@@ -30,6 +30,8 @@ from orchestrator.life import birth, control, cycle, evolving, tending
 from orchestrator.life.curating import curating
 from orchestrator.life.scheduler import Scheduler
 from orchestrator.life.story import memory_log
+from orchestrator.memory import holds
+from orchestrator.memory.entries import Retirement
 from orchestrator.model.script import Use, turn, use
 from orchestrator.model.scripted import ScriptedModel
 from tests import quick_command
@@ -96,10 +98,10 @@ def until(condition, seconds=60):
     return found
 
 
-def as_gnat(world):
+def as_gnat(world, name="gnat"):
     """With the minimal genome for the bundled one, which spares a run of the gate."""
     with mock.patch.object(bundled, "genome_files", lambda: {"main.py": MAIN.encode()}):
-        world.creature = world.spawn("gnat")
+        world.creature = world.spawn(name)
     return world
 
 
@@ -114,6 +116,12 @@ def offer(world, files, diagnosis="It kept failing."):
         patch = Patch(genome, genome | {path: text.encode() for path, text in files.items()})
         case = Case(title="Improve", diagnosis=diagnosis)
         return propose(records, case, records.history.head(), patch, [Check("rehearsal", True)])
+
+
+def hold_retirement(world, entry_id):
+    with world.records() as records, records.memory.change(Author.REFLECTION, "Hold") as change:
+        entry, now = change.memory.observations[entry_id], world.clock.now()
+        holds.hold(change.memory, Retirement(entry=entry, at=now, by=change.author, reason="Old"))
 
 
 class World:

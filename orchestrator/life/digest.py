@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 from orchestrator.clock import Clock
+from orchestrator.creator.proposals import Proposal, ProposalState, _on_record
 from orchestrator.dreaming.record import DreamRecord
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind
@@ -106,6 +107,17 @@ def latest_reflections(home: Home, clock: Clock, names: Iterable[str]) -> dict[s
         good = [event.text for event in ended if event.data["outcome"] != "failed"]
         found[records.name] = good[-1] if good else ""
     return found
+
+
+def oldest_proposals(home: Home, clock: Clock, found: Iterable[Need]) -> dict[str, Proposal]:
+    """For each creature among these that has some waiting."""
+    names = [need.creature for need in found if need.kind == "proposal"]
+    return {
+        records.name: proposal
+        for records in each_readable(home, clock, names)
+        for proposal in reversed(_on_record(records).values())
+        if proposal.state == ProposalState.PENDING
+    }
 
 
 def each_readable(home: Home, clock: Clock, names: Iterable[str]) -> Iterator[Records]:

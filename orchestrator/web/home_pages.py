@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from orchestrator.home.settings_files import home_settings
 from orchestrator.life import daemon, spending
-from orchestrator.life.digest import digest_of, latest_reflections
+from orchestrator.life.digest import digest_of, latest_reflections, oldest_proposals
 from orchestrator.life.glance import busiest_first, glances
-from orchestrator.life.needs import needs
+from orchestrator.life.needs import Need, needs
 from orchestrator.web.charts import cost_chart
 from orchestrator.web.rendering import Leaf, Page
 from orchestrator.web.routing import Days, Handlers, Number, Site
@@ -26,7 +26,7 @@ def overview(site: Site, page: Number = 1, find: str = "") -> Page:
         "everyone": len(seen),
         "cards": cards,
         "reflections": latest_reflections(home, site.clock, [card.name for card in cards.items]),
-        "needs": Leaf.of(digest.needs, 1, _NEEDS),
+        **_needs(site, Leaf.of(digest.needs, 1, _NEEDS)),
         "digest": digest,
         "spent_today": sum(glance.spent_today_usd for glance in seen),
         "cap": home_settings(home).budget.home_daily_usd,
@@ -38,7 +38,11 @@ def overview(site: Site, page: Number = 1, find: str = "") -> Page:
 @PAGES.at("/needs")
 def waiting(site: Site, page: Number = 1) -> Page:
     found = needs(site.home, glances(site.home, site.clock))
-    return Page("needs", {"needs": Leaf.of(found, page, 50)})
+    return Page("needs", _needs(site, Leaf.of(found, page, 20)))
+
+
+def _needs(site: Site, leaf: Leaf[Need]) -> dict[str, object]:
+    return {"needs": leaf, "proposals": oldest_proposals(site.home, site.clock, leaf.items)}
 
 
 @PAGES.at("/digest")
