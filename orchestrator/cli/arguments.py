@@ -13,6 +13,14 @@ if TYPE_CHECKING:
 
 
 def home_of(context: typer.Context) -> Home:
+    """Every command gets its home here, so none touches one from a newer Torpor."""
+    from orchestrator.life.formats import require_known
+
+    require_known(home := _located(context))
+    return home
+
+
+def _located(context: typer.Context) -> Home:
     given = context.find_root().params.get("home")
     return Home.locate(Path(given) if given else None)
 
@@ -24,7 +32,7 @@ def open_records(context: typer.Context, name: str) -> "Records":
 
 
 def _names(context: typer.Context, incomplete: str) -> list[str]:
-    return [name for name in home_of(context).names() if name.startswith(incomplete)]
+    return [name for name in _located(context).names() if name.startswith(incomplete)]
 
 
 Name = Annotated[str, typer.Argument(help="The creature.", autocompletion=_names)]

@@ -17,6 +17,7 @@ from orchestrator.cli import (
     equipping,
     evolving,
     living,
+    moving,
     operating,
     reading,
     remembering,
@@ -30,6 +31,7 @@ app = typer.Typer(
 )
 for group in (living, operating, equipping, reading, remembering, reviewing, evolving, configuring):
     app.add_typer(group.commands)
+app.add_typer(moving.commands)
 
 
 @app.callback(context_settings={"help_option_names": ["-h", "--help"]})

@@ -74,6 +74,11 @@ class Feed:
                 )
             case Kind.EDIT_REFUSED:
                 _row(event, ("Your edit of the genome failed the gate. ", "bold red"), event.text)
+            case Kind.HEARD if event.phase == Phase.ELSEWHERE:
+                what = f"In {facts['sender']}, {moment(event.at)}, {facts.get('what')}: "
+                _row(event, (what, "dim"), self._short(event.text))
+            case Kind.IMPORTED:
+                _row(event, (f"Imported from {event.text}.", "bold"))
             case Kind.HEARD:
                 what = f"Mail from {facts['sender']}: " if "sender" in facts else "Its watch saw:\n"
                 _row(event, (what, "bold cyan"), self._short(event.text))

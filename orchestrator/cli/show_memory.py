@@ -47,6 +47,7 @@ def show_memory(memory: Memory, name: str) -> None:
 def _about(entry: Entry, more: str = "") -> list[Piece]:
     origins = {Author.OPERATOR: "written by you" if entry.is_operators_own else "kept by you"}
     origin = f"dream {entry.dream}" if entry.dream else origins.get(entry.author, entry.author)
+    origin = "" if entry.author == Author.IMPORT else origin  # Its basis says so.
     facts = [origin, str(entry.at.date()), entry.granted, more, "pinned" * entry.pinned]
     evidence = [] if entry.is_operators_own else quotes(entry.evidence)
     return [(f"\n{', '.join(filter(None, facts))}", "dim"), *evidence]

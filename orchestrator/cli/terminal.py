@@ -16,10 +16,12 @@ from orchestrator.text import fold, span, visible
 
 if TYPE_CHECKING:  # Rich waits for its first use, to keep --help and --json quick.
     from rich.console import Console
+    from rich.progress import Progress
     from rich.text import Text
 
 Piece = str | tuple[str, str]
 """Text, or text and its style."""
+_WORTH_A_BAR = 5_000_000
 
 
 @cache
@@ -93,6 +95,46 @@ def paged() -> Iterator[None]:
 
 def progress(text: str) -> None:
     say((text, "dim"), stderr=True)
+
+
+@contextmanager
+def gauge() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for each long reading, from its title and its bytes done and in all.
+
+    Off a terminal, it is a line for each tenth.
+    """
+    bars: dict[str, Progress] = {}
+    shown: dict[str, int] = {}
+    console = _console(True)
+
+    def move(title: str, done: int, total: int) -> None:
+        step = done * (1000 if console.is_terminal else 10) // max(total, 1)
+        if total < _WORTH_A_BAR or shown.get(title) == step:
+            return None
+        shown[title] = step
+        if not console.is_terminal:
+            return progress(f"{title} [{'#' * step:<10}] {step * 10}% of {total / 1e6:,.0f} MB")
+        if title not in bars:
+            bars[title] = _bar(title, total)
+        bars[title].update(bars[title].task_ids[0], completed=done)
+        return bars.pop(title).stop() if done >= total else None
+
+    try:
+        yield move
+    finally:
+        for bar in bars.values():
+            bar.stop()
+
+
+def _bar(title: str, total: int) -> "Progress":
+    from rich import progress as parts
+
+    columns = parts.BarColumn(), parts.DownloadColumn(), parts.TimeRemainingColumn()
+    label = parts.TextColumn("{task.description}", markup=False)
+    bar = parts.Progress(label, *columns, console=_console(True), refresh_per_second=4)
+    bar.add_task(visible(fold(title)), total=total)
+    bar.start()
+    return bar
 
 
 def warn(text: str) -> None:

@@ -61,7 +61,7 @@ def enforce(records: Records) -> None:
         line = lineage.standing(records)
         if failure := probation(records, line[-1]).failure:
             why = f"It failed its probation. {failure}"
-            _return_to(records, line, _last_good(records, line), Author.HOST, why)
+            _return_to(records, line, last_good(records, line), Author.HOST, why)
             settled(records)
 
 
@@ -81,7 +81,7 @@ def roll_back(records: Records, before: str | None, why: str) -> Rollback:
             raise TorporError(f"{records.name} has the genome that it was born with.")
         else:
             unproven = probation(records, line[-1]).wakes_left
-            place = _last_good(records, line) if unproven else len(line) - 2
+            place = last_good(records, line) if unproven else len(line) - 2
         if line[place].version == line[-1].version:
             raise TorporError("That genome has the same files as the present one.")
         reason = f"The operator rolled it back. {brief(why, 2000)}".strip()
@@ -95,7 +95,7 @@ def _asked_the_model(records: Records, started: Event, ended: Event) -> bool:
     return reply is not None and reply.id < ended.id
 
 
-def _last_good(records: Records, line: list[Generation]) -> int:
+def last_good(records: Records, line: list[Generation]) -> int:
     earlier = reversed(range(len(line) - 1))
     return next(place for place in earlier if not probation(records, line[place]).wakes_left)
 

@@ -99,6 +99,15 @@ class Proposal(Case):
     """Once it is merged, the event of the first genome that had it."""
 
 
+class Reexamined(BaseModel):
+    """What this home found out about a proposal that came in an archive."""
+
+    fingerprint: str
+    files: list[str]
+    gate: list[Check]
+    warnings: list[str]
+
+
 def propose(records: Records, case: Case, base: str, patch: Patch, gate: list[Check]) -> Proposal:
     """A proposal never changes, so to approve its id is to approve exactly what was shown."""
     history = records.history
@@ -150,7 +159,7 @@ def patch_of(records: Records, proposal: Proposal) -> Patch:
 
 
 def diff(records: Records, proposal: Proposal) -> str:
-    return records.history.diff(proposal.base, proposal.commit) if proposal.commit else ""
+    return records.history.diff(proposal.base, proposal.commit, GENOME) if proposal.commit else ""
 
 
 def require_pending(proposal: Proposal) -> None:
@@ -208,6 +217,14 @@ def _on_record(records: Records) -> dict[str, Proposal]:
         known[event.data["id"]] = Proposal(
             creature=records.name, title=event.text, state=state, at=event.at, **event.data
         )
+    for event in journal.since(0, Kind.IMPORTED):
+        for proposal_id, facts in event.data["proposals"].items():
+            found = Reexamined(**facts)
+            passed = all(check.passed for check in found.gate)
+            state = ProposalState.PENDING if passed else ProposalState.FAILED
+            # No policy merges it: the operator chose theirs for their own Creator's patches.
+            changes = {**vars(found), "state": state, "policy": "review"}
+            known[proposal_id] = known[proposal_id].model_copy(update=changes)
     for event in journal.since(0, Kind.TRIAL):
         tried, trial = known[event.data["id"]], Trial(**event.data["trial"])
         if not tried.trial or any(task.runs for task in trial.tasks):

@@ -1,14 +1,46 @@
 """Opens a SQLite file and brings its schema up to date."""
 
+import os
 import sqlite3
+import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock
 from orchestrator.home.space import require_space
+
+_VERSION_AT = 60
+"""Where `user_version` stands in a database's first page."""
+
+
+class TooNew(TorporError):
+    def __init__(self, path: object) -> None:
+        super().__init__(f"{path} was written by a newer Torpor. Upgrade Torpor to open it.")
+
+
+def stored_version(path: str) -> int:
+    """Read without SQLite, which makes or changes files even to read a database with a log.
+
+    Closing a file drops this process's locks on it, so call this before opening the database.
+    """
+    found = [0]
+    with suppress(OSError, struct.error):
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            if (header := file.read(100)).startswith(b"SQLite format 3"):
+                found += struct.unpack_from(">i", header, _VERSION_AT)
+        # A migration may have got no further than the log: a header, then frames of one page each.
+        with open(f"{path}-wal", "rb", buffering=0) as log:  # noqa: PTH123
+            page_size, salt = struct.unpack(">8xI4x8s8x", log.read(32))
+            while True:
+                page, its_salt, version = struct.unpack(f">I4x8s8x{_VERSION_AT}xi", log.read(88))
+                if its_salt != salt or page_size < len(header):
+                    break
+                found += [version] * (page == 1)
+                log.seek(page_size - _VERSION_AT - 4, os.SEEK_CUR)
+    return max(found)
 
 
 class Database:
@@ -18,6 +50,9 @@ class Database:
         try:
             self._db = sqlite3.connect(path, timeout=30, isolation_level=None)
             self._db.row_factory = sqlite3.Row
+            if self._version() > len(migrations):  # Before the lock, which is a file too.
+                self._db.close()
+                raise TooNew(path)
             if self._version() != len(migrations):
                 with lock(path.parent / ".locks" / path.name):
                     self._migrate(path, migrations)
@@ -34,7 +69,7 @@ class Database:
     def _migrate(self, path: Path, migrations: Sequence[str]) -> None:
         version = self._version()
         if version > len(migrations):
-            raise TorporError(f"{path} was written by a newer Torpor. Upgrade Torpor to open it.")
+            raise TooNew(path)
         self._db.execute("PRAGMA journal_mode = WAL")
         for number, script in enumerate(migrations[version:], version + 1):
             self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")

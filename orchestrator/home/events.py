@@ -18,6 +18,8 @@ class Phase(StrEnum):
     TRIAL = "trial"
     OPERATOR = "operator"
     HOST = "host"
+    ELSEWHERE = "elsewhere"
+    """Its life in another system, before an import."""
 
 
 PAID_PHASES = (Phase.WAKE, Phase.DREAM, Phase.CREATOR, Phase.REFLECTION)
@@ -51,6 +53,7 @@ class Kind(StrEnum):
     GENOME = "genome"
     EDIT_REFUSED = "edit_refused"
     FORKED = "forked"
+    IMPORTED = "imported"
     MAIL = "mail"
     SENT = "sent"
     CHANGE = "change"

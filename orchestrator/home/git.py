@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.errors import TorporError
@@ -52,6 +52,27 @@ def run_git(
     if not 0 <= status <= worst:
         raise GitFailed(f"git {arguments[0]} failed in {root}: {brief(complaint, 300)}")
     return output
+
+
+def read_objects(root: Path, ids: Sequence[str]) -> list[bytes]:
+    output = run_git(root, "cat-file", "--batch", feed="".join(f"{i}\n" for i in ids).encode())
+    contents, position = [], 0
+    for _ in ids:
+        start = output.index(b"\n", position) + 1
+        size = int(output[position:start].split()[2])
+        contents.append(output[start : start + size])
+        position = start + size + 1
+    return contents
+
+
+def quoted(path: str) -> bytes:
+    """A path for `git fast-import`."""
+    return b'"' + b"".join(b"\\%03o" % byte for byte in os.fsencode(path)) + b'"'
+
+
+def counted(data: bytes) -> bytes:
+    """Content for `git fast-import`."""
+    return b"data %d\n%b\n" % (len(data), data)
 
 
 def merge_texts(root: Path, versions: Mapping[str, bytes], *options: str) -> bytes:

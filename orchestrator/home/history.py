@@ -10,7 +10,7 @@ from pathlib import Path
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock, write_file, write_folder
-from orchestrator.home.git import GitFailed, merge_texts, run_git
+from orchestrator.home.git import GitFailed, counted, merge_texts, quoted, read_objects, run_git
 from orchestrator.home.paths import Place
 from orchestrator.home.snapshot import Snapshot, blob_hash
 from orchestrator.text import storable
@@ -29,6 +29,8 @@ class Author(StrEnum):
     CREATOR = "Creator"
     HOST = "Torpor"
     """For a rollback, and for a merge under a policy."""
+    IMPORT = "import"
+    """For what another system's files held."""
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,26 @@ class History:
         # Names the last commit whose files were all written out.
         self._written = self._root / ".git" / "torpor-written"
 
-    def begin(self, files: Mapping[str, bytes], message: str) -> None:
+    def create(self) -> None:
+        """A repository with no commit, no hook and no configuration but Torpor's."""
         self._git("init", "--quiet", "--template=")
         self._git("symbolic-ref", "HEAD", MAIN)
         self._git("config", "core.bare", "false")
         tracked = "".join(f"!/{folder}/\n" for folder in self._folders)
         write_file(self._root / ".git/info/exclude", f"/*\n{tracked}".encode())
+
+    def begin(self, files: Mapping[str, bytes], message: str) -> None:
+        self.create()
         self._write_commit(MAIN, [], files, Author.OPERATOR, message)
         for path, data in files.items():
             write_file(self._root / path, data)
+        self._mark_written(self.head())
+
+    def check_out(self) -> None:
+        """Writes the files of a history that was made without them."""
+        for folder in self._folders:
+            for path, data in self.files(self.head(), folder).items():
+                write_file(self._root / folder / path, data)
         self._mark_written(self.head())
 
     @contextmanager
@@ -139,9 +152,9 @@ class History:
         before, after = self._blobs(old, folder), self._blobs(new, folder)
         return {path for path in before | after if before.get(path) != after.get(path)}
 
-    def diff(self, old: str, new: str) -> str:
+    def diff(self, old: str, new: str, *folders: str) -> str:
         options = ("-p", "--text", "--no-renames", "--no-ext-diff", "--no-textconv")
-        return self._git("diff-tree", *options, old, new).decode("utf-8", "replace")
+        return self._git("diff-tree", *options, old, new, "--", *folders).decode("utf-8", "replace")
 
     def hand_edits(self, folder: str, present: Snapshot) -> Changes:
         committed = self._blobs(self.head(), folder)
@@ -204,15 +217,14 @@ class History:
         address = f"{author.lower().replace(' ', '-')}@torpor.invalid"
         stamp = int(self._clock.now().timestamp())
         stream = [f"commit {ref}\ncommitter {author} <{address}> {stamp} +0000\n".encode()]
-        stream.append(_counted(storable(message).encode()))
+        stream.append(counted(storable(message).encode()))
         for verb, parent in zip(("from", "merge"), parents, strict=False):
             stream.append(f"{verb} {parent}\n".encode())
         for path, data in changes.items():
-            quoted = b'"' + b"".join(b"\\%03o" % byte for byte in os.fsencode(path)) + b'"'
             if data is None:
-                stream.append(b"D %b\n" % quoted)
+                stream.append(b"D %b\n" % quoted(path))
             else:
-                stream.append(b"M 100644 inline %b\n%b" % (quoted, _counted(data)))
+                stream.append(b"M 100644 inline %b\n%b" % (quoted(path), counted(data)))
         self._git("fast-import", "--quiet", "--done", feed=b"".join([*stream, b"done\n"]))
 
     def _blobs(self, commit: str, *folders: str) -> dict[str, str]:
@@ -232,21 +244,10 @@ class History:
         return {path: about.split()[2] for about, path in rows if about.split()[1] == "blob"}
 
     def _read(self, blobs: list[str]) -> list[bytes]:
-        output = self._git("cat-file", "--batch", feed="".join(f"{b}\n" for b in blobs).encode())
-        contents, position = [], 0
-        for _ in blobs:
-            start = output.index(b"\n", position) + 1
-            size = int(output[position:start].split()[2])
-            contents.append(output[start : start + size])
-            position = start + size + 1
-        return contents
+        return read_objects(self._root, blobs)
 
     def _resolve(self, name: str) -> str:
         return self._git("rev-parse", "--verify", name).decode().strip()
 
     def _git(self, *arguments: str, feed: bytes = b"") -> bytes:
         return run_git(self._root, *arguments, feed=feed, holding=self._lock)
-
-
-def _counted(data: bytes) -> bytes:
-    return b"data %d\n%b\n" % (len(data), data)

@@ -66,13 +66,7 @@ def spawn(
     """
     creature, purpose = home.place_for(name), tidy(storable(purpose))
     require_free(creature)
-    if not purpose:
-        raise TorporError('The purpose is empty. Say what the creature is for: --purpose "…"')
-    if len(purpose) > PURPOSE_LIMIT:
-        raise TorporError(
-            f"The purpose has {len(purpose):,} characters and the limit is {PURPOSE_LIMIT:,}, "
-            "because it is in every prompt. Shorten it."
-        )
+    require_fit(purpose)
     shared = home_settings(home)
     settings = validate(overlay(read_values(home.settings), chosen), "Cannot spawn")
     if folder is not None and repository is not None:
@@ -93,7 +87,7 @@ def spawn(
         discard(draft, sandbox, limits)
         try:
             draft.root.mkdir(mode=0o700)
-            write_file(draft.settings, (_HEADER + tomlkit.dumps(own)).encode())
+            write_settings(draft, own)
             if patch:
                 progress("Running the gate on that genome.")
                 if failed := failure(Gate(Stage(draft, sandbox, clock), settings)(patch)):
@@ -111,16 +105,34 @@ def spawn(
             draft.root.rename(creature.root)
         finally:
             discard(draft, sandbox, limits)
-        if not home.settings.exists():
-            write_file(home.settings, f"{_HOME_HEADER}format = {FORMAT}\n".encode())
+        furnish(home)
     with Records(creature, clock) as records:
         replan(records)
-    warnings = [sandbox.caveat, _unpriced(records.settings), overcommitment(home)]
+    warnings = [sandbox.caveat, unpriced(records.settings), overcommitment(home)]
     if copied and copied.left_out:
         warnings.append(f"Special files were not copied: {brief(', '.join(copied.left_out), 300)}")
     if source and source.left_out:
         warnings.append(f"Left out of the genome: {brief(', '.join(source.left_out), 300)}")
     return Newborn(creature, records.settings, list(filter(None, warnings)), len(records.pool()))
+
+
+def require_fit(purpose: str) -> None:
+    if not purpose:
+        raise TorporError('The purpose is empty. Say what the creature is for: --purpose "…"')
+    if len(purpose) > PURPOSE_LIMIT:
+        raise TorporError(
+            f"The purpose has {len(purpose):,} characters and the limit is {PURPOSE_LIMIT:,}, "
+            "because it is in every prompt. Shorten it."
+        )
+
+
+def write_settings(creature: Creature, values: Mapping[str, Any]) -> None:
+    write_file(creature.settings, (_HEADER + tomlkit.dumps(values)).encode())
+
+
+def furnish(home: Home) -> None:
+    if not home.settings.exists():
+        write_file(home.settings, f"{_HOME_HEADER}format = {FORMAT}\n".encode())
 
 
 def chosen_settings(model: str | None, budget: float | None) -> dict[str, Any]:
@@ -150,7 +162,7 @@ def require_prices(settings: Settings) -> None:
         find_model(settings.model.of(phase), settings)
 
 
-def _unpriced(settings: Settings) -> str:
+def unpriced(settings: Settings) -> str:
     try:
         require_prices(settings)
     except UnknownPrice as error:

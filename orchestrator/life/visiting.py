@@ -29,9 +29,9 @@ _CLONE_SECONDS = 1800
 
 def put(records: Records, typed: str, target: str, progress: Progress) -> Copied:
     source, place = _source(typed), transfer.inside(target)
-    with _visit(records, "cp", progress) as (sandbox, guest):
+    with visit(records, "cp", progress) as (sandbox, guest):
         limits = records.settings.sandbox
-        with _files(sandbox, guest, limits, writable=True) as bench:
+        with files_of(sandbox, guest, limits, writable=True) as bench:
             if not typed.endswith("/.") and (target.endswith("/") or bench.is_folder(str(place))):
                 place /= Path(typed).absolute().name
             return transfer.copy_in(bench, source, place, limits.workspace_mb, guest.home)
@@ -46,8 +46,8 @@ def fetch(records: Records, typed: str, target: Path, force: bool, progress: Pro
     if target.is_dir() or (os.path.lexists(target) and not force):
         raise TorporError(f"{target} exists. Name another place, or for a file pass --force.")
     with (
-        _visit(records, "cp", progress) as (sandbox, guest),
-        _files(sandbox, guest, limits) as bench,
+        visit(records, "cp", progress) as (sandbox, guest),
+        files_of(sandbox, guest, limits) as bench,
     ):
         return transfer.copy_out(bench, source, target, limits.workspace_mb)
 
@@ -56,7 +56,7 @@ def fill(sandbox: Sandbox, creature: Creature, limits: SandboxSettings, folder: 
     """A newborn's workspace, from a folder."""
     if not (source := _source(folder)).is_dir():
         raise TorporError(f"{folder} is not a folder.")
-    with _files(sandbox, creature, limits, writable=True) as bench:
+    with files_of(sandbox, creature, limits, writable=True) as bench:
         top = transfer.inside("")
         return transfer.copy_in(bench, source, top, limits.workspace_mb, creature.home)
 
@@ -90,7 +90,7 @@ def clone(sandbox: Sandbox, creature: Creature, limits: SandboxSettings, given: 
                 said = _without_credentials(done.stderr.decode(errors="replace"))
                 raise TorporError(f"Could not clone {public}: {brief(said, 300)}")
         Path(folder, ".git/FETCH_HEAD").unlink(missing_ok=True)
-        with _files(sandbox, creature, limits, writable=True) as bench:
+        with files_of(sandbox, creature, limits, writable=True) as bench:
             transfer.copy_in(
                 bench, Path(folder), transfer.inside(""), limits.workspace_mb, creature.home
             )
@@ -106,7 +106,7 @@ def _without_credentials(text: str) -> str:
 
 
 def run_command(records: Records, command: str, progress: Progress) -> CommandResult:
-    with _visit(records, "shell", progress) as (sandbox, guest):
+    with visit(records, "shell", progress) as (sandbox, guest):
         limits, mounts = records.settings.sandbox, _as_in_a_wake(records, sandbox)
         with (
             _told(),
@@ -119,7 +119,7 @@ def run_command(records: Records, command: str, progress: Progress) -> CommandRe
 
 @contextmanager
 def terminal(records: Records, progress: Progress) -> Iterator[Process]:
-    with _visit(records, "shell", progress) as (sandbox, guest):
+    with visit(records, "shell", progress) as (sandbox, guest):
         script, mounts = f"{layout.KIT}/terminal.py", _as_in_a_wake(records, sandbox)
         process = layout.start(
             sandbox, guest, records.settings.sandbox, script, mounts, records.access()
@@ -152,7 +152,7 @@ def _source(typed: str) -> Path:
 
 
 @contextmanager
-def _visit(records: Records, role: str, progress: Progress) -> Iterator[tuple[Sandbox, Creature]]:
+def visit(records: Records, role: str, progress: Progress) -> Iterator[tuple[Sandbox, Creature]]:
     """Under a name of its own, so that the start of a wake does not take it for a leftover."""
     busy = f"Another `torpor {role}` is open on {records.name}. End that one first."
     with (
@@ -165,7 +165,7 @@ def _visit(records: Records, role: str, progress: Progress) -> Iterator[tuple[Sa
 
 
 @contextmanager
-def _files(
+def files_of(
     sandbox: Sandbox, creature: Creature, limits: SandboxSettings, *, writable: bool = False
 ) -> Iterator[Bench]:
     mounts = [layout.workspace(creature, writable=writable)]

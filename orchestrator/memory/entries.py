@@ -4,12 +4,12 @@ Items never change in place. So a memory is cheap to copy, and two are cheap to 
 """
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date
 from enum import StrEnum
 from functools import lru_cache
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from orchestrator.home.history import Author
 from orchestrator.text import fold
@@ -21,6 +21,9 @@ OBSERVATION_LIMIT = 500
 BRIEFING_LIMIT = 2000
 SKILL_LIMIT = 8000
 DESCRIPTION_LIMIT = 300
+# Ids and the names of skills become paths, and an imported memory may have been forged.
+_Id = Annotated[str, Field(pattern=r"^[orsc][0-9]{1,15}$")]
+_FolderName = Annotated[str, Field(pattern=r"^[^./\x00][^/\x00]{0,254}$")]
 
 
 class Tier(StrEnum):
@@ -38,6 +41,7 @@ class Basis(StrEnum):
     CLAIMED = "claimed"
     RECURRING = "recurring"
     INFERRED = "inferred"
+    IMPORTED = "imported"
 
 
 class Frozen(BaseModel):
@@ -58,9 +62,9 @@ class Citation(Frozen):
 
 
 class Entry(Frozen):
-    id: str
+    id: _Id
     text: str
-    at: datetime
+    at: AwareDatetime
     author: Author
     evidence: list[Citation] = []
     dream: int | None = None
@@ -85,7 +89,7 @@ class Entry(Frozen):
 
 
 class FailedCheck(Frozen):
-    at: datetime
+    at: AwareDatetime
     event: str
     output: str
     """Its last lines."""
@@ -93,7 +97,7 @@ class FailedCheck(Frozen):
 
 class Observation(Entry):
     tier: Tier
-    confirmed: datetime
+    confirmed: AwareDatetime
     confirmations: list[Citation] = []
     """The evidence of the latest confirmation. The basis stays that of the first."""
     check: str | None = None
@@ -115,7 +119,7 @@ class Rule(Entry):
 class Skill(Entry):
     """Its `text` is its description."""
 
-    name: str
+    name: _FolderName
     file: str
     """All of SKILL.md."""
 
@@ -123,14 +127,14 @@ class Skill(Entry):
 class Purpose(Frozen):
     id: str = "purpose"
     text: str
-    at: datetime
+    at: AwareDatetime
     author: Author
     operator_text: str
     """The operator's own last wording."""
 
 
 class Sighting(Frozen):
-    at: datetime
+    at: AwareDatetime
     context: str
     """Such as `wake 7`. A context counts once."""
     evidence: list[Citation] = []
@@ -150,10 +154,10 @@ class Stage(StrEnum):
 class Candidate(Frozen):
     """A claim without evidence. It is in no prompt of the creature's."""
 
-    id: str
+    id: _Id
     text: str
     tier: Tier
-    sightings: list[Sighting]
+    sightings: list[Sighting] = Field(min_length=1)
     stage: Stage = Stage.WAITING
     reason: str = ""
     """Why it is closed or rejected."""
@@ -170,7 +174,7 @@ class Hold(Frozen):
 
     id: str
     text: str
-    at: datetime
+    at: AwareDatetime
     by: Author
     reason: str
     evidence: list[Citation] = []
@@ -194,7 +198,7 @@ Item = Annotated[_Entries | _Others, Discriminator(_letter)]
 class Retirement(BaseModel):
     format: int = FORMAT
     entry: AnyEntry
-    at: datetime
+    at: AwareDatetime
     by: Author
     reason: str
     evidence: list[Citation] = []
@@ -213,7 +217,7 @@ class Marks(BaseModel):
 
     last_ids: dict[str, int] = {}
     dreams: int = 0
-    last_dream: datetime | None = None
+    last_dream: AwareDatetime | None = None
     dream_records: int = 0
     dreamed_through: int = 0
     """The last event of the last wake that a dream has consolidated."""
@@ -222,13 +226,13 @@ class Marks(BaseModel):
     messages_through: int = 0
     open_messages: list[int] = []
     """Messages up to `messages_through` that no dream has cited or dismissed."""
-    last_night: datetime | None = None
-    stirred: datetime | None = None
+    last_night: AwareDatetime | None = None
+    stirred: AwareDatetime | None = None
     """The first change since the last night pass."""
     last_rechecked: int = 0
     lessons: dict[date, list[str]] = {}
     """Hashes of the lessons of recent days that are staged."""
-    last_reflection: datetime | None = None
+    last_reflection: AwareDatetime | None = None
     reflected_through: int = 0
     """The number of the last observation that there was then."""
     has_shared: bool = False

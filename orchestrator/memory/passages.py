@@ -54,7 +54,9 @@ def present(memory: Memory, folder: Path) -> list[Hit]:
     ]
     for path, text, changed in _files(folder, "skills/*/SKILL.md"):
         name = path.parent.name
-        hits.append(Hit(name, "skill", day(changed), text if name in text else f"{name}: {text}"))
+        # A file's own time is that of the last copy, such as a restore.
+        written = known.at if (known := memory.skill(name)) else changed
+        hits.append(Hit(name, "skill", day(written), text if name in text else f"{name}: {text}"))
     for entries in (memory.rules.values(), memory.observations.values()):
         hits += [Hit(entry.id, _kind(entry), day(entry.at), entry.text) for entry in entries]
     hits.append(Hit("purpose", "purpose", day(memory.purpose.at), memory.purpose.text))

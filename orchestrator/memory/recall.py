@@ -129,6 +129,8 @@ def _unless_restored(hits: Sequence[Hit], current: Sequence[Hit]) -> list[Hit]:
 
 
 def _hit(event: Event) -> Hit:
+    if event.phase == Phase.ELSEWHERE:
+        return Hit(event.label, f"imported {event.data.get('what')}", day(event.at), event.text)
     kinds: dict[str, str] = {
         Kind.MESSAGE: "operator's message",
         Kind.REPLY: "creature's words",

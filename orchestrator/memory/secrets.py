@@ -5,7 +5,7 @@ import re
 from orchestrator.errors import Refused
 
 # Known shapes only. Entropy would also catch git hashes, which are worth remembering.
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""
     \bsk-(?:ant-|proj-)[\w-]{16,} | \bsk-[A-Za-z0-9]{32,} | \b[sr]k_live_\w{16,}
     | \bgh[pousr]_[A-Za-z0-9]{30,} | \bgithub_pat_\w{30,} | \bglpat-[\w-]{20,}
@@ -20,10 +20,10 @@ _TOKEN = re.compile(
 
 
 def refuse_secrets(*texts: str) -> None:
-    if any(_TOKEN.search(text) for text in texts):
+    if any(TOKEN.search(text) for text in texts):
         raise Refused("That holds what looks like a credential. Say where it is kept instead.")
 
 
 def redact(text: str) -> str:
     """For logs and notes, where there is nobody left to refuse."""
-    return _TOKEN.sub("[credential]", text)
+    return TOKEN.sub("[credential]", text)

@@ -1,7 +1,7 @@
 """The host's end of a sandbox that runs commands and handles files on request."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal, Self, TypeVar
 
@@ -16,6 +16,7 @@ from orchestrator.sandbox.protocol import Mount, Sandbox
 
 T = TypeVar("T")
 _LINE_LIMIT = 4_000_000
+_BATCH = 500_000
 _SLACK = 30
 _FILE_WORK = 900
 
@@ -41,6 +42,28 @@ class Piece(BaseModel):
     path: str = Field(default="", max_length=4096)
     kind: Literal["folder", "file", "program", "more", "link", "special", "trouble", "end"]
     data: str = ""
+
+
+class PartHeader(BaseModel):
+    path: str = Field(max_length=3 * 4096)
+    """Quoted as in a URL."""
+    kind: Literal["folder", "file", "more", "link", "special", "unreadable"]
+    mode: int = Field(default=0, ge=0, le=0o777)
+    mtime_ns: int = Field(default=0, gt=-(1 << 63), lt=1 << 63)
+
+
+class Part(PartHeader):
+    """Like a piece, with all that it takes to put a workspace back as it was."""
+
+    data: Base64Bytes = b""
+
+
+class _Parts(BaseModel):
+    parts: list[Part]
+
+
+class _Stamp(BaseModel):
+    stamp: str = Field(max_length=64)
 
 
 class _Size(BaseModel):
@@ -96,6 +119,28 @@ class Bench:
     def pieces(self, top: str) -> Iterator[Piece]:
         while (piece := self._ask(Piece, _FILE_WORK, "next_piece", top=top)).kind != "end":
             yield piece
+
+    def stamp(self, top: str) -> str:
+        """Changes when anything in the folder does."""
+        return self._ask(_Stamp, _FILE_WORK, "stamp", top=top).stamp
+
+    def pack(self, top: str) -> Iterator[Part]:
+        while parts := self._ask(_Parts, _FILE_WORK, "pack", top=top).parts:
+            yield from parts
+
+    def unpack(self, top: str, parts: Iterable[Part]) -> str:
+        """Fills an empty folder. What went wrong, if anything."""
+        batch, size = [], 0
+        for part in parts:
+            batch.append(part.model_dump(mode="json"))
+            if (size := size + 200 + len(part.path) + len(part.data)) > _BATCH:
+                if trouble := self._unpack(top, batch):
+                    return trouble
+                batch, size = [], 0
+        return self._unpack(top, batch) or self._ask(_Trouble, _FILE_WORK, "seal").trouble
+
+    def _unpack(self, top: str, parts: list[dict[str, Any]]) -> str:
+        return self._ask(_Trouble, _FILE_WORK, "unpack", top=top, parts=parts).trouble
 
     @property
     def refused_hosts(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -41,10 +42,17 @@ def inside(typed: str) -> PurePosixPath:
     return path
 
 
-def copy_in(bench: Bench, source: Path, target: PurePosixPath, limit_mb: int, home: Home) -> Copied:
+def copy_in(
+    bench: Bench,
+    source: Path,
+    target: PurePosixPath,
+    limit_mb: int,
+    home: Home,
+    skip: Callable[[Path], bool] = lambda _: False,
+) -> Copied:
     """Like cp, it writes over files of the same name. It leaves out this home and any other."""
     copied = Copied(str(target), limit_mb)
-    for piece in pieces(source, lambda path: path == home.root or is_a_home(path)):
+    for piece in pieces(source, lambda path: path == home.root or is_a_home(path) or skip(path)):
         copied.count(piece["path"], piece["kind"], piece.get("data", ""))
         if piece["kind"] == "special":
             copied.left_out.append(piece["path"])

@@ -4,6 +4,7 @@ Reads one JSON request a line and answers each with one line. Standard library o
 """
 
 import base64
+import hashlib
 import json
 import os
 import site
@@ -17,6 +18,7 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote_to_bytes
 
 import pieces
 
@@ -24,6 +26,7 @@ from shell import Shell
 
 Answer = dict[str, Any]
 _CACHES = ("__pycache__", ".pytest_cache")
+_UNSEALED: list[tuple[str, str, int, int]] = []
 
 
 def run(command: str, timeout: float) -> Answer:
@@ -91,6 +94,87 @@ def _pieces(top: str) -> Iterator[Answer]:
     yield from pieces.pieces(Path(top))
 
 
+def stamp(top: str) -> Answer:
+    """Changes when anything in the folder is written, moved or removed."""
+    total = 0
+    for path, about in _walk(top):
+        facts = repr((path, about.st_mode, about.st_size, about.st_mtime_ns)).encode()
+        total ^= int.from_bytes(hashlib.sha256(facts).digest())
+    return {"stamp": f"{total:x}"}
+
+
+def pack(top: str) -> Answer:
+    """The next parts of a folder, with modes and times. There are none at its end."""
+    parts, size = [], 0
+    for part in _parts(top):
+        parts.append(part)
+        if (size := size + 200 + len(part["path"]) + len(part.get("data", ""))) > pieces.SIZE:
+            break
+    return {"parts": parts}
+
+
+@cache
+def _parts(top: str) -> Iterator[Answer]:
+    """A folder comes before what is in it. Names are quoted, since they need not be text."""
+    waiting = [Path(top)]
+    while waiting:
+        path = waiting.pop()
+        named = {"path": quote(os.fsencode(path.relative_to(top)))}
+        try:
+            about = path.lstat()
+            facts = {**named, "mode": about.st_mode & 0o777, "mtime_ns": about.st_mtime_ns}
+            if stat.S_ISDIR(about.st_mode):
+                waiting += sorted(path.iterdir(), reverse=True)
+                yield from [{**facts, "kind": "folder"}] * (named["path"] != ".")
+            elif stat.S_ISLNK(about.st_mode):
+                target = os.fsencode(os.readlink(path))  # noqa: PTH115
+                yield {**facts, "kind": "link", "data": base64.b64encode(target).decode()}
+            elif stat.S_ISREG(about.st_mode):
+                with path.open("rb") as file:
+                    kind = "file"
+                    while (data := file.read(pieces.SIZE)) or kind == "file":
+                        yield {**facts, "kind": kind, "data": base64.b64encode(data).decode()}
+                        kind = "more"
+            else:
+                yield {**named, "kind": "special"}
+        except OSError:
+            yield {**named, "kind": "unreadable"}
+
+
+def unpack(top: str, parts: list[Answer]) -> Answer:
+    """Into an empty folder. Modes and times wait for `seal`, as a folder may be read-only."""
+    if not _UNSEALED:
+        with suppress(OSError):
+            Path(os.environ["HOME"]).rmdir()  # The shell has just made it, empty.
+    try:
+        for part in parts:
+            path = Path(top, os.fsdecode(unquote_to_bytes(part["path"])))
+            data = base64.b64decode(part["data"])
+            if part["kind"] == "folder":
+                path.mkdir()
+            elif part["kind"] == "link":
+                path.symlink_to(os.fsdecode(data))
+            else:
+                with path.open("xb" if part["kind"] == "file" else "ab") as file:
+                    file.write(data)
+            if part["kind"] != "more":
+                _UNSEALED.append((str(path), part["kind"], part["mode"], part["mtime_ns"]))
+    except (OSError, ValueError) as error:
+        return {"trouble": str(error)[:600]}
+    return {"trouble": ""}
+
+
+def seal() -> Answer:
+    try:
+        for path, kind, mode, mtime_ns in reversed(_UNSEALED):
+            os.utime(path, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
+            if kind != "link":
+                Path(path).chmod(mode)
+    except OSError as error:
+        return {"trouble": str(error)[:600]}
+    return {"trouble": ""}
+
+
 def _walk(folder: str, unlock: bool = False) -> Iterator[tuple[str, os.stat_result]]:
     waiting = [folder]
     while waiting:
@@ -128,6 +212,7 @@ if __name__ == "__main__":
         environment={"GIT_CONFIG_GLOBAL": os.devnull, "PYTHONDONTWRITEBYTECODE": "1"},
     )
     REQUESTS: list[Callable[..., Answer]] = [run, measure, copy, collect, empty, place, next_piece]
+    REQUESTS += [stamp, pack, unpack, seal]
     for line in sys.stdin:
         request = json.loads(line)
         handle = {known.__name__: known for known in REQUESTS}[request.pop("do")]

@@ -1,0 +1,56 @@
+"""The files that several systems have in common: a soul, rules, skills and daily notes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from orchestrator.life.moving.foreign import prose
+from orchestrator.life.moving.foreign.estate import Estate, Item, Past, day_in
+from orchestrator.life.moving.foreign.source import Source
+
+_FIRM = re.compile(r"\b(?:never|always|must|do not|don.t|ask (?:first|before))\b", re.IGNORECASE)
+_TITLE = re.compile(
+    r"\A\s*(?:#*\s*\**purpose\**:?\s*#*|#\s*\w+\.md\b.*)[ \t]*(?:\n=+)?$", re.I | re.M
+)
+
+
+def whole(source: Source, *names: str) -> list[Item]:
+    """Each of these files that is there and says something."""
+    found = (name for name in map(source.find, names) if name)
+    items = (Item(prose.without_debris(source, n), source.changed(n), n) for n in found)
+    return [item for item in items if item.text.strip()]
+
+
+def purpose(source: Source, *names: str) -> list[Item]:
+    return [replace(item, text=_TITLE.sub("", item.text)) for item in whole(source, *names)]
+
+
+def statements(source: Source, *names: str) -> list[Item]:
+    return [item for n in map(source.find, names) if n for item in prose.statements(source, n)]
+
+
+def read_workspace(source: Source, estate: Estate) -> None:
+    """The Markdown files of OpenClaw's layout, which the others have taken up in part."""
+    for debris in ("DREAMS.md", "memory/dreaming", "memory/.dreams"):
+        source.skip(debris, prose.DEBRIS)
+    estate.purpose += purpose(source, "IDENTITY.md", "SOUL.md")
+    estate.observations += statements(source, "MEMORY.md", "USER.md")
+    # There is room for few rules, so what it must or must not do goes before advice.
+    estate.rules += sorted(statements(source, "AGENTS.md"), key=lambda r: not _FIRM.search(r.text))
+    estate.diary += whole(source, "DIARY.md")
+    for folder in ("skills", "memory/skills"):
+        estate.skills += skills(source, folder)
+    documents = whole(source, "TOOLS.md", "HEARTBEAT.md")
+    for name in source.files("memory", ".md"):
+        if name.lower().startswith("memory/skills/"):
+            continue
+        day = day_in(name.rpartition("/")[2])
+        for item in whole(source, name):
+            (estate.notes if day else documents).append(replace(item, at=day or item.at))
+    estate.history.append([Past(d.at, "document", f"{d.file}\n{d.text}") for d in documents])
+
+
+def skills(source: Source, folder: str) -> Iterator[Item]:
+    for name in source.files(folder, "/skill.md"):
+        if (text := source.text(name)).strip():
+            yield Item(text, source.changed(name), name, name=name.split("/")[-2])

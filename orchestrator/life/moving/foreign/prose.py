@@ -1,0 +1,185 @@
+"""Free Markdown as statements that each make sense alone, under the headings that they had."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from orchestrator.life.moving.foreign.estate import Item, day_in
+from orchestrator.life.moving.foreign.source import Source
+from orchestrator.memory.entries import Tier
+from orchestrator.memory.observations_file import TIERS
+from orchestrator.text import brief, fold
+
+DEBRIS = "It is the other system's dream output."
+FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w-]+\s*:)(.*?)\n---[ \t]*$", re.DOTALL | re.M)
+_DREAMING = re.compile(r"<!--\s*openclaw:dreaming:[^>]*?:(start|end)\s*-->", re.IGNORECASE)
+_CANDIDATE = re.compile(
+    r"(?im)^[ \t]*(?:[-*+][ \t]+)?Candidate:(?:.*\n(?![-*+#]|\s*$)){0,12}?.*status:\s*staged.*"
+)
+_SCORES = re.compile(r"\s*\[score=[^\]]{0,500}\]")
+_COMMENT = re.compile(r"<!--(?:(?!<!--).){0,5000}?-->", re.DOTALL)
+_PIN = re.compile(r"📌\ufe0f?|\[pinned\]", re.IGNORECASE)
+_TIERED = re.compile(r"[*\[]*(RED|YLW|GRN)[*\]:]*\s+")
+# Headings that say nothing about what stands under them.
+_EMPTY_WORDS = re.compile(
+    r"(?:my |long.term |key |general |other )?(?:memor(?:y|ies)|notes?|facts?|observations|rules"
+    r"|misc\w*)|promoted from .*|\w+\.md\b.*",
+    re.IGNORECASE,
+)
+_REPAIRS = (
+    (re.compile(r"(?m)^( {0,3}#{2,6})(?=[^#\s])|^(#)(?=[A-Z][a-z])"), r"\1\2 "),
+    (re.compile(r"(?m)^([ \t]*)[•◦‣·\u2013\u2014][ \t\u00a0]*(?=\S)"), r"\1- "),
+    (re.compile(r"(?m)^(?:\*\*|__)([^*_\n]{1,60}?)(?<![.!?]):?(?:\*\*|__):?[ \t]*$"), r"###### \1"),
+    (re.compile(r"(?m)^[ \t]*§[ \t]*$"), "***"),
+)
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
+
+
+def without_debris(source: Source, name: str) -> str:
+    """A file's text without OpenClaw's dreams. Every line keeps its number."""
+    lines, start = source.text(name).split("\n"), None
+    for at, line in enumerate(lines):
+        for mark in _DREAMING.findall(line):
+            if mark.lower() == "start":
+                start = at if start is None else start
+            else:
+                _blank(source, name, lines, at if start is None else start, at)
+                start = None
+    if start is not None:  # Never closed, so it ends where the next section begins.
+        later = (at for at in range(start + 2, len(lines)) if re.match(r"#{1,2} ", lines[at]))
+        _blank(source, name, lines, start, next(later, len(lines)) - 1)
+    text, at, done = "\n".join(lines), 0, 0
+    for leaked in _CANDIDATE.finditer(text):
+        at, done = at + text.count("\n", done, leaked.start()), leaked.start()
+        _blank(source, name, lines, at, at + leaked[0].count("\n"))
+    return "\n".join(lines)
+
+
+def _blank(source: Source, name: str, lines: list[str], first: int, last: int) -> None:
+    source.leave_out(name, DEBRIS, first + 1, last + 1)
+    lines[first : last + 1] = [""] * (last + 1 - first)
+
+
+def statements(source: Source, name: str) -> list[Item]:
+    """Each paragraph, list item, table row and block of code."""
+    text = without_debris(source, name)
+    for pattern, why in ((FRONT_MATTER, "It is front matter."), (_COMMENT, "It is a comment.")):
+        text = _without(source, name, text, pattern, why)
+    for pattern, replacement in _REPAIRS:
+        text = pattern.sub(replacement, text)
+    reading = _Reading(name, source.changed(name))
+    for node in SyntaxTreeNode(_PARSER.parse(text)).children:
+        reading.take(node)
+    reading.close_heading()
+    return reading.items
+
+
+def _without(source: Source, name: str, text: str, pattern: re.Pattern[str], why: str) -> str:
+    line, done = 1, 0
+
+    def report(found: re.Match[str]) -> str:
+        nonlocal line, done
+        line, done = line + text.count("\n", done, found.start()), found.start()
+        if "openclaw" not in found[0][:20]:  # Those are its bookkeeping, like the scores.
+            source.leave_out(name, why, line, line + found[0].count("\n"))
+        return "\n" * found[0].count("\n")
+
+    return pattern.sub(report, text)
+
+
+def entry(text: str, at: datetime, file: str, line: int, context: str = "") -> Iterator[Item]:
+    """One statement, with the pin and the tier that its words give it."""
+    text, pins = _PIN.subn("", _SCORES.sub("", fold(text)))
+    tier = Tier.YLW
+    if tiered := _TIERED.match(text := fold(text)):
+        tier, text = Tier(tiered[1]), text[tiered.end() :]
+    elif context.lower() in TIERS:
+        tier, context = TIERS[context.lower()], ""
+    if any(map(str.isalnum, text)):
+        yield Item(f"{context}: {text}" if context else text, at, file, line, tier, bool(pins))
+
+
+@dataclass
+class _Reading:
+    file: str
+    changed: datetime
+    items: list[Item] = field(default_factory=list)
+    _headings: list[tuple[int, str, datetime | None]] = field(default_factory=list)
+    """Those above this point: level, words and date."""
+    _bare: tuple[str, int] | None = None
+    """A heading with nothing under it yet. If it stays so, it was a statement."""
+
+    def take(self, node: SyntaxTreeNode, lead: str = "") -> None:
+        """`lead` is the start of the sentence that a nested list goes on with."""
+        if node.type == "heading":
+            self._heading(node)
+        elif node.type in ("paragraph", "fence", "code_block"):
+            if not _introduces(node):
+                self._add(_words(node), node, lead)
+        elif node.type == "table":
+            head, *rows = (row for part in node.children for row in part.children)
+            names = [_words(cell) for cell in head.children] if rows else []
+            for row in rows or [head]:
+                cells = zip([*names, *[""] * len(row.children)], map(_words, row.children))  # noqa: B905
+                said = (f"{name}: {cell}".removeprefix(": ") for name, cell in cells if cell)
+                self._add("; ".join(said), row, _lead(node, lead))
+        else:
+            lead = _lead(node, lead)
+            for child in node.children:
+                self.take(child, lead)
+
+    def _heading(self, node: SyntaxTreeNode) -> None:
+        level, words = int(node.tag[1]), fold(_words(node)).strip("*_:# ")
+        if self._headings and self._headings[-1][0] >= level:
+            self.close_heading()
+        is_title = level == 1 and node.previous_sibling is None
+        day = day_in(words)
+        is_only_a_day = day and len(re.findall(r"[^\W\d]{3,}", words)) <= 2
+        if is_title or is_only_a_day or _EMPTY_WORDS.fullmatch(words):
+            words = ""
+        self._headings = [*(h for h in self._headings if h[0] < level), (level, words, day)]
+        self._bare = (words, _line(node)) if len(words.split()) > 3 else None
+
+    def close_heading(self) -> None:
+        if self._bare:
+            self.items += entry(self._bare[0], self._at(), self.file, self._bare[1])
+        self._bare = None
+
+    def _at(self) -> datetime:
+        return next((day for _, _, day in reversed(self._headings) if day), self.changed)
+
+    def _add(self, text: str, node: SyntaxTreeNode, lead: str) -> None:
+        above = [words for _, words, _ in self._headings if words][-2:]
+        context = ": ".join(filter(None, [*(brief(words, 120) for words in above), lead]))
+        self.items += entry(text, self._at(), self.file, _line(node), context)
+        self._bare = None
+
+
+def _words(node: SyntaxTreeNode) -> str:
+    return node.children[0].content if node.children else node.content
+
+
+def _line(node: SyntaxTreeNode) -> int:
+    return node.map[0] + 1 if node.map else 0
+
+
+def _introduces(node: SyntaxTreeNode) -> bool:
+    """Whether it is a label for the list or table after it, and so nothing by itself."""
+    after, words = node.next_sibling, fold(_words(node)).rstrip("*_")
+    is_label = node.type == "paragraph" and words.endswith(":") and len(words) <= 120
+    return is_label and after is not None and after.type.endswith(("_list", "table"))
+
+
+def _lead(node: SyntaxTreeNode, lead: str) -> str:
+    before = node.previous_sibling
+    if before is None or before.type != "paragraph":
+        return lead
+    is_nested = node.parent is not None and node.parent.type == "list_item"
+    own = brief(_PIN.sub("", _words(before)), 120).strip("*_:. ") * (
+        is_nested or _introduces(before)
+    )
+    return own or lead
