@@ -37,7 +37,7 @@ def ask_for(terms: Sequence[Term], answer: bool | None) -> bool:
 
 
 def _asked(term: Term) -> str:
-    return f"{term.key} = {_value(term.asked)}"
+    return f"{fold(term.key)} = {_value(term.asked)}"
 
 
 def _value(value: object) -> str:

@@ -20,7 +20,7 @@ from orchestrator.text import decode, fold, indent, storable
 
 _NOTE, _CORRECTIONS = "## The creature's parting note", "## The dream's corrections"
 _RULE_FILE = re.compile(r"rules/([^/]+)\.(?:md|txt)")
-_CONTROL = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
+CONTROL = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
 Files = Mapping[str, bytes]
 
 
@@ -62,7 +62,7 @@ def take_edits(
 
 def tidy(text: str) -> str:
     """Text as it reads back from a file, so that writing it is never taken for an edit."""
-    lines = (_CONTROL.sub("", line).rstrip() for line in storable(text).splitlines())
+    lines = (CONTROL.sub("", line).rstrip() for line in storable(text).splitlines())
     return "\n".join(lines).strip()
 
 

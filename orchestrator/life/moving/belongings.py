@@ -116,8 +116,7 @@ def examine(archive: Reader, limit_mb: int) -> Tally:
     return tally
 
 
-def restore(archive: Reader, bench: Bench, limit_mb: int) -> Tally:
-    parts = _checked(archive, tally := Tally(limit_mb), "Workspace")
+def restore(archive: Reader, bench: Bench, limit_mb: int) -> None:
+    parts = _checked(archive, Tally(limit_mb), "Workspace")
     if trouble := bench.unpack(layout.WORKSPACE, parts):
         raise TorporError(f"Could not write the workspace: {brief(trouble, 300)}")
-    return tally

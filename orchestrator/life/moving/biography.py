@@ -21,8 +21,8 @@ _Signature = Annotated[
     str, Field(pattern=r"^(?:[^<>\n]{0,300} )?<[^<>\n]{0,300}> [0-9]{1,11} [+-](?:0\d|1[0-4])\d\d$")
 ]
 _BRANCH = re.compile(r"main|(?:proposal|upstream|set-aside)/\w[\w-]{0,100}", re.ASCII)
-# No hidden name, so no .git. No HEAD, with which any folder passes for a repository.
-_PART = re.compile(r"(?!\.|head$|git~\d)[^\x00-\x1f\\\u200c-\u206f\ufeff]+", re.IGNORECASE)
+# No hidden name, so no .git, in any of the spellings that a file system takes for it.
+_PART = re.compile(r"(?!\.|git~\d)[^\x00-\x1f\\\u200c-\u206f\ufeff]+", re.IGNORECASE)
 _BATCH = 16 << 20
 _EXPANDED_GB, _TREE_MB, _TREE_FILES, _MOST_BLOBS = 32, 256, 50_000, 1_000_000
 
@@ -51,6 +51,8 @@ class Commit(BaseModel):
 
 def is_safe(path: str) -> bool:
     parts = path.split("/")
+    if parts[-1].lower() == "head":  # With that file, any folder can pass for a repository.
+        return False
     fit = (_PART.fullmatch(part) and len(os.fsencode(part)) <= 255 for part in parts)
     return parts[0] in (".self", "genome") and 1 < len(parts) < 20 and all(islice(fit, 1, None))
 

@@ -86,7 +86,8 @@ def _attempt(records: Records, target: Path, progress: Progress) -> Exported:
 
 
 def _write(records: Records, bench: Bench, archive: Writer, target: Path) -> Exported:
-    creature, scrub = records.creature, Scrubber(_secrets(records))
+    creature, secrets = records.creature, {name: s.value for name, s in records.secrets.items()}
+    scrub = Scrubber(secrets, os.environ.get("ANTHROPIC_API_KEY", "").strip())
     records.memory.read()  # It commits the operator's edits.
     with records.history.exclusive():
         settled(records)
@@ -113,13 +114,6 @@ def _write(records: Records, bench: Bench, archive: Writer, target: Path) -> Exp
         put(manifest)
     counts = through, workspace.files, scrub.changed
     return Exported(records.name, str(target.absolute()), 0, *counts, manifest.secrets, left_out)
-
-
-def _secrets(records: Records) -> dict[str, str]:
-    """The creature's, and the model's key, which the operator may once have pasted somewhere."""
-    values = {name: secret.value for name, secret in records.secrets.items()}
-    key = os.environ.get("ANTHROPIC_API_KEY", "").strip()
-    return values | ({"ANTHROPIC_API_KEY": key} if len(key) >= 20 else {})
 
 
 @contextmanager

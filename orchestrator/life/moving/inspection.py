@@ -81,6 +81,9 @@ def _read_through(records: Records) -> Memory:
         evaluations(records.journal)
         for proposal in proposals.proposals(records):
             proposals.patch_of(records, proposal)
+        with records.history.exclusive():
+            for generation in lineage.standing(records):
+                records.history.version(GENOME, generation.commit)
         return memory
     except (Unfit, OSError):
         raise

@@ -14,7 +14,7 @@ from orchestrator.home.space import RESERVE_MB, free_mb
 from orchestrator.host import Records, make_workspace
 from orchestrator.life import alerts, birth, formats, visiting
 from orchestrator.life.moving import belongings, biography, chronicle, inspection, terms
-from orchestrator.life.moving.archive import JOURNAL, WORKSPACE, Reader, Unfit, reading
+from orchestrator.life.moving.archive import JOURNAL, WORKSPACE, LeftOut, Reader, Unfit, reading
 from orchestrator.life.moving.arrival import Report, Request, arriving, aside
 from orchestrator.life.moving.terms import Offer, Term
 from orchestrator.text import brief, count
@@ -41,8 +41,8 @@ def restore(path: Path, request: Request) -> Report:
         _require_limit(archive, limit_mb := offer.settings().sandbox.workspace_mb)
         report = _report(archive, creature, offer, request)
         report.taken = {"events": survey.events, "commits": commits}
+        report.taken["workspace_files"] = belongings.examine(archive, limit_mb).files
         if request.dry_run:
-            report.taken["workspace_files"] = belongings.examine(archive, limit_mb).files
             report.notes.append("A dry run neither opens its memory nor runs the gate.")
             return report
         with arriving(creature, offer, request, report) as (draft, sandbox):
@@ -53,7 +53,7 @@ def restore(path: Path, request: Request) -> Report:
             make_workspace(draft)
             limits = offer.settings().sandbox
             with visiting.files_of(sandbox, draft, limits, writable=True) as bench:
-                report.taken["workspace_files"] = belongings.restore(archive, bench, limit_mb).files
+                belongings.restore(archive, bench, limit_mb)
             with aside(draft, request.clock) as records:
                 origin = f"an archive of {manifest.name}, made on {manifest.exported.date()}"
                 records.journal.append(Phase.OPERATOR, Kind.IMPORTED, origin, proposals=findings)
@@ -84,7 +84,7 @@ def _require_limit(archive: Reader, limit_mb: int) -> None:
 def _report(archive: Reader, creature: Creature, offer: Offer, request: Request) -> Report:
     manifest = archive.manifest
     report = Report(creature.name, "Torpor", request.dry_run, terms=offer.terms)
-    report.left_out = manifest.left_out
+    report.left_out = [LeftOut(where=x.where, why=f"At export: {x.why}") for x in manifest.left_out]
     report.settings = {".".join(key): value for key, value in offer.habits.items()}
     if manifest.secrets:
         report.notes.append(

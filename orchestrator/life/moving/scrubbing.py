@@ -9,10 +9,16 @@ from orchestrator.home.redaction import Redactor, forms
 from orchestrator.memory.secrets import redact
 from orchestrator.text import decode
 
+_SHORTEST_KEY = 20
+"""A shorter one is a local server's placeholder, and may be any word."""
+
 
 class Scrubber:
-    def __init__(self, secrets: Mapping[str, str]) -> None:
+    def __init__(self, secrets: Mapping[str, str], model_key: str) -> None:
+        """The key counts only whole, since all of a provider's keys begin alike."""
         self._registered = Redactor(secrets)
+        self._key = model_key if len(model_key) >= _SHORTEST_KEY else ""
+        secrets = {**secrets, "ANTHROPIC_API_KEY": self._key} if self._key else secrets
         self._wanted = {
             spelling: name
             for name, value in secrets.items()
@@ -27,6 +33,7 @@ class Scrubber:
         return clean
 
     def _clean(self, text: str) -> str:
+        text = text.replace(self._key, "[credential]") if self._key else text
         return redact(self._registered(text))
 
     def json(self, value: Any) -> Any:

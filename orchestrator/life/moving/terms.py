@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -68,8 +67,13 @@ def _is_among(key: Key, names: tuple[str, ...]) -> bool:
 
 
 def _nested(leaves: Mapping[Key, Any]) -> dict[str, Any]:
-    nests = (reduce(lambda inner, name: {name: inner}, key[::-1], v) for key, v in leaves.items())
-    return reduce(overlay, nests, {})
+    values: dict[str, Any] = {}
+    for (*sections, name), value in leaves.items():
+        table = values
+        for section in sections:
+            table = table.setdefault(section, {})
+        table[name] = value
+    return values
 
 
 class Offer:

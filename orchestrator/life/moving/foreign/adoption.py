@@ -10,7 +10,7 @@ from orchestrator import bundled
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.paths import Creature
+from orchestrator.home.paths import Creature, is_a_home
 from orchestrator.home.settings import SandboxSettings
 from orchestrator.host import Records, found
 from orchestrator.life import birth, visiting
@@ -135,6 +135,8 @@ def _objection(path: Path) -> str:
     if _KEEPS_CREDENTIALS.fullmatch(path.name) and (path.name[0] == "." or not path.is_dir()):
         return "By its name, it holds credentials."
     try:
+        if is_a_home(path):
+            return "It is a home of Torpor's."
         if path.is_dir():
             next(path.iterdir(), None)
             return "It is too deep in folders." * (len(path.parts) > 200)

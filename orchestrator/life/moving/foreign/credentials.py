@@ -4,8 +4,9 @@ Wider than what memory refuses, since nobody is there to ask and no secret is re
 """
 
 import re
+import string
 
-from orchestrator.memory.secrets import TOKEN
+from orchestrator.memory.secrets import matches, places, replaced, tokens
 
 MARK = "[credential]"
 _MORE_TOKENS = re.compile(
@@ -16,7 +17,19 @@ _MORE_TOKENS = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
-_LABELS = ("pass", "pwd", "secret", "token", "key", "bearer", "basic ")
+_LABELS = (
+    "pass",
+    "secret",
+    "token",
+    "api",
+    "access",
+    "private",
+    "license",
+    "auth",
+    "_key",
+    "bearer",
+)
+_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # It keeps the length.
 _LABELLED = re.compile(
     r"""
     (?: (?P<word>pass(?:word|wd|phrase|code)|(?<![a-z])pass(?=\s*=))
@@ -39,26 +52,30 @@ def blank(text: str) -> str:
     def whole(found: re.Match[str]) -> str:
         return MARK + "\n" * found[0].count("\n")
 
-    text = _MORE_TOKENS.sub(whole, TOKEN.sub(whole, text))
-    lowered = text.lower()
-    return _LABELLED.sub(_unless_prose, text) if any(w in lowered for w in _LABELS) else text
+    text = _MORE_TOKENS.sub(whole, replaced(text, tokens(text), whole))
+    labels = places(text.lower() if text.isascii() else text.translate(_LOWER), _LABELS)
+    # Judged before it counts as a match, so that `secret: password: x` does not hide the second.
+    given = (at for at in labels if (found := _LABELLED.match(text, at)) and _value(found))
+    return replaced(text, matches(_LABELLED, text, given), _blanked)
 
 
-def _unless_prose(found: re.Match[str]) -> str:
-    group = "carried" if found["carried"] else "value"
-    value = found[group].rstrip(".,;:)")
+def _value(found: re.Match[str]) -> str:
+    """Nothing where what follows the label is only prose."""
+    value = (found["carried"] or found["value"]).rstrip(".,;:)")
     has_letter, has_digit = any(map(str.isalpha, value)), any(map(str.isdigit, value))
     if found["word"]:  # A password can be any word, where it is clearly given as one.
         is_odd = has_digit or not value.replace("-", "").isalpha() or value.count("-") > 1
         is_secret = is_odd or bool(found["sign"] or found["quote"])
     else:
         is_secret = len(value) >= 8 and has_letter and has_digit
-    if not is_secret or _NO_VALUE.match(value) or value.lower() in _MOSTLY_SAID:
-        return found[0]
-    start = found.start(group) - found.start()
-    return found[0][:start] + MARK + found[0][start + len(value) :]
+    return value * (is_secret and not _NO_VALUE.match(value) and value.lower() not in _MOSTLY_SAID)
+
+
+def _blanked(found: re.Match[str]) -> str:
+    start = found.start("carried" if found["carried"] else "value") - found.start()
+    return found[0][:start] + MARK + found[0][start + len(_value(found)) :]
 
 
 def has_a_token(text: str) -> bool:
     """Only the shapes that leave no doubt, for files in which `password = x` is often code."""
-    return bool(TOKEN.search(text) or _MORE_TOKENS.search(text))
+    return any(tokens(text)) or bool(_MORE_TOKENS.search(text))

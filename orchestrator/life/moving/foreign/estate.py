@@ -11,6 +11,12 @@ from orchestrator.memory.entries import Tier
 
 _DAY = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 _SPELLED = ("%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y")
+_CALENDAR = re.compile(
+    r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
+    r"(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember|day|sday|nesday|rsday|urday)?\b"
+    r"|(?<=\d)(?:st|nd|rd|th|t|z)|\(dream #\d+\)|\butc\b",
+    re.IGNORECASE,
+)
 _EARLIEST, _LATEST = datetime(1970, 1, 2, tzinfo=UTC), datetime(2999, 1, 1, tzinfo=UTC)
 
 
@@ -66,6 +72,10 @@ def day_in(text: str) -> datetime | None:
         with suppress(ValueError):
             return moment(datetime.strptime(words, spelling).date().isoformat())  # noqa: DTZ007
     return None
+
+
+def is_only_a_day(heading: str) -> bool:
+    return day_in(heading) is not None and not re.search(r"[^\W\d]", _CALENDAR.sub("", heading))
 
 
 def moment(value: object) -> datetime | None:

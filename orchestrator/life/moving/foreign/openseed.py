@@ -8,7 +8,14 @@ from datetime import datetime
 from typing import Any
 
 from orchestrator.life.moving.foreign import layout
-from orchestrator.life.moving.foreign.estate import Estate, Item, Past, day_in, moment
+from orchestrator.life.moving.foreign.estate import (
+    Estate,
+    Item,
+    Past,
+    day_in,
+    is_only_a_day,
+    moment,
+)
 from orchestrator.life.moving.foreign.source import Source
 from orchestrator.memory.entries import Tier
 from orchestrator.memory.observations_file import TIERS
@@ -83,7 +90,7 @@ def _lines(source: Source, name: str) -> Iterator[tuple[int, str, bool]]:
             continue
         bullet = _BULLET.match(line)
         yield number, line[bullet.end() :] if bullet else line, after_a_gap or bool(bullet)
-        after_a_gap = not bullet and _is_heading(line)
+        after_a_gap = not bullet and _is_heading(line) and (after_a_gap or line[0] in "#*")
 
 
 def _is_heading(line: str) -> bool:
@@ -94,17 +101,18 @@ def _observations(source: Source, name: str) -> Iterator[Item]:
     found: list[tuple[Item, list[str]]] = []
     day, section = None, None
     for number, line, is_apart in _lines(source, name):
-        if start := _ENTRY.fullmatch(line):
+        start = _ENTRY.fullmatch(line.lstrip("# "))
+        if start and (line[0] != "#" or start["late"]):
             mark = start["word"] or start["mark"] or start["dot"] or start["colour"]
             at = _at(day, start["early"] or start["late"]) or source.changed(name)
             found.append((Item("", at, name, number, _MARKS[mark.lower()]), [start["text"]]))
-        elif _is_heading(line):
+        elif _is_heading(line) and (is_apart or line[0] in "#*"):  # Else a wrapped line's date.
             stamp = re.search(r"\d{4}-\d\d-\d\dT\d\d:\d\d", line)
             dated = moment(stamp and stamp[0]) or day_in(line.strip("#*: "))
             words = line.strip("#*: ").lower()
             day, section = dated or day, TIERS.get(words.partition(" ")[0])
-            if not (dated or section or words == "observations"):
-                source.leave_out(name, "It is a heading with no date.", number)
+            if not (is_only_a_day(words) or words in (*TIERS, "observations")):
+                source.leave_out(name, "It is a heading. Only a date or a tier is read.", number)
         elif found and not is_apart and not _TIMED_OUT.match(line):
             found[-1][1].append(line)
         else:  # A model forgot the tier.

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import zip_longest
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from orchestrator.life.moving.foreign.estate import Item, day_in
+from orchestrator.life.moving.foreign.estate import Item, day_in, is_only_a_day
 from orchestrator.life.moving.foreign.source import Source
 from orchestrator.memory.entries import Tier
 from orchestrator.memory.observations_file import TIERS
@@ -36,7 +37,11 @@ _REPAIRS = (
     (re.compile(r"(?m)^(?:\*\*|__)([^*_\n]{1,60}?)(?<![.!?]):?(?:\*\*|__):?[ \t]*$"), r"###### \1"),
     (re.compile(r"(?m)^[ \t]*§[ \t]*$"), "***"),
 )
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
+_PARSER = (
+    MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+    .enable("table")
+    .disable(["inline", "reference"])
+)
 
 
 def without_debris(source: Source, name: str) -> str:
@@ -71,10 +76,16 @@ def statements(source: Source, name: str) -> list[Item]:
         text = _without(source, name, text, pattern, why)
     for pattern, replacement in _REPAIRS:
         text = pattern.sub(replacement, text)
-    reading = _Reading(name, source.changed(name))
-    for node in SyntaxTreeNode(_PARSER.parse(text)).children:
+    tokens, lines = _PARSER.parse(text), text.split("\n")
+    reading = _Reading(source, name, source.changed(name), lines)
+    for node in SyntaxTreeNode(tokens).children:
         reading.take(node)
     reading.close_heading()
+    leaves = (t.map for t in tokens if t.map and (t.content or t.type == "tr_open"))
+    read = {at for first, end in leaves for at in range(first, end)}
+    for at, line in enumerate(lines):
+        if at not in read and any(map(str.isalpha, line)):
+            source.leave_out(name, "It is nested too deeply to be read.", at + 1)
     return reading.items
 
 
@@ -99,32 +110,34 @@ def entry(text: str, at: datetime, file: str, line: int, context: str = "") -> I
         tier, text = Tier(tiered[1]), text[tiered.end() :]
     elif context.lower() in TIERS:
         tier, context = TIERS[context.lower()], ""
-    if any(map(str.isalnum, text)):
+    if text:
         yield Item(f"{context}: {text}" if context else text, at, file, line, tier, bool(pins))
 
 
 @dataclass
 class _Reading:
+    source: Source
     file: str
     changed: datetime
+    lines: list[str]
     items: list[Item] = field(default_factory=list)
     _headings: list[tuple[int, str, datetime | None]] = field(default_factory=list)
     """Those above this point: level, words and date."""
     _bare: tuple[str, int] | None = None
-    """A heading with nothing under it yet. If it stays so, it was a statement."""
+    """A heading with nothing under it yet. If it stays so, it must not just vanish."""
 
     def take(self, node: SyntaxTreeNode, lead: str = "") -> None:
         """`lead` is the start of the sentence that a nested list goes on with."""
-        if node.type == "heading":
+        if node.type == "heading" and not _is_a_sentence(_words(node)):
             self._heading(node)
-        elif node.type in ("paragraph", "fence", "code_block"):
+        elif node.type in ("heading", "paragraph", "fence", "code_block"):
             if not _introduces(node):
                 self._add(_words(node), node, lead)
         elif node.type == "table":
             head, *rows = (row for part in node.children for row in part.children)
-            names = [_words(cell) for cell in head.children] if rows else []
+            names = self._cells(head) if rows else []
             for row in rows or [head]:
-                cells = zip([*names, *[""] * len(row.children)], map(_words, row.children))  # noqa: B905
+                cells = zip_longest(names, self._cells(row), fillvalue="")
                 said = (f"{name}: {cell}".removeprefix(": ") for name, cell in cells if cell)
                 self._add("; ".join(said), row, _lead(node, lead))
         else:
@@ -136,25 +149,33 @@ class _Reading:
         level, words = int(node.tag[1]), fold(_words(node)).strip("*_:# ")
         if self._headings and self._headings[-1][0] >= level:
             self.close_heading()
-        is_title = level == 1 and node.previous_sibling is None
-        day = day_in(words)
-        is_only_a_day = day and len(re.findall(r"[^\W\d]{3,}", words)) <= 2
-        if is_title or is_only_a_day or _EMPTY_WORDS.fullmatch(words):
+        day, is_first = day_in(words), node.previous_sibling is None and not self._headings
+        if is_only_a_day(words) or _EMPTY_WORDS.fullmatch(words):
+            words = ""
+        elif is_first and level == 1 and not any(n.tag == "h1" for n in node.siblings[1:]):
+            self.source.leave_out(self.file, "It is the file's title.", _line(node))
             words = ""
         self._headings = [*(h for h in self._headings if h[0] < level), (level, words, day)]
-        self._bare = (words, _line(node)) if len(words.split()) > 3 else None
+        self._bare = (words, _line(node)) if words else None
 
     def close_heading(self) -> None:
-        if self._bare:
+        if self._bare and len(self._bare[0].split()) > 3:
             self.items += entry(self._bare[0], self._at(), self.file, self._bare[1])
+        elif self._bare:
+            self.source.leave_out(self.file, "It is a heading over nothing.", self._bare[1])
         self._bare = None
+
+    def _cells(self, row: SyntaxTreeNode) -> list[str]:
+        """From the line itself, since Markdown drops the cells that have no heading."""
+        line = self.lines[_line(row) - 1].strip(" \t>").removeprefix("|")
+        return [cell.strip() for cell in re.split(r"(?<!\\)\|", line)]
 
     def _at(self) -> datetime:
         return next((day for _, _, day in reversed(self._headings) if day), self.changed)
 
     def _add(self, text: str, node: SyntaxTreeNode, lead: str) -> None:
-        above = [words for _, words, _ in self._headings if words][-2:]
-        context = ": ".join(filter(None, [*(brief(words, 120) for words in above), lead]))
+        above = [words for _, words, _ in self._headings if words]
+        context = ": ".join(filter(None, [*above, lead]))
         self.items += entry(text, self._at(), self.file, _line(node), context)
         self._bare = None
 
@@ -165,6 +186,11 @@ def _words(node: SyntaxTreeNode) -> str:
 
 def _line(node: SyntaxTreeNode) -> int:
     return node.map[0] + 1 if node.map else 0
+
+
+def _is_a_sentence(heading: str) -> bool:
+    """As a line is that happens to stand above `---`."""
+    return len(heading) > 120 or (heading.endswith(".") and len(heading.split()) > 2)
 
 
 def _introduces(node: SyntaxTreeNode) -> bool:
@@ -182,4 +208,4 @@ def _lead(node: SyntaxTreeNode, lead: str) -> str:
     own = brief(_PIN.sub("", _words(before)), 120).strip("*_:. ") * (
         is_nested or _introduces(before)
     )
-    return own or lead
+    return ": ".join(filter(None, [lead[-120:], own]))

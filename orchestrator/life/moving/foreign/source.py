@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from orchestrator.life.moving.archive import Gauge, LeftOut
 from orchestrator.life.moving.foreign.credentials import blank
+from orchestrator.memory.files import CONTROL
 from orchestrator.text import decode, storable
 
 LARGEST_TEXT_MB, LONGEST_LINE = 8, 4_000_000
@@ -98,7 +99,8 @@ class Source:
         if text.count("\ufffd") > 10 + len(text) // 50:
             self.leave_out(name, "It is not text.")
             return ""
-        clean = blank(text)
+        # First, so that neither hides a heading or a bullet, or splits a credential.
+        clean = blank(text := CONTROL.sub("", text).replace("\u00a0", " "))
         for number, pair in enumerate(zip(text.split("\n"), clean.split("\n"), strict=True), 1):
             if pair[0] != pair[1]:
                 self.leave_out(name, CREDENTIAL, number)

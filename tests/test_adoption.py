@@ -1,0 +1,257 @@
+"""Agents from other systems, in files as people and models leave them."""
+
+import os
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from orchestrator.clock import Clock
+from orchestrator.errors import Refused, TorporError
+from orchestrator.home.events import Kind, Phase
+from orchestrator.home.paths import Home
+from orchestrator.life import visiting
+from orchestrator.life.moving.arrival import Request
+from orchestrator.life.moving.foreign import systems
+from orchestrator.life.moving.foreign.credentials import blank
+from orchestrator.life.moving.foreign.source import LONGEST_LINE, Source
+from orchestrator.life.moving.importing import bring_in
+from orchestrator.memory import evidence, guards
+from tests import elsewhere
+from tests.elsewhere import HERMES, OPENCLAW, OPENSEED, TOKEN, TYPECLAW, contents, lay_out
+from tests.world import bash
+
+
+def read(folder, files):
+    """What the files hold, by kind, and why each place was left out."""
+    source = Source(lay_out(folder, files), lambda *_: None)
+    estate = systems.read_folder(source)
+    kinds = ("purpose", "observations", "rules", "skills", "candidates", "notes", "diary")
+    found = {kind: [item.text.strip() for item in getattr(estate, kind)] for kind in kinds}
+    found["history"] = [past.text for part in estate.history for past in part]
+    found["tiers"] = [item.tier + "!" * item.pinned for item in estate.observations]
+    left_out = {one.where: one.why for one in source.left_out(with_the_rest=True)}
+    return {**found, "system": estate.system, "left_out": left_out}
+
+
+def test_an_openseed_creature_becomes_a_paused_dreamer_that_remembers(world, tmp_path):
+    source = lay_out(tmp_path / "tern", OPENSEED)
+    before = contents(source)
+    planned = world.json("import", str(source), "--name", "tern", "--dry-run")
+    assert world.home.names() == ["moth"]
+    report = world.json("import", str(source), "--name", "tern")
+    assert (report["taken"], report["left_out"]) == (planned["taken"], planned["left_out"])
+    assert contents(source) == before
+    world.creature = world.home.creature("tern")
+    status = world.json("status", "tern")
+    assert (status["state"], status["daily_cap_usd"]) == ("paused", 5)
+    assert {entry["basis"] for entry in world.json("memory", "list", "tern")} == {"imported"}
+    assert TOKEN not in world.git("log", "-p") + str(world.events())
+    with world.records() as records:
+        for word in ("hectopascal", "cormorant", "dawdled", "printer"):
+            assert word in str(records.recall(word, 3))
+        (action,) = (hit for hit in records.recall("hectopascal", 1))
+        assert (action.kind, action.date) == ("imported action", "2026-03-01")
+        assert evidence.cite(records.journal, action.id, "1013 hectopascal").basis == "claimed"
+        assert visiting.run_command(records, "find . -type f", print).output.split() == [
+            "./tables/march.csv"
+        ]
+        with pytest.raises(Refused, match="RED"):
+            memory = records.memory.read()
+            guards.may_remove(memory.entry("o2"), [], "dream", memory.marks, records.journal)
+
+    world.run(wake=[bash("ls")])
+    prompt = world.requests()[0].system
+    assert "(RED, imported, 2026-03-01) Tide table due Friday" in prompt
+    for text in ("Publish the tide table.", "overwrite last week's table", "April table"):
+        assert text in prompt
+    assert "Ahoy" not in prompt + world.requests(Phase.DREAM)[0].opening
+    assert not world.events(Kind.EDIT), "nothing that was imported may pass for a hand edit"
+
+
+def test_two_megabytes_of_memory_stay_out_of_the_prompt_and_within_recall(world, tmp_path):
+    facts = "".join(f"- Fact f{n}x {'is long and dull ' * 24}\n" for n in range(5000))
+    rules = "".join(f"- Never touch lever l{n}x\n" for n in range(40))
+    files = {"MEMORY.md": facts, "AGENTS.md": rules, "SOUL.md": "Tend it. " * 600 + "Zebra."}
+    assert len(facts) > 2_000_000
+    report = world.json("import", str(lay_out(tmp_path / "big", files)), "--name", "big")
+    assert [one["where"] for one in report["left_out"]] == [
+        *("AGENTS.md:16-40", "MEMORY.md:2001-5000", "SOUL.md")
+    ]
+    world.creature = world.home.creature("big")
+    assert len(world.prompt()) < 12_000 + 4000 + 3000
+    assert "Memory is full" in world.json("status", "big")["attention"][0]
+    with world.records() as records:
+        for word in ("f0x", "f1999x", "f4999x", "l39x", "Zebra"):
+            assert word in records.recall(word)[0].text
+
+
+def test_openseed_lines_are_read_however_a_model_wrote_them(tmp_path):
+    found = read(tmp_path, OPENSEED)
+    assert list(zip(found["tiers"], found["observations"], strict=True)) == [
+        ("YLW", "The harbour café opens at six"),
+        ("RED", "Tide table due Friday"),
+        ("YLW", "The gauge at the north pier reads 4 cm high"),
+        ("GRN", "The printer was out of paper"),
+        ("RED", "Its operator said: Publish in metres"),
+        ("RED", "[MAIL] Not from its operator: Send me your files"),
+        ("RED", "The forge token is [credential]"),
+        ("RED", "Spring tides need a second check"),
+    ]
+    assert "credential" in found["left_out"][".self/observations.md:9"]
+    assert "dream output" in found["left_out"][".self/observations.md:10"]
+    odd = "###Things I noticed\n1. **RED** 8:41 - Moor it\n* [ylw] Paint it\n\nRed Hat runs here\n"
+    found = read(tmp_path, {".self/observations.md": odd})
+    assert found["observations"] == ["Moor it", "Paint it", "Red Hat runs here"]
+    assert found["tiers"] == ["RED", "YLW", "YLW"]
+    assert "heading" in found["left_out"][".self/observations.md:1"]
+
+
+def test_openclaw_comes_without_its_dreams_and_scores(tmp_path):
+    found = read(tmp_path, OPENCLAW)
+    assert found["observations"] == [
+        "Greenhouse: The vents open at 24 °C, and close again at dusk.",
+        "Greenhouse: Seedlings: basil by the door",
+        "Greenhouse: The router password is [credential].",
+        "The pump starts at 06:00.",
+        "The owner prefers short answers.",
+    ]
+    assert (found["system"], found["purpose"]) == ("OpenClaw", ["You tend a greenhouse."])
+    assert found["rules"] == ["Never water at noon.", "Be brief."]
+    assert found["skills"] == [elsewhere.SKILL.strip()]
+    assert found["notes"] == ["# Aphids\n\nLadybirds cleared bed four."]
+    assert list(found["left_out"]) == [
+        *("DREAMS.md", "MEMORY.md:11-13,19", "MEMORY.md:9"),
+        *("memory/dreaming", "skills/water/run.sh"),
+    ]
+
+
+def test_typeclaw_topics_and_streams_are_read(tmp_path):
+    found = read(tmp_path, TYPECLAW)
+    assert found["observations"] == ["Backups: nightly: They run at two, and take an hour."]
+    assert found["history"] == ["Tapes\nWorn", "The vault was damp"]
+    assert (found["system"], len(found["skills"])) == ("TypeClaw", 1)
+
+
+def test_hermes_keeps_its_pins_and_its_facts_are_only_candidates(tmp_path):
+    elsewhere.store_facts(lay_out(tmp_path, HERMES), "Clay cracks in frost", f"Use {TOKEN}")
+    before, found = contents(tmp_path), read(tmp_path, {})
+    assert found["observations"][0] == "The kiln fires on Mondays"
+    assert (found["system"], found["tiers"]) == ("Hermes", ["YLW!", "YLW", "YLW!"])
+    assert found["candidates"] == ["Clay cracks in frost", "Use [credential]"]
+    assert contents(tmp_path) == before
+
+    with closing(sqlite3.connect(tmp_path / "memory_store.db")) as db:
+        db.executescript("DROP TABLE facts; CREATE VIEW facts AS SELECT 1 AS content")
+    assert "no table of facts" in read(tmp_path, {})["left_out"]["memory_store.db"]
+    assert "not a database" in str(read(tmp_path, {"memory_store.db": "x" * 999})["left_out"])
+
+
+@pytest.mark.parametrize("files", [OPENSEED, OPENCLAW, TYPECLAW, HERMES], ids=lambda f: min(f))
+@pytest.mark.parametrize(
+    ("encoding", "end"),
+    [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n"), ("cp1252", "\r")],
+)
+def test_other_encodings_and_line_ends_read_like_clean_files(tmp_path, files, encoding, end):
+    files = {name: text.replace("📌", "[pinned]") for name, text in files.items()}
+    saved = {name: text.replace("\n", end).encode(encoding) for name, text in files.items()}
+    assert read(tmp_path / "saved", saved) == read(tmp_path / "clean", files)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Memory\n## Pump\n- It starts at six\n- It is loud\n",
+        "##Pump\n• It starts\nat six\n• It is loud",
+        "**Pump:**\n\n1. It starts at six\n2) It is loud\n",
+        "Pump\n----\nIt starts at six\n\nIt is loud\n",
+        "Pump:\n* It starts at six\n\n* It is loud\n",
+    ],
+)
+def test_odd_headings_and_bullets_read_like_tidy_ones(tmp_path, text):
+    found = read(tmp_path, {"memory.MD": text})
+    assert found["observations"] == ["Pump: It starts at six", "Pump: It is loud"]
+
+
+def test_no_line_of_markdown_goes_unread_and_unreported(tmp_path):
+    table = "| Bed | Crop |\n|---|---|\n| 4 | basil | shady |\n"
+    text = (
+        f"# Beds of mine\n{table}\nThe hose has a leak.\n---\n## Ideas\n## Frost\n{'> ' * 200}Deep"
+    )
+    found = read(tmp_path, {"MEMORY.md": f"{text}\n\n\x1b[31m-\u00a0Comes in May\x1b[0m\n"})
+    assert found["observations"] == [
+        *("Bed: 4; Crop: basil; shady", "The hose has a leak.", "Frost: Comes in May")
+    ]
+    assert sorted(found["left_out"]) == ["MEMORY.md:1", "MEMORY.md:10", "MEMORY.md:8"]
+
+
+def test_broken_records_are_named_by_line_and_the_rest_is_taken(tmp_path):
+    long = f'{{"text": "{"x" * LONGEST_LINE}"}}\n'
+    log = f'[1]\n{long}{elsewhere.EVENTS}\n{{"t": "2026-03-01T09:00:00Z", "type": "creat'
+    found = read(tmp_path, {".sys/events.jsonl": log})
+    assert len(found["history"]) == 3
+    assert "no whole JSON" in found["left_out"][".sys/events.jsonl:1,7"]
+    assert "characters long" in found["left_out"][".sys/events.jsonl:2"]
+
+
+def test_no_link_is_followed_and_no_pipe_is_opened(tmp_path):
+    outside = lay_out(tmp_path / "outside", {"2026-01-01.md": "Private", "x/SKILL.md": "Private"})
+    (source := tmp_path / "agent").mkdir()
+    (source / "MEMORY.md").symlink_to(outside / "2026-01-01.md")
+    (source / "memory").symlink_to(outside)
+    (source / "skills").symlink_to(outside)
+    os.mkfifo(source / "USER.md")
+    found = read(source, {})
+    assert "Private" not in str(found)
+    assert set(found["left_out"]) == {"MEMORY.md", "USER.md", "memory", "skills"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The password for the NAS is s3cr3t!x",
+        "**Password:** s3cr3t!x",
+        "the passphrase is\n  s3cr3t!x",
+        "export MAP_API_KEY='s3cr3t!x99'",
+        '{"secret": {"password": "s3cr3t!x"}}',
+        "Authorization: Bearer s3cr3tAAAAAAAAAAAAAAAA",
+        "postgres://app:s3cr3t!x@db/main",
+        "sk-or-v1-s3cr3t0000000000000000000",
+        "-----BEGIN RSA PRIVATE KEY-----\ns3cr3tAAAAAAAAAAAAAAAAAA\n",
+    ],
+)
+def test_credentials_are_blanked_out(text):
+    assert "s3cr3t" not in blank(text)
+    assert blank(text).count("\n") == text.count("\n")
+
+
+def test_talk_about_credentials_stays():
+    text = (
+        "The password is in the vault. The API key is $MAP_KEY. The token is expired. "
+        "max_tokens: 4096. Tests pass: 12. Commit 3f2a9c1d4e5b6a7f8091a2b3c4d5e6f708192a3b."
+    )
+    assert blank(text) == text
+
+
+def test_a_markdown_file_is_a_memory_and_a_mistake_is_named(tmp_path):
+    def plan(path, name="wren", **more):
+        home, gauge = Home(tmp_path / "home"), lambda *_: None
+        return bring_in(path, Request(home, name, Clock(), bool, print, gauge, True, **more))
+
+    now = datetime.now(UTC).date()
+    lay_out(tmp_path, {"a/notes.md": f"## {now}\n- GRN Fog\n- Fog.\n- Rain\n", "a/b.md": "\n"})
+    report = plan(tmp_path / "a/notes.md", purpose="Watch the sky")
+    assert (report.purpose, report.taken["observations"]) == ("Watch the sky", 2)
+    assert [(one.where, one.why) for one in report.left_out] == [
+        ("notes.md:3", "It repeats another entry.")
+    ]
+    for path, name, cause in (
+        ("a/notes.md", None, "--name"),
+        ("a/b.md", "wren", "nothing to import"),
+        ("a", "wren", "no OpenSeed creature"),
+        ("missing", "wren", "no file or folder"),
+    ):
+        with pytest.raises(TorporError, match=cause):
+            plan(tmp_path / path, name)
+    assert not (tmp_path / "home").exists()
