@@ -124,8 +124,10 @@ def _write_blobs(
     contents, before = _objects(root, [blob for _, blob in versions]), ("", b"")
     with archive.member(BLOBS) as put:
         for (path, _), data in zip(versions, contents, strict=True):
-            is_log = path.endswith(".jsonl") and path == before[0] and before[1].endswith(b"}\n")
-            appended = is_log and data.startswith(before[1])
+            # The added lines are searched for secrets alone, so they must make sense alone.
+            in_lines = path.endswith((".jsonl", ".md")) and b"\0" not in data
+            follows = path == before[0] and before[1].endswith(b"\n")
+            appended = in_lines and follows and data.startswith(before[1])
             put(Blob(appended=appended), scrub.file(path, data[len(before[1]) * appended :]))
             before = path, data
 
