@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     | \bgh[pousr]_[A-Za-z0-9]{30,} | \bgithub_pat_\w{30,} | \bglpat-[\w-]{20,}
     | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \bAIza[\w-]{35} | \bxox[abprs]-[\w-]{10,}
     | \b(?:hf|npm)_[A-Za-z0-9]{30,} | \bpypi-AgE[\w-]{30,}
-    | \beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}
+    | \beyJ[\w-]{10,4000}+\.eyJ[\w-]{10,}\.[\w-]{10,}
     | -----BEGIN[A-Z ]+PRIVATE[ ]KEY-----(?:\s*[A-Za-z0-9+/=]{16,})*
     | (?<=://)[^\s/:@]{1,100}:[^\s/:@$]{6,200}(?=@)
     """,

@@ -11,7 +11,7 @@ from orchestrator.memory.secrets import matches, places, replaced, tokens
 MARK = "[credential]"
 _MORE_TOKENS = re.compile(
     r"""
-    \b(?: sk-(?=[\w-]*\d)[\w-]{20,} | (?:gsk_|xai-|xapp-|tvly-|pplx-|ya29\.|SG\.)[\w.-]{20,}
+    \b(?: sk-(?=[\w-]{0,200}\d)[\w-]{20,} | (?:gsk_|xai-|xapp-|tvly-|pplx-|ya29\.|SG\.)[\w.-]{20,}
         | \d{8,10}:AA[\w-]{30,} | [MN][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,}
         | (?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/[\w/-]{20,} )
     """,

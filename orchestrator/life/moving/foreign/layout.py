@@ -10,7 +10,7 @@ from orchestrator.life.moving.foreign.source import Source
 
 _FIRM = re.compile(r"\b(?:never|always|must|do not|don.t|ask (?:first|before))\b", re.IGNORECASE)
 _TITLE = re.compile(
-    r"\A\s*(?:#*\s*\**purpose\**:?\s*#*|#\s*\w+\.md\b.*)[ \t]*(?:\n=+)?$", re.I | re.M
+    r"\A(?:#*[ \t]*\**purpose\**:?[ \t#]*|#[ \t]*\w+\.md\b.*)(?:\n=+)?$", re.I | re.M
 )
 
 
@@ -22,7 +22,9 @@ def whole(source: Source, *names: str) -> list[Item]:
 
 
 def purpose(source: Source, *names: str) -> list[Item]:
-    return [replace(item, text=_TITLE.sub("", item.text)) for item in whole(source, *names)]
+    return [
+        replace(item, text=_TITLE.sub("", item.text.lstrip())) for item in whole(source, *names)
+    ]
 
 
 def statements(source: Source, *names: str) -> list[Item]:

@@ -17,7 +17,7 @@ from orchestrator.text import brief, fold
 
 DEBRIS = "It is the other system's dream output."
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w-]+\s*:)(.*?)\n---[ \t]*$", re.DOTALL | re.M)
-_DREAMING = re.compile(r"<!--\s*openclaw:dreaming:[^>]*?:(start|end)\s*-->", re.IGNORECASE)
+_DREAMING = re.compile(r"<!--\s*openclaw:dreaming:[^>]{0,100}?:(start|end)\s*-->", re.IGNORECASE)
 _CANDIDATE = re.compile(
     r"(?im)^[ \t]*(?:[-*+][ \t]+)?Candidate:(?:.*\n(?![-*+#]|\s*$)){0,12}?.*status:\s*staged.*"
 )
@@ -37,6 +37,7 @@ _REPAIRS = (
     (re.compile(r"(?m)^(?:\*\*|__)([^*_\n]{1,60}?)(?<![.!?]):?(?:\*\*|__):?[ \t]*$"), r"###### \1"),
     (re.compile(r"(?m)^[ \t]*§[ \t]*$"), "***"),
 )
+_MOST_LINES = 100_000
 _PARSER = (
     MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
     .enable("table")
@@ -72,14 +73,16 @@ def _blank(source: Source, name: str, lines: list[str], first: int, last: int) -
 def statements(source: Source, name: str) -> list[Item]:
     """Each paragraph, list item, table row and block of code."""
     text = without_debris(source, name)
+    if text.count("\n") > _MOST_LINES:  # The parser takes kilobytes for each.
+        source.leave_out(name, f"It is over {_MOST_LINES:,} lines. Split it, and import again.")
+        return []
     for pattern, why in ((FRONT_MATTER, "It is front matter."), (_COMMENT, "It is a comment.")):
         text = _without(source, name, text, pattern, why)
     for pattern, replacement in _REPAIRS:
         text = pattern.sub(replacement, text)
     tokens, lines = _PARSER.parse(text), text.split("\n")
     reading = _Reading(source, name, source.changed(name), lines)
-    for node in SyntaxTreeNode(tokens).children:
-        reading.take(node)
+    reading.take_all(SyntaxTreeNode(tokens).children)
     reading.close_heading()
     leaves = (t.map for t in tokens if t.map and (t.content or t.type == "tr_open"))
     read = {at for first, end in leaves for at in range(first, end)}
@@ -126,30 +129,40 @@ class _Reading:
     _bare: tuple[str, int] | None = None
     """A heading with nothing under it yet. If it stays so, it must not just vanish."""
 
-    def take(self, node: SyntaxTreeNode, lead: str = "") -> None:
-        """`lead` is the start of the sentence that a nested list goes on with."""
+    def take_all(self, nodes: list[SyntaxTreeNode], lead: str = "") -> None:
+        """`lead` is the start of the sentence that a list goes on with."""
+        label = ""
+        for node, after in zip_longest(nodes, nodes[1:]):
+            leads_on = (
+                node.type == "paragraph" and after and after.type.endswith(("_list", "table"))
+            )
+            words = fold(_words(node)).rstrip("*_") if leads_on else ""
+            is_label = words.endswith(":") and len(words) <= 120
+            if not is_label:
+                self._take(node, ": ".join(filter(None, [lead[-120:], label])))
+            is_parent = node.parent is not None and node.parent.type == "list_item"
+            label = brief(_PIN.sub("", words), 120).strip("*_:. ") * (is_label or is_parent)
+
+    def _take(self, node: SyntaxTreeNode, lead: str) -> None:
         if node.type == "heading" and not _is_a_sentence(_words(node)):
             self._heading(node)
         elif node.type in ("heading", "paragraph", "fence", "code_block"):
-            if not _introduces(node):
-                self._add(_words(node), node, lead)
+            self._add(_words(node), node, lead)
         elif node.type == "table":
             head, *rows = (row for part in node.children for row in part.children)
             names = self._cells(head) if rows else []
             for row in rows or [head]:
                 cells = zip_longest(names, self._cells(row), fillvalue="")
                 said = (f"{name}: {cell}".removeprefix(": ") for name, cell in cells if cell)
-                self._add("; ".join(said), row, _lead(node, lead))
+                self._add("; ".join(said), row, lead)
         else:
-            lead = _lead(node, lead)
-            for child in node.children:
-                self.take(child, lead)
+            self.take_all(node.children, lead)
 
     def _heading(self, node: SyntaxTreeNode) -> None:
         level, words = int(node.tag[1]), fold(_words(node)).strip("*_:# ")
         if self._headings and self._headings[-1][0] >= level:
             self.close_heading()
-        day, is_first = day_in(words), node.previous_sibling is None and not self._headings
+        day, is_first = day_in(words), node is node.siblings[0] and not self._headings
         if is_only_a_day(words) or _EMPTY_WORDS.fullmatch(words):
             words = ""
         elif is_first and level == 1 and not any(n.tag == "h1" for n in node.siblings[1:]):
@@ -191,21 +204,3 @@ def _line(node: SyntaxTreeNode) -> int:
 def _is_a_sentence(heading: str) -> bool:
     """As a line is that happens to stand above `---`."""
     return len(heading) > 120 or (heading.endswith(".") and len(heading.split()) > 2)
-
-
-def _introduces(node: SyntaxTreeNode) -> bool:
-    """Whether it is a label for the list or table after it, and so nothing by itself."""
-    after, words = node.next_sibling, fold(_words(node)).rstrip("*_")
-    is_label = node.type == "paragraph" and words.endswith(":") and len(words) <= 120
-    return is_label and after is not None and after.type.endswith(("_list", "table"))
-
-
-def _lead(node: SyntaxTreeNode, lead: str) -> str:
-    before = node.previous_sibling
-    if before is None or before.type != "paragraph":
-        return lead
-    is_nested = node.parent is not None and node.parent.type == "list_item"
-    own = brief(_PIN.sub("", _words(before)), 120).strip("*_:. ") * (
-        is_nested or _introduces(before)
-    )
-    return ": ".join(filter(None, [lead[-120:], own]))

@@ -7,9 +7,9 @@ from orchestrator.life.moving.foreign import layout, prose
 from orchestrator.life.moving.foreign.estate import Estate, Item, Past, day_in, moment
 from orchestrator.life.moving.foreign.source import Source
 
-_FIELD = re.compile(r"(?m)^\s*(\w+)\s*:(.*(?:\n(?!\s*\w+\s*:).*)*)")
+_FIELD = re.compile(r"(?m)^[ \t]*(\w+) *:(.*(?:\n(?![ \t]*\w+ *:).*)*)")
 _CITATIONS = re.compile(r"(?im)^[#* \t]*(?:fragments|references|superseded)\**:\**[ \t]*(?:\[.*)?$")
-_CITATION = re.compile(r"\s*(?:[-*+]\s+\S+)?\s*")
+_CITATION = re.compile(r"\s*+(?:[-*+]\s+\S+)?\s*")
 
 
 def read(source: Source) -> Estate:
