@@ -129,6 +129,57 @@ def test_a_proposal_is_read_and_merged_and_a_creature_spawned(world, site, page)
     expect(page.locator("#creature .state")).to_have_text("paused")
 
 
+def test_a_page_that_changes_keeps_the_readers_place_and_takes_no_stray_click(world, site, page):
+    world.write_by_hand(*(f"YLW Buoy {number} is afloat." for number in range(1, 15)))
+    proposal = offer(world, {"notes.md": "Notes\n"})
+    page.clock.install()
+    page.goto(f"{site.origin}{MOTH}/memory?token={site.token}")
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 60"))
+    forget = page.get_by_role("button", name="Forget o7")
+    forget.evaluate("button => button.scrollIntoView({block: 'center'})")
+    forget.focus()
+    page.get_by_role("link", name="Buoy 7").select_text()
+    spot = forget.bounding_box()
+    world.write_by_hand("RED Never deploy on Fridays.")
+    page.evaluate("refresh()")
+    expect(page.locator("#RED")).to_contain_text("Fridays")
+    assert forget.bounding_box() == pytest.approx(spot, abs=1)
+    assert page.evaluate("String(getSelection())") == "Buoy 7 is afloat."
+
+    page.clock.run_for(1000)
+    page.mouse.click(spot["x"] + 20, spot["y"] + 9)
+    expect(forget).to_have_count(0)
+    under_pointer = f"document.elementFromPoint({spot['x'] + 20}, {spot['y'] + 9})"
+    assert page.evaluate(f"{under_pointer}.ariaLabel").startswith("Forget")
+    page.evaluate("addEventListener('submit', () => (window.isSent = true))")
+    page.mouse.click(spot["x"] + 20, spot["y"] + 9)
+    page.keyboard.press("Escape")
+    assert not page.evaluate("window.isSent")
+    assert len(world.texts()) == 14
+
+    page.goto(f"{site.origin}{MOTH}/charts")
+    page.get_by_text("Values").nth(1).click()
+    site.act(f"{MOTH}/memory/o1/forget")
+    page.evaluate("refresh()")
+    expect(page.locator("details[open] tr").last.locator("td")).to_have_text(["1", "12", "0"])
+
+    page.goto(f"{site.origin}{MOTH}/proposals/p1")
+    page.get_by_label("Or say what is wrong").fill("Half a reason")
+    site.act(f"{MOTH}/proposals/p1/approve", commit=proposal.commit)
+    page.evaluate("refresh()")
+    expect(page.get_by_label("Or say what is wrong")).to_have_value("Half a reason")
+
+    page.clock.resume()
+    page.goto(site.origin + MOTH)
+    world.cli("destroy", "moth", "--yes")
+    page.evaluate("refresh()")
+    expect(page.get_by_role("alert")).to_contain_text("moth")
+    page.wait_for_function("() => !source")
+    world.spawn("moth")
+    page.evaluate("void refresh()")
+    expect(page.locator("#feed > li")).to_have_count(1)
+
+
 def test_hostile_text_stays_text_on_every_page_at_a_phones_width(world, site, page, serve):
     spy = serve(lambda _: "")
     evil = (

@@ -3,57 +3,100 @@
 "use strict";
 
 const POLL_MS = 8000;
+const SETTLE_MS = 700;
+const NOTICE_MS = 12000;
 const LONGEST_FEED = 1000;
 const $ = (id) => document.getElementById(id);
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
-const regions = (page) => [...page.querySelectorAll("[data-live]")];
-const served = new Map(regions(document).map((region) => [region.id, region.innerHTML]));
+const all = (root, selector) => [...root.querySelectorAll(selector)];
+const served = new WeakMap(); // Each element's HTML, before the reader opened or typed in it.
 let generation = 0; // So that a slow refresh cannot undo the answer to a later form.
 
-function isInUse(region) {
-  const fields = [...region.querySelectorAll("textarea, input:not([type=hidden])")];
-  const isTyping = fields.some((field) => field.value !== field.defaultValue);
-  const selection = getSelection();
-  const isSelecting = !selection.isCollapsed && region.contains(selection.anchorNode);
-  return isTyping || isSelecting || region.querySelector("[aria-busy]");
-}
-
-function replaceRegion(region, fresh) {
-  const focusable = () => [...region.querySelectorAll("a, button, summary, input, textarea")];
-  const focused = document.activeElement;
-  const place = focusable().indexOf(focused);
-  const opened = [...region.querySelectorAll("details[open][id]")].map((details) => details.id);
-  served.set(region.id, fresh.innerHTML);
-  region.replaceChildren(...fresh.childNodes);
-  for (const id of opened) $(id)?.setAttribute("open", "");
-  if (place < 0) return;
-  // The same control if it is still there. Never another button, which a key might then press.
-  const twins = focusable().filter((other) => other.outerHTML === focused.outerHTML);
-  const next = twins.includes(focusable()[place]) ? focusable()[place] : twins[0];
-  if (!next) region.tabIndex = -1;
-  (next ?? region).focus({ preventScroll: true });
-}
-
-function update(page) {
-  for (const fresh of regions(page)) {
-    const region = $(fresh.id);
-    if (region && served.get(fresh.id) !== fresh.innerHTML && !isInUse(region)) {
-      replaceRegion(region, fresh);
-    }
+function remember(page) {
+  for (const element of all(page, "[data-live], [data-live] *")) {
+    served.set(element, element.outerHTML);
   }
 }
 
+// Leaves alone what has not changed, and with it focus, selection, typing, folds and scrolling.
+function merge(old, fresh) {
+  if (served.get(old) === served.get(fresh)) return;
+  served.set(old, served.get(fresh));
+  const [spare, kept] = [new Set(old.children), new Map()];
+  const whole = (element) => served.get(element);
+  // A form stays whole or not at all, so that a button never comes to mean another thing.
+  const tag = (element) => whole(element).split(">", element.matches("form") ? undefined : 1).join();
+  for (const key of [whole, tag]) {
+    for (const child of fresh.children) {
+      const twin = !kept.has(child) && [...spare].find((other) => key(other) === key(child));
+      if (spare.delete(twin)) kept.set(child, twin);
+    }
+  }
+  for (const [child, twin] of kept) merge(twin, child);
+  for (const node of [...old.childNodes]) if (spare.has(node) || !served.has(node)) node.remove();
+  let next = old.firstChild;
+  for (const node of [...fresh.childNodes].map((child) => kept.get(child) ?? child)) {
+    if (node === next) next = node.nextSibling;
+    else old.insertBefore(node, next);
+  }
+}
+
+function wouldLoseWork(region, fresh) {
+  const isTyped = (field) => field.value !== field.defaultValue;
+  const inUse = (form) => form.ariaBusy || all(form, "textarea, input").some(isTyped);
+  const stays = (form) => served.get(fresh).includes(served.get(form));
+  return all(region, "form").some((form) => inUse(form) && !stays(form));
+}
+
+function place(button) {
+  const { x, y } = button.getBoundingClientRect();
+  return [button.form.getAttribute("action"), button.textContent, x | 0, y | 0].join();
+}
+
+// With `sent`, the page is the answer to that form.
+function update(page, sent) {
+  const settled = new Set(all(document, "button:not([aria-disabled])").map(place));
+  const focused = [];
+  for (let at = document.activeElement; at; at = at.parentElement) focused.push(at);
+  remember(page);
+  for (const fresh of all(page, "[data-live]")) {
+    const region = $(fresh.id);
+    if (region && (region.contains(sent) || !wouldLoseWork(region, fresh))) merge(region, fresh);
+  }
+  if (sent) notify(...page.getElementById("notices").children);
+  // To what held a control that has gone. Never to another button, which a key might then press.
+  const heir = focused.find((element) => element.isConnected);
+  if (heir !== document.activeElement) {
+    if (heir !== focused[0] && heir.tabIndex < 0) heir.tabIndex = -1;
+    heir.focus({ preventScroll: true });
+  }
+  // A click on a button that has only just come there was meant for something else.
+  for (const button of all(document, "button:not([aria-disabled])")) {
+    if (settled.has(place(button))) continue;
+    button.ariaDisabled = "true";
+    setTimeout(() => (button.ariaDisabled = null), SETTLE_MS);
+  }
+}
+
+function notify(notice) {
+  $("notices").replaceChildren(notice ?? "");
+  if (notice && !notice.querySelector("form")) setTimeout(() => notice.remove(), NOTICE_MS);
+}
+
 async function refresh() {
-  if (document.hidden || !served.size) return;
+  if (document.hidden || !document.querySelector("[data-live]")) return;
   const mine = ++generation;
   try {
     const response = await fetch(location.href, { headers: { "X-Refresh": "1" } });
     const page = parse(await response.text());
     if (mine !== generation) return;
     $("offline").hidden = response.ok;
-    if (response.ok) update(page);
-    else $("offline").textContent = problemIn(page, response);
-    if (response.ok && !source) follow();
+    if (!response.ok) return void ($("offline").textContent = problemIn(page, response));
+    // A shorter journal is that of another creature with the same name.
+    const isReborn = !source && page.body.dataset.after?.slice(1) < Number(after?.slice(1));
+    if (isReborn) return location.reload();
+    update(page);
+    if (!source) follow();
   } catch {
     $("offline").textContent = "Torpor does not answer, so this page may be out of date.";
     $("offline").hidden = false;
@@ -112,6 +155,8 @@ function complain(form, text) {
 async function submit(form, action) {
   form.querySelector(".problem")?.remove();
   form.setAttribute("aria-busy", "true");
+  const box = form.querySelector("textarea");
+  const typed = box?.value;
   try {
     const body = new URLSearchParams(new FormData(form));
     // A form that leads elsewhere leaves its notice for that page to show.
@@ -121,11 +166,9 @@ async function submit(form, action) {
     if (!response.ok) return complain(form, problemIn(page, response));
     if (form.hasAttribute("data-leaves")) return location.assign(response.url);
     generation++;
-    form.reset();
-    form.removeAttribute("aria-busy");
-    for (const other of form.closest("[data-live]")?.querySelectorAll("form") ?? []) other.reset();
-    $("notices").replaceChildren(...page.getElementById("notices").children);
-    update(page);
+    // What was typed while the answer was on its way is the start of the next message.
+    if (box?.value.startsWith(typed)) box.value = box.value.slice(typed.length);
+    update(page, form);
   } catch {
     complain(form, "Torpor does not answer. Check whether that went through, and try again.");
   } finally {
@@ -139,6 +182,12 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (form.hasAttribute("aria-busy")) return;
   submit(form, event.submitter?.getAttribute("formaction") ?? form.getAttribute("action"));
+});
+document.addEventListener("click", (event) => {
+  const isByPointer = event.detail > 0;
+  // The second half of a double click may land on what the first has put there.
+  const isAstray = event.detail > 1 || event.target.ariaDisabled;
+  if (isByPointer && isAstray && event.target.matches("button")) event.preventDefault();
 });
 document.addEventListener("keydown", (event) => {
   const isSend = event.key === "Enter" && (event.ctrlKey || event.metaKey);
@@ -155,6 +204,7 @@ document.addEventListener("visibilitychange", () => {
   refresh();
 });
 
+remember(document);
 $("scroller")?.scrollTo(0, $("scroller").scrollHeight);
 follow();
 setInterval(refresh, POLL_MS);
