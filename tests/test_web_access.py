@@ -103,7 +103,7 @@ def test_up_prints_a_link_that_lasts_until_a_new_token(world):
     assert newer in alone.stdout.readline()
     with Dashboard(newer) as client, client.stream("GET", f"/api{MOTH}/stream"):
         assert "No orchestrator is running" in client.get("/").text
-        alone.send_signal(signal.SIGINT)
+        alone.send_signal(signal.SIGTERM)
         assert alone.wait() == 0
     assert "Traceback" not in alone.stderr.read()
 

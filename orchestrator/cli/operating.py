@@ -102,6 +102,8 @@ def web(
     issue_token(home, new=new_token)
     if (running := daemon.dashboard_port(home)) and port in (None, running):
         return _show_link(link(home, running), as_json)
+    for number in (signal.SIGINT, signal.SIGTERM):  # Either lets a running request finish.
+        signal.signal(number, signal.default_int_handler)
     with _dashboard(home, port) as served, suppress(KeyboardInterrupt):
         _show_link(link(home, served), as_json)
         progress("Ctrl-C stops.")
