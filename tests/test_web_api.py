@@ -76,6 +76,7 @@ def test_what_needs_the_operator_comes_most_pressing_first(world, site):
     assert [need["kind"] for need in site.api("/needs")] == kinds
     assert "4 things need you" in site.get("/").text
     assert "Let it stay" in site.get(f"{MOTH}/memory").text
+    assert "The reflection wants it retired: Old" in site.get(f"{MOTH}/memory/o1").text
     assert "torpor memory held moth" in world.cli("digest").stdout
     site.act(f"{MOTH}/resume")
     site.act(f"{MOTH}/tell", text="main")
@@ -162,6 +163,7 @@ def test_the_charts_count_what_happened_on_each_day(world, site):
         curator.add("The tide turns at six.", Tier.YLW)
         curator.add("Never deploy on Fridays.", Tier.RED)
     world.approve(offer(world, {"notes.md": "Notes\n"}))
+    site.act(f"{MOTH}/proposals/p1/rollback")
     world.clock.advance(days=1)
     site.act(f"{MOTH}/memory/o1/forget")
     world.run(wake=[bash("true"), SLEEP])
@@ -169,9 +171,10 @@ def test_the_charts_count_what_happened_on_each_day(world, site):
     assert [(day["RED"], day["YLW"]) for day in days] == [(0, 0), (1, 1), (1, 0)]
     figures = site.api(f"{MOTH}/figures")
     assert [wake["failed_commands"] for wake in figures["wakes"]] == [1, 0]
-    assert [change["after_wake"] for change in figures["changes"]] == [1]
+    assert [change["after_wake"] for change in figures["changes"]] == [1, 1]
     page = site.get(f"{MOTH}/charts").text
-    assert page.count('<g class="mark"><title>Merge p1: Improve') == 6
+    assert page.count('<g class="mark"><title>Merge p1: Improve') == page.count(">◆↩<") == 6
+    assert "<details" not in site.get(f"{MOTH}/dreams").text  # They ran no command.
     for row in site.api("/cost")["rows"]:
         assert f", {row['phase']}: ${row['usd']:.4f}</title>" in page
 

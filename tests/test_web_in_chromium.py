@@ -69,7 +69,7 @@ def test_a_dream_arrives_live_and_its_entry_leads_to_the_evidence(world, site, p
     expect(page.locator("article .command")).to_have_text("$ wc -l failures.log")
 
 
-def test_messages_go_by_keyboard_and_the_stream_outlives_its_server(world, page):
+def test_messages_go_by_keyboard_and_the_stream_outlives_its_server(world, page, browser):
     with Dashboard.of(world) as site:
         page.goto(f"{site.origin}{MOTH}?token={site.token}")
         box = page.get_by_label("A message to moth")
@@ -96,6 +96,13 @@ def test_messages_go_by_keyboard_and_the_stream_outlives_its_server(world, page)
         expect(folded.get_by_text("140")).to_be_visible()
         page.reload()
         assert page.locator("#feed > li").all_inner_texts() == live
+        with browser.new_context(java_script_enabled=False) as context:
+            plain = context.new_page()
+            plain.goto(f"{site.origin}{MOTH}?token={site.token}")
+            plain.get_by_label("A message to moth").fill("No script here.")
+            plain.get_by_role("button", name="Send").click()
+            expect(plain.get_by_role("status")).to_contain_text("will read that")
+            expect(plain.get_by_text("No script here.")).to_be_in_viewport()
     assert "Mind the tide." in world.requests()[0].opening
 
 
@@ -174,7 +181,6 @@ def test_a_page_that_changes_keeps_the_readers_place_and_takes_no_stray_click(wo
     world.cli("destroy", "moth", "--yes")
     page.evaluate("refresh()")
     expect(page.get_by_role("alert")).to_contain_text("moth")
-    page.wait_for_function("() => !source")
     world.spawn("moth")
     page.evaluate("void refresh()")
     expect(page.locator("#feed > li")).to_have_count(1)

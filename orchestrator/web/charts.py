@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import groupby
 
 from orchestrator.home.events import Phase
 from orchestrator.life.trends import Figures
@@ -66,10 +67,12 @@ def memory_chart(days: Mapping[str, Mapping[Tier, int]]) -> Chart:
 def figure_charts(figures: Figures) -> list[Chart]:
     wakes = figures.wakes
     labels = [f"wake {row.wake}" for row in wakes]
-    marks = [
-        (sum(row.wake <= c.after_wake for row in wakes), "↩" if c.is_rollback else "◆", c.title)
-        for c in figures.changes
-    ]
+    marks = []
+    # Changes with no wake between them share a mark, or one would hide the other.
+    for at, group in groupby(figures.changes, lambda c: sum(w.wake <= c.after_wake for w in wakes)):
+        changes = list(group)
+        signs = dict.fromkeys("↩" if change.is_rollback else "◆" for change in changes)
+        marks.append((at, "".join(signs), "\n".join(change.title for change in changes)))
     return [
         _bars(
             title,

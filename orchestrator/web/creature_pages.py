@@ -98,8 +98,9 @@ def changes(records: Records, last: Limit = 20) -> Page:
 
 @PAGES.at(f"{CREATURE}/memory/{{id}}")
 def entry(records: Records, id: str) -> Page:
-    told = story(records, id)
-    return _page(records, "entry", story=told, skill=records.memory.recorded().skills.get(told.id))
+    told, found = story(records, id), records.memory.recorded()
+    hold = next((hold for hold in found.held.values() if hold.entry_id == told.id), None)
+    return _page(records, "entry", story=told, skill=found.skills.get(told.id), hold=hold)
 
 
 @PAGES.at(f"{CREATURE}/proposals")

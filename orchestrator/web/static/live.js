@@ -25,7 +25,7 @@ function merge(old, fresh) {
   const [spare, kept] = [new Set(old.children), new Map()];
   const whole = (element) => served.get(element);
   // A form stays whole or not at all, so that a button never comes to mean another thing.
-  const tag = (element) => whole(element).split(">", element.matches("form") ? undefined : 1).join();
+  const tag = (element) => (element.matches("form") ? whole(element) : whole(element).split(">", 1)[0]);
   for (const key of [whole, tag]) {
     for (const child of fresh.children) {
       const twin = !kept.has(child) && [...spare].find((other) => key(other) === key(child));
@@ -85,7 +85,7 @@ function notify(notice) {
 
 async function refresh() {
   if (document.hidden || !document.querySelector("[data-live]")) return;
-  const mine = ++generation;
+  const [mine, heard] = [++generation, Number(after?.slice(1))];
   try {
     const response = await fetch(location.href, { headers: { "X-Refresh": "1" } });
     const page = parse(await response.text());
@@ -93,8 +93,7 @@ async function refresh() {
     $("offline").hidden = response.ok;
     if (!response.ok) return void ($("offline").textContent = problemIn(page, response));
     // A shorter journal is that of another creature with the same name.
-    const isReborn = !source && page.body.dataset.after?.slice(1) < Number(after?.slice(1));
-    if (isReborn) return location.reload();
+    if (Number(page.body.dataset.after?.slice(1)) < heard) return location.reload();
     update(page);
     if (!source) follow();
   } catch {
