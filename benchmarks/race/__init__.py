@@ -1,0 +1,1 @@
+"""The parts of speed.py: the model, the contestants, and one module for each benchmark."""
