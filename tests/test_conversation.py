@@ -69,6 +69,13 @@ def test_nothing_half_formed_runs_and_each_such_turn_counts(world):
     )
 
 
+def test_a_deeply_nested_tool_input_goes_back_to_the_model(world):
+    nested = json.loads("[" * 300 + "]" * 300)
+    world.run(wake=[bash("echo deep", extra=nested)])
+    assert world.results() == ["deep"]
+    assert world.events(Kind.RETRY) == []
+
+
 def test_a_sloppy_servers_stream_is_made_fit_to_send_back():
     assembly = Assembly()
     assembly.add(

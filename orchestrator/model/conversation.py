@@ -61,6 +61,7 @@ class Conversation:
             window // 4,
         )
         self.redact = meter.journal.redact
+        self._tools = self.redact.json(list(brief.tools))
         self._images = 0
         self._ceiling = window - self._max_output
         self._used_ids: set[str] = set()
@@ -243,7 +244,7 @@ class Conversation:
             "model": self._meter.model.id,
             "max_tokens": self._max_output,
             "system": self._system,
-            "tools": self.redact.json(list(self._brief.tools)),
+            "tools": self._tools,
             "messages": self._messages,
             **({"cache_control": _CACHED} if self._is_cached else {}),
             **({"output_config": {"effort": effort}} if effort else {}),

@@ -1,10 +1,13 @@
 """One streamed request through the anthropic SDK. Retries are the conversation's business."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+from pydantic_core import PydanticSerializationError, to_json
 
 from orchestrator.clock import Deadline
 from orchestrator.errors import TorporError
@@ -67,6 +70,10 @@ class Endpoint:
             api_key=self._key, base_url=self._base_url, max_retries=0, http_client=direct
         )
 
+    def warm(self) -> None:
+        """Does now the slow part of the first request. It sends nothing."""
+        _ = self._client
+
     def close(self) -> None:
         if "_client" in self.__dict__:
             self.__dict__.pop("_client").close()
@@ -81,7 +88,15 @@ class Endpoint:
         unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
         attempt.unreported = True
         try:
-            with client.messages.create(**request, stream=True, timeout=timeout) as stream:
+            # As bytes, because `messages.create` would copy the whole conversation in Python.
+            with client.post(
+                "/v1/messages",
+                content=_encoded({**request, "stream": True}),
+                options={"timeout": timeout},
+                cast_to=object,
+                stream=True,
+                stream_cls=anthropic.Stream[object],
+            ) as stream:
                 # Raw events include the pings, so the deadline is seen while the model is silent.
                 for event in anthropic.Stream.raw_events(stream.response):
                     writing |= event.event == "content_block_start"
@@ -148,3 +163,10 @@ class Endpoint:
     def _safe(self, said: str) -> str:
         """Errors reach the journal, and a gateway may repeat the key in one."""
         return brief(said.replace(self._key, "[key]") if len(self._key) > 8 else said, 300)
+
+
+def _encoded(request: dict[str, Any]) -> bytes:
+    try:
+        return to_json(request)
+    except PydanticSerializationError:  # It is the faster, but gives up on deep nesting.
+        return json.dumps(request).encode()

@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.clock import Clock, Deadline
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.journal import Journal
-from orchestrator.model.budget import Budget
+from orchestrator.model.budget import Budget, BudgetReached
 from orchestrator.model.endpoint import Attempt, Endpoint
 from orchestrator.model.faults import ModelUnavailable, PassingFault
 from orchestrator.model.prices import Model
@@ -39,19 +39,15 @@ class Meter:
         tries = 0
         while True:
             self.deadline.left()
-            request = {
-                **request,
-                "max_tokens": self._affordable(prompt_bound, request["max_tokens"]),
-            }
-            worst = self.model.worst_case(prompt_bound, request["max_tokens"])
+            reservation, max_tokens = self._reserve(prompt_bound, request["max_tokens"])
+            request = {**request, "max_tokens": max_tokens}
             attempt, tries = Attempt(), tries + 1
             assembly = attempt.assembly
-            reservation = self.budget.reserve(self.phase, self.model.id, worst)
             try:
                 try:
                     self.endpoint.stream(request, attempt, self.deadline)
                 finally:
-                    cost = self._cost(attempt, prompt_bound, request["max_tokens"])
+                    cost = self._cost(attempt, prompt_bound, max_tokens)
                     self.budget.settle(reservation, cost, assembly.usage)
                     self.spent += cost
             except PassingFault as fault:
@@ -74,14 +70,16 @@ class Meter:
             usage = replace(usage, input=read, output=max(usage.output, min(written, max_tokens)))
         return self.model.cost(usage)
 
-    def _affordable(self, prompt_bound: int, max_tokens: int) -> int:
-        """Near the cap, a shorter reply is better than none."""
-        left = self.budget.left(self.phase)
-        while (
-            max_tokens > SHORTEST_REPLY and self.model.worst_case(prompt_bound, max_tokens) > left
-        ):
-            max_tokens = max(SHORTEST_REPLY, max_tokens * 3 // 4)
-        return max_tokens
+    def _reserve(self, prompt_bound: int, max_tokens: int) -> tuple[int, int]:
+        """A reservation, and the length that it covers. Near a cap, a short reply beats none."""
+        while True:
+            worst = self.model.worst_case(prompt_bound, max_tokens)
+            try:
+                return self.budget.reserve(self.phase, self.model.id, worst), max_tokens
+            except BudgetReached:
+                if max_tokens <= SHORTEST_REPLY:
+                    raise
+                max_tokens = max(SHORTEST_REPLY, max_tokens * 3 // 4)
 
     def calls_left(self, prompt_bound: int) -> float:
         """How many calls of this size the budget would cover at their worst."""
