@@ -5,6 +5,7 @@ The host holds the conversation, the memory and the budget. It speaks first, wit
 
 import json
 import sys
+from collections.abc import Callable
 from typing import Any
 
 VERSION = 1
@@ -31,9 +32,10 @@ class Channel:
         """Starts the conversation. The host adds the creature's memory to the system prompt."""
         self.send("open", system=system, tools=tools)
 
-    def ask(self, text: str = "") -> Message:
+    def ask(self, text: str = "", meanwhile: Callable[[], object] = lambda: None) -> Message:
         """The model's next reply, with its `text`, its `calls` and the time `now`."""
         self.send("ask", text=text)
+        meanwhile()
         return self.receive()
 
     def result(self, call: Message, output: str, error: bool = False, **more: Any) -> None:

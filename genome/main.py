@@ -3,17 +3,25 @@
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from channel import Channel
 from mind import Mind
-from shell import Shell
+
+if TYPE_CHECKING:
+    from shell import Shell
+
+
+def make_shell() -> "Shell":
+    from shell import Shell  # Half of the start-up, so it is loaded while the model thinks.
+
+    own_tools_first = {"PATH": f"{Path.home()}/.local/bin:{os.environ['PATH']}"}
+    return Shell(lifeline=sys.stdin.fileno(), environment=own_tools_first)
 
 
 def main() -> None:
     channel = Channel()
-    own_tools_first = {"PATH": f"{Path.home()}/.local/bin:{os.environ['PATH']}"}
-    shell = Shell(lifeline=sys.stdin.fileno(), environment=own_tools_first)
-    Mind(channel, shell, wake=channel.receive()).live()
+    Mind(channel, make_shell, wake=channel.receive()).live()
 
 
 if __name__ == "__main__":

@@ -1,17 +1,21 @@
 """The waking loop: ask the model, run what it asked for, until it sleeps."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import eyes
 import tools
 from channel import Channel, Message
 from pacing import Pacing
-from shell import Shell
+
+if TYPE_CHECKING:
+    from shell import Shell
 
 
 class Mind:
-    def __init__(self, channel: Channel, shell: Shell, wake: Message) -> None:
-        self.channel, self.shell, self.wake = channel, shell, wake
+    def __init__(self, channel: Channel, make_shell: Callable[[], "Shell"], wake: Message) -> None:
+        self.channel, self.shell, self.wake = channel, cache(make_shell), wake
         self.limits = wake["limits"]
         self.pacing = Pacing(*(self.limits[key] for key in ("check_every", "warn_at", "sleep_at")))
         self.now = wake["now"]
@@ -23,7 +27,7 @@ class Mind:
         text = self.opening()
         while not self.asleep:
             forced = self.pacing.exhausted()
-            reply = self.channel.ask(text)
+            reply = self.channel.ask(text, meanwhile=self.shell)
             self.now = reply["now"]
             self.pacing.turn(len(reply["calls"]))
             if forced:
@@ -62,10 +66,13 @@ class Mind:
         if call["name"] == "bash":
             given = tools.checked("bash", call["input"])
             timeout = given.get("timeout") or tools.DEFAULT_TIMEOUT
-            result = self.shell.run(given["command"], min(timeout, self.limits["command_seconds"]))
+            timeout = min(timeout, self.limits["command_seconds"])
+            result = self.shell().run(given["command"], timeout)
             self.channel.result(call, result.output, error=result.status != 0)
         elif call["name"] == "see":
-            caption, image = eyes.look(self.shell, tools.checked("see", call["input"])["path"])
+            import eyes
+
+            caption, image = eyes.look(self.shell(), tools.checked("see", call["input"])["path"])
             self.channel.result(call, caption, image=image)
         elif call["name"] == "progress":
             new = self.pacing.name_result(tools.checked("progress", call["input"])["result"])

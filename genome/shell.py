@@ -2,12 +2,14 @@
 
 import codecs
 import hashlib
+import io
 import os
 import select
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,7 +77,8 @@ class Shell:
         finally:
             os.close(writer)
         capture = Capture()
-        stopped = self.watch(child, reader, capture, timeout)
+        with exit_notice(child.pid) as notice:
+            stopped = self.watch(child, reader, notice, capture, timeout)
         if stopped:
             end_sessions([child.pid])
         status = child.wait()
@@ -122,7 +125,12 @@ class Shell:
         return child
 
     def watch(
-        self, child: "subprocess.Popen[bytes]", reader: int, capture: Capture, timeout: float
+        self,
+        child: "subprocess.Popen[bytes]",
+        reader: int,
+        notice: int | None,
+        capture: Capture,
+        timeout: float,
     ) -> str:
         """Reads until bash ends, though its jobs may not have. Says why, if it must be stopped."""
         poll = select.poll()
@@ -130,6 +138,8 @@ class Shell:
             poll.register(pipe, select.POLLIN)
         if self.lifeline is not None:
             poll.register(self.lifeline, 0)
+        if notice is not None:
+            poll.register(notice, select.POLLIN)
         end, pause = time.monotonic() + timeout, 20.0
         while child.poll() is None:
             if time.monotonic() > end:
@@ -140,6 +150,8 @@ class Shell:
             for pipe, _ in poll.poll(pause):
                 if pipe == self.lifeline:
                     raise SystemExit("The host has gone.")
+                if pipe == notice:
+                    continue
                 data = os.read(pipe, 1 << 16)
                 if pipe == reader:
                     capture.add(data)
@@ -152,14 +164,27 @@ class Shell:
         return ""
 
 
+@contextmanager
+def exit_notice(pid: int) -> Iterator[int | None]:
+    """A descriptor that is readable once the process has ended, where the system has such."""
+    notice = None
+    with suppress(OSError, AttributeError):
+        notice = os.pidfd_open(pid)
+    try:
+        yield notice
+    finally:
+        if notice is not None:
+            os.close(notice)
+
+
 def processes() -> dict[int, int]:
     """The session of each living process."""
     found = {}
-    for path in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, ValueError):
-            state, _, _, session = (path / "stat").read_bytes().rpartition(b")")[2].split()[:4]
+    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208  # Twice a command.
+        with suppress(OSError, ValueError), io.FileIO(f"/proc/{pid}/stat") as file:
+            state, _, _, session = file.read(1024).rpartition(b")")[2].split()[:4]
             if state not in (b"Z", b"X"):
-                found[int(path.name)] = int(session)
+                found[int(pid)] = int(session)
     return found
 
 

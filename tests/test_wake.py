@@ -261,3 +261,8 @@ def test_nothing_in_a_hostile_workspace_is_run_or_followed_on_the_host(world, ba
     assert not world.creature.root.exists()
     assert not canary.exists()
     assert secret.read_text() == "host-only words"
+
+
+def test_commands_treat_text_as_utf_8(world, backend):
+    world.run(wake=[bash("word=né🦋; echo ${#word}; printf %s $word | wc -m; locale charmap")])
+    assert world.results() == ["3\n3\nUTF-8"]

@@ -2,12 +2,13 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import docker
+from docker.constants import MINIMUM_DOCKER_API_VERSION
 from docker.context.api import ContextAPI
 from docker.errors import APIError, NotFound
 from docker.types import LogConfig, Mount
@@ -48,7 +49,7 @@ class DockerSandbox:
                 f"There is no Docker context named {context}. `docker context ls` lists them."
             )
         with engine("answer"):
-            self.client = docker.from_env().api
+            self.client = docker.from_env(version=_api_version()).api
             about = self.client.info()
         self._cpus = about["NCPU"]
         # Under a rootless engine the container's root is the operator, and no other user is.
@@ -237,6 +238,13 @@ class DockerSandbox:
 
     def close(self) -> None:
         self.client.close()
+
+
+def _api_version() -> str:
+    """From a ping. The client's own question makes the engine run its helpers to ask theirs."""
+    with closing(docker.from_env(version=MINIMUM_DOCKER_API_VERSION).api) as probe:
+        answer = probe.get(f"{probe.base_url}/_ping", timeout=probe.timeout)
+    return answer.headers.get("Api-Version", "auto")
 
 
 def _filter(labels: Mapping[str, str]) -> dict[str, Any]:

@@ -91,7 +91,8 @@ def describe(
             "HOME": _HOME,
             "USER": "creature",
             "PATH": f"{_SYSTEM_PATH}:{_HOME}/.local/bin",
-            "LANG": "C.UTF-8",
+            # LANG would have every program open a dozen locale files, to the same effect.
+            "LC_CTYPE": "C.UTF-8",
             "PIP_BREAK_SYSTEM_PACKAGES": "1",  # The system is read-only, so pip installs in $HOME.
             "GIT_AUTHOR_NAME": creature.name,
             "GIT_COMMITTER_NAME": creature.name,
