@@ -4,6 +4,7 @@ It needs Docker. The exit status is 1 if a target is missed, and 2 if a benchmar
 """
 
 import argparse
+import compileall
 import json
 import os
 import sys
@@ -15,6 +16,7 @@ from race.work import Void
 from rich.console import Console
 from rich.table import Table
 
+import orchestrator
 from orchestrator.errors import TorporError
 
 BENCHMARKS = {
@@ -44,6 +46,8 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark named {min(unknown)}")
+    # As pip does when it installs Torpor. PYTHONDONTWRITEBYTECODE may keep a checkout without.
+    compileall.compile_dir(orchestrator.__path__[0], quiet=1)
     results: list[Result] = []
     load, failed = os.getloadavg()[0], False
     for name in options.names or BENCHMARKS:

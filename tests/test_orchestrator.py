@@ -8,13 +8,16 @@ import signal
 import subprocess
 import sys
 import threading
+from datetime import timedelta
+from unittest import mock
 
 import pytest
 
 from orchestrator import bundled
 from orchestrator.home import watch
 from orchestrator.home.events import Kind, Phase
-from orchestrator.life import daemon, service
+from orchestrator.life import daemon, service, telling
+from orchestrator.life.planning import replan
 from orchestrator.model.script import use
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
@@ -138,6 +141,39 @@ def test_polling_notices_a_message_when_file_events_never_arrive(world, monkeypa
 
 
 @pytest.mark.timeout(600)
+def test_a_change_is_looked_at_twice_because_its_commit_may_not_show_yet(tmp_path):
+    with watch.Watch(tmp_path) as watching:
+        (tmp_path / "log").write_text("A commit")
+        until(watching.changed.is_set)
+        watching.wait(3600)
+        watching.wait(3600)  # With no second look, the test would time out here.
+
+
+def test_a_message_is_posted_and_redacted_before_the_records_are_opened(world, monkeypatch):
+    world.secret("zq7Kx9vW3pLm5Rt8", env="TOKEN")
+    world.run()
+    monkeypatch.setattr(daemon, "is_up", lambda _home: True)
+    monkeypatch.setattr("orchestrator.host.Records", mock.Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        telling.tell(world.creature, "Use zq7Kx9vW3pLm5Rt8", world.clock)
+    assert [event.text for event in world.events(Kind.MESSAGE)] == ["Use [secret token]"]
+    assert world.settle() == 2
+
+
+@pytest.mark.parametrize("state", ["asleep", "paused", "held"])
+def test_an_early_message_is_posted_once_and_leaves_the_usual_plan(world, monkeypatch, state):
+    world.run()
+    held = {"held_until": world.clock.now() + timedelta(hours=1), "held_why": "An outage."}
+    with world.records() as records:
+        replan(records, paused=state == "paused", **held if state == "held" else {})
+    monkeypatch.setattr(daemon, "is_up", lambda _home: True)
+    assert telling.tell(world.creature, "Hello", world.clock) == world.events(Kind.MESSAGE)[0]
+    summary = world.summary()
+    assert (summary.reason, summary.held_until) == ("A message waits for it.", None)
+    assert summary.due == (None if state == "paused" else world.clock.now())
+    assert len(world.events(Kind.MESSAGE)) == 1
+
+
 def test_a_short_fault_run_finds_nothing_broken(world):
     script = bundled.CHECKOUT / "benchmarks/faults.py"
     command = [sys.executable, script, "--kills", "8", "--seed", "1", "--sandbox", world.backend]

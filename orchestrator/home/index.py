@@ -120,6 +120,14 @@ class Index(Database):
             (name, *values),
         )
 
+    def bring_forward(self, name: str, now: datetime) -> bool:
+        """Makes it due, unless it is paused or parked. Planning takes it from there."""
+        with self.transaction():
+            summary = self.summary(name)
+            if may_run := not (summary.paused or summary.parked):
+                self.update(name, due=min(summary.due or now, now))
+        return may_run
+
     def forget(self, name: str) -> None:
         """The money stays spent, but a newborn of the same name does not owe it."""
         with self.transaction():

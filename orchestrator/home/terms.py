@@ -35,11 +35,12 @@ _IRREGULAR = """
 _FORMS = {word: forms.split("/") for forms in _IRREGULAR.split() for word in forms.split("/")}
 
 _HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_IDEOGRAPH = re.compile(f"[{_HAN}]")
+# These two take longer to compile than a message takes to post, and plain ASCII never needs them.
+_IDEOGRAPH = f"[{_HAN}]"
 # Thai, Lao, Tibetan, Burmese, Khmer, kana, and Hangul, which joins its particles to its words.
-_UNSPACED = re.compile(f"([\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\uac00-\ud7af{_HAN}]+)")
+_UNSPACED = f"([\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\uac00-\ud7af{_HAN}]+)"
 _SIGN = re.compile(r"([^\w\x00-\x7f])\1*")
-_WORD = re.compile(r"[0-9a-z\x80-\U0010ffff]+")
+_WORD = re.compile(r"[^\x00-/:-`{-\x7f]+")  # 0-9, a-z and all beyond ASCII, but quick to compile.
 _JOINED = re.compile(rf"{_WORD.pattern}(?:[-_./:@]+{_WORD.pattern})*")
 
 _MONTHS = (
@@ -57,7 +58,7 @@ _WRITTEN_DATE = re.compile(
 def indexed(text: str, day: date | None) -> str:
     """The text as the tokenizer needs it, followed by a word for each way to name its date."""
     if not text.isascii():
-        text = _UNSPACED.sub(lambda run: f" {' '.join([*run[0], *_pairs(run[0])])} ", _plain(text))
+        text = re.sub(_UNSPACED, _spaced, _plain(text))
     if day is None:
         return text
     return f"{text} {_date(day.year, day.month, day.day)} {_date(day.year, day.month)} " + (
@@ -105,16 +106,20 @@ def _sign(run: re.Match[str]) -> str:
 
 
 def _terms(plain: str) -> Iterator[str]:
-    for position, part in enumerate(_UNSPACED.split(plain)):
+    for position, part in enumerate([plain] if plain.isascii() else re.split(_UNSPACED, plain)):
         if position % 2:
             yield from _pairs(part) or [part]
-            yield from _IDEOGRAPH.findall(part)  # One alone is often a word.
+            yield from re.findall(_IDEOGRAPH, part)  # One alone is often a word.
             continue
         for joined in _JOINED.findall(part):
             parts = _WORD.findall(joined)
             if 1 < len(parts) <= _MAX_PARTS:
                 yield " ".join(parts)  # A path or an address counts for more when it is whole.
             yield from parts
+
+
+def _spaced(run: re.Match[str]) -> str:
+    return f" {' '.join([*run[0], *_pairs(run[0])])} "
 
 
 def _pairs(run: str) -> list[str]:

@@ -10,6 +10,7 @@ from watchdog.events import FileModifiedEvent, FileMovedEvent, FileSystemEventHa
 from watchdog.observers import Observer
 
 POLL_SECONDS = 1.0
+_MOMENT = 0.02
 
 
 class Watch(FileSystemEventHandler):
@@ -17,6 +18,7 @@ class Watch(FileSystemEventHandler):
 
     def __init__(self, folder: Path) -> None:
         self.changed = threading.Event()
+        self._looks_again = False
         self._observer = Observer()
         with suppress(OSError):  # The system is out of watches; polling still works.
             wanted = [FileModifiedEvent, FileMovedEvent]
@@ -27,9 +29,15 @@ class Watch(FileSystemEventHandler):
         self.changed.set()
 
     def wait(self, seconds: float = POLL_SECONDS) -> None:
-        if self.changed.wait(seconds):
-            time.sleep(0.02)  # SQLite writes its log a moment before readers can see the commit.
-        self.changed.clear()
+        """Returns at once for a change, and again a moment later.
+
+        SQLite writes its log just before readers can see the commit, so one look may be too early.
+        """
+        if self._looks_again:
+            time.sleep(_MOMENT)
+        self._looks_again = self.changed.wait(0 if self._looks_again else seconds)
+        if self._looks_again:
+            self.changed.clear()
 
     def __enter__(self) -> Self:
         return self

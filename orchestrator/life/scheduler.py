@@ -50,9 +50,12 @@ class Scheduler:
         self._recovered = False
         self._complaint = ""
         self._courier = threading.Thread()
+        # Importing the SDK takes seconds, for which the first message should not have to wait.
+        self._warmer = threading.Thread(target=self._guarded, args=(endpoint.warm,), daemon=True)
 
     def run(self, show: Callable[[], None] = lambda: None) -> None:
         self._guarded(lambda: remove_orphans(self._home))
+        self._warmer.start()
         while not self.closing.is_set():
             self._guarded(self.tick)
             self._guarded(show)
@@ -69,7 +72,7 @@ class Scheduler:
         """A thread that still waits on the model after this is left to die with the process."""
         self.stop.set()
         end = time.monotonic() + _LAST_WAIT
-        for thread in (*self._running.values(), self._courier):
+        for thread in (*self._running.values(), self._courier, self._warmer):
             if thread.is_alive():
                 thread.join(max(0, end - time.monotonic()))
         self._running = {}

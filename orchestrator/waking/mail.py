@@ -76,10 +76,7 @@ def _deliver(recipient: Records, sender: str, text: str, chain: int) -> str:
     most = recipient.settings.mail.wakes_per_day
     rouses = woken < most and chain <= 2 * most
     journal.append(Phase.HOST, Kind.MAIL, text, sender=sender, rouses=rouses, chain=chain)
-    with index.transaction():
-        summary = index.summary(name)
-        if rouses := rouses and not (summary.paused or summary.parked):
-            index.update(name, due=min(summary.due or now, now))  # Planning takes it from there.
+    rouses = rouses and index.bring_forward(name, now)
     return f"Sent. {name} " + (
         "is woken to read it." if rouses else "will read it at its next wake."
     )
