@@ -27,7 +27,7 @@ class Mind:
         text = self.opening()
         while not self.asleep:
             forced = self.pacing.exhausted()
-            reply = self.channel.ask(text, meanwhile=self.shell)
+            reply = self.channel.ask(text, meanwhile=lambda: self.shell().prepare())
             self.now = reply["now"]
             self.pacing.turn(len(reply["calls"]))
             if forced:

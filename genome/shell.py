@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 SHOWN = 6000  # Bytes shown from each end of a long output.
@@ -19,6 +20,12 @@ FLOOD = 100_000_000  # A command that prints this much is stopped.
 SAVED_FILES = 10
 UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "EDITOR": "true", "GIT_EDITOR": "true"}
 UNATTENDED |= {"GIT_TERMINAL_PROMPT": "0", "TERM": "dumb", "NO_COLOR": "1"}
+# For a bash that starts before its command is known. The variable is where `bash -c` keeps one.
+AWAIT_COMMAND = (
+    'IFS= read -rd "" BASH_EXECUTION_STRING || exit; '
+    'exec </dev/null; eval -- "$BASH_EXECUTION_STRING"'
+)
+Bash = tuple[subprocess.Popen[bytes], int]  # The process, and the pipe from both of its outputs.
 
 
 @dataclass
@@ -63,19 +70,25 @@ class Shell:
         self.environment = {**os.environ, **UNATTENDED, **(environment or {})}
         self.sessions: list[int] = []
         self.job_pipes: set[int] = set()
+        self.spare: Bash | None = None
+        self.had_jobs = False
         with suppress(OSError):
             Path.home().mkdir(exist_ok=True)
 
+    def prepare(self) -> None:
+        """Starts the next command's bash. Not beside jobs, which may leave it no room to fork."""
+        if not (self.spare or self.had_jobs):
+            with suppress(OSError):
+                self.spare = self.spawn(AWAIT_COMMAND, subprocess.PIPE, retry=False)
+
     def run(self, command: str, timeout: float) -> Result:
         before = processes()
-        reader, writer = os.pipe()
         try:
-            child = self.spawn(command, writer)
+            child, reader = self.hand_over(command) or self.spawn(command, subprocess.DEVNULL)
         except (OSError, ValueError) as error:
-            os.close(reader)
             return Result(f"[could not start the command: {error}]", None)
-        finally:
-            os.close(writer)
+        before.pop(child.pid, None)
+        self.sessions.append(child.pid)
         capture = Capture()
         with exit_notice(child.pid) as notice:
             stopped = self.watch(child, reader, notice, capture, timeout)
@@ -97,32 +110,60 @@ class Shell:
             lines.append(f"[exit status {status if status > 0 else 128 - status}]")
         new = [s for pid, s in processes().items() if pid not in before]
         if not stopped and set(new) - set(before.values()):
+            self.had_jobs = True
             lines.append(
                 "[a background job is still running. It lives until this wake ends; "
                 "what it prints from now on is lost unless it goes to a file]"
             )
         return Result("\n".join(filter(None, lines)) or "[no output]", None if stopped else status)
 
-    def spawn(self, command: str, output: int, retry: bool = True) -> "subprocess.Popen[bytes]":
+    def hand_over(self, command: str) -> Bash | None:
+        """Gives the command to the spare bash, if there is one and one write can carry it."""
+        data, spare = os.fsencode(command) + b"\0", self.spare
+        fits = data.count(0) == 1 and len(data) <= select.PIPE_BUF
+        if fits and spare and (pipe := spare[0].stdin):
+            with suppress(BrokenPipeError), pipe:
+                os.write(pipe.fileno(), data)
+                self.spare = None
+                return spare
+        self.dismiss()
+        return None
+
+    def dismiss(self) -> None:
+        """Ends the spare bash."""
+        if self.spare:
+            (child, reader), self.spare = self.spare, None
+            with child:  # This closes its input, and waits.
+                os.close(reader)
+
+    def spawn(self, command: str, stdin: int, retry: bool = True) -> Bash:
+        reader, writer = os.pipe()
+        start = partial(
+            subprocess.Popen,
+            ["/bin/bash", "--noprofile", "--norc", "-c", command],
+            stdin=stdin,
+            stdout=writer,
+            stderr=writer,
+            env=self.environment,
+            start_new_session=True,
+        )
         try:
-            child = subprocess.Popen(
-                ["/bin/bash", "--noprofile", "--norc", "-c", command],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                env=self.environment,
-                start_new_session=True,
-            )
-        except BlockingIOError:
-            if not retry:
-                raise
-            end_sessions(self.sessions)
-            os.write(output, b"[too many processes: the background jobs were killed]\n")
-            return self.spawn(command, output, retry=False)
-        self.sessions.append(child.pid)
+            try:
+                child = start()
+            except BlockingIOError:
+                if not retry:
+                    raise
+                end_sessions(self.sessions)
+                os.write(writer, b"[too many processes: the background jobs were killed]\n")
+                child = start()
+        except (OSError, ValueError):
+            os.close(reader)
+            raise
+        finally:
+            os.close(writer)
         with suppress(OSError):  # When memory runs out, the command should die and not the mind.
             Path(f"/proc/{child.pid}/oom_score_adj").write_text("1000")
-        return child
+        return child, reader
 
     def watch(
         self,

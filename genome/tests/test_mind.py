@@ -35,7 +35,9 @@ def live(*turns, check_every=15, warn_at=60, sleep_at=80):
     wake = {"name": "moth", "number": 2, "now": NOW, "reason": "A timer.", "tools": []}
     wake |= {"briefing": "Go on.", "budget_left_usd": 5, "limits": limits}
     host = ScriptedHost(turns)
-    Mind(host, Shell, wake).live()
+    mind = Mind(host, Shell, wake)
+    mind.live()
+    mind.shell().dismiss()
     return host
 
 
