@@ -1,8 +1,10 @@
 """One streamed request through the anthropic SDK. Retries are the conversation's business."""
 
+import gc
 import json
 import os
 import re
+import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -62,6 +64,7 @@ class Endpoint:
 
     @cached_property
     def _client(self) -> "anthropic.Anthropic":
+        _load_sdk()
         import anthropic
         import httpx2
 
@@ -80,10 +83,10 @@ class Endpoint:
 
     def stream(self, request: dict[str, Any], attempt: Attempt, deadline: Deadline) -> None:
         """Fills the attempt with a whole reply, or raises."""
+        client, into, writing = self._client, attempt.assembly, False
         import anthropic
         import httpx2
 
-        client, into, writing = self._client, attempt.assembly, False
         timeout = httpx2.Timeout(min(_IDLE_SECONDS, deadline.left()), connect=15)
         unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
         attempt.unreported = True
@@ -163,6 +166,17 @@ class Endpoint:
     def _safe(self, said: str) -> str:
         """Errors reach the journal, and a gateway may repeat the key in one."""
         return brief(said.replace(self._key, "[key]") if len(self._key) > 8 else said, 300)
+
+
+def _load_sdk() -> None:
+    """Its thousands of classes last, and the collector would walk them again and again."""
+    if "anthropic" not in sys.modules and gc.isenabled():
+        gc.disable()
+        try:
+            import anthropic  # noqa: F401
+        finally:
+            gc.freeze()
+            gc.enable()
 
 
 def _encoded(request: dict[str, Any]) -> bytes:
