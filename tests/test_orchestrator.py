@@ -9,15 +9,15 @@ import subprocess
 import sys
 import threading
 from datetime import timedelta
-from unittest import mock
 
 import pytest
 
 from orchestrator import bundled
 from orchestrator.home import watch
 from orchestrator.home.events import Kind, Phase
-from orchestrator.life import daemon, service, telling
+from orchestrator.life import daemon, service
 from orchestrator.life.planning import replan
+from orchestrator.life.telling import tell_quickly
 from orchestrator.model.script import use
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
@@ -149,29 +149,29 @@ def test_a_change_is_looked_at_twice_because_its_commit_may_not_show_yet(tmp_pat
         watching.wait(3600)  # With no second look, the test would time out here.
 
 
-def test_a_message_is_posted_and_redacted_before_the_records_are_opened(world, monkeypatch):
+def test_a_quick_message_is_redacted_and_leaves_what_planning_would(world, monkeypatch):
     world.secret("zq7Kx9vW3pLm5Rt8", env="TOKEN")
-    world.run()
+    world.run(wake=[use("ask", question="Which token?")])
+    world.clock.advance(minutes=1)
     monkeypatch.setattr(daemon, "is_up", lambda _home: True)
-    monkeypatch.setattr("orchestrator.host.Records", mock.Mock(side_effect=KeyboardInterrupt))
-    with pytest.raises(KeyboardInterrupt):
-        telling.tell(world.creature, "Use zq7Kx9vW3pLm5Rt8", world.clock)
-    assert [event.text for event in world.events(Kind.MESSAGE)] == ["Use [secret token]"]
+    message = tell_quickly(world.creature, "Use zq7Kx9vW3pLm5Rt8", world.clock)
+    assert (message.text, world.events(Kind.MESSAGE)) == ("Use [secret token]", [message])
+    quick = world.summary()
+    with world.records() as records:
+        replan(records)
+    assert world.summary() == quick
     assert world.settle() == 2
 
 
-@pytest.mark.parametrize("state", ["asleep", "paused", "held"])
-def test_an_early_message_is_posted_once_and_leaves_the_usual_plan(world, monkeypatch, state):
-    world.run()
-    held = {"held_until": world.clock.now() + timedelta(hours=1), "held_why": "An outage."}
+@pytest.mark.parametrize("obstacle", ["down", "paused", "parked", "held_until"])
+def test_no_message_is_told_quickly_past_an_obstacle(world, monkeypatch, obstacle):
+    monkeypatch.setattr(daemon, "is_up", lambda _home: obstacle != "down")
+    later = world.clock.now() + timedelta(hours=1)
+    columns = {"paused": True, "parked": "No key.", "held_until": later}
     with world.records() as records:
-        replan(records, paused=state == "paused", **held if state == "held" else {})
-    monkeypatch.setattr(daemon, "is_up", lambda _home: True)
-    assert telling.tell(world.creature, "Hello", world.clock) == world.events(Kind.MESSAGE)[0]
-    summary = world.summary()
-    assert (summary.reason, summary.held_until) == ("A message waits for it.", None)
-    assert summary.due == (None if state == "paused" else world.clock.now())
-    assert len(world.events(Kind.MESSAGE)) == 1
+        replan(records, **{key: value for key, value in columns.items() if key == obstacle})
+    assert tell_quickly(world.creature, "Hello", world.clock) is None
+    assert world.events(Kind.MESSAGE) == []
 
 
 def test_a_short_fault_run_finds_nothing_broken(world):

@@ -120,12 +120,12 @@ class Index(Database):
             (name, *values),
         )
 
-    def bring_forward(self, name: str, now: datetime) -> bool:
+    def bring_forward(self, name: str, now: datetime, /, **columns: str | datetime) -> bool:
         """Makes it due, unless it is paused or parked. Planning takes it from there."""
         with self.transaction():
             summary = self.summary(name)
             if may_run := not (summary.paused or summary.parked):
-                self.update(name, due=min(summary.due or now, now))
+                self.update(name, due=min(summary.due or now, now), **columns)
         return may_run
 
     def forget(self, name: str) -> None:

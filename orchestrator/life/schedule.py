@@ -8,6 +8,7 @@ from cronsim import CronSim
 
 from orchestrator.home.events import Event, Kind
 from orchestrator.home.settings import Settings
+from orchestrator.life.telling import MESSAGE_WAITS
 from orchestrator.text import span
 
 
@@ -48,7 +49,7 @@ def next_alarm(
 
 def _roused(call: Event) -> Alarm:
     if call.kind == Kind.MESSAGE:
-        return Alarm(call.at, "A message arrived.", "A message waits for it.")
+        return Alarm(call.at, "A message arrived.", MESSAGE_WAITS)
     if call.kind == Kind.MAIL:
         return Alarm(call.at, "Mail arrived.", f"Mail from {call.data['sender']} waits for it.")
     if call.kind == Kind.CHANGE:

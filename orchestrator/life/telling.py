@@ -1,7 +1,9 @@
-"""Gets a message from a new process to a running orchestrator before loading the rest of Torpor.
+"""Hands a message to a running orchestrator without opening the creature's records.
 
-Loading it takes as long as a sandbox takes to start, so the two can happen side by side.
+Importing what those need takes a new process longer than a sandbox takes to start.
 """
+
+from datetime import datetime
 
 from orchestrator.clock import Clock
 from orchestrator.home import inbox
@@ -12,34 +14,35 @@ from orchestrator.home.paths import Creature
 from orchestrator.home.redaction import Redactor
 from orchestrator.life import daemon
 
-
-def tell(creature: Creature, text: str, clock: Clock) -> Event:
-    """With the same outcome as `control.tell`."""
-    message = _post_early(creature, text, clock) if daemon.is_up(creature.home) else None
-
-    from orchestrator.host import Records
-    from orchestrator.life import control
-    from orchestrator.life.planning import replan
-
-    with Records(creature, clock) as records:
-        if message is None:
-            return control.tell(records, text)
-        replan(records)
-    return message
+MESSAGE_WAITS = "A message waits for it."
 
 
-def _post_early(creature: Creature, text: str, clock: Clock) -> Event | None:
-    """Not for a creature in trouble, whose records may refuse to open."""
+def tell_quickly(creature: Creature, text: str, clock: Clock) -> Event | None:
+    """As `control.tell`. Does nothing and gives None if anything is in the creature's way."""
+    if not daemon.is_up(creature.home):
+        return None
     with Index(creature.home) as index:
         summary = index.summary(creature.name)
         if summary.due is None or summary.held_until:
             return None
-        with Journal(creature.journal, clock) as journal:
-            if creature.secrets.exists():
-                from orchestrator.home.secrets import read_secrets
-
-                secrets = read_secrets(creature)
-                journal.redact = Redactor({name: s.value for name, s in secrets.items()})
-            message = inbox.post(journal, text)
-        index.bring_forward(creature.name, clock.now())
+        message = _post(creature, text, clock)
+        # For `ls`, until the creature's turn comes and it is planned in full.
+        shown: dict[str, str | datetime] = {"next_wake": message.at, "reason": MESSAGE_WAITS}
+        is_sooner = summary.next_wake is None or message.at < summary.next_wake
+        index.bring_forward(
+            creature.name,
+            message.at,
+            question="",
+            last_event=message.at,
+            **shown if is_sooner else {},
+        )
     return message
+
+
+def _post(creature: Creature, text: str, clock: Clock) -> Event:
+    with Journal(creature.journal, clock) as journal:
+        if creature.secrets.exists():
+            from orchestrator.home.secrets import read_secrets
+
+            journal.redact = Redactor({n: s.value for n, s in read_secrets(creature).items()})
+        return inbox.post(journal, text)
