@@ -6,7 +6,6 @@ Linux only. The last line is JSON.
 import argparse
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import tempfile
@@ -15,12 +14,13 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from race.homes import multiply
+
 from orchestrator.clock import Clock
 from orchestrator.home.events import Kind
 from orchestrator.home.paths import Home
 from orchestrator.host import Records
 from orchestrator.life import birth, control, cycle, daemon
-from orchestrator.life.planning import replan
 from orchestrator.model.script import Answer, Request, turn, use
 from orchestrator.model.scripted import ScriptedModel
 from orchestrator.sandbox import layout
@@ -40,10 +40,7 @@ def populate(home: Home, number: int, model: ScriptedModel) -> None:
     """One creature really wakes and asks for a week. The others are copies of its folder."""
     first = birth.spawn(home, "c0", "Sleep.", {}, Clock(), print).creature
     cycle.run(first, 1, model.endpoint, Clock(), print)
-    for place in (home.place_for(f"c{n}") for n in range(1, number)):
-        shutil.copytree(first.root, place.root, ignore=shutil.ignore_patterns(".cache"))
-        with Records(place, Clock()) as records:
-            replan(records)
+    multiply(first, number)
 
 
 def footprint(pid: int, seconds: float) -> dict[str, float]:

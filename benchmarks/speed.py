@@ -10,6 +10,7 @@ import os
 import sys
 from dataclasses import asdict
 
+from docker.errors import DockerException
 from race import commands, crowding, homes, rousing, steps
 from race.result import Result
 from race.work import Void
@@ -54,7 +55,7 @@ def main() -> int:
         homes.progress(f"Measuring: {name}")
         try:
             results += BENCHMARKS[name]()
-        except (Void, TorporError) as error:
+        except (Void, TorporError, DockerException) as error:
             homes.progress(f"No figure for {name}. {error}")
             failed = True
     if options.json:

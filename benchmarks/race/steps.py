@@ -14,6 +14,7 @@ from race.model import Arrival, InstantModel, gaps
 from race.result import Result
 
 MINI_VERSION = "2.4.6"
+_PINNED = [f"mini-swe-agent=={MINI_VERSION}", "litellm==1.114.2"]
 OPENSEED_MB = 5.41
 """What OpenSeed at 815f9fd sent in such a wake, none of it cached. It is not measured here."""
 _ROUNDS = 3
@@ -45,7 +46,7 @@ def _mini_python() -> Path:
     if not done.exists():
         homes.progress(f"Installing mini-swe-agent in {folder} (once, a minute or two)")
         venv.create(folder, clear=True, symlinks=True, with_pip=True)
-        homes.run([python, "-m", "pip", "install", f"mini-swe-agent=={MINI_VERSION}"])
+        homes.run([python, "-m", "pip", "install", *_PINNED])
         done.touch()
     return python
 
