@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from channel import Channel
@@ -13,7 +12,10 @@ if TYPE_CHECKING:
 
 
 def make_shell() -> "Shell":
-    from shell import Shell  # Half of the start-up, so it is loaded while the model thinks.
+    """Its imports are half of the start-up, so they wait until the model is thinking."""
+    from pathlib import Path
+
+    from shell import Shell
 
     own_tools_first = {"PATH": f"{Path.home()}/.local/bin:{os.environ['PATH']}"}
     return Shell(lifeline=sys.stdin.fileno(), environment=own_tools_first)

@@ -1,8 +1,8 @@
 """The waking loop: ask the model, run what it asked for, until it sleeps."""
 
+import os
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tools
@@ -11,6 +11,9 @@ from pacing import Pacing
 
 if TYPE_CHECKING:
     from shell import Shell
+
+# Without pathlib, whose import would hold up the first request.
+PROMPT = os.path.join(os.path.dirname(__file__), "prompt.md")  # noqa: PTH118, PTH120
 
 
 class Mind:
@@ -22,8 +25,8 @@ class Mind:
         self.asleep = False
 
     def live(self) -> None:
-        prompt = Path(__file__).with_name("prompt.md").read_text("utf-8")
-        self.channel.open(prompt, tools.DEFINITIONS + self.wake["tools"])
+        with open(PROMPT, encoding="utf-8") as prompt:  # noqa: PTH123
+            self.channel.open(prompt.read(), tools.DEFINITIONS + self.wake["tools"])
         text = self.opening()
         while not self.asleep:
             forced = self.pacing.exhausted()

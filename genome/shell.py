@@ -139,7 +139,7 @@ class Shell:
     def spawn(self, command: str, stdin: int, retry: bool = True) -> Bash:
         reader, writer = os.pipe()
         start = partial(
-            subprocess.Popen,
+            subprocess.Popen[bytes],
             ["/bin/bash", "--noprofile", "--norc", "-c", command],
             stdin=stdin,
             stdout=writer,

@@ -12,6 +12,7 @@ from orchestrator.home.index import Index
 from orchestrator.home.journal import Journal
 from orchestrator.home.paths import Creature
 from orchestrator.home.redaction import Redactor
+from orchestrator.home.secrets import read_secrets
 from orchestrator.life import daemon
 
 MESSAGE_WAITS = "A message waits for it."
@@ -41,8 +42,5 @@ def tell_quickly(creature: Creature, text: str, clock: Clock) -> Event | None:
 
 def _post(creature: Creature, text: str, clock: Clock) -> Event:
     with Journal(creature.journal, clock) as journal:
-        if creature.secrets.exists():
-            from orchestrator.home.secrets import read_secrets
-
-            journal.redact = Redactor({n: s.value for n, s in read_secrets(creature).items()})
+        journal.redact = Redactor({n: s.value for n, s in read_secrets(creature).items()})
         return inbox.post(journal, text)
