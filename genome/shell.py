@@ -11,7 +11,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 SHOWN = 6000  # Bytes shown from each end of a long output.
@@ -138,15 +137,17 @@ class Shell:
 
     def spawn(self, command: str, stdin: int, retry: bool = True) -> Bash:
         reader, writer = os.pipe()
-        start = partial(
-            subprocess.Popen[bytes],
-            ["/bin/bash", "--noprofile", "--norc", "-c", command],
-            stdin=stdin,
-            stdout=writer,
-            stderr=writer,
-            env=self.environment,
-            start_new_session=True,
-        )
+
+        def start() -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                ["/bin/bash", "--noprofile", "--norc", "-c", command],
+                stdin=stdin,
+                stdout=writer,
+                stderr=writer,
+                env=self.environment,
+                start_new_session=True,
+            )
+
         try:
             try:
                 child = start()
