@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 from orchestrator.clock import Clock
+from orchestrator.creator.proposals import Proposal, ProposalState, _on_record
 from orchestrator.dreaming.record import DreamRecord
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Kind
@@ -86,14 +87,8 @@ def digest_of(
     if not seen:
         return Digest(since, 0, [], [], [], 0, [])
     with Index(home) as index:
-        summaries, alerts = index.summaries(), index.outbox.since(since, only)
-        spent = index.ledger.spent_by_each(since)
-
-    def has_stirred(name: str) -> bool:
-        last = summaries[name].last_event if name in summaries else None
-        return last is None or last >= since or name in spent
-
-    stirred = [glance.name for glance in seen if has_stirred(glance.name)]
+        alerts, spent = index.outbox.since(since, only), index.ledger.spent_by_each(since)
+    stirred = [g.name for g in seen if (g.last_event or since) >= since or g.name in spent]
     opened = sorted(stirred, key=lambda name: -spent.get(name, 0))[part] if part else stirred
     doings = [_doings(r, since, spent.get(r.name, 0)) for r in each_readable(home, clock, opened)]
     active = [d for d in doings if d.wakes or d.dreams or d.spent_usd or d.changes]
@@ -112,6 +107,17 @@ def latest_reflections(home: Home, clock: Clock, names: Iterable[str]) -> dict[s
         good = [event.text for event in ended if event.data["outcome"] != "failed"]
         found[records.name] = good[-1] if good else ""
     return found
+
+
+def oldest_proposals(home: Home, clock: Clock, found: Iterable[Need]) -> dict[str, Proposal]:
+    """For each creature among these that has some waiting."""
+    names = [need.creature for need in found if need.kind == "proposal"]
+    return {
+        records.name: proposal
+        for records in each_readable(home, clock, names)
+        for proposal in reversed(_on_record(records).values())
+        if proposal.state == ProposalState.PENDING
+    }
 
 
 def each_readable(home: Home, clock: Clock, names: Iterable[str]) -> Iterator[Records]:
