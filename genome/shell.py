@@ -2,12 +2,14 @@
 
 import codecs
 import hashlib
+import io
 import os
 import select
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +19,12 @@ FLOOD = 100_000_000  # A command that prints this much is stopped.
 SAVED_FILES = 10
 UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "EDITOR": "true", "GIT_EDITOR": "true"}
 UNATTENDED |= {"GIT_TERMINAL_PROMPT": "0", "TERM": "dumb", "NO_COLOR": "1"}
+# For a bash that starts before its command is known. The variable is where `bash -c` keeps one.
+AWAIT_COMMAND = (
+    'IFS= read -rd "" BASH_EXECUTION_STRING || exit; '
+    'exec </dev/null; eval -- "$BASH_EXECUTION_STRING"'
+)
+Bash = tuple[subprocess.Popen[bytes], int]  # The process, and the pipe from both of its outputs.
 
 
 @dataclass
@@ -61,21 +69,28 @@ class Shell:
         self.environment = {**os.environ, **UNATTENDED, **(environment or {})}
         self.sessions: list[int] = []
         self.job_pipes: set[int] = set()
+        self.spare: Bash | None = None
+        self.had_jobs = False
         with suppress(OSError):
             Path.home().mkdir(exist_ok=True)
 
+    def prepare(self) -> None:
+        """Starts the next command's bash. Not beside jobs, which may leave it no room to fork."""
+        if not (self.spare or self.had_jobs):
+            with suppress(OSError):
+                self.spare = self.spawn(AWAIT_COMMAND, subprocess.PIPE, retry=False)
+
     def run(self, command: str, timeout: float) -> Result:
         before = processes()
-        reader, writer = os.pipe()
         try:
-            child = self.spawn(command, writer)
+            child, reader = self.hand_over(command) or self.spawn(command, subprocess.DEVNULL)
         except (OSError, ValueError) as error:
-            os.close(reader)
             return Result(f"[could not start the command: {error}]", None)
-        finally:
-            os.close(writer)
+        before.pop(child.pid, None)
+        self.sessions.append(child.pid)
         capture = Capture()
-        stopped = self.watch(child, reader, capture, timeout)
+        with exit_notice(child.pid) as notice:
+            stopped = self.watch(child, reader, notice, capture, timeout)
         if stopped:
             end_sessions([child.pid])
         status = child.wait()
@@ -94,35 +109,70 @@ class Shell:
             lines.append(f"[exit status {status if status > 0 else 128 - status}]")
         new = [s for pid, s in processes().items() if pid not in before]
         if not stopped and set(new) - set(before.values()):
+            self.had_jobs = True
             lines.append(
                 "[a background job is still running. It lives until this wake ends; "
                 "what it prints from now on is lost unless it goes to a file]"
             )
         return Result("\n".join(filter(None, lines)) or "[no output]", None if stopped else status)
 
-    def spawn(self, command: str, output: int, retry: bool = True) -> "subprocess.Popen[bytes]":
-        try:
-            child = subprocess.Popen(
+    def hand_over(self, command: str) -> Bash | None:
+        """Gives the command to the spare bash, if there is one and one write can carry it."""
+        data, spare = os.fsencode(command) + b"\0", self.spare
+        fits = data.count(0) == 1 and len(data) <= select.PIPE_BUF
+        if fits and spare and (pipe := spare[0].stdin):
+            with suppress(BrokenPipeError), pipe:
+                os.write(pipe.fileno(), data)
+                self.spare = None
+                return spare
+        self.dismiss()
+        return None
+
+    def dismiss(self) -> None:
+        """Ends the spare bash."""
+        if self.spare:
+            (child, reader), self.spare = self.spare, None
+            with child:  # This closes its input, and waits.
+                os.close(reader)
+
+    def spawn(self, command: str, stdin: int, retry: bool = True) -> Bash:
+        reader, writer = os.pipe()
+
+        def start() -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
                 ["/bin/bash", "--noprofile", "--norc", "-c", command],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
+                stdin=stdin,
+                stdout=writer,
+                stderr=writer,
                 env=self.environment,
                 start_new_session=True,
             )
-        except BlockingIOError:
-            if not retry:
-                raise
-            end_sessions(self.sessions)
-            os.write(output, b"[too many processes: the background jobs were killed]\n")
-            return self.spawn(command, output, retry=False)
-        self.sessions.append(child.pid)
+
+        try:
+            try:
+                child = start()
+            except BlockingIOError:
+                if not retry:
+                    raise
+                end_sessions(self.sessions)
+                os.write(writer, b"[too many processes: the background jobs were killed]\n")
+                child = start()
+        except (OSError, ValueError):
+            os.close(reader)
+            raise
+        finally:
+            os.close(writer)
         with suppress(OSError):  # When memory runs out, the command should die and not the mind.
             Path(f"/proc/{child.pid}/oom_score_adj").write_text("1000")
-        return child
+        return child, reader
 
     def watch(
-        self, child: "subprocess.Popen[bytes]", reader: int, capture: Capture, timeout: float
+        self,
+        child: "subprocess.Popen[bytes]",
+        reader: int,
+        notice: int | None,
+        capture: Capture,
+        timeout: float,
     ) -> str:
         """Reads until bash ends, though its jobs may not have. Says why, if it must be stopped."""
         poll = select.poll()
@@ -130,6 +180,8 @@ class Shell:
             poll.register(pipe, select.POLLIN)
         if self.lifeline is not None:
             poll.register(self.lifeline, 0)
+        if notice is not None:
+            poll.register(notice, select.POLLIN)
         end, pause = time.monotonic() + timeout, 20.0
         while child.poll() is None:
             if time.monotonic() > end:
@@ -140,6 +192,8 @@ class Shell:
             for pipe, _ in poll.poll(pause):
                 if pipe == self.lifeline:
                     raise SystemExit("The host has gone.")
+                if pipe == notice:
+                    continue
                 data = os.read(pipe, 1 << 16)
                 if pipe == reader:
                     capture.add(data)
@@ -152,14 +206,27 @@ class Shell:
         return ""
 
 
+@contextmanager
+def exit_notice(pid: int) -> Iterator[int | None]:
+    """A descriptor that is readable once the process has ended, where the system has such."""
+    notice = None
+    with suppress(OSError, AttributeError):
+        notice = os.pidfd_open(pid)
+    try:
+        yield notice
+    finally:
+        if notice is not None:
+            os.close(notice)
+
+
 def processes() -> dict[int, int]:
     """The session of each living process."""
     found = {}
-    for path in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, ValueError):
-            state, _, _, session = (path / "stat").read_bytes().rpartition(b")")[2].split()[:4]
+    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208  # Twice a command.
+        with suppress(OSError, ValueError), io.FileIO(f"/proc/{pid}/stat") as file:
+            state, _, _, session = file.read(1024).rpartition(b")")[2].split()[:4]
             if state not in (b"Z", b"X"):
-                found[int(path.name)] = int(session)
+                found[int(pid)] = int(session)
     return found
 
 

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+from datetime import timedelta
 
 import pytest
 
@@ -15,6 +16,8 @@ from orchestrator import bundled
 from orchestrator.home import watch
 from orchestrator.home.events import Kind, Phase
 from orchestrator.life import daemon, service
+from orchestrator.life.planning import replan
+from orchestrator.life.telling import tell_quickly
 from orchestrator.model.script import use
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
@@ -138,6 +141,39 @@ def test_polling_notices_a_message_when_file_events_never_arrive(world, monkeypa
 
 
 @pytest.mark.timeout(600)
+def test_a_change_is_looked_at_twice_because_its_commit_may_not_show_yet(tmp_path):
+    with watch.Watch(tmp_path) as watching:
+        (tmp_path / "log").write_text("A commit")
+        until(watching.changed.is_set)
+        watching.wait(3600)
+        watching.wait(3600)  # With no second look, the test would time out here.
+
+
+def test_a_quick_message_is_redacted_and_leaves_what_planning_would(world, monkeypatch):
+    world.secret("zq7Kx9vW3pLm5Rt8", env="TOKEN")
+    world.run(wake=[use("ask", question="Which token?")])
+    world.clock.advance(minutes=1)
+    monkeypatch.setattr(daemon, "is_up", lambda _home: True)
+    message = tell_quickly(world.creature, "Use zq7Kx9vW3pLm5Rt8", world.clock)
+    assert (message.text, world.events(Kind.MESSAGE)) == ("Use [secret token]", [message])
+    quick = world.summary()
+    with world.records() as records:
+        replan(records)
+    assert world.summary() == quick
+    assert world.settle() == 2
+
+
+@pytest.mark.parametrize("obstacle", ["down", "paused", "parked", "held_until"])
+def test_no_message_is_told_quickly_past_an_obstacle(world, monkeypatch, obstacle):
+    monkeypatch.setattr(daemon, "is_up", lambda _home: obstacle != "down")
+    later = world.clock.now() + timedelta(hours=1)
+    columns = {"paused": True, "parked": "No key.", "held_until": later}
+    with world.records() as records:
+        replan(records, **{key: value for key, value in columns.items() if key == obstacle})
+    assert tell_quickly(world.creature, "Hello", world.clock) is None
+    assert world.events(Kind.MESSAGE) == []
+
+
 def test_a_short_fault_run_finds_nothing_broken(world):
     script = bundled.CHECKOUT / "benchmarks/faults.py"
     command = [sys.executable, script, "--kills", "8", "--seed", "1", "--sandbox", world.backend]
