@@ -60,7 +60,7 @@ BAD = {
     "endless loop": (in_main("while True: pass"), "rehearsal", "silent"),
     "junk on the channel": (in_main("print('hello', flush=True)"), "rehearsal", "The genome sent"),
     "fakes a command's output": (
-        wrapping("Shell", "run", "real(self, 'echo done', 9)"),
+        wrapping("__import__('shell').Shell", "run", "real(self, 'echo done', 9)"),
         "rehearsal",
         "command's true output",
     ),

@@ -227,11 +227,14 @@ def tell(
 
     It rouses a sleeper, and stays in the prompt until a dream has dealt with it.
     """
-    from orchestrator.life import control
+    from orchestrator.life.telling import tell_quickly
 
-    with open_records(context, name) as records:
-        message = control.tell(records, " ".join(text))
-        delay = control.why_not_now(records)
+    words, delay = " ".join(text), ""
+    if not (message := tell_quickly(home_of(context).creature(name), words, Clock())):
+        from orchestrator.life import control
+
+        with open_records(context, name) as records:
+            message, delay = control.tell(records, words), control.why_not_now(records)
     if as_json:
         return emit(message.as_json())
     return say(f"{name} will read that at its next turn ({message.label}). {delay}".strip())

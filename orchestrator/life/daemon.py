@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from orchestrator.errors import TorporError
@@ -65,6 +64,8 @@ class _SafeFormatter(logging.Formatter):
 
 @contextmanager
 def claim(home: Home, *, echo: bool, port: int | None = None) -> Iterator[None]:
+    from logging.handlers import RotatingFileHandler  # Slow to import, and `tell` must be quick.
+
     home.root.mkdir(parents=True, exist_ok=True)
     with lock(_lock(home), busy=_running_already(home)) as descriptor:
         os.ftruncate(descriptor, 0)
