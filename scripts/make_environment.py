@@ -55,6 +55,9 @@ def main(part: str) -> None:
     if not (made_here and (VENV / "bin/python").exists()):
         make_venv()
     install(part)
+    # pip compiles what it installs, but not an editable checkout.
+    compiler = [str(VENV / "bin/python"), "-I", "-m", "compileall", "-q", "orchestrator"]
+    subprocess.run(compiler, cwd=ROOT, check=False)
     for done in {part, "run"}:
         (VENV / f"has-{done}").write_text(str(ROOT))
 

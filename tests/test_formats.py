@@ -64,7 +64,7 @@ def make_newer(path):
 @pytest.mark.parametrize(
     "name",
     [
-        *("torpor.toml", "torpor.db", "service.json", "groups.d/pools/crew.md"),
+        *("torpor.toml", "torpor.db", "service.json", "web.json", "groups.d/pools/crew.md"),
         *("demo/creature.toml", "demo/journal.db", "demo/.self/provenance/state.json"),
         *("demo/secrets.json", "demo/watch.json"),
     ],

@@ -146,11 +146,11 @@ def fork(
     as_json: Json = False,
 ) -> None:
     """Copy a sleeping creature with its memory, history and workspace."""
+    from orchestrator.life.birth import chosen_settings
     from orchestrator.life.fork import fork
-    from orchestrator.life.outfit import Outfit
     from orchestrator.life.spending import overcommitment
 
-    born, chosen = [], Outfit(model, budget).settings()
+    born, chosen = [], chosen_settings(model, budget)
     with open_records(context, name) as records:
         for child in fork(records, new, number, chosen, paused, progress):
             born.append({"name": child.name, "folder": str(child.root), "parent": name})

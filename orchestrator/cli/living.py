@@ -52,6 +52,7 @@ def demo(context: typer.Context, as_json: Json = False) -> None:
         f"The patch waits for you. Nothing changes until you approve it:\n"
         f"    {torpor} review {name}\n"
         f"Look around, or clear up:\n"
+        f"    {torpor} web\n"
         f"    {torpor} memory list {name}\n"
         f"    {torpor} destroy {name}\n"
         f"To spawn a real creature:\n"

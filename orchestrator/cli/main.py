@@ -34,12 +34,24 @@ for group in (living, operating, equipping, reading, remembering, reviewing, evo
 app.add_typer(moving.commands)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"torpor {version('torpor')}")
+        raise typer.Exit
+
+
 @app.callback(context_settings={"help_option_names": ["-h", "--help"]})
 def torpor(
     home: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The folder of the creatures. Also set by TORPOR_HOME."),
     ] = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
 ) -> None:
     """Keep autonomous agents alive in sandboxes. New here? Try: torpor demo"""
 

@@ -54,8 +54,9 @@ def list_memory(context: typer.Context, name: Name, as_json: Json = False) -> No
 
     With --json, the observations alone.
     """
-    from orchestrator.cli.show_memory import observation_json, show_memory
+    from orchestrator.cli.show_memory import show_memory
     from orchestrator.life.quality import memory_notes
+    from orchestrator.life.shelves import observation_json
 
     with open_records(context, name) as records:
         found = records.memory.read()
@@ -156,7 +157,8 @@ def forget(
 @memory.command()
 def held(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Show the retirements that wait for you."""
-    from orchestrator.cli.show_audit import held_json, show_held
+    from orchestrator.cli.show_audit import show_held
+    from orchestrator.life.shelves import held_json
 
     with open_records(context, name) as records:
         waiting = list(records.memory.read().held.values())

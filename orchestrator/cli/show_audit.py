@@ -1,7 +1,7 @@
 """The audit trail, as the operator reads it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from orchestrator.cli.show_dreams import TIER_STYLES, quotes, row, show_change, show_refusal
 from orchestrator.cli.terminal import hang, moment, say
@@ -91,10 +91,6 @@ def _show_history(story: "Story") -> None:
                 (f". {change.reason}" * bool(change.reason), "dim"),
                 (f" (undone by {record.undone_by})" * bool(record.undone_by), "yellow"),
             )
-
-
-def held_json(hold: Hold) -> dict[str, Any]:
-    return {**hold.model_dump(mode="json"), "id": hold.entry_id}
 
 
 def show_held(held: Sequence[Hold], name: str) -> None:

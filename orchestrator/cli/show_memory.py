@@ -1,19 +1,14 @@
 """Memory and what recall finds, as the operator reads them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from orchestrator.cli.show_dreams import TIER_STYLES, quotes
 from orchestrator.cli.terminal import Piece, hang, say
 from orchestrator.home.history import Author
-from orchestrator.memory.entries import Entry, Memory, Observation, Tier
+from orchestrator.memory.entries import Entry, Memory, Tier
 from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import record
 from orchestrator.text import count
-
-
-def observation_json(memory: Memory, entry: Observation) -> dict[str, Any]:
-    return {**entry.model_dump(mode="json"), "basis": entry.basis, "doubt": memory.doubt(entry)}
 
 
 def show_memory(memory: Memory, name: str) -> None:

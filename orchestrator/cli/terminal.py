@@ -1,18 +1,17 @@
 """All output goes through here, where text is never markup and escapes are spelled out."""
 
-import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, is_dataclass
 from datetime import datetime
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from orchestrator import text as words
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
-from orchestrator.text import fold, span, visible
+from orchestrator.text import fold, to_json, visible
 
 if TYPE_CHECKING:  # Rich waits for its first use, to keep --help and --json quick.
     from rich.console import Console
@@ -60,8 +59,23 @@ def _hung(label: Sequence[Piece], *pieces: Piece) -> Iterator["Text"]:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> None:
-    for line in _table_lines(headings, rows):
-        _console(False).print(line, soft_wrap=True)
+    if sys.stdout.isatty() or "FORCE_COLOR" in os.environ:
+        from rich.text import Text
+
+        return _console(False).print(Text("\n").join(_table_lines(headings, rows)), soft_wrap=True)
+    return _plain_table([headings, *rows])
+
+
+def _plain_table(rows: Sequence[Sequence[Piece]]) -> None:
+    """For a pipe or a file, where a thousand rows should not wait for Rich."""
+    from rich.cells import cell_len
+
+    cells = [[visible(c if isinstance(c, str) else c[0]) for c in row] for row in rows]
+    widths = [max(cell_len(row[at]) for row in cells) + 2 for at in range(len(cells[0]) - 1)]
+    for row in cells:
+        label = "".join(c + " " * (w - cell_len(c)) for c, w in zip(row, widths, strict=False))
+        print((label + row[-1].replace("\n", "\n" + " " * sum(widths))).rstrip())
+    sys.stdout.flush()
 
 
 def _table_lines(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> Iterator["Text"]:
@@ -146,16 +160,7 @@ def complain(text: str) -> None:
 
 
 def emit(value: object) -> None:
-    """One line of JSON, in ASCII, so that it is harmless on a terminal too."""
-    print(json.dumps(value, default=_plain).replace("\x7f", "\\u007f"), flush=True)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, datetime):
-        return value.isoformat()
-    if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
-    return value.model_dump(mode="json")
+    print(to_json(value), flush=True)
 
 
 def ask(question: str) -> str | None:
@@ -180,11 +185,7 @@ def moment(at: datetime | None) -> str:
 
 
 def near(at: datetime | None) -> str:
-    """A time as its distance from now."""
-    if at is None:
-        return "-"
-    seconds = (at - Clock().now()).total_seconds()
-    return f"in {span(seconds)}" if seconds > 0 else f"{span(-seconds)} ago"
+    return words.near(at, Clock().now())
 
 
 @contextmanager

@@ -49,7 +49,7 @@ class _Stretch:
 def own_wakes(records: Records) -> Iterator[WakeRow]:
     """A fork's begin with its own life, so that a population can be compared."""
     forked = records.journal.last(Kind.FORKED)
-    return (row for row, _ in _wakes(records, forked.id if forked else 0))
+    return (row for row, _ in wakes_after(records, forked.id if forked else 0))
 
 
 def figures(records: Records) -> str:
@@ -101,7 +101,7 @@ def _totals(rows: Sequence[WakeRow]) -> dict[str, str]:
 
 def _stretch(records: Records, starts: list[Event]) -> _Stretch:
     stretch = _Stretch()
-    wakes = _wakes(records, starts[0].id - 1) if starts else iter(())
+    wakes = wakes_after(records, starts[0].id - 1) if starts else iter(())
     for row, commands in takewhile(lambda found: found[0].wake <= starts[-1].wake, wakes):
         stretch.rows.append(row)
         for command in (command for command in commands if command.data["error"]):
@@ -109,7 +109,8 @@ def _stretch(records: Records, starts: list[Event]) -> _Stretch:
     return stretch
 
 
-def _wakes(records: Records, after: int) -> Iterator[tuple[WakeRow, list[Event]]]:
+def wakes_after(records: Records, after: int) -> Iterator[tuple[WakeRow, list[Event]]]:
+    """Each wake that began after an event, with its commands."""
     with records.history.exclusive():
         generations = lineage.generations(records)
     first = next(records.journal.since(after, Kind.WAKE_STARTED), None)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from orchestrator.creator import lineage
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.suite import SuiteChanges
-from orchestrator.errors import TorporError
+from orchestrator.errors import NotFound, TorporError
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
@@ -145,7 +145,7 @@ def waiting(records: Records) -> list[Proposal]:
 def find(records: Records, proposal_id: str) -> Proposal:
     known = {proposal.id: proposal for proposal in proposals(records)}
     if (wanted := f"p{proposal_id.strip().lower().removeprefix('p')}") not in known:
-        raise TorporError(
+        raise NotFound(
             f"{records.name} has no proposal {brief(proposal_id, 30)}. "
             f"`torpor proposals {records.name}` lists them."
         )
@@ -183,7 +183,7 @@ def settled(records: Records) -> dict[str, Proposal]:
 
     Needs the history's lock.
     """
-    history, known = records.history, _on_record(records)
+    history, known = records.history, on_record(records)
     generations = lineage.generations(records)
     undone = {generation.event: generation.rolled_back for generation in generations}
     standing = [generation for generation in generations if not generation.rolled_back]
@@ -209,7 +209,8 @@ def settled(records: Records) -> dict[str, Proposal]:
     return known
 
 
-def _on_record(records: Records) -> dict[str, Proposal]:
+def on_record(records: Records) -> dict[str, Proposal]:
+    """As the journal has them. Quick, but one that is pending here may have gone stale."""
     known, journal = {}, records.journal
     for event in journal.since(0, Kind.PROPOSED):
         passed = all(check["passed"] for check in event.data["gate"])

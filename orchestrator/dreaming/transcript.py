@@ -51,6 +51,8 @@ def show(event: Event, width: int) -> str:
             return f"{head} Wake {event.wake} ended. {how}"
         case Kind.MESSAGE:
             return f"{head} Message from the operator:\n{indent(event.text)}"
+        case Kind.HEARD if event.phase == Phase.ELSEWHERE:
+            return f"{head} From the creature's life before Torpor (unverified):\n{body}"
         case Kind.HEARD if sender := event.data.get("sender"):
             return f"{head} Mail from the creature {sender} (unverified):\n{body}"
         case Kind.HEARD:

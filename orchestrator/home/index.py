@@ -37,6 +37,7 @@ _MIGRATIONS = [
     CREATE INDEX alerts_to_send ON alerts (next_try) WHERE next_try IS NOT NULL
     """
 ]
+FORMAT = len(_MIGRATIONS)
 _TIMES = ("next_wake", "due", "held_until", "last_dream", "last_event")
 
 

@@ -46,7 +46,9 @@ _MIGRATIONS = [
     {TABLE}
     """
 ]
+FORMAT = len(_MIGRATIONS)
 _PAGE = 500
+_NO_END = 1 << 62
 
 
 class Place(NamedTuple):
@@ -125,10 +127,11 @@ class Journal(Database):
     def last(self, kind: Kind) -> Event | None:
         return next(iter(self.tail(1, kind)), None)
 
-    def tail(self, limit: int, kind: Kind | None = None) -> list[Event]:
-        if kind:
-            return self._select("WHERE kind = ? ORDER BY id DESC LIMIT ?", kind, limit)[::-1]
-        return self._select("ORDER BY id DESC LIMIT ?", limit)[::-1]
+    def tail(self, limit: int, kind: Kind | None = None, before: int | None = None) -> list[Event]:
+        """The latest events, oldest first."""
+        clause, values = ("kind = ? AND", [kind]) if kind else ("", [])
+        query = f"WHERE {clause} id < ? ORDER BY id DESC LIMIT ?"
+        return self._select(query, *values, before or _NO_END, limit)[::-1]
 
     def since(self, after: int, kind: Kind | None = None) -> Iterator[Event]:
         """The events that follow `after`, oldest first, read a page at a time."""

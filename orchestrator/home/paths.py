@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator import bundled
-from orchestrator.errors import TorporError
+from orchestrator.errors import NotFound, TorporError
 from orchestrator.text import brief
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
@@ -82,7 +82,7 @@ class Home:
             return creature
         close = difflib.get_close_matches(name, self.names(), n=1)
         hint = f"Did you mean {close[0]}?" if close else "`torpor ls` lists the creatures."
-        raise TorporError(f"There is no creature named {name} in {self.root}. {hint}")
+        raise NotFound(f"There is no creature named {name} in {self.root}. {hint}")
 
 
 class Place:

@@ -23,6 +23,7 @@ from orchestrator.home.settings import FORMAT, SandboxSettings, Settings
 from orchestrator.home.settings_files import home_settings, overlay, read_values, validate
 from orchestrator.host import Records, found
 from orchestrator.life import visiting
+from orchestrator.life.outfit import Outfit
 from orchestrator.life.planning import replan
 from orchestrator.life.spending import overcommitment
 from orchestrator.memory.entries import PURPOSE_LIMIT
@@ -136,11 +137,7 @@ def furnish(home: Home) -> None:
 
 
 def chosen_settings(model: str | None, budget: float | None) -> dict[str, Any]:
-    given: dict[str, dict[str, Any]] = {
-        "model": {"default": model},
-        "budget": {"daily_usd": budget},
-    }
-    return {section: values for section, values in given.items() if None not in values.values()}
+    return Outfit(model, budget).settings()
 
 
 def make_way(creature: Creature, clock: Clock, paused: bool) -> None:

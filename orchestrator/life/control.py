@@ -11,6 +11,8 @@ from orchestrator.home.settings_files import validate
 from orchestrator.host import Records
 from orchestrator.life import daemon
 from orchestrator.life.planning import replan
+from orchestrator.model.budget import BudgetReached
+from orchestrator.model.prices import UnknownPrice, find_model
 
 
 def tell(records: Records, text: str) -> Event:
@@ -49,6 +51,11 @@ def why_not_now(records: Records) -> str:
         return ""
     if summary.paused or summary.parked:
         return f"It is {'parked' if summary.parked else 'paused'}: torpor resume {records.name}"
+    try:
+        model = find_model(records.settings.model.of(Phase.WAKE), records.settings)
+        records.budget.require_a_wake(model)
+    except (BudgetReached, UnknownPrice) as reason:
+        return str(reason)
     if not daemon.is_up(records.creature.home):
         return f"No orchestrator is running: torpor up -d, or torpor run {records.name}"
     return ""

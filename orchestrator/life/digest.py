@@ -8,10 +8,10 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 from orchestrator.clock import Clock
-from orchestrator.creator.proposals import Proposal, ProposalState, _on_record
+from orchestrator.creator.proposals import Proposal, ProposalState, on_record
 from orchestrator.dreaming.record import DreamRecord
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Kind
+from orchestrator.home.events import Event, Kind
 from orchestrator.home.history import Author
 from orchestrator.home.index import Index
 from orchestrator.home.outbox import Alert
@@ -115,7 +115,7 @@ def oldest_proposals(home: Home, clock: Clock, found: Iterable[Need]) -> dict[st
     return {
         records.name: proposal
         for records in each_readable(home, clock, names)
-        for proposal in reversed(_on_record(records).values())
+        for proposal in reversed(on_record(records).values())
         if proposal.state == ProposalState.PENDING
     }
 
@@ -128,6 +128,8 @@ def each_readable(home: Home, clock: Clock, names: Iterable[str]) -> Iterator[Re
 
 
 def _doings(records: Records, since: datetime, spent: float) -> Doings:
+    if forked := records.journal.last(Kind.FORKED):  # What came before is its parent's news.
+        since = max(since, forked.at + timedelta(microseconds=1))
     wakes = records.journal.after_time(since, Kind.WAKE_ENDED)
     log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord)
     dreams = list(takewhile(lambda dream: dream.at >= since, log))[::-1]
@@ -151,7 +153,14 @@ def _doings(records: Records, since: datetime, spent: float) -> Doings:
             for s in record.steps
             if s.action in _NEWS
         ],
-        evaluations=[
-            f"{e.data['outcome']}: {''.join(e.text.splitlines()[:1])}" for e in evaluations
-        ],
+        evaluations=[_verdict(records, ended) for ended in evaluations],
     )
+
+
+def _verdict(records: Records, ended: Event) -> str:
+    outcome = ended.data["outcome"]
+    if outcome == "proposed":
+        proposed = records.journal.tail(1, Kind.PROPOSED, before=ended.id)
+        if not all(check["passed"] for event in proposed for check in event.data["gate"]):
+            outcome = "failed the gate"
+    return f"{outcome}: {''.join(ended.text.splitlines()[:1])}"

@@ -1,6 +1,6 @@
 """Dreams for reading back: a page of them, which are undone, and the one under way."""
 
-from itertools import dropwhile, islice
+from itertools import islice
 
 from orchestrator.dreaming.record import DreamRecord
 from orchestrator.home.events import OUTWARD_TOOLS, Event, Kind, Phase
@@ -11,8 +11,12 @@ from orchestrator.memory.undo import undone_by
 
 def dreams_before(records: Records, sequence: int | None, limit: int) -> list[DreamRecord]:
     """Newest first."""
-    log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord)
-    return list(islice(dropwhile(lambda d: sequence and d.sequence >= sequence, log), limit))
+
+    def too_new(dream: DreamRecord) -> bool:
+        return bool(sequence and dream.sequence >= sequence)
+
+    log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord, too_new=too_new)
+    return list(islice(log, limit))
 
 
 def undone(records: Records) -> dict[str, str]:

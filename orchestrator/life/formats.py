@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from orchestrator.home import index, journal, secrets, settings
+from orchestrator.home import index, journal, secrets, settings, web_token
 from orchestrator.home.database import TooNew, stored_version
 from orchestrator.home.paths import Home
 from orchestrator.memory import entries
@@ -14,8 +14,6 @@ _HEAD = 16_384
 _IN_TOML = re.compile(r"""(?m)^[ \t]*(?:["']?format["']?[ \t]*=[ \t]*(\d{1,18})|\[)""")
 _IN_JSON = re.compile(r'"format"\s*:\s*(\d{1,18})')
 _IN_A_POOL = re.compile(r"(?m)^<!-- Format (\d{1,18})")
-JOURNAL = len(journal._MIGRATIONS)
-_INDEX = len(index._MIGRATIONS)
 _SERVICE = _WATCH = 1
 
 
@@ -38,14 +36,15 @@ def _versions(home: Home) -> Iterator[tuple[str, int, int]]:
         return path, int((found and found[1]) or 0), known
 
     yield text(str(home.settings), _IN_TOML, settings.FORMAT)
-    yield str(home.index), stored_version(str(home.index)), _INDEX
+    yield str(home.index), stored_version(str(home.index)), index.FORMAT
     yield text(f"{home.root}/service.json", _IN_JSON, _SERVICE)
+    yield text(f"{home.root}/web.json", _IN_JSON, web_token.FORMAT)
     for pool in home.groups.glob("pools/*.md"):
         yield text(str(pool), _IN_A_POOL, entries.FORMAT)
     for name in home.names():
         root = f"{home.root}/{name}"
         yield text(f"{root}/creature.toml", _IN_TOML, settings.FORMAT)
-        yield f"{root}/journal.db", stored_version(f"{root}/journal.db"), JOURNAL
+        yield f"{root}/journal.db", stored_version(f"{root}/journal.db"), journal.FORMAT
         yield text(f"{root}/.self/provenance/state.json", _IN_JSON, entries.FORMAT)
         yield text(f"{root}/secrets.json", _IN_JSON, secrets.FORMAT)
         yield text(f"{root}/watch.json", _IN_JSON, _WATCH)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from orchestrator.home.events import Event, Kind
+from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.text import brief, count, dollars, span
 
 Tone = Literal["heading", "plain", "thought", "operator", "news", "warning", "failure"]
@@ -11,7 +11,7 @@ Tone = Literal["heading", "plain", "thought", "operator", "news", "warning", "fa
 
 @dataclass(frozen=True)
 class Told:
-    """Only `lead` is wholly Torpor's own words."""
+    """Every part may hold a creature's or a stranger's words."""
 
     tone: Tone
     lead: str = ""
@@ -66,6 +66,11 @@ def narrate(event: Event, *, full: bool = False) -> Told | None:
             return Told("news", "The genome changed.", f"{text}\n{facts['why']}".strip())
         case Kind.EDIT_REFUSED:
             return Told("failure", "Your edit of the genome failed the gate.", text)
+        case Kind.IMPORTED:
+            return Told("plain", f"Imported from {text}.")
+        case Kind.HEARD if event.phase == Phase.ELSEWHERE:
+            when = f"{event.at.astimezone():%Y-%m-%d %H:%M}"
+            return Told("plain", f"In {facts['sender']}, {when}, {facts.get('what')}:", output=text)
         case Kind.HEARD if "sender" in facts:
             return Told("news", f"Mail from {facts['sender']}:", text)
         case Kind.HEARD:

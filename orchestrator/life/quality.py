@@ -57,8 +57,9 @@ def quality(records: Records, memory: Memory) -> Quality:
     )
 
 
-def memory_notes(records: Records, memory: Memory) -> list[str]:
-    name, full = records.name, fullness(memory, records.settings.memory)
+def memory_notes(records: Records, memory: Memory, full: Fullness | None = None) -> list[str]:
+    """Pass `full` if it is at hand: it takes long in a large memory."""
+    name, full = records.name, full or fullness(memory, records.settings.memory)
     unread = numbered(memory.observations.values(), memory.unread)
     notes = [
         f"Line {number} of observations.md is kept but not used. It is commented out, or lacks a "

@@ -46,7 +46,7 @@ def status(records: Records) -> Status:
     memory, settings, journal = records.memory.read(), records.settings, records.journal
     replan(records)
     pending = proposals.waiting(records)
-    started = journal.last(Kind.WAKE_STARTED)
+    started, measures = journal.last(Kind.WAKE_STARTED), quality(records, memory)
     return Status(
         **vars(glance_of(records)),
         purpose=memory.purpose.text,
@@ -68,9 +68,10 @@ def status(records: Records) -> Status:
         refused_hosts=_refused_hosts(records),
         probation_wakes_left=probation.wakes_left(records),
         forked_from=forked.text if (forked := journal.last(Kind.FORKED)) else None,
-        quality=quality(records, memory),
+        quality=measures,
         messages_waiting=len(inbox.undelivered(journal)),
-        attention=_attention(records, memory, len(pending)),
+        attention=_attention(records, memory, len(pending))
+        + memory_notes(records, memory, measures.fullness),
     )
 
 
@@ -106,4 +107,4 @@ def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
     evaluated = records.journal.last(Kind.EVALUATION_ENDED)
     if change and change.data["returns_to"] and not (evaluated and evaluated.id > change.id):
         notes.append(f"Its genome was rolled back. {brief(change.data['why'], 300)}")
-    return notes + memory_notes(records, memory)
+    return notes

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 
 from orchestrator.dreaming.record import Command, DreamRecord
-from orchestrator.errors import TorporError
+from orchestrator.errors import NotFound
 from orchestrator.home.events import Kind, event_number
 from orchestrator.host import Records
 from orchestrator.memory import logs
@@ -19,6 +19,7 @@ from orchestrator.memory.entries import (
     Item,
     Memory,
     Observation,
+    Purpose,
     Rule,
     Sighting,
 )
@@ -106,7 +107,7 @@ def story(records: Records, typed: str) -> Story:
     memory = records.memory.read()
     item_id = skill.id if (skill := memory.skill(typed)) else as_id(typed)
     if (item := _find(records, memory, item_id)) is None or isinstance(item, Hold):
-        raise TorporError(
+        raise NotFound(
             f"{records.name} has never had an entry {brief(typed, 40)}. Ids look like o12, r3, s1 "
             f"or c5, and `torpor memory list {records.name}` shows them."
         )
@@ -114,13 +115,13 @@ def story(records: Records, typed: str) -> Story:
     seen = item if isinstance(item, Observation) else None
     former = _find(records, memory, seen.candidate) if seen and seen.candidate else item
     ids = {item.id, f"h{item.id}", former.id if former else item.id}
-    mentions = [r for r in records.memory.log() if r.steps or r.undoes]
+    mentions = list(records.memory.log(['"undoes"', *{_mark(item), _mark(former or item)}]))
     undone, shown = undone_by(mentions), Step(action=Action.KEPT, after=item).shown()
-    everything = {s.item.id: s.item for record in reversed(mentions) for s in record.steps}
+    everything = _kin(records, memory, item, mentions)
     dream = _dream(records, entry.dream if entry else None)
 
     def relatives(wanted: list[str]) -> list[Relative]:
-        found = (memory.item(key) or everything.get(key) for key in wanted)
+        found = map(everything.get, wanted)
         return [Relative(one.id, one.text, not memory.item(one.id)) for one in found if one]
 
     def naming(field: str) -> list[Relative]:
@@ -156,6 +157,24 @@ def story(records: Records, typed: str) -> Story:
             if (steps := [step for step in record.steps if step.item.id in ids])
         ],
     )
+
+
+def _mark(item: Item) -> str:
+    """What each line of the log holds that names the item or its hold."""
+    return '"operator_text"' if isinstance(item, Purpose) else f'{item.id}"'
+
+
+def _kin(
+    records: Records, memory: Memory, item: Item, mentions: list[ChangeRecord]
+) -> dict[str, Item]:
+    """Those that it names or that ever named it, each as it is or last was, oldest first."""
+
+    def named(one: Item) -> list[str]:
+        return [*getattr(one, "supersedes", ()), *getattr(one, "sources", ())]
+
+    steps = (step for record in reversed(mentions) for step in record.steps)
+    keys = [*named(item), *(step.item.id for step in steps if item.id in named(step.item))]
+    return {key: found for key in dict.fromkeys(keys) if (found := _find(records, memory, key))}
 
 
 def _logged(

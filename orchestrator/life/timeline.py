@@ -16,6 +16,7 @@ _STARTS: dict[str, Kind | None] = {
     Kind.NIGHT_ENDED: None,
     Kind.GENOME: None,
     Kind.FORKED: None,
+    Kind.IMPORTED: None,
     Kind.BORN: None,
 }
 _WENT_WELL = ("", "slept", "changed", "unchanged", "proposed")
@@ -36,18 +37,13 @@ class Episode:
 
 def timeline(journal: Journal, limit: int, before: int | None = None) -> list[Episode]:
     """Those that have ended, and before that event if one is given."""
-    ends = (end for kind in _STARTS for end in _tail(journal, limit, Kind(kind), before))
+    ends = (end for kind in _STARTS for end in journal.tail(limit, Kind(kind), before))
     return [_episode(journal, end) for end in nlargest(limit, ends, key=lambda end: end.id)]
-
-
-def _tail(journal: Journal, limit: int, kind: Kind, before: int | None) -> list[Event]:
-    clause = "WHERE kind = ? AND id < ? ORDER BY id DESC LIMIT ?"
-    return journal._select(clause, kind, before or 1 << 62, limit)
 
 
 def _episode(journal: Journal, end: Event) -> Episode:
     kind, facts = _STARTS[end.kind], end.data
-    start = next(iter(_tail(journal, 1, kind, end.id) if kind else ()), end)
+    start = next(iter(journal.tail(1, kind, end.id) if kind else ()), end)
     outcome, summary = facts.get("outcome", ""), end.text.partition("\n\n")[0]
     match end.kind:
         case Kind.WAKE_ENDED:
@@ -63,6 +59,8 @@ def _episode(journal: Journal, end: Event) -> Episode:
             title = "Night pass"
         case Kind.GENOME:
             title = "Rollback" if facts["returns_to"] else "New genome"
+        case Kind.IMPORTED:
+            title = "Imported from"
         case _:
             title = "Born" if end.kind == Kind.BORN else "Forked from"
     return Episode(

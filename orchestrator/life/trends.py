@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from orchestrator.creator.figures import WakeRow, _wakes
+from orchestrator.creator.figures import WakeRow, wakes_after
 from orchestrator.home.events import Kind
 from orchestrator.host import Records
 from orchestrator.memory.entries import Observation, Tier
@@ -49,4 +49,4 @@ def latest_figures(records: Records, wakes: int) -> Figures:
         GenomeChange(event.wake, event.text, bool(event.data["returns_to"]))
         for event in journal.since(after, Kind.GENOME)
     ]
-    return Figures([row for row, _ in _wakes(records, after)], changes)
+    return Figures([row for row, _ in wakes_after(records, after)], changes)

@@ -226,7 +226,8 @@ class Curator:
 
     def _target(self, log: list[ChangeRecord], typed: str) -> ChangeRecord:
         wanted = re.sub(r"[\s_#-]*(\d+)$", r"-\1", as_id(typed))
-        wanted = re.sub(r"^d?-", "dream-", wanted)
+        if not typed.strip().startswith("-"):  # Someone who types -1 means the latest.
+            wanted = re.sub(r"^d?-", "dream-", wanted)
         if (target := next((record for record in log if record.id == wanted), None)) is None:
             raise self._unknown("change", typed, f"log {self._name}` shows them, as in dream-3")
         if undoing := undone_by(log).get(target.id):

@@ -333,8 +333,11 @@ def number_of(item_id: str) -> int:
     return int(item_id[1:])
 
 
+_WEAKNESS = {basis: rank for rank, basis in enumerate(Basis)}
+
+
 def weakest(evidence: list[Citation]) -> Basis:
-    return max((c.basis for c in evidence), key=list(Basis).index, default=Basis.CLAIMED)
+    return max((c.basis for c in evidence), key=_WEAKNESS.__getitem__, default=Basis.CLAIMED)
 
 
 def cites_operator(evidence: list[Citation]) -> bool:

@@ -1,6 +1,7 @@
 """The files of .self/ that only grow. Full ones move aside, so a commit's cost stays level."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -39,18 +40,47 @@ def line(record: BaseModel) -> str:
 
 def newest_first(folder: Path, name: str) -> Iterator[str]:
     """The text of each part of a log."""
+    return (decode(path.read_bytes()) for path in _parts(folder, name))
+
+
+def records(
+    folder: Path,
+    name: str,
+    shape: type[Record],
+    holding: str | Sequence[str] = "",
+    too_new: Callable[[Record], bool] | None = None,
+) -> Iterator[Record]:
+    """Newest first. A line that someone has damaged stays in the file, and is passed over.
+
+    With `holding`, only the lines that have that text, or one of those texts. A part that lacks
+    them, or whose oldest record is `too_new`, is not parsed, so an old log is quick to search.
+    """
+    texts = [holding] if isinstance(holding, str) else holding
+    for path in _parts(folder, name):
+        if too_new and any(map(too_new, _parsed([_first_line(path)], shape))):
+            continue
+        content = path.read_bytes()
+        is_wide = b"\0" in content[:8]  # An editor saved it as UTF-16.
+        if is_wide or any(text.encode() in content for text in texts):
+            rows = reversed(decode(content).split("\n"))
+            found = _parsed((row for row in rows if any(text in row for text in texts)), shape)
+            yield from dropwhile(too_new, found) if too_new else found
+
+
+def _parts(folder: Path, name: str) -> Iterator[Path]:
     stem, suffix = name.split(".")
-    for path in [folder / name, *sorted(folder.glob(f"archive/{stem}-*.{suffix}"), reverse=True)]:
-        if path.is_file():
-            yield decode(path.read_bytes())
+    older = sorted(folder.glob(f"archive/{stem}-*.{suffix}"), reverse=True)
+    return filter(Path.is_file, [folder / name, *older])
 
 
-def records(folder: Path, name: str, shape: type[Record], holding: str = "") -> Iterator[Record]:
-    """Newest first. A line that someone has damaged stays in the file, and is passed over."""
-    for text in newest_first(folder, name):
-        for row in reversed(text.split("\n")):
-            try:
-                if holding in row:
-                    yield shape.model_validate_json(row)
-            except ValidationError:
-                continue
+def _first_line(path: Path) -> str:
+    with path.open("rb") as file:
+        return decode(file.readline())
+
+
+def _parsed(rows: Iterable[str], shape: type[Record]) -> Iterator[Record]:
+    for row in rows:
+        try:
+            yield shape.model_validate_json(row)
+        except ValidationError:
+            continue

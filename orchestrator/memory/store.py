@@ -1,6 +1,6 @@
 """Reads and changes a creature's memory. Every change is one commit that names its author."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -99,8 +99,8 @@ class MemoryStore:
             self._commit(change, present)
             self._follower(memory)
 
-    def log(self, holding: str = "") -> Iterator[ChangeRecord]:
-        """Newest first. With `holding`, only the lines that have that text in them."""
+    def log(self, holding: str | Sequence[str] = "") -> Iterator[ChangeRecord]:
+        """Newest first. With `holding`, only the lines that have such a text in them."""
         return logs.records(self.folder, logs.CHANGES, ChangeRecord, holding)
 
     def holds_a_secret(self, texts: list[str]) -> bool:

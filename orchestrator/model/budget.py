@@ -11,13 +11,15 @@ from orchestrator.errors import TorporError
 from orchestrator.home.events import Phase
 from orchestrator.home.index import Index
 from orchestrator.home.settings import Settings
-from orchestrator.model.prices import UnknownPrice, Usage, find_model
+from orchestrator.model.prices import Model, UnknownPrice, Usage, find_model
 from orchestrator.text import dollars
 
 DREAM_SHARE = 0.2
 """The least part of a day's cap that only dreams may spend, so that no wake goes undreamed."""
 LEAST_SHARE_USD = 0.5
 """A smaller share of the home's cap would buy no wake at all, so then the first come are served."""
+SHORTEST_REPLY = 2000
+_SMALLEST_PROMPT = 9000
 Scope = Literal["day", "share", "home", "life", "trial"]
 _CAPS: dict[Scope, tuple[str, str]] = {
     "day": ("its daily cap", "Wait for tomorrow, or raise budget.daily_usd"),
@@ -92,6 +94,10 @@ class Budget:
     def require(self, phase: Phase, usd: float) -> None:
         if usd > (cap := self.tightest(phase)).left(phase):
             raise BudgetReached(self._name, cap)
+
+    def require_a_wake(self, model: Model) -> None:
+        """Enough for its first call, at the least."""
+        self.require(Phase.WAKE, model.worst_case(_SMALLEST_PROMPT, SHORTEST_REPLY))
 
     def reserve(self, phase: Phase, model: str, usd: float) -> int:
         """A reservation that is never settled, as after a crash, counts in full."""

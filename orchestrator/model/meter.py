@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.clock import Clock, Deadline
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.journal import Journal
-from orchestrator.model.budget import Budget, BudgetReached
+from orchestrator.model.budget import SHORTEST_REPLY, Budget, BudgetReached
 from orchestrator.model.endpoint import Attempt, Endpoint
 from orchestrator.model.faults import ModelUnavailable, PassingFault
 from orchestrator.model.prices import Model
@@ -17,7 +17,6 @@ from orchestrator.text import count
 
 _LONGEST_WAIT = 60
 _BYTES_PER_TOKEN = 3
-SHORTEST_REPLY = 2000
 
 
 @dataclass

@@ -7,7 +7,7 @@ from orchestrator.home.space import DiskFull
 from orchestrator.host import GENOME, Host
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.faults import ModelFailed
-from orchestrator.model.meter import SHORTEST_REPLY, Meter
+from orchestrator.model.meter import Meter
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.lines import Ended, LineFault
 from orchestrator.sandbox.protocol import Bind, Mount, SandboxUnavailable
@@ -18,14 +18,13 @@ from orchestrator.waking.greeting import why_awake
 from orchestrator.waking.watching import set_mark
 
 _KILLED, _TERMINATED = 137, 143
-_SMALLEST_PROMPT = 9000
 
 
 def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
     """However it ends, the sandbox is gone and the journal says how."""
     records, creature = host.records, host.records.creature
     meter = host.meter(Phase.WAKE)
-    records.budget.require(Phase.WAKE, meter.model.worst_case(_SMALLEST_PROMPT, SHORTEST_REPLY))
+    records.budget.require_a_wake(meter.model)
     host.workspace_size = None
     records.memory.read()  # Hand edits are committed, and a damaged memory stops us here.
     commit = records.history.head()

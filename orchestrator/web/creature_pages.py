@@ -82,7 +82,7 @@ def memory(records: Records, shelf: Shelf | None = None, page: Number = 1) -> Pa
         if shelf
         else {key: Leaf.of(items, 1, 15) for key, items in lists.items()}
     )
-    full, notes = fullness(found, records.settings.memory), memory_notes(records, found)
+    notes = memory_notes(records, found, full := fullness(found, records.settings.memory))
     return _page(records, "memory", memory=found, shelves=leaves, fullness=full, notes=notes)
 
 

@@ -11,9 +11,10 @@ from typing import IO
 from orchestrator.creator.proposals import settled
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import Busy, lock
+from orchestrator.home.journal import FORMAT as JOURNAL_FORMAT
 from orchestrator.home.paths import refuse_workspace
 from orchestrator.host import Records
-from orchestrator.life import formats, visiting
+from orchestrator.life import visiting
 from orchestrator.life.moving import belongings, biography, chronicle, terms
 from orchestrator.life.moving.archive import MANIFEST, LeftOut, Manifest, Unfit, Writer
 from orchestrator.life.moving.scrubbing import Scrubber
@@ -104,7 +105,7 @@ def _write(records: Records, bench: Bench, archive: Writer, target: Path) -> Exp
     manifest = Manifest(
         name=records.name,
         exported=records.clock.now(),
-        journal_format=formats.JOURNAL,
+        journal_format=JOURNAL_FORMAT,
         settings=scrub.json(terms.travelling(creature)),
         branches=branches,
         secrets=list(records.secrets),

@@ -7,12 +7,13 @@ from orchestrator.errors import TorporError
 from orchestrator.home.database import TooNew
 from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import History
+from orchestrator.home.journal import FORMAT as JOURNAL_FORMAT
 from orchestrator.home.journal import Journal
 from orchestrator.home.paths import Creature
 from orchestrator.home.settings import FORMAT
 from orchestrator.home.space import RESERVE_MB, free_mb
 from orchestrator.host import Records, make_workspace
-from orchestrator.life import alerts, birth, formats, visiting
+from orchestrator.life import alerts, birth, visiting
 from orchestrator.life.moving import belongings, biography, chronicle, inspection, terms
 from orchestrator.life.moving.archive import JOURNAL, WORKSPACE, LeftOut, Reader, Unfit, reading
 from orchestrator.life.moving.arrival import Report, Request, arriving, aside
@@ -27,7 +28,7 @@ def restore(path: Path, request: Request) -> Report:
     with reading(path, request.gauge) as archive:
         manifest = archive.manifest
         stated = manifest.settings.get("format")
-        if manifest.journal_format > formats.JOURNAL or (type(stated) is int and stated > FORMAT):
+        if manifest.journal_format > JOURNAL_FORMAT or (type(stated) is int and stated > FORMAT):
             raise TooNew(path)
         creature = request.home.place_for(request.name or manifest.name)
         birth.require_free(creature)
