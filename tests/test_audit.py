@@ -1,9 +1,11 @@
 """Seeing, questioning and undoing what happened to a memory."""
 
 import pytest
+from pydantic import BaseModel
 
 from orchestrator.errors import TorporError
 from orchestrator.home.events import Phase
+from orchestrator.memory import logs
 from orchestrator.memory.entries import Tier
 from orchestrator.model.script import use
 from tests.world import bash, cite, last_result, observe, shown
@@ -209,3 +211,35 @@ def test_what_the_operator_types_is_taken_as_meant(world):
     (entry,) = world.memory().observations.values()
     assert (entry.tier, entry.text) == ("RED", "Never on Fridays")
     assert "no candidate o1" in world.cli("memory", "sight", "moth", "o1", status=1).stderr
+
+
+def test_minus_one_is_not_taken_for_the_first_dream(world):
+    port(world, 8000)
+    with pytest.raises(TorporError, match="no change -1"):
+        undo(world, "-1")
+    undo(world, "1")
+    assert world.texts() == []
+
+
+def test_the_purpose_has_a_story_too(world):
+    world.run(wake=[use("rewrite_purpose", text="Hum all day", reason="It suits me")])
+    (change,) = world.json("memory", "why", "moth", "purpose")["history"]
+    assert change["changes"][0]["text"] == "Hum all day"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_a_log_in_parts_is_searched_alike_in_any_encoding(tmp_path, encoding):
+    class Row(BaseModel):
+        n: int
+
+    (tmp_path / "archive").mkdir()
+    for name, first in (("archive/a-00001.jsonl", 1), ("archive/a-00002.jsonl", 4), ("a.jsonl", 7)):
+        rows = [f'{{"n":{n}}}' for n in range(first, first + 3)]
+        (tmp_path / name).write_bytes("\r\n".join([*rows, '{"n":']).encode(encoding))
+
+    def found(**how):
+        return [row.n for row in logs.records(tmp_path, "a.jsonl", Row, **how)]
+
+    assert found(holding=[":2}", ":8}"]) == [8, 2]
+    for end in range(1, 11):
+        assert found(too_new=lambda row, end=end: row.n >= end) == list(range(end - 1, 0, -1))

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import signal
 import threading
+import tomllib
 from datetime import timedelta
 
 import pytest
 
+from orchestrator import bundled
 from orchestrator.home.events import Kind, Phase
 from orchestrator.model.script import use
 from tests.world import PURPOSE, SLEEP, bash, until
@@ -203,3 +206,21 @@ def test_the_shell_completes_commands_and_names(world):
     ]:
         asked = {"_TORPOR_COMPLETE": "complete_bash", "COMP_WORDS": words, "COMP_CWORD": position}
         assert world.cli(**asked).stdout.split() == [completion]
+
+
+def test_the_version_is_the_packages(world):
+    project = tomllib.loads((bundled.CHECKOUT / "pyproject.toml").read_text())["project"]
+    assert world.cli("--version").stdout == f"torpor {project['version']}\n"
+
+
+def test_a_message_to_a_creature_at_its_cap_says_why_it_must_wait(world):
+    world.configure(budget={"daily_usd": 0.001})
+    assert "has reached its daily cap" in world.cli("tell", "moth", "Hello").stdout
+
+
+def test_a_table_is_laid_out_alike_with_colour_and_without(world):
+    world.spawn("a-longer-name")
+    world.cli("pause", "--all")
+    coloured = world.cli("ls", FORCE_COLOR="1", COLUMNS="200").stdout
+    assert "\x1b[" in coloured
+    assert re.sub("\x1b\\[[0-9;]*m", "", coloured) == world.cli("ls").stdout

@@ -167,3 +167,14 @@ def test_config_refuses_a_bad_setting_and_changes_nothing(world, arguments, caus
     before = world.home.settings.read_text(), world.creature.settings.read_text()
     assert cause in world.cli("config", "set", *arguments, status=1).stderr
     assert (world.home.settings.read_text(), world.creature.settings.read_text()) == before
+
+
+def test_a_forks_digest_leaves_out_what_its_parent_did(world):
+    world.run(wake=[bash("uname")])
+    world.cli("fork", "moth", "wren")
+    assert [did["name"] for did in world.json("digest")["creatures"]] == ["moth"]
+
+
+def test_the_digest_does_not_call_a_patch_proposed_that_failed_the_gate(world):
+    world.propose("echo 'def (' >> /creature/genome/main.py", title="Break it")
+    assert world.json("digest")["creatures"][0]["evaluations"] == ["failed the gate: Break it"]

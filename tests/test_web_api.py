@@ -122,7 +122,7 @@ def test_bad_input_is_named_and_a_forms_text_is_not_lost(world, site):
         ("/digest?since=never", 400, "no time"),
     ):
         assert cause in site.api(path, status)["error"], path
-    for body in (b"{", b"[]", b'{"text": 5}', b'{"text": "\\ud800"}', b"[" * 99_999):
+    for body in (b"{", b"[]", b'{"text": 5}', b"[" * 99_999):
         headers = {"Content-Type": "application/json"}
         assert site.post(f"/api{MOTH}/tell", content=body, headers=headers).status_code == 400
     assert site.post(f"/api{MOTH}/tell", content=b"x" * 300_000).status_code == 413
@@ -131,7 +131,8 @@ def test_bad_input_is_named_and_a_forms_text_is_not_lost(world, site):
     assert "limit is 8,000" in refused.text
     assert "long " * 2000 in refused.text
     site.post(f"{MOTH}/tell", data={"text": "Grüße\r\naus Kiel"})
-    assert [event.text for event in world.events(Kind.MESSAGE)] == ["Grüße\naus Kiel"]
+    site.post(f"/api{MOTH}/tell", content=b'{"text": "half \\ud800"}', headers=headers)
+    assert [e.text for e in world.events(Kind.MESSAGE)] == ["Grüße\naus Kiel", "half \ufffd"]
 
 
 @pytest.mark.parametrize("file", ["creature.toml", "journal.db", ".self/provenance/state.json"])
