@@ -9,8 +9,11 @@ import tomllib
 from datetime import timedelta
 
 import pytest
+import typer
 
 from orchestrator import bundled
+from orchestrator.cli.listing import TOPICS
+from orchestrator.cli.main import app
 from orchestrator.home.events import Kind, Phase
 from orchestrator.model.script import use
 from tests.world import PURPOSE, SLEEP, bash, until
@@ -224,3 +227,16 @@ def test_a_table_is_laid_out_alike_with_colour_and_without(world):
     coloured = world.cli("ls", FORCE_COLOR="1", COLUMNS="200").stdout
     assert "\x1b[" in coloured
     assert re.sub("\x1b\\[[0-9;]*m", "", coloured) == world.cli("ls").stdout
+
+
+def test_help_lists_every_command_once_and_cuts_no_sentence_short(world):
+    assert sorted(" ".join(TOPICS.values()).split()) == sorted(typer.main.get_command(app).commands)
+    for words in (["--help"], ["memory", "--help"]):
+        assert "..." not in world.cli(*words).stdout.partition("Options:")[2]
+
+
+def test_the_creature_comes_first_in_config_too_and_a_swap_is_explained(world):
+    world.cli("config", "set", "moth", "budget.daily_usd", "3")
+    assert world.json("config", "get", "moth", "budget.daily_usd")["value"] == 3
+    assert world.json("config", "get", "budget.daily_usd")["value"] == 5
+    one_line(world.cli("approve", "p1", "moth", status=1), "comes first: torpor approve moth")

@@ -1,11 +1,13 @@
 """The arguments that several commands share, and what they lead to."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orchestrator.clock import Clock
+from orchestrator.errors import NotFound
 from orchestrator.home.paths import Home
 
 if TYPE_CHECKING:
@@ -28,7 +30,21 @@ def _located(context: typer.Context) -> Home:
 def open_records(context: typer.Context, name: str) -> "Records":
     from orchestrator.host import Records
 
-    return Records(home_of(context).creature(name), Clock())
+    home = home_of(context)
+    try:
+        return Records(home.creature(name), Clock())
+    except NotFound:
+        others = [v for given in context.params.values() for v in _words(given)]
+        if meant := next((known for known in home.names() if known in others), None):
+            raise NotFound(
+                f"There is no creature named {name}. The creature comes first: "
+                f"{context.command_path} {meant} …"
+            ) from None
+        raise
+
+
+def _words(given: object) -> Sequence[object]:
+    return given if isinstance(given, list | tuple) else [given]
 
 
 def _names(context: typer.Context, incomplete: str) -> list[str]:

@@ -1,19 +1,23 @@
 """Commands that show and change settings, and check the machine."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from orchestrator.cli.arguments import Json, home_of, open_records
+from orchestrator.cli.listing import Listing
 from orchestrator.cli.terminal import emit, hang, progress, say, table, warn
-from orchestrator.home.paths import Creature
+from orchestrator.home.paths import NAME, Creature
 
 if TYPE_CHECKING:
     from orchestrator.home.settings_edit import Setting
 
 commands = typer.Typer()
-config_commands = typer.Typer()
+config_commands = typer.Typer(
+    cls=Listing,
+)
 commands.add_typer(config_commands, name="config")
 Key = Annotated[str, typer.Argument(help="A setting, such as budget.daily_usd.")]
 Whose = Annotated[
@@ -22,13 +26,28 @@ Whose = Annotated[
 ]
 
 
+class _NameFirst(TyperCommand):
+    """Also takes the creature as the first argument, where every other command has it."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words = [word for word in args if not word.startswith("-")]
+        is_named = any(word.startswith(("-c", "--creature")) for word in args)
+        is_one_more = len(words) == 1 + sum(parameter.required for parameter in self.params)
+        if is_one_more and not is_named and NAME.fullmatch(args[0]):
+            args = ["--creature", *args]
+        return super().parse_args(ctx, args)
+
+
 def _creature(context: typer.Context, name: str | None) -> Creature | None:
     return None if name is None else home_of(context).creature(name)
 
 
 @config_commands.callback(invoke_without_command=True)
 def config(context: typer.Context, creature: Whose = None, as_json: Json = False) -> None:
-    """Show and change settings. Alone, it shows them all."""
+    """Show and change settings. Alone, it shows them all.
+
+    For one creature, name it first: torpor config set moth budget.daily_usd 2
+    """
     if context.invoked_subcommand is None:
         show(context, creature, as_json)
     elif creature is not None:
@@ -37,7 +56,7 @@ def config(context: typer.Context, creature: Whose = None, as_json: Json = False
         )
 
 
-@config_commands.command()
+@config_commands.command(cls=_NameFirst)
 def show(context: typer.Context, creature: Whose = None, as_json: Json = False) -> None:
     """Show every setting, and where its value comes from."""
     from orchestrator.home.settings_edit import all_settings
@@ -65,7 +84,7 @@ def _value(setting: "Setting") -> str:
     return "-" if setting.value is None else json.dumps(setting.value, ensure_ascii=False)
 
 
-@config_commands.command()
+@config_commands.command(cls=_NameFirst)
 def get(context: typer.Context, key: Key, creature: Whose = None, as_json: Json = False) -> None:
     """Print one setting's value."""
     from orchestrator.home.settings_edit import find_setting
@@ -76,7 +95,7 @@ def get(context: typer.Context, key: Key, creature: Whose = None, as_json: Json 
     return say(setting.value if isinstance(setting.value, str) else json.dumps(setting.value))
 
 
-@config_commands.command("set")
+@config_commands.command("set", cls=_NameFirst)
 def set_(
     context: typer.Context,
     key: Key,
@@ -88,7 +107,7 @@ def set_(
     _change(context, key, value, creature, as_json)
 
 
-@config_commands.command()
+@config_commands.command(cls=_NameFirst)
 def unset(context: typer.Context, key: Key, creature: Whose = None, as_json: Json = False) -> None:
     """Take one setting back to what it inherits."""
     _change(context, key, None, creature, as_json)

@@ -10,12 +10,13 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli.arguments import Json, Name, home_of, open_records
+from orchestrator.cli.listing import Listing
 from orchestrator.cli.terminal import emit, progress, say, table, warn
 from orchestrator.errors import TorporError
 from orchestrator.text import brief, count, decode
 
 commands = typer.Typer()
-secret = typer.Typer(no_args_is_help=True, help="Give a creature credentials.")
+secret = typer.Typer(cls=Listing, no_args_is_help=True, help="Give a creature credentials.")
 commands.add_typer(secret, name="secret")
 SecretName = Annotated[str, typer.Argument(metavar="KEY", help="Its name, such as github.")]
 _REMOTE = re.compile(r"([a-z0-9][\w-]*):(.*)", re.DOTALL)

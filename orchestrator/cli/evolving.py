@@ -9,13 +9,16 @@ from typing import Annotated, Any
 import typer
 
 from orchestrator.cli.arguments import AnyName, Json, Last, Name, ProposalId, home_of, open_records
+from orchestrator.cli.listing import Listing
 from orchestrator.cli.terminal import emit, paged, progress, say, table, warn
 from orchestrator.errors import TorporError
 from orchestrator.text import brief, count, visible
 
 commands = typer.Typer()
-genome = typer.Typer(no_args_is_help=True, help="Compare, extract and upgrade a creature's genome.")
-tasks = typer.Typer(no_args_is_help=True, help="The tasks that trials run.")
+genome = typer.Typer(
+    cls=Listing, no_args_is_help=True, help="Compare, extract and upgrade a creature's genome."
+)
+tasks = typer.Typer(cls=Listing, no_args_is_help=True, help="The tasks that trials run.")
 commands.add_typer(genome, name="genome")
 commands.add_typer(tasks, name="tasks")
 

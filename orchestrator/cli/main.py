@@ -23,11 +23,16 @@ from orchestrator.cli import (
     remembering,
     reviewing,
 )
+from orchestrator.cli.listing import Listing
 from orchestrator.cli.terminal import complain
 from orchestrator.errors import TorporError
 
 app = typer.Typer(
-    name="torpor", no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+    cls=Listing,
+    name="torpor",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
 )
 for group in (living, operating, equipping, reading, remembering, reviewing, evolving, configuring):
     app.add_typer(group.commands)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.arguments import AnyName, Json, Name, home_of, open_records
+from orchestrator.cli.listing import Listing
 from orchestrator.cli.terminal import emit, live_table, progress, say, warn
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 service_commands = typer.Typer(
-    no_args_is_help=True, help="Keep the orchestrator up across reboots."
+    cls=Listing, no_args_is_help=True, help="Keep the orchestrator up across reboots."
 )
 commands.add_typer(service_commands, name="service")
 Everyone = Annotated[bool, typer.Option("--all", help="Every creature.")]

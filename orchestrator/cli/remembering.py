@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.arguments import Json, Last, Name, home_of, open_records
+from orchestrator.cli.listing import Listing
 from orchestrator.cli.terminal import emit, progress, say, warn
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
@@ -16,8 +17,12 @@ if TYPE_CHECKING:
     from orchestrator.memory.entries import Tier
 
 commands = typer.Typer()
-memory = typer.Typer(no_args_is_help=True, help="See, question and change a creature's memory.")
-pool = typer.Typer(no_args_is_help=True, help="See and prune a group's shared insights.")
+memory = typer.Typer(
+    cls=Listing, no_args_is_help=True, help="See, question and change a creature's memory."
+)
+pool = typer.Typer(
+    cls=Listing, no_args_is_help=True, help="See and prune a group's shared insights."
+)
 commands.add_typer(memory, name="memory")
 commands.add_typer(pool, name="pool")
 

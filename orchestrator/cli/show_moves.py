@@ -63,7 +63,7 @@ def show_import(report: Report) -> None:
     if report.dry_run:
         return say("Nothing was changed.")
     if any(not (term.granted or term.trouble) for term in report.terms):
-        say(f"To grant a setting later: torpor config set KEY VALUE --creature {report.name}")
+        say(f"To grant a setting later: torpor config set {report.name} KEY VALUE")
     return say(f"It is paused. Next: torpor status {report.name}, then torpor resume {report.name}")
 
 

@@ -167,10 +167,8 @@ def unpriced(settings: Settings) -> str:
     return ""
 
 
-def require_free(creature: Creature) -> None:
+def require_free(creature: Creature, cure: str = "Choose another name.") -> None:
     if creature.settings.exists():
-        raise TorporError(
-            f"There is a creature named {creature.name} already. Choose another name."
-        )
+        raise TorporError(f"There is a creature named {creature.name} already. {cure}")
     if creature.root.exists():
-        raise TorporError(f"{creature.root} exists and is no creature. Choose another name.")
+        raise TorporError(f"{creature.root} exists and is no creature. {cure}")

@@ -31,7 +31,7 @@ def restore(path: Path, request: Request) -> Report:
         if manifest.journal_format > JOURNAL_FORMAT or (type(stated) is int and stated > FORMAT):
             raise TooNew(path)
         creature = request.home.place_for(request.name or manifest.name)
-        birth.require_free(creature)
+        birth.require_free(creature, "Give this one another with --name.")
         offer = Offer(request.home, manifest.settings, f"The settings in {path}")
         _require_room(archive, creature)
         commits, survey = biography.examine(archive), chronicle.examine(archive)
