@@ -37,7 +37,7 @@ def recall(query: str, memory: Memory, folder: Path, journal: Journal, limit: in
     current = present(memory, folder)
     if terms := query_terms(query):
         in_journal = journal.matches(terms, limit)
-        in_memory = _match(index, len(older), current, terms, limit)
+        in_memory = _match(index, len(older), tuple(current), terms, limit)
         events = best_events(query, in_journal, journal, limit)
         strong, weak = _sift([*older, *current], in_memory, in_journal)
     else:  # Punctuation alone, which no index holds.
@@ -75,13 +75,20 @@ def _index(folder: Path, _version: Hashable) -> tuple[Sequence[Hit], bytes]:
         return passages, db.serialize()
 
 
-def _match(
-    index: bytes, size: int, current: Sequence[Hit], terms: Sequence[str], limit: int
-) -> Matches:
-    """Searches a copy of the past's index with the present added, which the past never hides."""
+@lru_cache(maxsize=2)
+def _with_present(index: bytes, size: int, current: tuple[Hit, ...]) -> bytes:
     with closing(sqlite3.connect(":memory:")) as db:
         db.deserialize(index)
         _insert(db, current, size + 1)
+        return db.serialize()
+
+
+def _match(
+    index: bytes, size: int, current: tuple[Hit, ...], terms: Sequence[str], limit: int
+) -> Matches:
+    """Searches a copy of the past's index with the present added, which the past never hides."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.deserialize(_with_present(index, size, current))
         rows = range(size + 1, size + 1 + len(current))
         return search.matches(db, terms, limit + len(current), prune=False, keep=rows)
 
