@@ -9,6 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from orchestrator import text as words
+from orchestrator.cli import plain
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.text import fold, to_json, visible
@@ -18,8 +19,7 @@ if TYPE_CHECKING:  # Rich waits for its first use, to keep --help and --json qui
     from rich.progress import Progress
     from rich.text import Text
 
-Piece = str | tuple[str, str]
-"""Text, or text and its style."""
+Piece = plain.Piece
 _WORTH_A_BAR = 5_000_000
 
 
@@ -38,13 +38,20 @@ def _text(pieces: Iterable[Piece]) -> "Text":
 
 
 def say(*pieces: Piece, stderr: bool = False) -> None:
-    _console(stderr).print(_text(pieces), soft_wrap=True)
+    if plain.is_enough(stderr):
+        return plain.write([plain.joined(pieces)], stderr)
+    return _console(stderr).print(_text(pieces), soft_wrap=True)
 
 
 def hang(label: Sequence[Piece], *pieces: Piece) -> None:
     """Text beside a label. Every later line is indented, so none can pass for a label."""
-    for line in _hung(label, *pieces):
-        _console(False).print(line, soft_wrap=True)
+    if plain.is_enough():
+        return plain.write(plain.hung(plain.joined(label), plain.joined(pieces)))
+    return _print(_hung(label, *pieces))
+
+
+def _print(lines: Iterable["Text"]) -> None:
+    _console(False).print(_text(["\n"]).join(lines), soft_wrap=True)
 
 
 def _hung(label: Sequence[Piece], *pieces: Piece) -> Iterator["Text"]:
@@ -59,23 +66,9 @@ def _hung(label: Sequence[Piece], *pieces: Piece) -> Iterator["Text"]:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> None:
-    if sys.stdout.isatty() or "FORCE_COLOR" in os.environ:
-        from rich.text import Text
-
-        return _console(False).print(Text("\n").join(_table_lines(headings, rows)), soft_wrap=True)
-    return _plain_table([headings, *rows])
-
-
-def _plain_table(rows: Sequence[Sequence[Piece]]) -> None:
-    """For a pipe or a file, where a thousand rows should not wait for Rich."""
-    from rich.cells import cell_len
-
-    cells = [[visible(c if isinstance(c, str) else c[0]) for c in row] for row in rows]
-    widths = [max(cell_len(row[at]) for row in cells) + 2 for at in range(len(cells[0]) - 1)]
-    for row in cells:
-        label = "".join(c + " " * (w - cell_len(c)) for c, w in zip(row, widths, strict=False))
-        print((label + row[-1].replace("\n", "\n" + " " * sum(widths))).rstrip())
-    sys.stdout.flush()
+    if plain.is_enough():
+        return plain.write(plain.table_lines([headings, *rows]))
+    return _print(_table_lines(headings, rows))
 
 
 def _table_lines(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> Iterator["Text"]:

@@ -7,11 +7,12 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, Field, ValidationError
 
 from orchestrator.errors import TorporError
+from orchestrator.home import versions
 from orchestrator.home.disk import lock, write_file
 from orchestrator.home.paths import Creature
 from orchestrator.text import brief, decode
 
-FORMAT = 1
+FORMAT = versions.SECRETS
 SHORTEST, LONGEST = 8, 16_000
 DEFAULT_HEADER = "Authorization: Bearer {}"
 _NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)

@@ -7,10 +7,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
+from orchestrator.home import versions
 from orchestrator.home.events import Phase
 from orchestrator.home.paths import NAME
 
-FORMAT = 1
+FORMAT = versions.SETTINGS
 HOME_ONLY = ("timezone", "budget.home_daily_usd", "orchestrator", "alerts.urls")
 Backend = Literal["docker", "bubblewrap"]
 ModelId = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\S{1,200}$")]

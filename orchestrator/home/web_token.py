@@ -5,11 +5,12 @@ import secrets
 from pathlib import Path
 
 from orchestrator.errors import TorporError
+from orchestrator.home import versions
 from orchestrator.home.disk import lock, write_file
 from orchestrator.home.paths import Home
 from orchestrator.text import decode
 
-FORMAT = 1
+FORMAT = versions.WEB_TOKEN
 _SHORTEST = 32
 
 

@@ -4,17 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from orchestrator.home import index, journal, secrets, settings, web_token
+from orchestrator.home import index, journal, versions
 from orchestrator.home.database import TooNew, stored_version
 from orchestrator.home.paths import Home
-from orchestrator.memory import entries
 from orchestrator.text import decode
 
 _HEAD = 16_384
 _IN_TOML = re.compile(r"""(?m)^[ \t]*(?:["']?format["']?[ \t]*=[ \t]*(\d{1,18})|\[)""")
 _IN_JSON = re.compile(r'"format"\s*:\s*(\d{1,18})')
 _IN_A_POOL = re.compile(r"(?m)^<!-- Format (\d{1,18})")
-_SERVICE = _WATCH = 1
 
 
 @cache  # Once, and so before this process has a database open. See `stored_version`.
@@ -35,16 +33,16 @@ def _versions(home: Home) -> Iterator[tuple[str, int, int]]:
             found = None
         return path, int((found and found[1]) or 0), known
 
-    yield text(str(home.settings), _IN_TOML, settings.FORMAT)
+    yield text(str(home.settings), _IN_TOML, versions.SETTINGS)
     yield str(home.index), stored_version(str(home.index)), index.FORMAT
-    yield text(f"{home.root}/service.json", _IN_JSON, _SERVICE)
-    yield text(f"{home.root}/web.json", _IN_JSON, web_token.FORMAT)
+    yield text(f"{home.root}/service.json", _IN_JSON, versions.SERVICE)
+    yield text(f"{home.root}/web.json", _IN_JSON, versions.WEB_TOKEN)
     for pool in home.groups.glob("pools/*.md"):
-        yield text(str(pool), _IN_A_POOL, entries.FORMAT)
+        yield text(str(pool), _IN_A_POOL, versions.MEMORY)
     for name in home.names():
         root = f"{home.root}/{name}"
-        yield text(f"{root}/creature.toml", _IN_TOML, settings.FORMAT)
+        yield text(f"{root}/creature.toml", _IN_TOML, versions.SETTINGS)
         yield f"{root}/journal.db", stored_version(f"{root}/journal.db"), journal.FORMAT
-        yield text(f"{root}/.self/provenance/state.json", _IN_JSON, entries.FORMAT)
-        yield text(f"{root}/secrets.json", _IN_JSON, secrets.FORMAT)
-        yield text(f"{root}/watch.json", _IN_JSON, _WATCH)
+        yield text(f"{root}/.self/provenance/state.json", _IN_JSON, versions.MEMORY)
+        yield text(f"{root}/secrets.json", _IN_JSON, versions.SECRETS)
+        yield text(f"{root}/watch.json", _IN_JSON, versions.WATCH)

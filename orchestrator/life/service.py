@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 from orchestrator.errors import TorporError
+from orchestrator.home import versions
 from orchestrator.home.disk import write_file
 from orchestrator.home.paths import Home
 from orchestrator.life import daemon
@@ -47,7 +48,9 @@ def install(home: Home, stop_seconds: float, progress: Progress, *options: str) 
         raise TorporError("An orchestrator is running already. Stop it first with `torpor down`.")
     carried = {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
     write_file(
-        environment_file(home), json.dumps({"format": 1, "environment": carried}).encode(), 0o600
+        environment_file(home),
+        json.dumps({"format": versions.SERVICE, "environment": carried}).encode(),
+        0o600,
     )
     command, patience = [*daemon.up_command(home), "--service", *options], int(stop_seconds) + 30
     if on_mac:

@@ -11,10 +11,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Discriminator, Field, Tag
 
+from orchestrator.home import versions
 from orchestrator.home.history import Author
 from orchestrator.text import fold
 
-FORMAT = 1
+FORMAT = versions.MEMORY
 PURPOSE_LIMIT = 4000
 RULE_LIMIT = 1000
 OBSERVATION_LIMIT = 500

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from orchestrator.clock import Deadline, OutOfTime
 from orchestrator.errors import Refused
+from orchestrator.home import versions
 from orchestrator.home.disk import write_file
 from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.host import Host, Records
@@ -32,7 +33,7 @@ _REMARK = re.compile(r"(?m)^\[(?:no output|a background job is still running\..*
 class _State(BaseModel):
     """In a file and not in the journal, which a check that finds nothing must not grow."""
 
-    format: int = 1
+    format: int = versions.WATCH
     target: str
     sleep: int = 0
     """The end of the wake after which it was last checked."""
