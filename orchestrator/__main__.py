@@ -1,5 +1,5 @@
 """Lets `python -m orchestrator` stand in for the torpor command."""
 
-from orchestrator.cli.main import main
+from orchestrator.cli.entry import main
 
 main()

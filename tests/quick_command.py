@@ -35,7 +35,7 @@ def run(arguments, environment, stdin):
 
 
 def _main(arguments, environment, streams):
-    from orchestrator.cli.main import main
+    from orchestrator.cli.entry import main
 
     os.setsid()
     os.environ.clear()

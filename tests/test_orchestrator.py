@@ -3,6 +3,7 @@
 import json
 import os
 import plistlib
+import re
 import shutil
 import signal
 import subprocess
@@ -38,7 +39,9 @@ def test_a_detached_orchestrator_follows_messages_newborns_and_settings(world, b
     pid = world.json("up", "-d")["pid"]
     assert "already" in world.cli("up", status=1).stderr
     until(lambda: wakes(world) == 1)
-    world.cli("tell", "moth", "Rise and shine.")
+    told = world.cli("tell", "moth", "Rise", "and shine.", python=["-X", "importtime"])
+    assert "moth will read that" in told.stdout
+    assert not re.search(r"\| +(typer|pydantic)\b", told.stderr)
     until(world.dreams)
     world.cli("spawn", "wasp", "--purpose", "Sting")
     until(lambda: world.summaries()["wasp"].reason.startswith("It asked"))

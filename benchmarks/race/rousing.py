@@ -7,7 +7,7 @@ from statistics import median
 import docker
 
 from orchestrator.home.disk import is_locked
-from orchestrator.home.paths import Creature, Home
+from orchestrator.home.paths import Creature
 from orchestrator.sandbox.images import image_tag
 from race import homes
 from race.model import InstantModel
@@ -20,7 +20,6 @@ _ROUNDS = 11
 def tell() -> list[Result]:
     with (
         homes.scratch_home() as home,
-        homes.scratch_home() as empty,
         InstantModel(steps=0) as model,
         closing(docker.from_env().api) as client,
     ):
@@ -29,14 +28,13 @@ def tell() -> list[Result]:
         with homes.orchestrator_up(home, model.environment):
             time.sleep(5)  # Its own start is no part of this.
             rounds = [
-                (*_rouse(creature, model, f"Message {number}."), _start(client), *_cli(empty))
+                (*_rouse(creature, model, f"Message {number}."), _start(client), _cli())
                 for number in range(_ROUNDS)
             ]
-    ours, command, bare, cli, usage = (1000 * median(times) for times in zip(*rounds, strict=True))
+    ours, command, bare, cli = (1000 * median(times) for times in zip(*rounds, strict=True))
     floor = f"bare container: {bare:.0f} ms; the CLI's start: {cli:.0f} ms"
     note = (
-        f"The CLI's start is that of a command with nothing to do. With --help in its place, which "
-        f"parses no value, the target for tell would be {1.5 * bare + usage:.0f} ms. "
+        "The CLI's start is the time of --help. "
         f"The tell command itself ran for {command:.0f} ms. The first message after "
         f"`torpor up` took {1000 * rounds[0][0]:.0f} ms to reach the model."
     )
@@ -72,7 +70,5 @@ def _start(client: docker.APIClient) -> float:
         time.sleep(0.3)  # The engine goes on tidying.
 
 
-def _cli(empty: Home) -> tuple[float, float]:
-    """The seconds of `down` where nothing is up, which only looks for a lock, and of `--help`."""
-    idle = homes.torpor(empty, "down", "--json")
-    return homes.run(idle)[0], homes.run([homes.TORPOR, "--help"])[0]
+def _cli() -> float:
+    return homes.run([homes.TORPOR, "--help"])[0]

@@ -228,7 +228,7 @@ def tell(
 
     It rouses a sleeper, and stays in the prompt until a dream has dealt with it.
     """
-    from orchestrator.life.telling import tell_quickly
+    from orchestrator.life.telling import receipt, tell_quickly
 
     words, delay = " ".join(text), ""
     if not (message := tell_quickly(home_of(context).creature(name), words, Clock())):
@@ -238,7 +238,7 @@ def tell(
             message, delay = control.tell(records, words), control.why_not_now(records)
     if as_json:
         return emit(message.as_json())
-    return say(f"{name} will read that at its next turn ({message.label}). {delay}".strip())
+    return say(receipt(name, message, delay))
 
 
 @commands.command()

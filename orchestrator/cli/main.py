@@ -1,11 +1,8 @@
-"""The command's entry point: its subcommands, and how a failure is told.
+"""The torpor command, put together from its subcommands.
 
 Each command imports what it needs when it runs, which keeps --help and completion quick.
 """
 
-import os
-import signal
-import sqlite3
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -23,9 +20,8 @@ from orchestrator.cli import (
     remembering,
     reviewing,
 )
+from orchestrator.cli.exits import orderly
 from orchestrator.cli.listing import Listing
-from orchestrator.cli.terminal import complain
-from orchestrator.errors import TorporError
 
 app = typer.Typer(
     cls=Listing,
@@ -72,19 +68,10 @@ def _home_first(arguments: list[str]) -> list[str]:
     return arguments
 
 
+def run() -> None:
+    app(_home_first(sys.argv[1:]), prog_name="torpor")
+
+
 def main() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, signal.default_int_handler)
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    try:
-        app(_home_first(sys.argv[1:]), prog_name="torpor")
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
-    except (TorporError, OSError) as error:
-        complain(str(error))
-        sys.exit(1)
-    except sqlite3.DatabaseError as error:
-        complain(f"A database of the home cannot be used: {error}.")
-        sys.exit(1)
+    with orderly():
+        run()

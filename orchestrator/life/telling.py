@@ -12,7 +12,6 @@ from orchestrator.home.index import Index
 from orchestrator.home.journal import Journal
 from orchestrator.home.paths import Creature
 from orchestrator.home.redaction import Redactor
-from orchestrator.home.secrets import read_secrets
 from orchestrator.life import daemon
 
 MESSAGE_WAITS = "A message waits for it."
@@ -40,7 +39,14 @@ def tell_quickly(creature: Creature, text: str, clock: Clock) -> Event | None:
     return message
 
 
+def receipt(name: str, message: Event, delay: str = "") -> str:
+    return f"{name} will read that at its next turn ({message.label}). {delay}".strip()
+
+
 def _post(creature: Creature, text: str, clock: Clock) -> Event:
     with Journal(creature.journal, clock) as journal:
-        journal.redact = Redactor({n: s.value for n, s in read_secrets(creature).items()})
+        if creature.secrets.exists():
+            from orchestrator.home.secrets import read_secrets  # It loads pydantic.
+
+            journal.redact = Redactor({n: s.value for n, s in read_secrets(creature).items()})
         return inbox.post(journal, text)

@@ -1,0 +1,32 @@
+"""How a command is stopped, and how its failure is told."""
+
+import os
+import signal
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from orchestrator.cli.terminal import complain
+from orchestrator.errors import TorporError
+
+
+@contextmanager
+def orderly() -> Iterator[None]:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except (TorporError, OSError) as error:
+        complain(str(error))
+        sys.exit(1)
+    except sqlite3.DatabaseError as error:
+        complain(f"A database of the home cannot be used: {error}.")
+        sys.exit(1)
