@@ -10,10 +10,13 @@ from orchestrator.home.events import Phase
 from orchestrator.home.paths import Home
 from orchestrator.host import Host
 from orchestrator.life import evolving
-from orchestrator.model.script import turn, use
+from orchestrator.model.prices import Usage
+from orchestrator.model.script import Turn, use
 from tests.world import SLEEP, as_gnat, bash, offer, saying
 
 TASK = 'purpose = "Write the secret-task total"\ncheck = "grep -qx 3 total # secret-check"\n'
+# Fixed, since two runs that begin in the same second would otherwise share the prompt cache.
+USAGE, REPLY_USD = Usage(input=1000, output=100), 0.003
 SOLUTIONS = {
     "add-up-a-log": "echo 'Oak Ltd 61.50' > top.txt",
     "mend-a-bug": "sed -i 's|items // per_page + 1|-(-items // per_page)|' pages.py",
@@ -39,7 +42,7 @@ def gnat(world):
             return usual(request)
         able = ("Count." in request.system or world.able) and "Idle." not in request.system
         work = "test ! -e total && wc -l < lines > total; mkdir -m 0 locked; ln -s / root"
-        return turn(bash(work)) if able and request.is_first else turn(SLEEP)
+        return Turn([bash(work) if able and request.is_first else SLEEP], usage=USAGE)
 
     world.model.script = script
     return world
@@ -57,7 +60,8 @@ def test_a_trial_counts_both_genomes_in_fresh_sandboxes_and_gives_nothing_away(g
     assert gnat.json("cost")["by_phase"]["trial"]["usd"] == pytest.approx(
         trial["cost_usd"], abs=1e-5
     )
-    assert 0 < task["present"]["cost_usd"] < task["patched"]["cost_usd"]
+    costs = [task["present"]["cost_usd"], task["patched"]["cost_usd"], trial["cost_usd"]]
+    assert costs == pytest.approx([replies * REPLY_USD for replies in (2, 4, 6)])
     assert "patched  2 of 2" in gnat.cli("review", "gnat", "p1").stdout
     assert gnat.states() == ["pending"]
     assert gnat.containers() == []
