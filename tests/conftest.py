@@ -2,6 +2,7 @@ import functools
 import os
 import shutil
 import subprocess
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -16,6 +17,10 @@ from tests.world import World
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
+
+# A zone where it is noon, so that no day's budget ends and no night begins during a test.
+os.environ["TZ"] = f"Etc/GMT{time.gmtime().tm_hour - 12:+d}"
+time.tzset()
 
 ASKED_FOR = os.environ.get("TORPOR_SANDBOX")
 
