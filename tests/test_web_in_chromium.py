@@ -186,6 +186,37 @@ def test_a_page_that_changes_keeps_the_readers_place_and_takes_no_stray_click(wo
     expect(page.locator("#feed > li")).to_have_count(1)
 
 
+def test_the_keyboard_keeps_its_place_in_sight_and_has_short_ways(world, site, page):
+    world.write_by_hand(*(f"YLW Buoy {number} is afloat." for number in range(1, 15)))
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{site.origin}{MOTH}/memory?token={site.token}")
+    entries = page.locator("#YLW .entry")
+    texts = entries.all_inner_texts()
+    page.locator("#YLW li").nth(2).get_by_role("button", name="Forget").press("Enter")
+    expect(entries).to_have_count(13)
+    notice = page.locator(".notice").bounding_box()
+    for text in texts[3:]:
+        for stop in (text, "Pin", "Forget"):
+            page.keyboard.press("Tab")
+            focused = page.locator(":focus")
+            assert focused.inner_text() == stop
+            box = focused.bounding_box()
+            assert box["y"] + box["height"] <= notice["y"]
+    page.get_by_role("searchbox").press("Control+z")
+    assert page.locator("[aria-busy]").count() == 0
+    expect(page.locator(".notice")).to_contain_text("Retired")
+    entries.last.press("Control+z")
+    expect(entries).to_have_count(14)
+    page.locator("#YLW li").last.get_by_role("button", name="Pin").press("Enter")
+    expect(entries.first).to_have_text(texts[-1])
+    expect(page.locator(":focus")).to_be_in_viewport()
+
+    page.goto(site.origin + MOTH)
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_label("A message to moth")).to_be_focused()
+
+
 def test_hostile_text_stays_text_on_every_page_at_a_phones_width(world, site, page, serve):
     spy = serve(lambda _: "")
     evil = (

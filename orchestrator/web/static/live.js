@@ -56,20 +56,26 @@ function place(button) {
 // With `sent`, the page is the answer to that form.
 function update(page, sent) {
   const settled = new Set(all(document, "button:not([aria-disabled])").map(place));
+  const isSentByKey = sent?.querySelector(":focus-visible");
   const focused = [];
-  for (let at = document.activeElement; at; at = at.parentElement) focused.push(at);
+  for (let at = document.activeElement; at; at = at.parentElement) {
+    focused.push(at);
+    if (at.matches("li")) focused.push(at.nextElementSibling, at.previousElementSibling);
+  }
   remember(page);
   for (const fresh of all(page, "[data-live]")) {
     const region = $(fresh.id);
     if (region && (region.contains(sent) || !wouldLoseWork(region, fresh))) merge(region, fresh);
   }
   if (sent) notify(...page.getElementById("notices").children);
-  // To what held a control that has gone. Never to another button, which a key might then press.
-  const heir = focused.find((element) => element.isConnected);
+  // To what held a control that has gone, or the row beside it. Never to another button, which a
+  // key might then press.
+  const heir = focused.find((element) => element?.isConnected);
   if (heir !== document.activeElement) {
     if (heir !== focused[0] && heir.tabIndex < 0) heir.tabIndex = -1;
     heir.focus({ preventScroll: true });
   }
+  if (isSentByKey) heir.scrollIntoView({ block: "nearest" }); // A row that is pinned moves up.
   // A click on a button that has only just come there was meant for something else.
   for (const button of all(document, "button:not([aria-disabled])")) {
     if (settled.has(place(button))) continue;
@@ -189,8 +195,10 @@ document.addEventListener("click", (event) => {
   if (isByPointer && isAstray && event.target.matches("button")) event.preventDefault();
 });
 document.addEventListener("keydown", (event) => {
-  const isSend = event.key === "Enter" && (event.ctrlKey || event.metaKey);
-  if (isSend && event.target.id === "message") event.target.form.requestSubmit();
+  const chord = event.ctrlKey || event.metaKey ? event.key : null;
+  if (chord === "Enter" && event.target.id === "message") event.target.form.requestSubmit();
+  const isUndo = chord === "z" && !event.repeat && !event.target.matches("input, textarea");
+  if (isUndo) $("notices").querySelector("form")?.requestSubmit();
   if (event.key === "Escape") $("notices").replaceChildren();
 });
 $("notices").addEventListener("click", (event) => {
