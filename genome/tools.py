@@ -1,6 +1,5 @@
 """The tools that the mind runs itself, and the checking of their input."""
 
-from datetime import datetime
 from typing import Any
 
 DEFAULT_TIMEOUT = 120
@@ -87,6 +86,8 @@ def sleep_seconds(given: dict[str, Any], now: str) -> float:
         raise BadCall('sleep needs exactly one of `seconds` and `until`, as in {"seconds": 3600}.')
     if "seconds" in given:
         return float(given["seconds"])
+    from datetime import datetime  # At the top, it would hold up the first request.
+
     present = datetime.fromisoformat(now)
     try:
         until = datetime.fromisoformat(given["until"].strip())

@@ -41,7 +41,7 @@ def test_a_detached_orchestrator_follows_messages_newborns_and_settings(world, b
     until(lambda: wakes(world) == 1)
     told = world.cli("tell", "moth", "Rise", "and shine.", python=["-X", "importtime"])
     assert "moth will read that" in told.stdout
-    assert not re.search(r"\| +(typer|pydantic)\b", told.stderr)
+    assert not re.search(r"\| +(typer|pydantic|logging|subprocess)\b", told.stderr)
     until(world.dreams)
     world.cli("spawn", "wasp", "--purpose", "Sting")
     until(lambda: world.summaries()["wasp"].reason.startswith("It asked"))

@@ -1,9 +1,10 @@
-"""The one orchestrator process of a home: claiming that place, detaching, and stopping it."""
+"""The one orchestrator process of a home: claiming that place, detaching, and stopping it.
 
-import logging
+`tell` asks whether it is up, and must be quick, so slow imports wait for their use.
+"""
+
 import os
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from pathlib import Path
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import is_locked, lock
 from orchestrator.home.paths import Home
-from orchestrator.text import brief, visible
+from orchestrator.text import brief
 
 
 def _lock(home: Home) -> Path:
@@ -57,28 +58,16 @@ def up_command(home: Home) -> list[str]:
     return [sys.executable, "-P", "-m", "orchestrator", "--home", str(home.root), "up"]
 
 
-class _SafeFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return visible(super().format(record))
-
-
 @contextmanager
 def claim(home: Home, *, echo: bool, port: int | None = None) -> Iterator[None]:
-    from logging.handlers import RotatingFileHandler  # Slow to import, and `tell` must be quick.
+    from orchestrator.life.daemon_log import open_log
 
     home.root.mkdir(parents=True, exist_ok=True)
     with lock(_lock(home), busy=_running_already(home)) as descriptor:
         os.ftruncate(descriptor, 0)
         _port_file(home).write_text(str(port or ""))
         os.write(descriptor, str(os.getpid()).encode())
-        log = logging.getLogger("torpor")
-        log.setLevel(logging.INFO)
-        logging.raiseExceptions = False  # As when the disk is full.
-        file = RotatingFileHandler(log_file(home), maxBytes=2_000_000, backupCount=2)
-        handlers: list[logging.Handler] = [logging.StreamHandler(sys.stdout)] if echo else []
-        for handler in (file, *handlers):
-            handler.setFormatter(_SafeFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-            log.addHandler(handler)
+        log = open_log(log_file(home), echo=echo)
         log.info("The orchestrator is up.")
         try:
             yield
@@ -89,6 +78,8 @@ def claim(home: Home, *, echo: bool, port: int | None = None) -> Iterator[None]:
 
 def detach(home: Home, *options: str) -> int:
     """Starts an orchestrator that outlives this terminal, and waits until it is up."""
+    import subprocess
+
     require_down(home)
     home.root.mkdir(parents=True, exist_ok=True)
     with (home.root / "orchestrator.err").open("a+") as complaints:
