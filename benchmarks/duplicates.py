@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from orchestrator.memory.entries import same_text
-from orchestrator.memory.similarity import CLOSE, Likeness
+from orchestrator.memory.similarity import CLOSE, SimilarityIndex
 
 PARAPHRASE = 4
 
@@ -27,7 +27,7 @@ def paraphrases(path: Path) -> dict[str, float]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = [(one, other, float(score)) for one, other, score in csv.reader(file)]
     known = {sentence: sentence for one, other, _ in rows for sentence in (one, other)}
-    likeness, scores = Likeness(known), []
+    likeness, scores = SimilarityIndex(known), []
     for one, other, _ in (row for row in rows if row[2] >= PARAPHRASE):
         nearest = [pair for pair in likeness.nearest(one, 6) if pair[0] != one or one == other]
         scores.append(dict(nearest[:5]).get(other))

@@ -20,20 +20,22 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from orchestrator.actions import control
 from orchestrator.clock import Clock
 from orchestrator.creator import proposals
-from orchestrator.dreaming.record import dream_log
-from orchestrator.home import inbox
+from orchestrator.daemon import process as daemon
+from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.home.disk import is_locked
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.paths import Creature, Home
+from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records
-from orchestrator.life import birth, control, daemon
-from orchestrator.life.spending import spending
-from orchestrator.model.script import Answer, Failure, Request, Turn, turn, use
-from orchestrator.model.scripted import ScriptedModel
+from orchestrator.journal import inbox
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.life import birth
+from orchestrator.model.fake.script import Answer, Failure, Request, Turn, turn, use
+from orchestrator.model.fake.server import ScriptedModel
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.views.spending import spending
 
 NAMES = ("ant", "bee", "moth", "pauper")
 PAUPER_CAP = 0.25
@@ -159,7 +161,7 @@ class Run:
         daemon.stop(self.home, now=False)
         last.wait()
 
-    def _unread(self, creature: Creature) -> bool:
+    def _unread(self, creature: CreaturePaths) -> bool:
         with Records(creature, Clock()) as records:
             return bool(inbox.undelivered(records.journal))
 
@@ -216,7 +218,7 @@ class Run:
         yield from integrity(creature.journal)
 
 
-def git(creature: Creature, *arguments: str) -> str:
+def git(creature: CreaturePaths, *arguments: str) -> str:
     command = ["git", "-C", str(creature.root), *arguments]
     return subprocess.run(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True

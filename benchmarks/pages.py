@@ -22,17 +22,17 @@ from recall_scale import Language
 from year import Calendar
 
 from orchestrator.clock import Clock
-from orchestrator.dreaming.record import dream_log
+from orchestrator.demo.play import play, spawn_demo
+from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.home.disk import write_file
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.index import Index
-from orchestrator.home.paths import Creature, Home
+from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.home.torpor_db import TorporDb
 from orchestrator.host import Records
-from orchestrator.life.demo.story import play, spawn_demo
-from orchestrator.life.planning import replan
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Action, ChangeRecord, Step
+from orchestrator.schedule.plan import replan
 
 TARGET_MS = 200
 HOME_PAGES = ["/", "/?page=40", "/needs", "/digest", "/digest?page=100", "/spending", "/spawn"]
@@ -46,7 +46,7 @@ YEAR = timedelta(days=365)
 Row = tuple[datetime, Phase, Kind, str, dict[str, Any]]
 
 
-def demo(home: Home, clock: Clock) -> Creature:
+def demo(home: Home, clock: Clock) -> CreaturePaths:
     creature, _ = spawn_demo(home, clock, print)
     play(creature, clock, lambda _: None, lambda _: None)
     return creature
@@ -54,7 +54,7 @@ def demo(home: Home, clock: Clock) -> Creature:
 
 def bill(home: Home, names: list[str], calls: int, span: timedelta) -> None:
     now = Clock().now()
-    with Index(home) as index, index.transaction():
+    with TorporDb(home) as index, index.transaction():
         for call in range(calls):
             phase = Phase.DREAM if call % 5 == 0 else Phase.WAKE
             for name in names:

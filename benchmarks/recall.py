@@ -16,10 +16,10 @@ from statistics import mean
 from typing import Any
 
 from orchestrator.clock import Clock
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.journal import Journal
-from orchestrator.home.terms import STOP_WORDS, quoted, words
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.store import Journal
+from orchestrator.journal.tokenizer import STOP_WORDS, quoted, words
 from orchestrator.memory.entries import Memory, Purpose
 from orchestrator.memory.recall import recall
 

@@ -20,10 +20,10 @@ from typing import Any
 
 from orchestrator.clock import Clock
 from orchestrator.home.disk import write_file
-from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.journal import Journal
-from orchestrator.home.terms import STOP_WORDS, query_terms
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.store import Journal
+from orchestrator.journal.tokenizer import STOP_WORDS, query_terms
 from orchestrator.memory import logs
 from orchestrator.memory.entries import Memory, Purpose, Retirement, Rule
 from orchestrator.memory.evidence import cite

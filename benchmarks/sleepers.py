@@ -16,13 +16,15 @@ from pathlib import Path
 
 from race.homes import multiply
 
+from orchestrator.actions import control
 from orchestrator.clock import Clock
-from orchestrator.home.events import Kind
+from orchestrator.daemon import process as daemon
 from orchestrator.home.paths import Home
 from orchestrator.host import Records
-from orchestrator.life import birth, control, cycle, daemon
-from orchestrator.model.script import Answer, Request, turn, use
-from orchestrator.model.scripted import ScriptedModel
+from orchestrator.journal.events import Kind
+from orchestrator.life import birth, cycle
+from orchestrator.model.fake.script import Answer, Request, turn, use
+from orchestrator.model.fake.server import ScriptedModel
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
 

@@ -23,15 +23,15 @@ from orchestrator.clock import Clock
 from orchestrator.dreaming import dream as dreaming
 from orchestrator.dreaming.night import night_pass
 from orchestrator.dreaming.reflection import reflect
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.paths import Creature, Home
-from orchestrator.home.settings import Settings
-from orchestrator.host import Host, Records, found
-from orchestrator.life.owed import has_come, night_time, reflection_time
+from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.host import Host, Records, create_records
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.endpoint import Endpoint
-from orchestrator.model.script import Answer, Request, Use, turn, use
-from orchestrator.model.scripted import ScriptedModel, as_scripted
+from orchestrator.model.fake.script import Answer, Request, Use, turn, use
+from orchestrator.model.fake.server import ScriptedModel, as_scripted
 from orchestrator.sandbox.protocol import Sandbox
+from orchestrator.schedule.due import has_come, night_time, reflection_time
+from orchestrator.settings.schema import Settings
 from orchestrator.waking.ending import Ending, Outcome, record_ending
 
 EARLY, COMPARED = 30, 100
@@ -80,7 +80,7 @@ def script(request: Request) -> Answer:
     return turn(*operations(request), finish)
 
 
-def live(creature: Creature, clock: Calendar, endpoint: Endpoint) -> dict[str, float]:
+def live(creature: CreaturePaths, clock: Calendar, endpoint: Endpoint) -> dict[str, float]:
     """One wake, its dream, and whatever else is due."""
     seconds: list[float] = []
 
@@ -127,7 +127,7 @@ def main() -> None:
         home, clock = Home(Path(folder)), Calendar(datetime(2030, 1, 1, tzinfo=UTC))
         old, young, young_clock = home.place_for("old"), home.place_for("young"), clock
         old.root.mkdir()
-        found(old, "Live for a year.", {}, clock)
+        create_records(old, "Live for a year.", {}, clock)
         lived, early = [], []
         for number in range(1, dreams + 1):
             clock.time += step

@@ -1,1 +1,5 @@
 """Torpor's host: everything that runs outside the sandboxes."""
+
+from orchestrator import compat
+
+compat.install()

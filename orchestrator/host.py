@@ -11,16 +11,14 @@ from typing import Self
 
 from orchestrator.clock import Clock, Deadline
 from orchestrator.home.disk import make_folder
-from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.history import Author, Changes, History
-from orchestrator.home.index import Index
-from orchestrator.home.journal import Journal
-from orchestrator.home.paths import Creature, Home
-from orchestrator.home.redaction import Redactor
+from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.secrets import read_secrets
-from orchestrator.home.settings import Settings
-from orchestrator.home.settings_files import creature_settings, settings_stamp
 from orchestrator.home.snapshot import Snapshot
+from orchestrator.home.torpor_db import TorporDb
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.redaction import Redactor
+from orchestrator.journal.store import Journal
 from orchestrator.memory.entries import Memory
 from orchestrator.memory.pool import Pools, Shared
 from orchestrator.memory.recall import Hit, recall
@@ -32,15 +30,17 @@ from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.meter import Meter
 from orchestrator.model.prices import find_model
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.mounts import extra_mounts
+from orchestrator.sandbox.operator_folders import operator_folders
 from orchestrator.sandbox.protocol import Bind, Network, Sandbox, workspace_owner
+from orchestrator.settings.files import creature_settings, settings_stamp
+from orchestrator.settings.schema import Settings
 
 GENOME = "genome"
 """Its folder in a creature's repository."""
 
 
-def found(
-    creature: Creature,
+def create_records(
+    creature: CreaturePaths,
     purpose: str,
     genome: Mapping[str, bytes],
     clock: Clock,
@@ -69,7 +69,7 @@ def found(
         journal.append(Phase.OPERATOR, Kind.BORN, purpose, **facts)
 
 
-def make_workspace(creature: Creature) -> None:
+def make_workspace(creature: CreaturePaths) -> None:
     make_folder(creature.workspace)
     os.chown(creature.workspace, *workspace_owner())
 
@@ -79,7 +79,7 @@ class Records:
 
     def __init__(
         self,
-        creature: Creature,
+        creature: CreaturePaths,
         clock: Clock,
         settings: Settings | None = None,
         billed_to: Home | None = None,
@@ -93,7 +93,7 @@ class Records:
         self.secrets = read_secrets(creature)
         with ExitStack() as opened:
             self.journal = opened.enter_context(Journal(creature.journal, clock))
-            self.index = opened.enter_context(Index(billed_to or creature.home))
+            self.index = opened.enter_context(TorporDb(billed_to or creature.home))
             self._opened = opened.pop_all()
         self.journal.redact = Redactor({name: s.value for name, s in self.secrets.items()})
         self.history = History(creature, clock)
@@ -179,7 +179,7 @@ class Host:
 
     def extra_mounts(self) -> list[Bind]:
         written, home = self.records.settings.sandbox.mounts, self.records.creature.home
-        return extra_mounts(written, home, self.sandbox.socket)
+        return operator_folders(written, home, self.sandbox.socket)
 
     def require_equipment(self) -> None:
         """Raises CannotProvide, unless its image, network and mounts can all be had."""

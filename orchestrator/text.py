@@ -72,7 +72,7 @@ def indent(text: str, prefix: str = "    ") -> str:
     return "\n".join(prefix + line for line in text.splitlines())
 
 
-def digest_of(data: bytes) -> str:
+def short_hash(data: bytes) -> str:
     """Short, for naming a thing by its content."""
     return hashlib.sha256(data).hexdigest()[:12]
 

@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from orchestrator.cli.main import app
-from orchestrator.home.settings_files import described
+from orchestrator.settings.files import described
 from orchestrator.web.actions import ACTIONS
 from orchestrator.web.api import READS
 

@@ -7,16 +7,16 @@ from datetime import UTC, datetime
 
 import pytest
 
+from orchestrator.archive.staging import ImportRequest
 from orchestrator.clock import Clock
 from orchestrator.errors import Refused, TorporError
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.paths import Home
-from orchestrator.life import visiting
-from orchestrator.life.moving.arrival import Request
-from orchestrator.life.moving.foreign import systems
-from orchestrator.life.moving.foreign.credentials import blank
-from orchestrator.life.moving.foreign.source import LONGEST_LINE, Source
-from orchestrator.life.moving.importing import bring_in
+from orchestrator.importers import detect
+from orchestrator.importers.credentials import blank
+from orchestrator.importers.dispatch import import_creature
+from orchestrator.importers.folder_reader import LONGEST_LINE, FolderReader
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.life import workspace_access
 from orchestrator.memory import evidence, guards
 from tests import elsewhere
 from tests.elsewhere import HERMES, OPENCLAW, OPENSEED, TOKEN, TYPECLAW, contents, lay_out
@@ -25,8 +25,8 @@ from tests.world import bash
 
 def read(folder, files):
     """What the files hold, by kind, and why each place was left out."""
-    source = Source(lay_out(folder, files), lambda *_: None)
-    estate = systems.read_folder(source)
+    source = FolderReader(lay_out(folder, files), lambda *_: None)
+    estate = detect.read_folder(source)
     kinds = ("purpose", "observations", "rules", "skills", "candidates", "notes", "diary")
     found = {kind: [item.text.strip() for item in getattr(estate, kind)] for kind in kinds}
     found["history"] = [past.text for part in estate.history for past in part]
@@ -54,7 +54,7 @@ def test_an_openseed_creature_becomes_a_paused_dreamer_that_remembers(world, tmp
         (action,) = (hit for hit in records.recall("hectopascal", 1))
         assert (action.kind, action.date) == ("imported action", "2026-03-01")
         assert evidence.cite(records.journal, action.id, "1013 hectopascal").basis == "claimed"
-        assert visiting.run_command(records, "find . -type f", print).output.split() == [
+        assert workspace_access.run_command(records, "find . -type f", print).output.split() == [
             "./tables/march.csv"
         ]
         with pytest.raises(Refused, match="RED"):
@@ -237,7 +237,9 @@ def test_talk_about_credentials_stays():
 def test_a_markdown_file_is_a_memory_and_a_mistake_is_named(tmp_path):
     def plan(path, name="wren", **more):
         home, gauge = Home(tmp_path / "home"), lambda *_: None
-        return bring_in(path, Request(home, name, Clock(), bool, print, gauge, True, **more))
+        return import_creature(
+            path, ImportRequest(home, name, Clock(), bool, print, gauge, True, **more)
+        )
 
     now = datetime.now(UTC).date()
     lay_out(tmp_path, {"a/notes.md": f"## {now}\n- GRN Fog\n- Fog.\n- Rain\n", "a/b.md": "\n"})

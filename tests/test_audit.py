@@ -4,10 +4,10 @@ import pytest
 from pydantic import BaseModel
 
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Phase
+from orchestrator.journal.events import Phase
 from orchestrator.memory import logs
 from orchestrator.memory.entries import Tier
-from orchestrator.model.script import use
+from orchestrator.model.fake.script import use
 from tests.world import bash, cite, last_result, observe, shown
 
 

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.settings import Settings
 from orchestrator.host import Records
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.budget import BudgetReached, day_start, fair_level
+from orchestrator.model.fake.script import Turn
 from orchestrator.model.prices import Usage
-from orchestrator.model.script import Turn
+from orchestrator.settings.schema import Settings
 from tests.world import FINISH, SLEEP, bash
 
 

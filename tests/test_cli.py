@@ -12,10 +12,10 @@ import pytest
 import typer
 
 from orchestrator import bundled
-from orchestrator.cli.listing import TOPICS
+from orchestrator.cli.help import TOPICS
 from orchestrator.cli.main import app
-from orchestrator.home.events import Kind, Phase
-from orchestrator.model.script import use
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import use
 from tests.world import PURPOSE, SLEEP, bash, until
 
 

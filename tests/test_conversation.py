@@ -5,10 +5,10 @@ import json
 import pytest
 
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Kind, Phase
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import Failure, Turn, Use, use
 from orchestrator.model.prices import Usage
 from orchestrator.model.reply import Assembly
-from orchestrator.model.script import Failure, Turn, Use, use
 from tests.world import FINISH, SLEEP, bash
 
 COUNT = bash("echo x >> count; wc -l < count")

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from orchestrator.creator.gate import Gate
-from orchestrator.home.events import Kind, Phase
-from orchestrator.model.script import Failure, use
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import Failure, use
 from orchestrator.sandbox.protocol import SandboxUnavailable
 from tests.world import SLEEP, as_gnat, bash, cite, last_result, observe, offer, shown
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from orchestrator import bundled
-from orchestrator.life import daemon, death
+from orchestrator.daemon import process as daemon
+from orchestrator.life import death
 from orchestrator.memory.entries import Tier
 from tests.dashboard import script_a_refuted_claim
 from tests.servers import make_repository

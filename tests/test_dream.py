@@ -2,8 +2,8 @@
 
 import pytest
 
-from orchestrator.home.events import Phase
-from orchestrator.model.script import Failure, Turn, use
+from orchestrator.journal.events import Phase
+from orchestrator.model.fake.script import Failure, Turn, use
 from tests.world import FINISH, PURPOSE, SLEEP, bash, cite, last_result, observe, shown
 
 REBUKE = "Four of your five findings were wrong. Reproduce before you report."

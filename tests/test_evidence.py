@@ -4,8 +4,8 @@ import pytest
 
 from orchestrator.clock import Clock
 from orchestrator.errors import Refused
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.journal import Journal
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.store import Journal
 from orchestrator.memory.evidence import cite
 
 

@@ -9,8 +9,8 @@ import sys
 from datetime import timedelta
 
 from orchestrator import bundled
-from orchestrator.home.events import Phase
-from orchestrator.model.script import turn, use
+from orchestrator.journal.events import Phase
+from orchestrator.model.fake.script import turn, use
 from tests.servers import git_over_http, make_repository
 from tests.world import FINISH, bash, last_result
 

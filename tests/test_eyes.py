@@ -9,9 +9,9 @@ from urllib.parse import parse_qs
 import pytest
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import Kind
+from orchestrator.journal.events import Kind
+from orchestrator.model.fake.script import Failure, use
 from orchestrator.model.images import image_block
-from orchestrator.model.script import Failure, use
 from tests.world import bash
 
 FORM = """<title>Sign up</title><form method=post><label>Name <input name=who></label>

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 import typer
 
+from orchestrator import formats
 from orchestrator.cli.main import app
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home
-from orchestrator.life import formats
 from tests.elsewhere import contents
 from tests.world import bash
 

@@ -4,12 +4,12 @@ from unittest import mock
 
 import pytest
 
+from orchestrator.actions.genome import gate_for
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.suite import SuiteChanges
+from orchestrator.creator.suite_changes import SuiteChanges
 from orchestrator.errors import TorporError
-from orchestrator.life.custody import own_sandbox
-from orchestrator.life.evolving import gate_for
-from orchestrator.sandbox.bench import Bench
+from orchestrator.life.run_lock import creature_sandbox
+from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.lines import Ended
 from orchestrator.sandbox.protocol import SandboxUnavailable
 from tests.world import MAIN
@@ -206,8 +206,8 @@ def test_tests_that_only_seem_to_pass_fail_the_gate(world, path, more, check, de
 
 
 def test_an_engine_that_stops_is_not_held_against_the_patch(world, monkeypatch):
-    monkeypatch.setattr(Bench, "run", mock.Mock(side_effect=Ended("ended")))
-    with own_sandbox(world.creature, print) as sandbox:
+    monkeypatch.setattr(CommandRunner, "run", mock.Mock(side_effect=Ended("ended")))
+    with creature_sandbox(world.creature, print) as sandbox:
         stopped = mock.Mock(side_effect=SandboxUnavailable("The engine stopped."))
         monkeypatch.setattr(type(sandbox), "require_running", stopped)
     with pytest.raises(SandboxUnavailable):

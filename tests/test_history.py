@@ -3,7 +3,7 @@ import sqlite3
 import pytest
 
 from orchestrator.home.history import Author, History
-from orchestrator.model.script import use
+from orchestrator.model.fake.script import use
 from tests.world import bash
 
 

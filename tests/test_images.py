@@ -7,8 +7,9 @@ import pytest
 
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home
-from orchestrator.sandbox import images, packages
+from orchestrator.sandbox import packages
 from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.sandbox.docker import images
 
 
 class EmptyRegistry(BaseHTTPRequestHandler):

@@ -12,17 +12,18 @@ from datetime import timedelta
 import pytest
 from docker.context import ContextAPI
 
+from orchestrator import alerts
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.index import Index
 from orchestrator.home.paths import Home
-from orchestrator.life import alerts, cycle
-from orchestrator.life.spending import overcommitment, spending
+from orchestrator.home.torpor_db import TorporDb
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.life import cycle
 from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.fake.script import Failure, Turn, use
 from orchestrator.model.prices import Usage
-from orchestrator.model.script import Failure, Turn, use
 from orchestrator.sandbox.backends import open_sandbox, pick_sandbox
 from orchestrator.sandbox.protocol import SandboxUnavailable
+from orchestrator.views.spending import overcommitment, spending
 from orchestrator.waking import channel
 from tests.world import FINISH, SLEEP, World, bash, until
 
@@ -100,9 +101,9 @@ def test_a_measuring_sandbox_that_is_killed_does_not_pass_for_a_full_workspace(w
 def test_a_host_killed_at_the_very_end_of_a_cycle_loses_no_alert(world, monkeypatch, looked):
     rewrite = use("rewrite_purpose", text="Keep the tests green, and fast.", reason="Slow.")
     with monkeypatch.context() as patch:
-        patch.setattr(alerts, "notice", lambda _: None)
+        patch.setattr(alerts, "raise_alerts", lambda _: None)
         world.run(wake=[rewrite])
-    with Index(world.home) as index:
+    with TorporDb(world.home) as index:
         index.update("moth", state="dreaming", due=world.clock.now())
     if looked:
         world.cli("status", "moth")

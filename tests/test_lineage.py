@@ -7,12 +7,12 @@ import subprocess
 import pytest
 
 from orchestrator import bundled
+from orchestrator.actions import genome as evolving
 from orchestrator.creator import sources
 from orchestrator.creator.gate import Gate
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Kind, Phase
-from orchestrator.life import evolving
-from orchestrator.model.script import use
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import use
 from tests.world import MAIN, MINIMAL, as_gnat, bash, offer, saying
 
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from orchestrator.clock import Clock
-from orchestrator.home.events import Kind
+from orchestrator.journal.events import Kind
 from orchestrator.life import cycle
 from orchestrator.model.endpoint import Endpoint
 

@@ -2,8 +2,8 @@
 
 import re
 
-from orchestrator.home.events import Kind, Phase
-from orchestrator.model.script import turn, use
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import turn, use
 from tests.world import FINISH, observe, shown
 
 LONG_SLEEP = use("sleep", seconds=30 * 86400)

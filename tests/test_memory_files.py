@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.home.events import Kind
 from orchestrator.home.history import Author
-from orchestrator.home.settings import MemorySettings
+from orchestrator.journal.events import Kind
 from orchestrator.memory import files, logs, observations_file, provenance
 from orchestrator.memory.entries import Citation, Memory, Observation, Purpose, Rule, Tier
 from orchestrator.memory.render import fit, observation_line, render
-from orchestrator.model.script import use
+from orchestrator.model.fake.script import use
+from orchestrator.settings.schema import MemorySettings
 from orchestrator.text import decode, fold, storable
 from tests.world import bash, observe, shown
 

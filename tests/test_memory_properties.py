@@ -6,15 +6,15 @@ from contextlib import suppress
 import pytest
 
 from orchestrator.errors import Refused, TorporError
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.home.snapshot import Snapshot
-from orchestrator.memory import files, holds, provenance, requests
-from orchestrator.memory.curation import Curator
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.memory import files, held_retirements, provenance, tool_inputs
 from orchestrator.memory.entries import Entry, Tier
 from orchestrator.memory.insights import Answer, Reflecting
+from orchestrator.memory.night_report import light_sleep, rem
 from orchestrator.memory.operations import Operations
-from orchestrator.memory.report import light_sleep, rem
+from orchestrator.memory.operator_edits import MemoryEditor
 
 BUDGET = 900
 WORDS = ["port", "RED", "[o1]", "2030-01-01", "green", "日本語", "[pinned]", "#", "- a", "build"]
@@ -51,13 +51,13 @@ class Life:
                 given |= {"id": self.some("observations"), "evidence": self.evidence()}
                 given |= pick([{}, {"supersedes": given["id"], "replaces": self.some("rules")}])
                 operation, shape = pick(
-                    [(work.observe, requests.Observe)] * 4
-                    + [(work.retire, requests.Retire), (work.confirm, requests.Confirm)]
-                    + [(work.set_rule, requests.SetRule)]
+                    [(work.observe, tool_inputs.Observe)] * 4
+                    + [(work.retire, tool_inputs.Retire), (work.confirm, tool_inputs.Confirm)]
+                    + [(work.set_rule, tool_inputs.SetRule)]
                 )
                 with suppress(Refused):
                     operation(shape(**given))
-            holds.hold_mass_retirement(change.before, change.memory, settings.hold_share)
+            held_retirements.hold_mass_retirement(change.before, change.memory, settings.hold_share)
 
     def night(self):
         records, now = self.records, self.world.clock.now()
@@ -80,7 +80,7 @@ class Life:
             Reflecting(change.memory, shown, self.records.settings, now).apply(answer)
 
     def curator(self):
-        return Curator(self.records.memory, "moth", self.records.settings, self.world.clock)
+        return MemoryEditor(self.records.memory, "moth", self.records.settings, self.world.clock)
 
     def command(self):
         curator, entry = self.curator(), [self.some("observations")]

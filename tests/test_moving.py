@@ -9,18 +9,19 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator import alerts
+from orchestrator.archive import workspace as belongings
+from orchestrator.archive.event_shapes import SHAPES
+from orchestrator.archive.export import export
+from orchestrator.archive.staging import ImportRequest
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Kind
 from orchestrator.home.paths import Home
 from orchestrator.host import Records
-from orchestrator.life import alerts, visiting
-from orchestrator.life.moving import belongings
-from orchestrator.life.moving.arrival import Request
-from orchestrator.life.moving.export import export
-from orchestrator.life.moving.facts import SHAPES
-from orchestrator.life.moving.importing import bring_in
-from orchestrator.model.script import use
+from orchestrator.importers.dispatch import import_creature
+from orchestrator.journal.events import Kind
+from orchestrator.life import workspace_access
+from orchestrator.model.fake.script import use
 from tests.elsewhere import TOKEN
 from tests.world import MAIN, SLEEP, as_gnat, bash, cite, observe, offer, saying
 
@@ -30,8 +31,8 @@ LISTING = "find . -mindepth 1 -printf '%P %y %m %T@ %l\\n' -type f -exec md5sum 
 
 
 def take(path, home, name=None, consent=False, **more):
-    asked = Request(home, name, Clock(), lambda _: consent, print, lambda *_: None, **more)
-    return bring_in(path, asked)
+    asked = ImportRequest(home, name, Clock(), lambda _: consent, print, lambda *_: None, **more)
+    return import_creature(path, asked)
 
 
 def archive_of(world):
@@ -41,7 +42,7 @@ def archive_of(world):
 
 def inside(world, command):
     with world.records() as records:
-        return visiting.run_command(records, command, print).output
+        return workspace_access.run_command(records, command, print).output
 
 
 def members(path):
@@ -236,7 +237,7 @@ def test_a_stranger_gets_no_reach_money_merge_or_alert_without_consent(world, tm
     assert world.ending().data["watch"] is None
     assert not world.creature.tasks.exists()
     with world.records() as records:
-        alerts.notice(records)
+        alerts.raise_alerts(records)
         assert records.index.outbox.to_send(Clock().now()) == []
 
     asked["sandbox"], asked["network"] = {"mounts": asked["sandbox"]["mounts"]}, {}

@@ -7,11 +7,11 @@ from contextlib import closing
 import pytest
 
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Phase
-from orchestrator.home.settings_files import validate
-from orchestrator.life.custody import remove_orphans
+from orchestrator.journal.events import Phase
+from orchestrator.life.run_lock import remove_orphans
 from orchestrator.sandbox import squid
 from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.settings.files import validate
 from tests.world import SLEEP, bash
 
 CURL = "curl -sm 5 -o /dev/null -w '%{http_code}'"

@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.settings import Settings
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.memory import candidates, notes
 from orchestrator.memory.entries import Candidate, Memory, Purpose, Sighting, Tier
-from orchestrator.model.script import use
+from orchestrator.model.fake.script import use
+from orchestrator.settings.schema import Settings
 from tests.world import bash, last_result, observe, shown
 
 CLAIM = "The mirror is slow on Mondays"

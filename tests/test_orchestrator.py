@@ -14,14 +14,15 @@ from datetime import timedelta
 import pytest
 
 from orchestrator import bundled
-from orchestrator.home import watch
-from orchestrator.home.events import Kind, Phase
-from orchestrator.life import daemon, service
-from orchestrator.life.planning import replan
-from orchestrator.life.telling import tell_quickly
-from orchestrator.model.script import use
+from orchestrator.daemon import autostart
+from orchestrator.daemon import process as daemon
+from orchestrator.home import file_watcher
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import use
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.schedule.plan import replan
+from orchestrator.schedule.quick_tell import tell_quickly
 from tests.world import World, bash, until
 
 
@@ -125,7 +126,7 @@ def test_orphans_of_this_home_are_removed_and_a_namesakes_are_left(world, docker
 
 
 def test_polling_notices_a_message_when_file_events_never_arrive(world, monkeypatch):
-    monkeypatch.setattr(watch.Watch, "on_any_event", lambda *_: None)
+    monkeypatch.setattr(file_watcher.FileWatcher, "on_any_event", lambda *_: None)
     schedulers = []
 
     def serve():
@@ -145,7 +146,7 @@ def test_polling_notices_a_message_when_file_events_never_arrive(world, monkeypa
 
 @pytest.mark.timeout(600)
 def test_a_change_is_looked_at_twice_because_its_commit_may_not_show_yet(tmp_path):
-    with watch.Watch(tmp_path) as watching:
+    with file_watcher.FileWatcher(tmp_path) as watching:
         (tmp_path / "log").write_text("A commit")
         until(watching.changed.is_set)
         watching.wait(3600)
@@ -202,31 +203,33 @@ def test_the_service_is_installed_with_a_private_key_and_its_command_works(
         patch.setenv("NO_PROXY", "127.0.0.1")
         patch.setattr("os.getuid", lambda: 1000)
         patch.setattr("sys.platform", "linux")
-        unit = service.install(world.home, 60, print)
+        unit = autostart.install(world.home, 60, print)
         assert f'"--home" "{world.home.root}" "up" "--service"' in unit.read_text()
         assert world.model.key not in unit.read_text()
-        assert service.environment_file(world.home).stat().st_mode & 0o777 == 0o600
+        assert autostart.environment_file(world.home).stat().st_mode & 0o777 == 0o600
         asked = (tmp_path / "asked").read_text()
         assert f"systemctl --user enable {unit.name}" in asked
         assert "loginctl enable-linger" in asked
 
         world.start("up", "--service", ANTHROPIC_API_KEY="", ANTHROPIC_BASE_URL="")
         until(world.requests)
-        service.uninstall(world.home)
+        autostart.uninstall(world.home)
         assert not unit.exists()
-        assert not service.environment_file(world.home).exists()
+        assert not autostart.environment_file(world.home).exists()
 
 
 def test_odd_paths_survive_in_both_kinds_of_unit():
     command = ["/opt/my python", "--home", '/srv/100% "$HOME"']
-    unit = service.systemd_unit(command, 90)
+    unit = autostart.systemd_unit(command, 90)
     assert r'"/opt/my python" "--home" "/srv/100%% \"$$HOME\""' in unit
-    assert plistlib.loads(service.launchd_job("torpor", command, 90))["ProgramArguments"] == command
+    assert (
+        plistlib.loads(autostart.launchd_job("torpor", command, 90))["ProgramArguments"] == command
+    )
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
 def test_systemd_accepts_the_unit_wherever_torpor_and_the_home_are(tmp_path):
     command = ["/home/o'neil/my 100%/python", "--home", "/srv/my home 100% done", "up"]
-    (unit := tmp_path / "torpor.service").write_text(service.systemd_unit(command, 90))
+    (unit := tmp_path / "torpor.service").write_text(autostart.systemd_unit(command, 90))
     done = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert (done.returncode, unit.name in done.stderr) == (0, False), done.stderr

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from orchestrator.home.events import Kind
-from orchestrator.model.script import use
+from orchestrator.journal.events import Kind
+from orchestrator.model.fake.script import use
 from tests.world import FINISH, SLEEP, bash, observe, shown
 
 FEEDBACK = "Four of your five findings were wrong"

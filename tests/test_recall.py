@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from orchestrator import bundled
 from orchestrator.clock import Clock
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.journal import Journal
-from orchestrator.home.terms import query_terms
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.store import Journal
+from orchestrator.journal.tokenizer import query_terms
 from orchestrator.memory.entries import (
     Candidate,
     Memory,

@@ -1,9 +1,9 @@
 """Reflection, and the pool of a group."""
 
-from orchestrator.home.events import Kind, Phase
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.life import death
 from orchestrator.memory.entries import Tier
-from orchestrator.model.script import Failure, use
+from orchestrator.model.fake.script import Failure, use
 from tests.world import bash, observe, shown
 
 SEEN = "something 2 was seen"

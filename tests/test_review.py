@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from orchestrator.creator import lineage, probation, review
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import History
-from orchestrator.model.script import Failure, use
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import Failure, use
 from tests.world import MAIN, as_gnat, bash, offer, saying
 
 HUM = "sed -i 's/You are a creature/Hum. &/' main.py"

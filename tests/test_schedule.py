@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.settings import Settings
-from orchestrator.life import control
-from orchestrator.life.schedule import next_appointment
-from orchestrator.model.script import Failure, use
+from orchestrator.actions import control
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import Failure, use
+from orchestrator.schedule.next_wake import next_cron_time
+from orchestrator.settings.schema import Settings
 from tests.world import FINISH, SLEEP, bash, until
 
 
@@ -62,7 +62,7 @@ def test_appointments_come_once_a_day_across_both_changes_of_daylight_saving():
     for start, hours in [((2030, 3, 30), [1.5, 1, 0.5]), ((2030, 10, 26), [0.5, 0.5, 1.5])]:
         moment = day = datetime(*start, tzinfo=UTC)
         for number, hour in enumerate(hours):
-            moment = next_appointment(settings, moment)
+            moment = next_cron_time(settings, moment)
             assert moment == day + timedelta(days=number, hours=hour)
 
 

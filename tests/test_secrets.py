@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.redaction import Redactor
-from orchestrator.model.script import use
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.redaction import Redactor
+from orchestrator.model.fake.script import use
 from orchestrator.text import clip
 from tests.world import bash, last_result, observe
 

@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 import yaml
 
-from orchestrator.home.events import Phase
+from orchestrator.journal.events import Phase
 from orchestrator.memory import skill_file
-from orchestrator.model.script import use
+from orchestrator.model.fake.script import use
 from tests.world import bash, cite, shown
 
 STEPS = "mkdir -p out && seq 3 | sort -r > out/list && wc -l out/list"

@@ -3,8 +3,8 @@
 import anthropic
 import pytest
 
-from orchestrator.model.script import turn, use
-from orchestrator.model.scripted import ScriptedModel
+from orchestrator.model.fake.script import turn, use
+from orchestrator.model.fake.server import ScriptedModel
 
 TOOLS = [{"name": "bash", "input_schema": {"type": "object"}}]
 TEXT = {"type": "text", "text": "Note."}

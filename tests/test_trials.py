@@ -4,14 +4,14 @@ import subprocess
 
 import pytest
 
+from orchestrator.actions import genome as evolving
 from orchestrator.creator import policy, tasks
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Phase
 from orchestrator.home.paths import Home
 from orchestrator.host import Host
-from orchestrator.life import evolving
+from orchestrator.journal.events import Phase
+from orchestrator.model.fake.script import Turn, use
 from orchestrator.model.prices import Usage
-from orchestrator.model.script import Turn, use
 from tests.world import SLEEP, as_gnat, bash, offer, saying
 
 TASK = 'purpose = "Write the secret-task total"\ncheck = "grep -qx 3 total # secret-check"\n'
@@ -116,7 +116,7 @@ def test_the_review_names_the_edit_that_keeps_a_policy_from_merging(gnat):
     proposal = offer(gnat, saying("Count"))
     (gnat.creature.root / "genome/main.py").write_text("Mine")
     with gnat.records() as records:
-        assert "overwrite your edit" in policy.hindrance(records, proposal)
+        assert "overwrite your edit" in policy.why_not_merged(records, proposal)
 
 
 def test_a_task_that_cannot_be_read_does_not_keep_the_creature_from_waking(gnat):

@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from orchestrator import alerts
 from orchestrator.errors import TorporError
-from orchestrator.life import alerts
-from orchestrator.model.script import Failure, use
+from orchestrator.model.fake.script import Failure, use
 from tests.world import SLEEP, bash, shown
 
 

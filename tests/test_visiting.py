@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Phase
 from orchestrator.home.paths import refuse_workspace
-from orchestrator.sandbox.mounts import extra_mounts
+from orchestrator.journal.events import Phase
+from orchestrator.sandbox.operator_folders import operator_folders
 from tests.servers import make_repository
 from tests.world import bash
 
@@ -123,8 +123,8 @@ def test_no_mount_exposes_the_home_or_the_engines_socket(world, tmp_path):
         world.creature.workspace / "planted",
     ):
         with pytest.raises(TorporError, match="would expose"):
-            extra_mounts([str(path)], world.home, socket)
-    (bind,) = extra_mounts([f"{tmp_path}/harmless:/mnt/data"], world.home, socket)
+            operator_folders([str(path)], world.home, socket)
+    (bind,) = operator_folders([f"{tmp_path}/harmless:/mnt/data"], world.home, socket)
     assert (bind.source, bind.target, bind.writable) == (
         Path(tmp_path / "harmless"),
         "/mnt/data",
@@ -156,7 +156,7 @@ def test_a_link_of_the_operators_is_not_followed_on_through_a_workspace(world, t
     with pytest.raises(TorporError, match="never opens"):
         refuse_workspace(shortcut / "key")
     with pytest.raises(TorporError, match="would expose"):
-        extra_mounts([str(shortcut)], world.home, None)
+        operator_folders([str(shortcut)], world.home, None)
 
 
 def test_no_other_home_is_copied_or_mounted(world, tmp_path):
@@ -167,7 +167,7 @@ def test_no_other_home_is_copied_or_mounted(world, tmp_path):
     world.cli("cp", str(folder), "moth:")
     assert [path.name for path in (world.creature.workspace / "in").iterdir()] == ["notes"]
     with pytest.raises(TorporError, match="would expose"):
-        extra_mounts([str(folder / "creatures")], world.home, None)
+        operator_folders([str(folder / "creatures")], world.home, None)
 
 
 @pytest.mark.parametrize("credentials", ["hush-hush", "me:a@hush-hush", "me:hush#hush"])

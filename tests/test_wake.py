@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from orchestrator.home.events import Kind, Phase
-from orchestrator.model.script import Turn, Use, use
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import Turn, Use, use
 from tests.world import PURPOSE, SLEEP, bash
 
 OPEN = """

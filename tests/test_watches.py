@@ -2,8 +2,8 @@
 
 import pytest
 
-from orchestrator.home.events import Kind, Phase
-from orchestrator.model.script import use
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.model.fake.script import use
 from tests.world import FINISH, bash, observe, shown
 
 MONTH = 30 * 86400

@@ -7,8 +7,8 @@ import socket
 
 import pytest
 
-from orchestrator.home.events import Kind
-from orchestrator.life import daemon
+from orchestrator.daemon import process as daemon
+from orchestrator.journal.events import Kind
 from orchestrator.web.app import make_app
 from orchestrator.web.rendering import Templates
 from orchestrator.web.routing import Site

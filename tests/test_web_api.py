@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.creator.patch import Patch
-from orchestrator.home.events import Kind, Phase
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.memory.entries import Tier
 from orchestrator.web import charts
 from orchestrator.web.diffs import file_diffs
-from orchestrator.web.prose import prose
+from orchestrator.web.markdown import prose
 from tests.dashboard import MOTH, script_a_refuted_claim
 from tests.world import SLEEP, bash, hold_retirement, offer, use
 

@@ -7,8 +7,8 @@ import threading
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from orchestrator.home.events import Kind
-from orchestrator.model.script import turn
+from orchestrator.journal.events import Kind
+from orchestrator.model.fake.script import turn
 from tests.dashboard import MOTH, Dashboard, script_a_refuted_claim
 from tests.world import FINISH, bash, last_result, observe, offer, use
 

@@ -14,26 +14,28 @@ from unittest import mock
 import tomlkit
 
 from orchestrator import bundled
+from orchestrator.actions import control, run_now
+from orchestrator.actions import genome as evolving
+from orchestrator.actions.memory import curating
 from orchestrator.clock import Clock
 from orchestrator.creator import proposals, review
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.proposals import Case, Check, propose
-from orchestrator.dreaming.record import dream_log
+from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.home import secrets
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.index import Index
 from orchestrator.home.paths import Home
-from orchestrator.home.settings_files import overlay
+from orchestrator.home.torpor_db import TorporDb
 from orchestrator.host import Records
-from orchestrator.life import birth, control, cycle, evolving, tending
-from orchestrator.life.curating import curating
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.life import birth, cycle
 from orchestrator.life.scheduler import Scheduler
-from orchestrator.life.story import memory_log
-from orchestrator.memory import holds
+from orchestrator.memory import held_retirements
 from orchestrator.memory.entries import Retirement
-from orchestrator.model.script import Use, turn, use
-from orchestrator.model.scripted import ScriptedModel
+from orchestrator.model.fake.script import Use, turn, use
+from orchestrator.model.fake.server import ScriptedModel
+from orchestrator.settings.files import overlay
+from orchestrator.views.memory_history import memory_log
 from tests import quick_command
 
 PURPOSE = "Keep the tests of my project green"
@@ -121,7 +123,9 @@ def offer(world, files, diagnosis="It kept failing."):
 def hold_retirement(world, entry_id):
     with world.records() as records, records.memory.change(Author.REFLECTION, "Hold") as change:
         entry, now = change.memory.observations[entry_id], world.clock.now()
-        holds.hold(change.memory, Retirement(entry=entry, at=now, by=change.author, reason="Old"))
+        held_retirements.hold(
+            change.memory, Retirement(entry=entry, at=now, by=change.author, reason="Old")
+        )
 
 
 class World:
@@ -170,7 +174,7 @@ class World:
     def settle(self, **later):
         """Moves the clock, runs the scheduler until nothing is due, and counts all wakes so far."""
         self.clock.advance(**later)
-        with self.scheduler() as scheduler, Index(self.home) as index:
+        with self.scheduler() as scheduler, TorporDb(self.home) as index:
 
             def is_quiet():
                 scheduler.tick()
@@ -181,14 +185,14 @@ class World:
         return len(self.events(Kind.WAKE_STARTED))
 
     def summaries(self):
-        with Index(self.home) as index:
+        with TorporDb(self.home) as index:
             return index.summaries()
 
     def summary(self):
         return self.summaries()[self.creature.name]
 
     def alerts(self):
-        with Index(self.home) as index:
+        with TorporDb(self.home) as index:
             return [alert.kind for alert in index.outbox.since(datetime(2000, 1, 1, tzinfo=UTC))]
 
     def requests(self, phase=Phase.WAKE):
@@ -269,12 +273,12 @@ class World:
 
     def night(self):
         with self.records() as records:
-            return tending.night_pass_now(records, print)
+            return run_now.night_pass_now(records, print)
 
     def reflect(self, **answer):
         self.script(reflection=[use("finish_reflection", summary="Thought about it.", **answer)])
         with self.records() as records:
-            return tending.reflect_now(records, self.model.endpoint, print)
+            return run_now.reflect_now(records, self.model.endpoint, print)
 
     def prompt(self):
         with self.records() as records:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from orchestrator.model.strictness import blocks
+from orchestrator.model.fake.api_rules import blocks
 
 READ, WRITE = 0.1, 1.25
 _LOOKBACK = 20

@@ -10,11 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from orchestrator.clock import Clock
-from orchestrator.home.paths import Creature, Home
+from orchestrator.daemon import process as daemon
+from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records, make_workspace
-from orchestrator.life import birth, daemon
-from orchestrator.life.custody import remove_orphans
-from orchestrator.life.planning import replan
+from orchestrator.life import birth
+from orchestrator.life.run_lock import remove_orphans
+from orchestrator.schedule.plan import replan
 from race.work import Void
 
 TORPOR = Path(sys.executable).with_name("torpor")
@@ -42,7 +43,7 @@ def scratch_home() -> Iterator[Home]:
         yield home
 
 
-def spawn(home: Home) -> Creature:
+def spawn(home: Home) -> CreaturePaths:
     creature = birth.spawn(home, "c0", "Read the files.", {}, Clock(), progress).creature
     with Records(creature, Clock()) as records:
         if records.settings.sandbox.backend != "docker":
@@ -50,7 +51,7 @@ def spawn(home: Home) -> Creature:
     return creature
 
 
-def multiply(first: Creature, number: int) -> list[Creature]:
+def multiply(first: CreaturePaths, number: int) -> list[CreaturePaths]:
     """Copies its folder until there are so many, which is quicker than spawning each."""
     copies = [first.home.place_for(f"c{n}") for n in range(1, number)]
     for copy in copies:

@@ -7,8 +7,8 @@ from statistics import median
 import docker
 
 from orchestrator.home.disk import is_locked
-from orchestrator.home.paths import Creature
-from orchestrator.sandbox.images import image_tag
+from orchestrator.home.paths import CreaturePaths
+from orchestrator.sandbox.docker.images import image_tag
 from race import homes
 from race.model import InstantModel
 from race.result import Result
@@ -42,7 +42,7 @@ def tell() -> list[Result]:
     return [Result("tell to the first request", "ms", ours, floor, target, 1.5 * bare + cli, note)]
 
 
-def _rouse(creature: Creature, model: InstantModel, text: str) -> tuple[float, float]:
+def _rouse(creature: CreaturePaths, model: InstantModel, text: str) -> tuple[float, float]:
     """The seconds until the request, and until the command ended."""
     before, start = len(model.conversations()), time.monotonic()
     command, _ = homes.run(homes.torpor(creature.home, "tell", creature.name, text))

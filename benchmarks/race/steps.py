@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from orchestrator.home.paths import Home
-from orchestrator.sandbox.images import image_tag
+from orchestrator.sandbox.docker.images import image_tag
 from race import caching, homes, work
 from race.model import Arrival, InstantModel, gaps
 from race.result import Result

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def home_of(context: typer.Context) -> Home:
     """Every command gets its home here, so none touches one from a newer Torpor."""
-    from orchestrator.life.formats import require_known
+    from orchestrator.formats import require_known
 
     require_known(home := _located(context))
     return home

@@ -31,8 +31,8 @@ def _told(arguments: list[str]) -> bool:
             return False
     if not words or any(word.startswith("-") for word in (name, *words)):
         return False
-    from orchestrator.life.formats import require_known
-    from orchestrator.life.telling import receipt, tell_quickly
+    from orchestrator.formats import require_known
+    from orchestrator.schedule.quick_tell import receipt, tell_quickly
 
     require_known(home := Home.locate(Path(given) if given else None))
     message = name in home.names() and tell_quickly(home.creature(name), " ".join(words), Clock())

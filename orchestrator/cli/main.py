@@ -9,19 +9,17 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import (
-    configuring,
-    equipping,
-    evolving,
-    living,
-    moving,
-    operating,
-    reading,
-    remembering,
-    reviewing,
-)
+from orchestrator.cli.commands import archive as moving
+from orchestrator.cli.commands import config as configuring
+from orchestrator.cli.commands import creatures
+from orchestrator.cli.commands import daemon as operating
+from orchestrator.cli.commands import genome as evolving
+from orchestrator.cli.commands import memory as remembering
+from orchestrator.cli.commands import review as reviewing
+from orchestrator.cli.commands import status as reading
+from orchestrator.cli.commands import workspace as equipping
 from orchestrator.cli.exits import orderly
-from orchestrator.cli.listing import Listing
+from orchestrator.cli.help import Listing
 
 app = typer.Typer(
     cls=Listing,
@@ -30,7 +28,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (living, operating, equipping, reading, remembering, reviewing, evolving, configuring):
+for group in (
+    creatures,
+    operating,
+    equipping,
+    reading,
+    remembering,
+    reviewing,
+    evolving,
+    configuring,
+):
     app.add_typer(group.commands)
 app.add_typer(moving.commands)
 

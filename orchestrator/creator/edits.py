@@ -7,10 +7,10 @@ from orchestrator.creator.patch import Patch, as_saved
 from orchestrator.creator.proposals import Check, proposals
 from orchestrator.creator.review import RunGate
 from orchestrator.home.disk import write_file
-from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.home.snapshot import blob_hash
 from orchestrator.host import GENOME, Records
+from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.text import brief
 
 
@@ -21,7 +21,7 @@ class Edit:
     committed: bool
 
 
-def take_in(records: Records, gate: RunGate, *, again: bool = False) -> Edit | None:
+def commit_edits(records: Records, gate: RunGate, *, again: bool = False) -> Edit | None:
     """None if there is no edit, or, without `again`, if the gate has refused this one before."""
     history = records.history
     with history.exclusive():

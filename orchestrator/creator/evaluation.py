@@ -5,23 +5,23 @@ from dataclasses import replace
 from orchestrator import bundled
 from orchestrator.clock import OutOfTime, Stopped
 from orchestrator.creator import patch as patches
-from orchestrator.creator.dossier import dossier
-from orchestrator.creator.evaluations import Evaluation
+from orchestrator.creator.evaluation_log import Evaluation
+from orchestrator.creator.first_message import first_message
 from orchestrator.creator.gate import Gate
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.proposals import Case, Check, ProposalState, proposals, propose
-from orchestrator.creator.suite import SuiteChanges
+from orchestrator.creator.suite_changes import SuiteChanges
 from orchestrator.creator.tools import MEMORY_TOOLS, creator_tools
 from orchestrator.dreaming.draft import Draft
-from orchestrator.dreaming.workshop import Workshop
+from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.errors import Refused, TorporError
-from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Host
+from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.memory.changes import Refusal
 from orchestrator.memory.operations import Operations
 from orchestrator.model.budget import BudgetReached
-from orchestrator.model.conversation import Brief, Conversation
+from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
 from orchestrator.sandbox import layout
@@ -70,7 +70,7 @@ class _Work:
         self._records = records = host.records
         self._base = records.history.head()
         self._genome = records.history.files(self._base, GENOME)
-        self._workshop = Workshop(host, meter.deadline, self._base, genome_writable=True)
+        self._workshop = ScratchSandbox(host, meter.deadline, self._base, genome_writable=True)
         limits, now = records.settings.memory, records.clock.now()
         self._draft = Draft(
             Operations(records.memory.read(), records.journal, limits, now, Author.CREATOR)
@@ -84,10 +84,10 @@ class _Work:
         instructions = bundled.prompt(
             "creator/prompt.md", turns=limits.turns, lines=limits.max_patch_lines
         )
-        opening = Brief(
+        opening = ConversationStart(
             system=lambda: [instructions, records.prompt(self._draft.operations.memory)],
             tools=toolbox.definitions,
-            opening=lambda room: dossier(records, self._genome, result.question, room),
+            opening=lambda room: first_message(records, self._genome, result.question, room),
         )
         with self._workshop, Conversation(self._meter, records.settings, opening) as conversation:
             if trouble := toolbox.work_until("finish_evaluation", conversation, limits.turns):

@@ -10,20 +10,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.clock import Deadline, OutOfTime
-from orchestrator.creator import suite
+from orchestrator.creator import suite_changes
 from orchestrator.creator.patch import Files, Patch
 from orchestrator.creator.proposals import Check
 from orchestrator.creator.rehearsal import rehearse
-from orchestrator.creator.stand_in import Stage
-from orchestrator.creator.suite import SuiteChanges
+from orchestrator.creator.suite_changes import SuiteChanges
+from orchestrator.creator.throwaway_creature import ThrowawayCreatures
 from orchestrator.home.disk import write_folder
-from orchestrator.home.settings import Settings, WakeSettings
 from orchestrator.host import Host, Records
-from orchestrator.model.scripted import as_scripted
+from orchestrator.model.fake.server import as_scripted
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.bench import Bench
+from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.lines import LineFault
 from orchestrator.sandbox.protocol import Bind, Mount, Scratch
+from orchestrator.settings.schema import Settings, WakeSettings
 from orchestrator.text import clip, count
 
 _EARLIER = "/opt/torpor/earlier"
@@ -38,7 +38,7 @@ _RUNNER = Path(__file__).with_name("runner.py")
 
 @dataclass(frozen=True)
 class Gate:
-    stage: Stage
+    stage: ThrowawayCreatures
     settings: Settings
     stop: threading.Event = field(default_factory=threading.Event)
 
@@ -46,7 +46,9 @@ class Gate:
     def of(cls, host: Host) -> "Gate":
         records = host.records
         return cls(
-            Stage(records.creature, host.sandbox, records.clock), records.settings, host.stop
+            ThrowawayCreatures(records.creature, host.sandbox, records.clock),
+            records.settings,
+            host.stop,
         )
 
     def __call__(self, patch: Patch) -> list[Check]:
@@ -82,7 +84,7 @@ class Gate:
         return SuiteChanges(SuiteChanges.of(patch).removed, [], []).warnings
 
     def _checks(self, double: Records, patch: Patch) -> Generator[Check, None, None]:
-        creature, earlier = double.creature, suite.with_earlier_tests(patch)
+        creature, earlier = double.creature, suite_changes.with_earlier_tests(patch)
         mounts: list[Mount] = [
             Scratch(layout.WORKSPACE, 64),
             Bind(creature.memory, layout.MEMORY),
@@ -90,7 +92,7 @@ class Gate:
             Bind(write_folder(creature.cache / "earlier", earlier), _EARLIER),
         ]
         deadline = Deadline(3 * self.settings.creator.gate_seconds + 60, self.stop)
-        with Bench(
+        with CommandRunner(
             self.stage.sandbox, creature, double.settings.sandbox, mounts, deadline
         ) as bench:
             passed, output = self._run(
@@ -105,7 +107,7 @@ class Gate:
             if earlier == patch.after:
                 yield replace(old, name="tests", detail="the same as the old ones")
             else:
-                least = ran + suite.size(patch.after) - suite.size(earlier)
+                least = ran + suite_changes.size(patch.after) - suite_changes.size(earlier)
                 least *= not patch.by_operator
                 yield self._tests(bench, "tests", layout.GENOME, patch.after, least)[0]
         trouble = rehearse(double, self.stage.sandbox, self.stop)
@@ -114,10 +116,10 @@ class Gate:
         )
 
     def _tests(
-        self, bench: Bench, name: str, folder: str, files: Files, least: int = 0
+        self, bench: CommandRunner, name: str, folder: str, files: Files, least: int = 0
     ) -> tuple[Check, int]:
         """Also gives the number of tests that ran."""
-        if not suite.size(files):
+        if not suite_changes.size(files):
             return Check(name, True, "there are none"), 0
         word = secrets.token_hex(8)
         # Isolated, so that unittest is Python's own before any of the genome is on the path.
@@ -129,7 +131,7 @@ class Gate:
             trouble = output.replace(counts[0], "") if counts else output
         elif not counts:
             trouble = "The tests did not run to their end."
-        elif skipped and not suite.may_skip(files):
+        elif skipped and not suite_changes.may_skip(files):
             trouble = f"The code made tests skip: {skipped:,} of them."
         elif not is_honest:
             trouble = "A test that must fail has passed, so something tampers with unittest."
@@ -140,7 +142,7 @@ class Gate:
             return Check(name, True, count(ran, "test") + skips), ran
         return Check(name, False, trouble), ran
 
-    def _run(self, bench: Bench, folder: str, command: str) -> tuple[bool, str]:
+    def _run(self, bench: CommandRunner, folder: str, command: str) -> tuple[bool, str]:
         try:
             result = bench.run(f"cd {folder} && {command}", self.settings.creator.gate_seconds)
         except (LineFault, OutOfTime) as fault:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
+from orchestrator.journal.events import Event, Kind, Phase
 
 ROLLBACK = "Roll back to "
 """Begins the title of a rollback's commit, before the target's hash. The body is the reason."""

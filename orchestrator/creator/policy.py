@@ -6,12 +6,12 @@ from orchestrator.creator import review
 from orchestrator.creator.gate import Gate
 from orchestrator.creator.proposals import Proposal, ProposalState, find, waiting
 from orchestrator.creator.tasks import Task, require_tasks
-from orchestrator.creator.trial import Plan, run_trial
+from orchestrator.creator.trial import TrialPlan, run_trial
 from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
-from orchestrator.home.settings_files import creature_settings
 from orchestrator.host import GENOME, Host, Records
 from orchestrator.sandbox.protocol import Progress
+from orchestrator.settings.files import creature_settings
 
 
 def follow_up(host: Host, progress: Progress = lambda _: None) -> None:
@@ -25,14 +25,14 @@ def follow_up(host: Host, progress: Progress = lambda _: None) -> None:
         if (limits.every_proposal or policy == "trials") and not proposal.trial:
             found = _tasks(records)
             if not isinstance(found, str):
-                plan = Plan(found, limits.runs, limits.budget_usd)
+                plan = TrialPlan(found, limits.runs, limits.budget_usd)
                 proposal.trial = run_trial(host, proposal, plan, progress)
         if _policy(records, proposal) and not _objection(records, proposal):
             with suppress(review.CannotMerge):
                 review.approve(records, proposal, Gate.of(host), policy)
 
 
-def hindrance(records: Records, proposal: Proposal) -> str:
+def why_not_merged(records: Records, proposal: Proposal) -> str:
     """Why the operator's settings have not got a waiting proposal its trial or its merge."""
     policy = _policy(records, proposal)
     lacks_trial = (

@@ -8,13 +8,13 @@ from orchestrator.creator.patch import Patch
 from orchestrator.creator.proposals import find, settled
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
-from orchestrator.home.events import Event, Kind
 from orchestrator.home.history import Author
 from orchestrator.home.snapshot import blob_hash
 from orchestrator.host import GENOME, Records
+from orchestrator.journal.events import Event, Kind
 from orchestrator.text import brief, fold
 from orchestrator.waking.ending import Outcome
-from orchestrator.waking.record import finished_wakes
+from orchestrator.waking.wake_log import finished_wakes
 
 # Any other outcome is the fault of the model, the engine, the budget or nobody.
 _SURVIVED = (Outcome.SLEPT, Outcome.FORCED, Outcome.LOOP)

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 
 from orchestrator.creator import lineage
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.suite import SuiteChanges
+from orchestrator.creator.suite_changes import SuiteChanges
 from orchestrator.errors import NotFound, TorporError
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.memory.entries import Citation
 from orchestrator.text import brief
 
@@ -36,7 +36,7 @@ class Check:
     detail: str = ""
 
 
-class Tally(BaseModel):
+class TrialScore(BaseModel):
     """One genome's runs of one task, added up."""
 
     successes: int = 0
@@ -48,8 +48,8 @@ class Tally(BaseModel):
 class TaskResult(BaseModel):
     task: str
     runs: int = 0
-    present: Tally = Tally()
-    patched: Tally = Tally()
+    present: TrialScore = TrialScore()
+    patched: TrialScore = TrialScore()
 
 
 class Trial(BaseModel):

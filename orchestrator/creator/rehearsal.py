@@ -5,11 +5,11 @@ import secrets
 import threading
 from collections.abc import Iterator
 
-from orchestrator.home.events import Kind
 from orchestrator.host import Host, Records
+from orchestrator.journal.events import Kind
 from orchestrator.memory import logs
-from orchestrator.model.script import Part, Request, in_parts, turn, use
-from orchestrator.model.scripted import ScriptedModel
+from orchestrator.model.fake.script import Part, Request, in_parts, turn, use
+from orchestrator.model.fake.server import ScriptedModel
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.protocol import Sandbox, Scratch
 from orchestrator.waking.ending import Ending, Outcome

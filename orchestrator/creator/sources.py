@@ -26,7 +26,7 @@ _MOST_LISTED = 20_000
 
 
 @dataclass(frozen=True)
-class Source:
+class GenomeSource:
     files: dict[str, bytes | None]
     """None for a link or a special file."""
     left_out: list[str]
@@ -40,7 +40,7 @@ class _Listed:
     read: Callable[[], bytes] | None
 
 
-def read_genome(given: str) -> Source:
+def read_genome(given: str) -> GenomeSource:
     if not _URL.match(given):
         return _take(_folder(given), given)
     with tempfile.TemporaryDirectory() as clone:
@@ -55,7 +55,7 @@ def extract(files: Files, folder: Path) -> None:
         write_file(folder / path, data)
 
 
-def _take(listing: Iterator[_Listed], where: str) -> Source:
+def _take(listing: Iterator[_Listed], where: str) -> GenomeSource:
     listed = {item.path: item for item in islice(listing, _MOST_LISTED)}
     top = next((top for top in ("", f"{GENOME}/") if f"{top}main.py" in listed), None)
     if top is None:
@@ -66,7 +66,9 @@ def _take(listing: Iterator[_Listed], where: str) -> Source:
     if too_many or sum(item.size for item in wanted.values()) > patch.MAX_BYTES:
         raise TorporError(patch.TOO_LARGE)
     plain = patch.as_saved({path: item.read() for path, item in wanted.items() if item.read})
-    return Source({path: plain.get(path) for path in wanted}, sorted(inside.keys() - wanted.keys()))
+    return GenomeSource(
+        {path: plain.get(path) for path in wanted}, sorted(inside.keys() - wanted.keys())
+    )
 
 
 def _is_hidden(path: str) -> bool:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
-from orchestrator.home.paths import Creature, Home
+from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.memory.entries import PURPOSE_LIMIT
 from orchestrator.text import brief, decode
 
@@ -36,7 +36,7 @@ class Task:
     executable: frozenset[str]
 
 
-def tasks(home: Home, creature: Creature | None) -> list[Task]:
+def tasks(home: Home, creature: CreaturePaths | None) -> list[Task]:
     """The home's and the creature's own. Of two with one name, its own wins."""
     folders = [home.tasks, *([creature.tasks] if creature else [])]
     paths = {path.stem: path for folder in folders for path in folder.glob("[!.#]*.toml")}
@@ -46,7 +46,7 @@ def tasks(home: Home, creature: Creature | None) -> list[Task]:
         raise TorporError(f"Cannot read the task {error.filename}: {error.strerror}.") from None
 
 
-def require_tasks(creature: Creature) -> list[Task]:
+def require_tasks(creature: CreaturePaths) -> list[Task]:
     if not (found := tasks(creature.home, creature)):
         raise TorporError(
             f"There are no tasks for a trial. Put some in {creature.home.tasks}, or start from "

@@ -11,16 +11,16 @@ from pydantic.json_schema import SkipJsonSchema
 
 from orchestrator.creator.proposals import Case
 from orchestrator.dreaming.draft import Draft
+from orchestrator.dreaming.scratch_sandbox import Bash, ScratchSandbox
 from orchestrator.dreaming.transcript import ReadEvent, read_event, transcript
-from orchestrator.dreaming.workshop import Bash, Workshop
 from orchestrator.errors import Refused
-from orchestrator.home.events import event_number
-from orchestrator.home.journal import Journal
 from orchestrator.host import Records
-from orchestrator.memory import requests
+from orchestrator.journal.events import event_number
+from orchestrator.journal.store import Journal
+from orchestrator.memory import tool_inputs
+from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
-from orchestrator.memory.secrets import redact
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.text import fold
 
@@ -36,11 +36,11 @@ class CreatorBash(Bash):
 class ReadJournal(BaseModel):
     """Read a stretch of the journal, such as one wake. Long outputs are shortened to fit."""
 
-    first: requests.Id = Field(description="An event id, such as e41.")
-    last: requests.Id
+    first: tool_inputs.Id = Field(description="An event id, such as e41.")
+    last: tool_inputs.Id
 
 
-class Observe(requests.Observe):
+class CreatorObserve(tool_inputs.Observe):
     """Put one fact into the creature's memory, with evidence. RED never expires, YLW stays until
     superseded, and GRN is passing detail."""
 
@@ -57,20 +57,22 @@ class FinishEvaluation(BaseModel):
     """End the evaluation. Changes to memory are saved, and any edits in /creature/genome go to the
     gate and the operator."""
 
-    title: requests.Text = Field(max_length=200, description="One line, like a commit's subject.")
-    diagnosis: requests.Text = Field(
+    title: tool_inputs.Text = Field(
+        max_length=200, description="One line, like a commit's subject."
+    )
+    diagnosis: tool_inputs.Text = Field(
         max_length=8000,
         description="The pattern, its cause, why your remedy mends it, and what it risks. Or why "
         "nothing should change. Answer the operator's question here, if there is one.",
     )
-    evidence: requests.Evidence = Field(
+    evidence: tool_inputs.Evidence = Field(
         default=[], description="Up to five events that show the pattern. Needed for a patch."
     )
 
 
 def creator_tools(
     records: Records,
-    workshop: Workshop,
+    workshop: ScratchSandbox,
     draft: Draft,
     try_gate: Callable[[], str],
     conclude: Callable[[Case], None],
@@ -88,11 +90,13 @@ def creator_tools(
     toolbox.add("bash", CreatorBash, workshop.bash)
     toolbox.add("read_journal", ReadJournal, partial(_read_journal, records.journal))
     toolbox.add("read_event", ReadEvent, partial(read_event, records.journal))
-    toolbox.add("recall", requests.Recall, lambda request: as_text(records.recall(request.query)))
-    toolbox.add("observe", Observe, draft.tool(Operations.observe))
-    toolbox.add("retire", requests.Retire, draft.tool(Operations.retire))
-    toolbox.add("set_rule", requests.SetRule, draft.tool(Operations.set_rule))
-    toolbox.add("drop_rule", requests.DropRule, draft.tool(Operations.drop_rule))
+    toolbox.add(
+        "recall", tool_inputs.Recall, lambda request: as_text(records.recall(request.query))
+    )
+    toolbox.add("observe", CreatorObserve, draft.tool(Operations.observe))
+    toolbox.add("retire", tool_inputs.Retire, draft.tool(Operations.retire))
+    toolbox.add("set_rule", tool_inputs.SetRule, draft.tool(Operations.set_rule))
+    toolbox.add("drop_rule", tool_inputs.DropRule, draft.tool(Operations.drop_rule))
     toolbox.add("run_gate", RunGate, lambda _: try_gate())
     toolbox.add("finish_evaluation", FinishEvaluation, finish)
     return toolbox

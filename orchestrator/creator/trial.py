@@ -6,33 +6,33 @@ from itertools import product
 
 from orchestrator.clock import Deadline, OutOfTime, Stopped
 from orchestrator.creator.patch import Files
-from orchestrator.creator.proposals import Proposal, Tally, TaskResult, Trial, patch_of
-from orchestrator.creator.stand_in import Stage
+from orchestrator.creator.proposals import Proposal, TaskResult, Trial, TrialScore, patch_of
 from orchestrator.creator.tasks import Task
+from orchestrator.creator.throwaway_creature import ThrowawayCreatures
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.settings import Settings
 from orchestrator.host import GENOME, Host, Records
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.budget import BudgetReached, TrialBudget
 from orchestrator.model.faults import ModelFailed
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.bench import Bench
+from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.lines import LineFault
 from orchestrator.sandbox.protocol import Progress, workspace_owner
+from orchestrator.settings.schema import Settings
 from orchestrator.text import brief, count, last_lines
 from orchestrator.waking.ending import Outcome
 from orchestrator.waking.wake import wake
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrialPlan:
     tasks: list[Task]
     runs: int
     budget_usd: float
 
 
-def run_trial(host: Host, proposal: Proposal, plan: Plan, progress: Progress) -> Trial:
+def run_trial(host: Host, proposal: Proposal, plan: TrialPlan, progress: Progress) -> Trial:
     """Only counts go on record, because the creature and the Creator can read the journal."""
     records, history = host.records, host.records.history
     head = history.head()
@@ -79,12 +79,12 @@ def _record(records: Records, proposal: Proposal, trial: Trial, budget: TrialBud
     records.journal.append(Phase.TRIAL, Kind.TRIAL, id=proposal.id, trial=facts)
 
 
-def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[Tally, str]:
+def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[TrialScore, str]:
     records, spent = host.records, budget.spent
     if host.is_winding_down():
         raise Stopped
     stage, settings = (
-        Stage(records.creature, host.sandbox, records.clock),
+        ThrowawayCreatures(records.creature, host.sandbox, records.clock),
         _limits(records.settings),
     )
     with stage.stand_in("trial", task.purpose, genome, settings) as double:
@@ -97,7 +97,7 @@ def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[Ta
         assert ended
         passed, output = _check(host, double, task)
     crashed, steps = ending.outcome == Outcome.CRASHED, ended.data["actions"]
-    tally = Tally(
+    tally = TrialScore(
         successes=int(passed), crashes=int(crashed), steps=steps, cost_usd=budget.spent - spent
     )
     remark = f"{'passed' if passed else 'failed'} after {count(steps, 'step')}. {ending.detail} "
@@ -129,7 +129,9 @@ def _check(host: Host, double: Records, task: Task) -> tuple[bool, str]:
         [layout.workspace(double.creature, writable=True)],
     )
     deadline = Deadline(seconds + 60, host.stop)
-    with Bench(host.sandbox, double.creature, double.settings.sandbox, mounts, deadline) as bench:
+    with CommandRunner(
+        host.sandbox, double.creature, double.settings.sandbox, mounts, deadline
+    ) as bench:
         try:
             result = bench.run(task.check, seconds)
         except (LineFault, OutOfTime):

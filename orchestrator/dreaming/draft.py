@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from orchestrator.errors import Refused
 from orchestrator.memory.changes import Refusal
 from orchestrator.memory.entries import Memory
-from orchestrator.memory.holds import hold_mass_retirement
-from orchestrator.memory.operations import Operations, Tally
+from orchestrator.memory.held_retirements import hold_mass_retirement
+from orchestrator.memory.operations import OperationCounts, Operations
 
 Request = TypeVar("Request", bound=BaseModel)
 
@@ -51,7 +51,7 @@ class Draft:
 
     def apply(self, memory: Memory, now: datetime) -> list[Refusal]:
         """Replays the steps on today's memory. Where the operator got there first, they win."""
-        operations = replace(self.operations, memory=memory, now=now, tally=Tally())
+        operations = replace(self.operations, memory=memory, now=now, tally=OperationCounts())
         before = memory.clone()
         conflicts = []
         for step in self._steps:

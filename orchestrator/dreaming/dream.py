@@ -6,25 +6,25 @@ from functools import partial
 from orchestrator import bundled
 from orchestrator.clock import OutOfTime
 from orchestrator.dreaming.draft import Draft
-from orchestrator.dreaming.echo import Echoes
-from orchestrator.dreaming.opening import candidates_to_show, opening
-from orchestrator.dreaming.record import Command, DreamRecord
+from orchestrator.dreaming.dream_log import Command, DreamRecord
+from orchestrator.dreaming.first_message import candidates_to_show, first_message
+from orchestrator.dreaming.repetition import RepetitionCheck
+from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.dreaming.tools import dream_tools
-from orchestrator.dreaming.workshop import Workshop
 from orchestrator.errors import TorporError
-from orchestrator.home import inbox
-from orchestrator.home.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
 from orchestrator.home.history import Author
 from orchestrator.host import Host, Records
+from orchestrator.journal import inbox
+from orchestrator.journal.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
 from orchestrator.memory import candidates, logs, notes
 from orchestrator.memory.changes import Action, Refusal
+from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import Memory, Sighting
 from orchestrator.memory.files import tidy
 from orchestrator.memory.operations import Operations
-from orchestrator.memory.secrets import redact
-from orchestrator.memory.store import Change
+from orchestrator.memory.store import MemoryChange
 from orchestrator.model.budget import BudgetReached
-from orchestrator.model.conversation import Brief, Conversation
+from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.faults import ModelFailed
 from orchestrator.text import brief, last_lines, span
 
@@ -32,12 +32,12 @@ _APPLIED = (Action.KEPT, Action.CONFIRMED, Action.RETIRED)
 
 
 @dataclass(frozen=True)
-class Dreamt:
+class DreamResult:
     record: DreamRecord
     error: TorporError | None = None
 
 
-def dream(host: Host) -> Dreamt:
+def dream(host: Host) -> DreamResult:
     """Dreams every wake not yet dreamed. If it fails, they wait for the next dream.
 
     An engine that stops is not the dream's failure: that is raised, and the dream stays owed.
@@ -55,7 +55,7 @@ def dream(host: Host) -> Dreamt:
     )
     started = journal.append(Phase.DREAM, Kind.DREAM_STARTED, number=record.number)
     copy, shown = memory.clone(), candidates_to_show(memory, events)
-    echoes = Echoes(records, memory, events, shown)
+    echoes = RepetitionCheck(records, memory, events, shown)
     draft = Draft(
         Operations(
             copy, journal, settings.memory, record.at, Author.DREAM, record.number, echoes.context
@@ -63,12 +63,12 @@ def dream(host: Host) -> Dreamt:
     )
     error = None
     try:
-        with Workshop(host, meter.deadline, records.history.head()) as workshop:
+        with ScratchSandbox(host, meter.deadline, records.history.head()) as workshop:
             toolbox = dream_tools(records, workshop, draft, record, messages)
-            begin = Brief(
+            begin = ConversationStart(
                 system=lambda: [_instructions(records), records.prompt(copy)],
                 tools=toolbox.definitions,
-                opening=partial(opening, records, memory, messages, events, shown),
+                opening=partial(first_message, records, memory, messages, events, shown),
             )
             with Conversation(meter, settings, begin) as conversation:
                 trouble = toolbox.work_until("finish_dream", conversation, settings.dream.turns)
@@ -85,7 +85,7 @@ def dream(host: Host) -> Dreamt:
     text = record.error or record.reflection
     facts = record.model_dump(include={"number", "sequence", "outcome", "cost_usd"})
     journal.append(Phase.DREAM, Kind.DREAM_ENDED, text, **facts)
-    return Dreamt(record, error)
+    return DreamResult(record, error)
 
 
 def _undreamed(records: Records, memory: Memory) -> list[Event]:
@@ -120,7 +120,11 @@ def _note_actions(record: DreamRecord, actions: list[Event]) -> None:
 
 
 def commit(
-    records: Records, record: DreamRecord, draft: Draft, echoes: Echoes, messages: list[Event]
+    records: Records,
+    record: DreamRecord,
+    draft: Draft,
+    echoes: RepetitionCheck,
+    messages: list[Event],
 ) -> None:
     """One commit holds the changes, their log, and the mark that these events are dreamed."""
     with records.memory.change(Author.DREAM, f"Log the failure of dream {record.number}") as change:
@@ -139,7 +143,11 @@ def commit(
 
 
 def _apply(
-    records: Records, change: Change, record: DreamRecord, draft: Draft, echoes: Echoes
+    records: Records,
+    change: MemoryChange,
+    record: DreamRecord,
+    draft: Draft,
+    echoes: RepetitionCheck,
 ) -> None:
     memory, now = change.memory, records.clock.now()
     record.refused += draft.apply(memory, now)
@@ -162,7 +170,7 @@ def _apply(
     change.appends[notes.path(today.date())] = written
 
 
-def _settle(change: Change, record: DreamRecord, messages: list[Event]) -> None:
+def _settle(change: MemoryChange, record: DreamRecord, messages: list[Event]) -> None:
     marks, applied = change.memory.marks, (c for c in record.changes if c.action in _APPLIED)
     settled = {citation.event for changed in applied for citation in changed.evidence}
     settled |= {dismissal.event for dismissal in record.dismissed}

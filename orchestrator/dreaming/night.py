@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from orchestrator.dreaming.recheck import Recheck, recheck
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.settings import Settings
 from orchestrator.host import Host
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.memory import candidates, logs
 from orchestrator.memory.changes import Action, Changed
 from orchestrator.memory.entries import FailedCheck, Memory, Stage, number_of
-from orchestrator.memory.report import Report, light_sleep, rem, report
+from orchestrator.memory.night_report import NightReport, light_sleep, rem, report
+from orchestrator.settings.schema import Settings
 from orchestrator.text import brief, count
 
 _LISTED = 10
@@ -24,7 +24,7 @@ class Night:
     changes: list[Changed]
     rechecks: dict[str, list[str]]
     """The entries whose checks `passed`, `failed` or were `unsettled`."""
-    report: Report
+    report: NightReport
 
     @property
     def summary(self) -> str:

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from orchestrator.clock import Deadline, OutOfTime
-from orchestrator.dreaming.workshop import Workshop
+from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.host import Host
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import Memory, Observation, number_of
-from orchestrator.memory.secrets import redact
 from orchestrator.text import brief, last_lines
 
 
@@ -44,12 +44,12 @@ def require_passing(host: Host, check: str) -> None:
         )
 
 
-def _workshop(host: Host) -> Workshop:
+def _workshop(host: Host) -> ScratchSandbox:
     deadline = Deadline(host.records.settings.dream.max_minutes * 60, host.stop)
-    return Workshop(host, deadline, host.records.history.head())
+    return ScratchSandbox(host, deadline, host.records.history.head())
 
 
-def _results(host: Host, workshop: Workshop, entries: list[Observation]) -> Iterator[Recheck]:
+def _results(host: Host, workshop: ScratchSandbox, entries: list[Observation]) -> Iterator[Recheck]:
     records = host.records
     for entry in entries:
         assert entry.check

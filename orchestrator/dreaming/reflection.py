@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from orchestrator import bundled
 from orchestrator.clock import OutOfTime
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.host import Host, Records
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Changed, Refusal
+from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import Memory, Observation, number_of
 from orchestrator.memory.files import tidy
 from orchestrator.memory.insights import Answer, Reflecting, lasting
 from orchestrator.memory.render import observation_line
-from orchestrator.memory.secrets import redact
 from orchestrator.model.budget import BudgetReached
-from orchestrator.model.conversation import Brief, Conversation
+from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
 from orchestrator.model.toolbox import Toolbox
@@ -99,7 +99,9 @@ def _ask(
         confidence=limits.min_confidence,
         share=limits.share_confidence,
     )
-    begin = Brief(lambda: [instructions, _setting(records, memory)], toolbox.definitions, opening)
+    begin = ConversationStart(
+        lambda: [instructions, _setting(records, memory)], toolbox.definitions, opening
+    )
     with Conversation(meter, records.settings, begin) as conversation:
         return toolbox.work_until("finish_reflection", conversation, _TURNS) or answers[0]
 

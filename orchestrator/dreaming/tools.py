@@ -7,34 +7,34 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field
 
 from orchestrator.dreaming.draft import Draft
-from orchestrator.dreaming.record import Dismissal, DreamRecord, Finding, Verdict
+from orchestrator.dreaming.dream_log import Dismissal, DreamRecord, Finding, Verdict
+from orchestrator.dreaming.scratch_sandbox import Bash, ScratchSandbox
 from orchestrator.dreaming.transcript import ReadEvent, read_event
-from orchestrator.dreaming.workshop import Bash, Workshop
 from orchestrator.errors import Refused
-from orchestrator.home.events import Event, Kind, Phase, event_number
 from orchestrator.host import Records
-from orchestrator.memory import requests
+from orchestrator.journal.events import Event, Kind, Phase, event_number
+from orchestrator.memory import tool_inputs
 from orchestrator.memory.entries import BRIEFING_LIMIT, Basis, Memory, same_text, weakest
 from orchestrator.memory.evidence import why_a_claim
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
-from orchestrator.memory.similarity import CLOSE, Likeness
+from orchestrator.memory.similarity import CLOSE, SimilarityIndex
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.text import brief, clip
-from orchestrator.waking import services
+from orchestrator.waking import http_tool
 
-Checkable = TypeVar("Checkable", requests.Observe, requests.Confirm)
+Checkable = TypeVar("Checkable", tool_inputs.Observe, tool_inputs.Confirm)
 
 
 class GiveVerdict(BaseModel):
     """Tell the operator what came of checking one of the creature's claims. This keeps
     nothing in memory."""
 
-    claim: requests.Text = Field(max_length=500)
+    claim: tool_inputs.Text = Field(max_length=500)
     verdict: Annotated[Finding, BeforeValidator(lambda v: "_".join(str(v).lower().split()))]
-    evidence: requests.Evidence = Field(default=[], description="Needed to confirm or refute.")
+    evidence: tool_inputs.Evidence = Field(default=[], description="Needed to confirm or refute.")
     note: str = Field(default="", max_length=500, description="Such as why you could not check.")
-    candidate: requests.Id | None = Field(
+    candidate: tool_inputs.Id | None = Field(
         default=None, description="The candidate that this refutes, if any."
     )
 
@@ -42,14 +42,14 @@ class GiveVerdict(BaseModel):
 class Dismiss(BaseModel):
     """Close an operator's message that holds nothing to remember and leaves nothing to do."""
 
-    event: requests.Id
-    reason: requests.Reason
+    event: tool_inputs.Id
+    reason: tool_inputs.Reason
 
 
 class FinishDream(BaseModel):
     """End the dream and save its changes. Wait for your other results first: one may be refused."""
 
-    reflection: requests.Text = Field(
+    reflection: tool_inputs.Text = Field(
         max_length=3000, description="For the operator, in a few sentences: what really happened."
     )
     briefing: str = Field(
@@ -67,7 +67,7 @@ class FinishDream(BaseModel):
 
 def dream_tools(
     records: Records,
-    workshop: Workshop,
+    workshop: ScratchSandbox,
     draft: Draft,
     record: DreamRecord,
     messages: Sequence[Event],
@@ -80,11 +80,11 @@ def dream_tools(
 
     @cache
     def likeness() -> (
-        Likeness
+        SimilarityIndex
     ):  # Once, since it takes a while. The dream knows what it added since.
-        return Likeness(_known(draft.operations.memory))
+        return SimilarityIndex(_known(draft.operations.memory))
 
-    def observe(request: requests.Observe) -> str:
+    def observe(request: tool_inputs.Observe) -> str:
         kept = checked(Operations.observe, request)
         return kept + _look_alikes(likeness(), draft.operations.memory, request.text)
 
@@ -94,7 +94,7 @@ def dream_tools(
         if settled and weakest(evidence) == Basis.CLAIMED:
             raise Refused(f"That is no evidence: {why_a_claim(evidence)}.")
         if request.verdict == "refuted":
-            closing = requests.Refute(
+            closing = tool_inputs.Refute(
                 claim=request.claim, candidate=request.candidate or None, evidence=evidence
             )
             draft.tool(Operations.refute)(closing)
@@ -116,29 +116,33 @@ def dream_tools(
 
     toolbox = Toolbox()
     toolbox.add("bash", Bash, workshop.bash)
-    if services.services(records):
-        get = partial(services.request, records)
-        toolbox.add("http", services.Get, get, services.listing(records))
+    if http_tool.services(records):
+        get = partial(http_tool.request, records)
+        toolbox.add("http", http_tool.Get, get, http_tool.listing(records))
     toolbox.add("verdict", GiveVerdict, verdict)
-    toolbox.add("observe", requests.Observe, observe)
-    toolbox.add("confirm", requests.Confirm, partial(checked, Operations.confirm))
-    toolbox.add("retire", requests.Retire, draft.tool(Operations.retire))
-    toolbox.add("set_rule", requests.SetRule, draft.tool(Operations.set_rule))
-    toolbox.add("drop_rule", requests.DropRule, draft.tool(Operations.drop_rule))
-    toolbox.add("rule_outcome", requests.RuleOutcome, draft.tool(Operations.rule_outcome))
-    toolbox.add("sight", requests.Sight, draft.tool(Operations.sight))
-    toolbox.add("keep", requests.Keep, draft.tool(Operations.keep))
-    toolbox.add("write_skill", requests.WriteSkill, draft.tool(Operations.write_skill))
+    toolbox.add("observe", tool_inputs.Observe, observe)
+    toolbox.add("confirm", tool_inputs.Confirm, partial(checked, Operations.confirm))
+    toolbox.add("retire", tool_inputs.Retire, draft.tool(Operations.retire))
+    toolbox.add("set_rule", tool_inputs.SetRule, draft.tool(Operations.set_rule))
+    toolbox.add("drop_rule", tool_inputs.DropRule, draft.tool(Operations.drop_rule))
+    toolbox.add("rule_outcome", tool_inputs.RuleOutcome, draft.tool(Operations.rule_outcome))
+    toolbox.add("sight", tool_inputs.Sight, draft.tool(Operations.sight))
+    toolbox.add("keep", tool_inputs.Keep, draft.tool(Operations.keep))
+    toolbox.add("write_skill", tool_inputs.WriteSkill, draft.tool(Operations.write_skill))
     toolbox.add("dismiss", Dismiss, dismiss)
     toolbox.add("read_event", ReadEvent, partial(read_event, records.journal))
-    toolbox.add("recall", requests.Recall, lambda request: as_text(records.recall(request.query)))
+    toolbox.add(
+        "recall", tool_inputs.Recall, lambda request: as_text(records.recall(request.query))
+    )
     toolbox.add("finish_dream", FinishDream, finish)
     return toolbox
 
 
-def _failing_check(memory: Memory, request: requests.Observe | requests.Confirm) -> str | None:
+def _failing_check(
+    memory: Memory, request: tool_inputs.Observe | tool_inputs.Confirm
+) -> str | None:
     """The stored check whose doubt this would lift."""
-    if isinstance(request, requests.Observe) or request.check is not None:
+    if isinstance(request, tool_inputs.Observe) or request.check is not None:
         return None
     entry = memory.observations.get(request.id)
     return entry.check if entry and entry.failed_check else None
@@ -149,7 +153,7 @@ def _known(memory: Memory) -> dict[str, str]:
     return known | {key: claim.text for key, claim in memory.candidates.items() if claim.is_open}
 
 
-def _look_alikes(likeness: Likeness, memory: Memory, text: str) -> str:
+def _look_alikes(likeness: SimilarityIndex, memory: Memory, text: str) -> str:
     """Likeness nominates, and the model decides."""
     known = _known(memory)
     close = (key for key, score in likeness.nearest(text) if score >= CLOSE and key in known)
@@ -158,7 +162,7 @@ def _look_alikes(likeness: Likeness, memory: Memory, text: str) -> str:
     return lines and f"\nThese are alike. If one is now wrong or says the same, `retire` it:{lines}"
 
 
-def _must_pass(records: Records, workshop: Workshop, check: str) -> None:
+def _must_pass(records: Records, workshop: ScratchSandbox, check: str) -> None:
     output = workshop.bash(Bash(command=check))
     facts = {"call": "", "tool": "bash", "input": {"command": check}, "error": output.failed}
     # Not marked as run: no reply recorded the command as a model's words, so it is no evidence.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
-from orchestrator.home.journal import Journal
-from orchestrator.memory.requests import Id
+from orchestrator.journal.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
+from orchestrator.journal.store import Journal
+from orchestrator.memory.tool_inputs import Id
 from orchestrator.text import brief, clip, count, indent
 
 _WIDTHS = (13_000, 6000, 3000, 1500, 700, 300, 150)

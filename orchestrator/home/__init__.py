@@ -1,1 +1,1 @@
-"""What is kept on disk: paths, settings, journal and git history."""
+"""The home on disk: its paths, locks, databases and git histories."""

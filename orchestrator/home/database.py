@@ -10,7 +10,7 @@ from typing import Self
 
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock
-from orchestrator.home.space import require_space
+from orchestrator.home.disk_space import require_space
 
 _VERSION_AT = 60
 """Where `user_version` stands in a database's first page."""

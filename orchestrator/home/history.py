@@ -11,7 +11,7 @@ from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock, write_file, write_folder
 from orchestrator.home.git import GitFailed, counted, merge_texts, quoted, read_objects, run_git
-from orchestrator.home.paths import Place
+from orchestrator.home.paths import Folder
 from orchestrator.home.snapshot import Snapshot, blob_hash
 from orchestrator.text import storable
 
@@ -45,7 +45,7 @@ class History:
     """Uses plumbing only, so git never walks the folder that holds the workspace."""
 
     def __init__(
-        self, place: Place, clock: Clock, folders: tuple[str, ...] = (".self", "genome")
+        self, place: Folder, clock: Clock, folders: tuple[str, ...] = (".self", "genome")
     ) -> None:
         self._place = place
         self._folders = folders

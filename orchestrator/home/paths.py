@@ -67,16 +67,16 @@ class Home:
                 continue
         return times
 
-    def place_for(self, name: str) -> "Creature":
+    def place_for(self, name: str) -> "CreaturePaths":
         """Where a creature of this name lives or would live."""
         if not NAME.fullmatch(name):
             raise TorporError(
                 f"{brief(name, 50)!r} cannot be a creature's name. Use up to 40 lower-case "
                 "letters, digits, - and _, starting with a letter or a digit."
             )
-        return Creature(self, name, self.root / name)
+        return CreaturePaths(self, name, self.root / name)
 
-    def creature(self, name: str) -> "Creature":
+    def creature(self, name: str) -> "CreaturePaths":
         creature = self.place_for(name)
         if creature.settings.is_file():
             return creature
@@ -85,7 +85,7 @@ class Home:
         raise NotFound(f"There is no creature named {name} in {self.root}. {hint}")
 
 
-class Place:
+class Folder:
     """A folder with locks and a cache of its own."""
 
     def __init__(self, root: Path) -> None:
@@ -100,7 +100,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Creature(Place):
+class CreaturePaths(Folder):
     home: Home
     name: str
     root: Path

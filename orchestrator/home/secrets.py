@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from orchestrator.errors import TorporError
 from orchestrator.home import versions
 from orchestrator.home.disk import lock, write_file
-from orchestrator.home.paths import Creature
+from orchestrator.home.paths import CreaturePaths
 from orchestrator.text import brief, decode
 
 FORMAT = versions.SECRETS
@@ -37,7 +37,7 @@ class _File(BaseModel):
     secrets: dict[str, Secret] = {}
 
 
-def read_secrets(creature: Creature) -> dict[str, Secret]:
+def read_secrets(creature: CreaturePaths) -> dict[str, Secret]:
     try:
         values = json.loads(decode(creature.secrets.read_bytes()))
         if values["format"] > FORMAT:
@@ -72,7 +72,7 @@ def describe(name: str, url: str | None, header: str | None, variable: str | Non
     return Secret(value="", url=base, header=header or DEFAULT_HEADER, variable=variable)
 
 
-def set_secret(creature: Creature, name: str, secret: Secret, value: str) -> None:
+def set_secret(creature: CreaturePaths, name: str, secret: Secret, value: str) -> None:
     value = value.strip()
     if not SHORTEST <= len(value) <= LONGEST:
         raise TorporError(
@@ -89,7 +89,7 @@ def set_secret(creature: Creature, name: str, secret: Secret, value: str) -> Non
         _write(creature, {**others, name: secret.model_copy(update={"value": value})})
 
 
-def remove_secret(creature: Creature, name: str) -> None:
+def remove_secret(creature: CreaturePaths, name: str) -> None:
     with lock(creature.lock("secrets")):
         if (known := read_secrets(creature)).pop(name, None) is None:
             raise TorporError(
@@ -99,7 +99,7 @@ def remove_secret(creature: Creature, name: str) -> None:
         _write(creature, known)
 
 
-def _write(creature: Creature, secrets: dict[str, Secret]) -> None:
+def _write(creature: CreaturePaths, secrets: dict[str, Secret]) -> None:
     write_file(creature.secrets, _File(secrets=secrets).model_dump_json(indent=1).encode(), 0o600)
 
 

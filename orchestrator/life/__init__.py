@@ -1,1 +1,1 @@
-"""A creature's life: birth, the cycle, and its end."""
+"""A creature's life: birth, the cycle, the scheduler, forks and death."""

@@ -13,29 +13,29 @@ from orchestrator.clock import Clock
 from orchestrator.creator import sources
 from orchestrator.creator.gate import Gate, failure
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.stand_in import Stage
+from orchestrator.creator.throwaway_creature import ThrowawayCreatures
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock, write_file
-from orchestrator.home.events import PAID_PHASES
-from orchestrator.home.index import Index
-from orchestrator.home.paths import Creature, Home
-from orchestrator.home.settings import FORMAT, SandboxSettings, Settings
-from orchestrator.home.settings_files import home_settings, overlay, read_values, validate
-from orchestrator.host import Records, found
-from orchestrator.life import visiting
-from orchestrator.life.outfit import Outfit
-from orchestrator.life.planning import replan
-from orchestrator.life.spending import overcommitment
+from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.home.torpor_db import TorporDb
+from orchestrator.host import Records, create_records
+from orchestrator.journal.events import PAID_PHASES
+from orchestrator.life import workspace_access
+from orchestrator.life.spawn_options import SpawnOptions
 from orchestrator.memory.entries import PURPOSE_LIMIT
 from orchestrator.memory.files import tidy
 from orchestrator.memory.pool import Pools
 from orchestrator.model.prices import UnknownPrice, find_model
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import choose_sandbox
-from orchestrator.sandbox.mounts import extra_mounts
+from orchestrator.sandbox.operator_folders import operator_folders
 from orchestrator.sandbox.protocol import Network, Progress, Sandbox
 from orchestrator.sandbox.workspaces import remove_workspace
+from orchestrator.schedule.plan import replan
+from orchestrator.settings.files import home_settings, overlay, read_values, validate
+from orchestrator.settings.schema import FORMAT, SandboxSettings, Settings
 from orchestrator.text import brief, storable
+from orchestrator.views.spending import overcommitment
 
 _HOME_HEADER = "# Settings for every creature here. Each creature.toml overrides them.\n"
 _HEADER = "# This creature's settings. They override ../torpor.toml, from its next wake on.\n"
@@ -43,7 +43,7 @@ _HEADER = "# This creature's settings. They override ../torpor.toml, from its ne
 
 @dataclass(frozen=True)
 class Newborn:
-    creature: Creature
+    creature: CreaturePaths
     settings: Settings
     warnings: list[str]
     inherited: int
@@ -67,7 +67,7 @@ def spawn(
     """
     creature, purpose = home.place_for(name), tidy(storable(purpose))
     require_free(creature)
-    require_fit(purpose)
+    require_valid_purpose(purpose)
     shared = home_settings(home)
     settings = validate(overlay(read_values(home.settings), chosen), "Cannot spawn")
     if folder is not None and repository is not None:
@@ -83,7 +83,7 @@ def spawn(
         own = overlay({"format": FORMAT, **chosen}, {"sandbox": {"backend": sandbox.name}})
         require_free(creature)
         limits, copied = settings.sandbox, None
-        extra_mounts(limits.mounts, home, sandbox.socket)
+        operator_folders(limits.mounts, home, sandbox.socket)
         sandbox.provide(layout.image(limits), Network(settings.network.mode))
         discard(draft, sandbox, limits)
         try:
@@ -91,22 +91,24 @@ def spawn(
             write_settings(draft, own)
             if patch:
                 progress("Running the gate on that genome.")
-                if failed := failure(Gate(Stage(draft, sandbox, clock), settings)(patch)):
+                if failed := failure(
+                    Gate(ThrowawayCreatures(draft, sandbox, clock), settings)(patch)
+                ):
                     raise TorporError(f"That genome fails the gate's check {failed}")
-                found(draft, purpose, patch.after, clock, ancestor=bundled.genome_files())
+                create_records(draft, purpose, patch.after, clock, ancestor=bundled.genome_files())
             else:
-                found(draft, purpose, bundled.genome_files(), clock)
+                create_records(draft, purpose, bundled.genome_files(), clock)
             if folder is not None:
                 progress("Copying the folder into its workspace.")
-                copied = visiting.fill(sandbox, draft, limits, folder)
+                copied = workspace_access.fill(sandbox, draft, limits, folder)
             elif repository is not None:
                 progress("Cloning the repository into its workspace.")
-                visiting.clone(sandbox, draft, limits, repository)
-            make_way(creature, clock, paused)
+                workspace_access.clone(sandbox, draft, limits, repository)
+            clear_name(creature, clock, paused)
             draft.root.rename(creature.root)
         finally:
             discard(draft, sandbox, limits)
-        furnish(home)
+        ensure_home_settings(home)
     with Records(creature, clock) as records:
         replan(records)
     warnings = [sandbox.caveat, unpriced(records.settings), overcommitment(home)]
@@ -117,7 +119,7 @@ def spawn(
     return Newborn(creature, records.settings, list(filter(None, warnings)), len(records.pool()))
 
 
-def require_fit(purpose: str) -> None:
+def require_valid_purpose(purpose: str) -> None:
     if not purpose:
         raise TorporError('The purpose is empty. Say what the creature is for: --purpose "…"')
     if len(purpose) > PURPOSE_LIMIT:
@@ -127,28 +129,28 @@ def require_fit(purpose: str) -> None:
         )
 
 
-def write_settings(creature: Creature, values: Mapping[str, Any]) -> None:
+def write_settings(creature: CreaturePaths, values: Mapping[str, Any]) -> None:
     write_file(creature.settings, (_HEADER + tomlkit.dumps(values)).encode())
 
 
-def furnish(home: Home) -> None:
+def ensure_home_settings(home: Home) -> None:
     if not home.settings.exists():
         write_file(home.settings, f"{_HOME_HEADER}format = {FORMAT}\n".encode())
 
 
 def chosen_settings(model: str | None, budget: float | None) -> dict[str, Any]:
-    return Outfit(model, budget).settings()
+    return SpawnOptions(model, budget).settings()
 
 
-def make_way(creature: Creature, clock: Clock, paused: bool) -> None:
+def clear_name(creature: CreaturePaths, clock: Clock, paused: bool) -> None:
     """Parts a newborn from what an earlier creature of its name left in the home."""
     Pools(creature.home, clock).disown(creature.name)
-    with Index(creature.home) as index:
+    with TorporDb(creature.home) as index:
         index.forget(creature.name)
         index.update(creature.name, paused=paused)
 
 
-def discard(draft: Creature, sandbox: Sandbox, limits: SandboxSettings) -> None:
+def discard(draft: CreaturePaths, sandbox: Sandbox, limits: SandboxSettings) -> None:
     if draft.root.exists():
         remove_workspace(sandbox, draft, limits)
         shutil.rmtree(draft.root)
@@ -167,7 +169,7 @@ def unpriced(settings: Settings) -> str:
     return ""
 
 
-def require_free(creature: Creature, cure: str = "Choose another name.") -> None:
+def require_free(creature: CreaturePaths, cure: str = "Choose another name.") -> None:
     if creature.settings.exists():
         raise TorporError(f"There is a creature named {creature.name} already. {cure}")
     if creature.root.exists():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from orchestrator import alerts
 from orchestrator.clock import Clock
 from orchestrator.creator import edits, policy, probation
 from orchestrator.creator.evaluation import deep_sleep
@@ -11,29 +12,28 @@ from orchestrator.dreaming.dream import dream
 from orchestrator.dreaming.night import night_pass
 from orchestrator.dreaming.reflection import reflect
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Event, Kind
-from orchestrator.home.index import State
-from orchestrator.home.paths import Creature
-from orchestrator.home.space import require_space
+from orchestrator.home.disk_space import require_space
+from orchestrator.home.paths import CreaturePaths
+from orchestrator.home.torpor_db import State
 from orchestrator.host import Host, Records
-from orchestrator.life import alerts
+from orchestrator.journal.events import Event, Kind
 from orchestrator.life.birth import require_prices
-from orchestrator.life.custody import custody
-from orchestrator.life.owed import (
+from orchestrator.life.run_lock import run_lock
+from orchestrator.life.workspace_limit import require_workspace_within_limit
+from orchestrator.model.budget import BudgetReached
+from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.faults import ModelRejected
+from orchestrator.sandbox.protocol import Progress, SandboxUnavailable
+from orchestrator.schedule.due import (
     dream_is_due,
     evaluation_time,
     has_come,
     night_time,
     reflection_time,
 )
-from orchestrator.life.planning import replan
-from orchestrator.life.setbacks import NeedsOperator, suffer
-from orchestrator.life.workspace import require_room
-from orchestrator.model.budget import BudgetReached
-from orchestrator.model.endpoint import Endpoint
-from orchestrator.model.faults import ModelRejected
-from orchestrator.sandbox.protocol import Progress, SandboxUnavailable
-from orchestrator.waking import watching
+from orchestrator.schedule.plan import replan
+from orchestrator.schedule.retry_or_park import NeedsOperator, retry_or_park
+from orchestrator.waking import watches
 from orchestrator.waking.ending import Ending, Outcome, close_interrupted_wake
 from orchestrator.waking.wake import wake
 
@@ -45,12 +45,12 @@ def cycle(host: Host, cause: str | None) -> None:
     """With no cause to wake, only catches up on what it is owed."""
     with _supervised(host):
         _consolidate(host, retry=False)
-        if cause is None and has_come(host.records, watching.watch_time(host.records)):
-            watching.check(host)
+        if cause is None and has_come(host.records, watches.watch_time(host.records)):
+            watches.check(host)
         if cause is None or host.is_winding_down():
             return
         _enter(host, State.AWAKE)
-        edits.take_in(host.records, Gate.of(host))
+        edits.commit_edits(host.records, Gate.of(host))
         ending = wake(host, cause)
         probation.enforce(host.records)
         if ending.error is None or isinstance(ending.error, BudgetReached):
@@ -88,7 +88,7 @@ def _raise_if_lasting(error: TorporError | None) -> None:
 def _take_stock(host: Host, ending: Ending) -> None:
     recent = host.records.journal.tail(_CRASHES_BEFORE_PARKING, Kind.WAKE_ENDED)
     if recent[-1].data["actions"] and not isinstance(ending.error, SandboxUnavailable):
-        require_room(host)
+        require_workspace_within_limit(host)
     if ending.error:
         raise ending.error
     changed = host.records.journal.last(Kind.GENOME)  # Another genome gets a chance of its own.
@@ -111,11 +111,11 @@ def _supervised(host: Host) -> Iterator[None]:
         probation.enforce(records)  # It also settles a merge or a rollback that was cut off.
         parked, started = journal.last(Kind.PARKED), journal.last(Kind.WAKE_STARTED)
         if parked and started and parked.id > started.id:
-            require_room(host)  # Resuming must not be a way past the limit.
+            require_workspace_within_limit(host)  # Resuming must not be a way past the limit.
         yield
     except TorporError as error:
         replan(records, state=State.ASLEEP)
-        suffer(records, error)
+        retry_or_park(records, error)
         raise
     except BaseException:
         replan(records, state=State.ASLEEP)
@@ -123,7 +123,7 @@ def _supervised(host: Host) -> Iterator[None]:
     else:
         replan(records, state=State.ASLEEP, parked="", held_until=None, held_why="", setbacks=0)
     finally:
-        alerts.notice(records)
+        alerts.raise_alerts(records)
 
 
 def _enter(host: Host, state: State) -> None:
@@ -135,7 +135,7 @@ def _enter(host: Host, state: State) -> None:
 
 
 def run(
-    creature: Creature,
+    creature: CreaturePaths,
     cycles: int,
     endpoint: Endpoint,
     clock: Clock,
@@ -143,7 +143,7 @@ def run(
     listener: Callable[[Event], None] | None = None,
 ) -> None:
     """Cycles back to back, each with the settings as they are then."""
-    with custody(creature, progress) as sandbox:
+    with run_lock(creature, progress) as sandbox:
         for _ in range(cycles):
             try:
                 with Records(creature, clock) as records:

@@ -13,17 +13,17 @@ import tomlkit
 from orchestrator.creator import probation
 from orchestrator.creator.proposals import ProposalState, settled
 from orchestrator.home.disk import lock, write_file
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import History
-from orchestrator.home.journal import Journal
-from orchestrator.home.paths import Creature
-from orchestrator.home.settings_files import validate
+from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import GENOME, Records, make_workspace
-from orchestrator.life.birth import discard, make_way, require_free
-from orchestrator.life.custody import custody
-from orchestrator.life.planning import replan
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.store import Journal
+from orchestrator.life.birth import clear_name, discard, require_free
+from orchestrator.life.run_lock import run_lock
 from orchestrator.sandbox.protocol import Progress, Sandbox
 from orchestrator.sandbox.workspaces import copy_workspace
+from orchestrator.schedule.plan import replan
+from orchestrator.settings.files import validate
 from orchestrator.text import decode
 from orchestrator.waking.ending import close_interrupted_wake
 
@@ -38,7 +38,7 @@ def fork(
     chosen: Mapping[str, Mapping[str, Any]],
     paused: bool,
     progress: Progress,
-) -> Iterator[Creature]:
+) -> Iterator[CreaturePaths]:
     """Gives each child as it is born. Each is made aside and moved into place, whole."""
     home = parent.creature.home
     if name and not number:
@@ -48,7 +48,7 @@ def fork(
         children = list(islice((p for p in places if not p.root.exists()), number or 1))
     require_free(children[0])
     validate(chosen, "Cannot fork")
-    with custody(parent.creature, progress) as sandbox:
+    with run_lock(parent.creature, progress) as sandbox:
         close_interrupted_wake(parent)
         probation.enforce(parent)
         for child in children:
@@ -58,7 +58,7 @@ def fork(
                 discard(draft, sandbox, parent.settings.sandbox)
                 try:
                     _copy(parent, draft, chosen, sandbox)
-                    make_way(
+                    clear_name(
                         child, parent.clock, paused or parent.index.summary(parent.name).paused
                     )
                     draft.root.rename(child.root)
@@ -70,7 +70,7 @@ def fork(
 
 
 def _copy(
-    parent: Records, draft: Creature, chosen: Mapping[str, Mapping[str, Any]], sandbox: Sandbox
+    parent: Records, draft: CreaturePaths, chosen: Mapping[str, Mapping[str, Any]], sandbox: Sandbox
 ) -> None:
     source = parent.creature
     draft.root.mkdir(mode=0o700)

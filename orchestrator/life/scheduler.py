@@ -8,21 +8,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
+from orchestrator import alerts
 from orchestrator.clock import Clock, Stopped
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import Busy, is_locked
-from orchestrator.home.events import Event, Kind
-from orchestrator.home.index import Index, State
-from orchestrator.home.paths import Creature, Home
-from orchestrator.home.settings_files import home_settings, settings_stamps
-from orchestrator.home.watch import Watch
+from orchestrator.home.file_watcher import FileWatcher
+from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.home.torpor_db import State, TorporDb
 from orchestrator.host import Host, Records
-from orchestrator.life import alerts
-from orchestrator.life.custody import custody, remove_orphans
+from orchestrator.journal.events import Event, Kind
 from orchestrator.life.cycle import cycle
-from orchestrator.life.planning import replan
-from orchestrator.life.setbacks import hold
+from orchestrator.life.run_lock import remove_orphans, run_lock
 from orchestrator.model.endpoint import Endpoint
+from orchestrator.schedule.plan import replan
+from orchestrator.schedule.retry_or_park import postpone
+from orchestrator.settings.files import home_settings, settings_stamps
 
 log = logging.getLogger("torpor")
 POLL_SECONDS = 0.5
@@ -41,8 +41,8 @@ class Scheduler:
         """Set to cut short whatever still runs."""
         self._home, self._endpoint, self._clock = home, endpoint, clock
         self._settings = home_settings(home).orchestrator
-        self._index = Index(home)
-        self._watch = Watch(home.root)
+        self._index = TorporDb(home)
+        self._watch = FileWatcher(home.root)
         self._running: dict[str, threading.Thread] = {}
         self._resting: dict[str, float] = {}
         self._outdated: dict[str, str] = {}
@@ -134,15 +134,15 @@ class Scheduler:
                     replan(records)
             except Exception as error:
                 self._index.update(name, settings_seen=stamp)
-                hold(self._index, name, error, self._clock)
+                postpone(self._index, name, error, self._clock)
 
     def _reload(self) -> None:
         self._settings = home_settings(self._home).orchestrator
 
-    def _tend(self, creature: Creature) -> None:
+    def _tend(self, creature: CreaturePaths) -> None:
         name = creature.name
         try:
-            with custody(creature, log.info) as sandbox, Records(creature, self._clock) as records:
+            with run_lock(creature, log.info) as sandbox, Records(creature, self._clock) as records:
                 records.journal.listener = lambda event: _log_event(name, event)
                 plan, now = replan(records), self._clock.now()
                 host = Host(
@@ -162,9 +162,9 @@ class Scheduler:
         except Exception as error:
             log.warning("%s: %s", name, error, exc_info=not isinstance(error, _FAULTS))
             self._resting[name] = time.monotonic() + 2  # Also when the hold cannot be written.
-            with suppress(*_FAULTS), Index(self._home) as index:
+            with suppress(*_FAULTS), TorporDb(self._home) as index:
                 if creature.settings.exists():
-                    hold(index, name, error, self._clock)
+                    postpone(index, name, error, self._clock)
         finally:
             self._watch.changed.set()
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from orchestrator.home.history import Author
-from orchestrator.home.settings import Settings
 from orchestrator.memory.entries import (
     Basis,
     Candidate,
@@ -16,6 +15,7 @@ from orchestrator.memory.entries import (
     Tier,
     plain,
 )
+from orchestrator.settings.schema import Settings
 from orchestrator.text import count
 
 MOST_WAITING = 500

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from orchestrator.home.history import Author
+from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import (
     FORMAT,
     Candidate,
@@ -21,7 +22,6 @@ from orchestrator.memory.entries import (
     Rule,
     Stage,
 )
-from orchestrator.memory.secrets import redact
 from orchestrator.text import brief
 
 

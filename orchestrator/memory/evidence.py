@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
-from orchestrator.home.journal import Journal
-from orchestrator.home.typed import words
+from orchestrator.journal.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
+from orchestrator.journal.store import Journal
+from orchestrator.journal.typed_words import words
 from orchestrator.memory.entries import Basis, Citation
 from orchestrator.text import brief, fold
 

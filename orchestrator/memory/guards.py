@@ -4,9 +4,9 @@ import re
 from collections.abc import Container
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import Kind, event_number
 from orchestrator.home.history import Author
-from orchestrator.home.journal import Journal
+from orchestrator.journal.events import Kind, event_number
+from orchestrator.journal.store import Journal
 from orchestrator.memory.entries import (
     AnyEntry,
     Basis,

@@ -12,14 +12,14 @@ from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHan
 
 from orchestrator.errors import Refused
 from orchestrator.home.history import Author
-from orchestrator.home.settings import Settings
-from orchestrator.memory import candidates, guards, holds
+from orchestrator.memory import candidates, guards, held_retirements
 from orchestrator.memory.changes import Refusal
+from orchestrator.memory.credential_shapes import redact, refuse_secrets
 from orchestrator.memory.entries import Basis, Memory, Observation, Retirement, Tier
 from orchestrator.memory.files import tidy
 from orchestrator.memory.render import by_importance
-from orchestrator.memory.requests import Id, Text
-from orchestrator.memory.secrets import redact, refuse_secrets
+from orchestrator.memory.tool_inputs import Id, Text
+from orchestrator.settings.schema import Settings
 from orchestrator.text import fold
 
 Part = TypeVar("Part")
@@ -99,7 +99,7 @@ class Reflecting:
         before = self.memory.clone()
         # In this order, so that no insight rests on an entry that the same answer retires.
         self._each("contradiction", answer.contradictions, self._contradiction)
-        holds.hold_mass_retirement(before, self.memory, self.settings.memory.hold_share)
+        held_retirements.hold_mass_retirement(before, self.memory, self.settings.memory.hold_share)
         surest = sorted(answer.insights, key=lambda part: -getattr(part, "confidence", 0))
         self._each("insight", surest, self._insight)
         self._each("upgrade", answer.upgrades, self._upgrade)
@@ -124,7 +124,7 @@ class Reflecting:
         reason = f"It contradicts {kept.id}. {fold(redact(given.reason))}"
         retirement = Retirement(entry=lost, at=self.now, by=Author.REFLECTION, reason=reason)
         if _is_protected(lost):
-            holds.hold(self.memory, retirement)
+            held_retirements.hold(self.memory, retirement)
         else:
             self.memory.retire(retirement)
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import Event, event_number
 from orchestrator.home.history import Author
-from orchestrator.home.journal import Journal
-from orchestrator.home.settings import MemorySettings
-from orchestrator.memory import candidates, guards, requests, skill_file
+from orchestrator.journal.events import Event, event_number
+from orchestrator.journal.store import Journal
+from orchestrator.memory import candidates, guards, skill_file, tool_inputs
+from orchestrator.memory.credential_shapes import redact, refuse_secrets
 from orchestrator.memory.entries import (
     AnyEntry,
     Basis,
@@ -29,7 +29,7 @@ from orchestrator.memory.entries import (
 from orchestrator.memory.evidence import cite, why_a_claim, worked
 from orchestrator.memory.files import tidy
 from orchestrator.memory.render import observation_line, record
-from orchestrator.memory.secrets import redact, refuse_secrets
+from orchestrator.settings.schema import MemorySettings
 from orchestrator.text import brief, fold
 
 Sighted = Callable[[str, list[Citation]], str]
@@ -37,7 +37,7 @@ Sighted = Callable[[str, list[Citation]], str]
 
 
 @dataclass
-class Tally:
+class OperationCounts:
     added: int = 0
     added_red: int = 0
     citations: int = 0
@@ -56,9 +56,9 @@ class Operations:
     author: Author
     dream: int | None = None
     sighted: Sighted = lambda _text, _evidence: "an evaluation"
-    tally: Tally = field(default_factory=Tally)
+    tally: OperationCounts = field(default_factory=OperationCounts)
 
-    def citations(self, evidence: list[requests.Quote]) -> list[Citation]:
+    def citations(self, evidence: list[tool_inputs.Quote]) -> list[Citation]:
         refuse_secrets(*(item.quote for item in evidence))
         found, faults = [], []
         for item in evidence:
@@ -72,7 +72,7 @@ class Operations:
             raise Refused(" ".join(faults))
         return found
 
-    def observe(self, request: requests.Observe) -> str:
+    def observe(self, request: tool_inputs.Observe) -> str:
         text, tier = fold(tidy(request.text)), request.tier
         refuse_secrets(text, request.check or "")
         evidence = self.citations(request.evidence)
@@ -111,7 +111,7 @@ class Operations:
         self.tally.added_red += tier == Tier.RED
         return f"Kept as {new.id} ({tier}, {new.basis}).{note}"
 
-    def confirm(self, request: requests.Confirm) -> str:
+    def confirm(self, request: tool_inputs.Confirm) -> str:
         entry, evidence = self._observation(request.id), self.citations(request.evidence)
         if weakest(evidence) == Basis.CLAIMED:
             raise Refused(f"A claim confirms nothing: {why_a_claim(evidence)}.")
@@ -129,14 +129,14 @@ class Operations:
         self.memory.put(entry, evidence=evidence)
         return f"Confirmed {entry.id}."
 
-    def sight(self, request: requests.Sight) -> str:
+    def sight(self, request: tool_inputs.Sight) -> str:
         candidate, evidence = self._candidate(request.id), self.citations(request.evidence)
         if not evidence:
             raise Refused("Cite the place in this wake where it came up.")
         candidates.sight(self.memory, candidate, self._sighting(candidate.text, evidence))
         return f"Noted. {candidate.id} stays out of memory until it has recurred enough."
 
-    def keep(self, request: requests.Keep) -> str:
+    def keep(self, request: tool_inputs.Keep) -> str:
         candidate = self._candidate(request.id)
         if candidate.stage != Stage.READY or candidate.undone:
             raise Refused(f"{candidate.id} is not ready. With evidence, you can `observe` it.")
@@ -146,7 +146,7 @@ class Operations:
         self.tally.added += 1
         return f"Kept as {new.id} ({new.tier}, {new.basis})."
 
-    def refute(self, request: requests.Refute) -> str:
+    def refute(self, request: tool_inputs.Refute) -> str:
         """Closes the claim, also one that is no candidate yet, so that it cannot become one."""
         text, evidence = fold(tidy(redact(request.claim))), request.evidence
         if (candidate := self.memory.candidates.get(request.candidate or "")) is None:
@@ -156,7 +156,7 @@ class Operations:
             candidates.close(self.memory, candidate, Stage.CLOSED, "A dream refuted it.", evidence)
         return "Logged."
 
-    def retire(self, request: requests.Retire) -> str:
+    def retire(self, request: tool_inputs.Retire) -> str:
         if request.id in self.memory.candidates:
             refuse_secrets(request.reason)
             candidate, evidence = self._candidate(request.id), self.citations(request.evidence)
@@ -167,7 +167,7 @@ class Operations:
             entry or self._observation(request.id), request.reason, request.evidence
         )
 
-    def set_rule(self, request: requests.SetRule) -> str:
+    def set_rule(self, request: tool_inputs.SetRule) -> str:
         text, evidence = tidy(request.text), self.citations(request.evidence)
         refuse_secrets(text)
         old = self._rule(request.replaces) if request.replaces else None
@@ -197,7 +197,7 @@ class Operations:
         )
         return f"Set as rule {rule_id}."
 
-    def rule_outcome(self, request: requests.RuleOutcome) -> str:
+    def rule_outcome(self, request: tool_inputs.RuleOutcome) -> str:
         rule, evidence = self._rule(request.id), self.citations(request.evidence)
         numbers = [event_number(citation.event) or 0 for citation in evidence]
         if max(numbers, default=0) <= self.memory.marks.dreamed_through:
@@ -209,7 +209,7 @@ class Operations:
         self.memory.put(rule, evidence=evidence)
         return f"Counted. {rule.id} now has: {record(rule)}."
 
-    def write_skill(self, request: requests.WriteSkill) -> str:
+    def write_skill(self, request: tool_inputs.WriteSkill) -> str:
         about, evidence = fold(tidy(request.description)), self.citations(request.evidence)
         file = tidy(skill_file.write(request.name, about, tidy(request.body)))
         refuse_secrets(file)
@@ -248,10 +248,10 @@ class Operations:
         self.memory.put(new)
         return f"Written as skill {new.id}."
 
-    def drop_rule(self, request: requests.DropRule) -> str:
+    def drop_rule(self, request: tool_inputs.DropRule) -> str:
         return self._remove(self._rule(request.id), request.reason, request.evidence)
 
-    def rewrite_purpose(self, request: requests.RewritePurpose) -> str:
+    def rewrite_purpose(self, request: tool_inputs.RewritePurpose) -> str:
         if self.settings.lock_purpose:
             raise Refused("Your operator has locked your purpose.")
         refuse_secrets(request.text, request.reason)
@@ -280,7 +280,7 @@ class Operations:
         if self.tally.added >= self.settings.new_per_dream:
             raise Refused(f"A dream adds at most {self.settings.new_per_dream} observations.")
 
-    def _remove(self, entry: AnyEntry, reason: str, quotes: list[requests.Quote]) -> str:
+    def _remove(self, entry: AnyEntry, reason: str, quotes: list[tool_inputs.Quote]) -> str:
         refuse_secrets(reason)
         evidence = self.citations(quotes)
         if f"h{entry.id}" in self.memory.held:

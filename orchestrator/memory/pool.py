@@ -9,7 +9,7 @@ from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock, make_folder
 from orchestrator.home.history import Author, History
-from orchestrator.home.paths import NAME, Home, Place
+from orchestrator.home.paths import NAME, Folder, Home
 from orchestrator.home.snapshot import Snapshot
 from orchestrator.memory.entries import FORMAT, Memory, Observation, same_text
 from orchestrator.memory.files import tidy
@@ -114,10 +114,10 @@ class Pools:
             if not (root / ".git").exists():  # Made aside, so that it is whole or absent.
                 shutil.rmtree(draft := root / ".new", ignore_errors=True)
                 make_folder(draft)
-                History(Place(draft), self._clock, (_FOLDER,)).begin({}, "Begin the pools")
+                History(Folder(draft), self._clock, (_FOLDER,)).begin({}, "Begin the pools")
                 (draft / ".git").rename(root / ".git")
                 draft.rmdir()
-        return History(Place(root), self._clock, (_FOLDER,))
+        return History(Folder(root), self._clock, (_FOLDER,))
 
 
 def _remarks(text: str) -> list[str]:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from orchestrator.home.journal import Place
-from orchestrator.home.search import Scores
-from orchestrator.home.terms import STOP_WORDS, quoted, words
+from orchestrator.journal.bm25 import Scores
+from orchestrator.journal.store import SearchRow
+from orchestrator.journal.tokenizer import STOP_WORDS, quoted, words
 
 # What an event lends to those around it. An answer follows its question, so later ones get more.
 _LENT = {-2: 0.3, -1: 0.5, 1: 0.7, 2: 0.4}
@@ -27,7 +27,7 @@ def surroundings(matched: Iterable[int]) -> set[int]:
     return {number + step for number in matched for step in (0, *_LENT)}
 
 
-def rank(query: str, matched: Mapping[int, Scores], places: Mapping[int, Place]) -> list[int]:
+def rank(query: str, matched: Mapping[int, Scores], places: Mapping[int, SearchRow]) -> list[int]:
     """Places, best first. Of two equals, the later comes first."""
     named = _named(query, {place.author for place in places.values()})
     names = {quoted(word): _MENTION for author in named for word in words(author)}
@@ -51,7 +51,7 @@ def rank(query: str, matched: Mapping[int, Scores], places: Mapping[int, Place])
 
 
 def _with_neighbours(
-    matched: Mapping[int, Scores], places: Mapping[int, Place]
+    matched: Mapping[int, Scores], places: Mapping[int, SearchRow]
 ) -> dict[int, dict[str, float]]:
     near = {number: dict(scores) for number, scores in matched.items()}
     for number, scores in matched.items():
@@ -70,7 +70,7 @@ def _raise_to(scores: dict[str, float], others: Scores, weight: float) -> None:
         scores[term] = max(scores.get(term, 0), weight * score)
 
 
-def _openness(place: Place) -> float:
+def _openness(place: SearchRow) -> float:
     return 1 / (1 + (place.length / _SELF_CONTAINED) ** 4)
 
 

@@ -8,11 +8,11 @@ from datetime import date
 from functools import lru_cache
 from pathlib import Path
 
-from orchestrator.home import search
-from orchestrator.home.events import Event, Kind, Phase
-from orchestrator.home.journal import Journal, searchable_text
-from orchestrator.home.search import Matches
-from orchestrator.home.terms import STOP_WORDS, indexed, query_terms, words
+from orchestrator.journal import bm25
+from orchestrator.journal.bm25 import Matches
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.store import Journal, searchable_text
+from orchestrator.journal.tokenizer import STOP_WORDS, indexed, query_terms, words
 from orchestrator.memory import ranking
 from orchestrator.memory.entries import Memory
 from orchestrator.memory.passages import Hit, day, past, past_version, present
@@ -70,7 +70,7 @@ def _index(folder: Path, _version: Hashable) -> tuple[Sequence[Hit], bytes]:
     """The past's passages and a database of them, kept as bytes so that nothing stays open."""
     passages = past(folder)
     with closing(sqlite3.connect(":memory:")) as db:
-        db.execute(search.TABLE)
+        db.execute(bm25.TABLE)
         _insert(db, passages, 1)
         return passages, db.serialize()
 
@@ -90,13 +90,13 @@ def _match(
     with closing(sqlite3.connect(":memory:")) as db:
         db.deserialize(_with_present(index, size, current))
         rows = range(size + 1, size + 1 + len(current))
-        return search.matches(db, terms, limit + len(current), prune=False, keep=rows)
+        return bm25.matches(db, terms, limit + len(current), prune=False, keep=rows)
 
 
 def _insert(db: sqlite3.Connection, passages: Sequence[Hit], first_row: int) -> None:
     bodies = (indexed(hit.text, _date(hit.date)) for hit in passages)
     with db:
-        db.executemany(search.INSERT, enumerate(bodies, first_row))
+        db.executemany(bm25.INSERT, enumerate(bodies, first_row))
 
 
 def _date(text: str) -> date | None:
@@ -112,7 +112,7 @@ def _sift(
     """The strong passages and the weak. Two indexes' scores do not compare, but terms held do."""
     size = in_memory.size + in_journal.size
     weights = {
-        term: search.rarity(count + in_journal.counts[term], size)
+        term: bm25.rarity(count + in_journal.counts[term], size)
         for term, count in in_memory.counts.items()
     }
 

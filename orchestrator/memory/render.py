@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from orchestrator import bundled
-from orchestrator.home.events import Event
 from orchestrator.home.history import Author
-from orchestrator.home.settings import MemorySettings
+from orchestrator.journal.events import Event
 from orchestrator.memory.entries import (
     BRIEFING_LIMIT,
     OBSERVATION_LIMIT,
@@ -23,6 +22,7 @@ from orchestrator.memory.entries import (
     Tier,
 )
 from orchestrator.memory.pool import Shared
+from orchestrator.settings.schema import MemorySettings
 from orchestrator.text import brief, clip, count, indent
 
 _QUOTE_SHOWN = 200

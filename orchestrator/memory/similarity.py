@@ -12,7 +12,7 @@ _GRAM = 3
 _COMPARED = 1000
 
 
-class Likeness:
+class SimilarityIndex:
     """The cosine between texts, over the three-letter pieces of their words, weighted by rarity."""
 
     def __init__(self, texts: Mapping[str, str]) -> None:
@@ -40,7 +40,7 @@ class Likeness:
 
 def close_pairs(texts: Mapping[str, str], among: list[str]) -> list[tuple[str, str, float]]:
     """The pairs worth a look that have one of `among` in them, closest first."""
-    likeness, pairs = Likeness(texts), dict[frozenset[str], tuple[str, str, float]]()
+    likeness, pairs = SimilarityIndex(texts), dict[frozenset[str], tuple[str, str, float]]()
     for key in among:
         for other, score in likeness.nearest(texts[key], 3):
             if other != key and score >= CLOSE:

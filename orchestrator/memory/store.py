@@ -7,15 +7,15 @@ from datetime import datetime, timedelta
 
 from orchestrator.clock import Clock
 from orchestrator.home.disk import write_file
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author, History
-from orchestrator.home.journal import Journal
-from orchestrator.home.paths import Creature
-from orchestrator.home.settings import MemorySettings
+from orchestrator.home.paths import CreaturePaths
 from orchestrator.home.snapshot import Snapshot
-from orchestrator.memory import files, holds, logs, provenance
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.store import Journal
+from orchestrator.memory import files, held_retirements, logs, provenance
 from orchestrator.memory.changes import ChangeRecord, Refusal, Step, steps_between
 from orchestrator.memory.entries import Basis, Citation, Memory, Purpose, Retirement, Tier
+from orchestrator.settings.schema import MemorySettings
 from orchestrator.text import brief
 
 FOLDER = ".self"
@@ -35,7 +35,7 @@ def first_memory(purpose: str, now: datetime) -> dict[str, bytes]:
 
 
 @dataclass
-class Change:
+class MemoryChange:
     memory: Memory
     author: Author
     message: str
@@ -53,14 +53,14 @@ class Change:
         self.before = self.memory.clone()
 
     def steps(self) -> list[Step]:
-        holds.drop_outdated(self.memory)
+        held_retirements.drop_outdated(self.memory)
         return steps_between(self.before, self.memory, undoing=self.undoes is not None)
 
 
 class MemoryStore:
     def __init__(
         self,
-        creature: Creature,
+        creature: CreaturePaths,
         history: History,
         journal: Journal,
         settings: MemorySettings,
@@ -90,11 +90,11 @@ class MemoryStore:
             return provenance.read(self._history.files(self._history.head(), FOLDER))
 
     @contextmanager
-    def change(self, author: Author, message: str) -> Iterator[Change]:
+    def change(self, author: Author, message: str) -> Iterator[MemoryChange]:
         """Commits what the block does to the memory, or nothing if it raises."""
         with self._history.exclusive():
             memory, present = self._catch_up()
-            change = Change(memory, author, message)
+            change = MemoryChange(memory, author, message)
             yield change
             self._commit(change, present)
             self._follower(memory)
@@ -122,7 +122,7 @@ class MemoryStore:
         if edits:  # The bytes as they were saved, so that tidying them can lose nothing.
             self._write(edits, Author.OPERATOR, "Edit memory by hand", present)
         if edits or files.to_files(memory, present):
-            tidying = Change(memory, Author.OPERATOR, "Take in a hand edit")
+            tidying = MemoryChange(memory, Author.OPERATOR, "Take in a hand edit")
             retired = logs.records(self.folder, logs.RETIRED, Retirement)
             files.take_edits(memory, present, now, self.cite_operator, retired)
             if any(path.startswith("days/") for path in edits):
@@ -150,13 +150,13 @@ class MemoryStore:
         now, hours = self._clock.now(), self._settings.green_hours
         passing = (e for e in memory.observations.values() if e.tier == Tier.GRN and not e.pinned)
         if expired := [e for e in passing if now - e.confirmed >= timedelta(hours=hours)]:
-            change = Change(memory, Author.NIGHT_PASS, "Expire passing details")
+            change = MemoryChange(memory, Author.NIGHT_PASS, "Expire passing details")
             reason = f"GRN entries expire after {hours:g} hours."
             for entry in expired:
                 memory.retire(Retirement(entry=entry, at=now, by=change.author, reason=reason))
             self._commit(change, present)
 
-    def _commit(self, change: Change, present: Snapshot) -> None:
+    def _commit(self, change: MemoryChange, present: Snapshot) -> None:
         memory, appends, steps = change.memory, dict(change.appends), change.steps()
         if steps or change.refused or change.id or change.undoes:
             change.logged = self._record(change, steps)
@@ -171,7 +171,7 @@ class MemoryStore:
             self._write(changes, change.author, "\n".join([change.message, "", *lines]), present)
         memory.retired, memory.remarks = [], {}
 
-    def _record(self, change: Change, steps: list[Step]) -> ChangeRecord:
+    def _record(self, change: MemoryChange, steps: list[Step]) -> ChangeRecord:
         now, marks = self._clock.now(), change.memory.marks
         if change.author not in (Author.NIGHT_PASS, Author.REFLECTION):
             marks.stirred = marks.stirred or now

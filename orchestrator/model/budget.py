@@ -8,10 +8,10 @@ from typing import Literal
 
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Phase
-from orchestrator.home.index import Index
-from orchestrator.home.settings import Settings
+from orchestrator.home.torpor_db import TorporDb
+from orchestrator.journal.events import Phase
 from orchestrator.model.prices import Model, UnknownPrice, Usage, find_model
+from orchestrator.settings.schema import Settings
 from orchestrator.text import dollars
 
 DREAM_SHARE = 0.2
@@ -69,7 +69,7 @@ def fair_level(demands: Iterable[float], supply: float) -> float:
 
 
 class Budget:
-    def __init__(self, index: Index, name: str, settings: Settings, clock: Clock) -> None:
+    def __init__(self, index: TorporDb, name: str, settings: Settings, clock: Clock) -> None:
         self._index = index
         self._name = name
         self._settings = settings
@@ -142,7 +142,7 @@ class TrialBudget(Budget):
     """For the wakes of one trial, which the creature pays for within one more cap."""
 
     def __init__(
-        self, index: Index, name: str, settings: Settings, clock: Clock, usd: float
+        self, index: TorporDb, name: str, settings: Settings, clock: Clock, usd: float
     ) -> None:
         super().__init__(index, name, settings, clock)
         self._usd = usd

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
-from orchestrator.home.events import Event, Kind
-from orchestrator.home.settings import ModelFacts, Settings
+from orchestrator.journal.events import Event, Kind
 from orchestrator.model import images
-from orchestrator.model.digest import digest
+from orchestrator.model.compaction import compact_actions
 from orchestrator.model.faults import ModelFailed, ModelRejected, TooLong
 from orchestrator.model.meter import Meter
 from orchestrator.model.reply import Block, Call, Reply
+from orchestrator.settings.schema import ModelFacts, Settings
 from orchestrator.text import clip
 
 _BYTES_PER_TOKEN = 3  # Low for prose and right for code, so that sizes err on the safe side.
@@ -34,7 +34,7 @@ _EMPTY = "Your reply was empty, or its tool call could not be read. Call one of 
 
 
 @dataclass(frozen=True)
-class Brief:
+class ConversationStart:
     """How a conversation begins. Used again whenever a long one goes on in a new one."""
 
     system: Callable[[], Sequence[str]]
@@ -44,7 +44,7 @@ class Brief:
 
 
 class Conversation:
-    def __init__(self, meter: Meter, settings: Settings, brief: Brief) -> None:
+    def __init__(self, meter: Meter, settings: Settings, brief: ConversationStart) -> None:
         self.turns = 0
         self.actions: list[Event] = []
         self.unanswered: dict[str, Call] = {}
@@ -214,7 +214,7 @@ class Conversation:
             self._append("user", self._texts([self._brief.opening(room // 2), *self._notes]))
             return
         opening = self._brief.opening(room // 3)
-        account = digest(
+        account = compact_actions(
             self.actions,
             min(max(room - len(opening), 0) // 2, _DIGEST_LIMIT),
             in_full=len(self._results),

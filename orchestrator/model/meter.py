@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from orchestrator.clock import Clock, Deadline
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.journal import Journal
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.store import Journal
 from orchestrator.model.budget import SHORTEST_REPLY, Budget, BudgetReached
 from orchestrator.model.endpoint import Attempt, Endpoint
 from orchestrator.model.faults import ModelUnavailable, PassingFault

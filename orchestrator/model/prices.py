@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from orchestrator.errors import TorporError
-from orchestrator.home.settings import ModelFacts, Settings
+from orchestrator.settings.schema import ModelFacts, Settings
 
 # Models that genai-prices lacks. Anthropic prices each as its 5.5 forerunner.
 _OWN_TABLE = {

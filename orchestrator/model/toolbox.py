@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import Event
+from orchestrator.journal.events import Event
 from orchestrator.model.conversation import Conversation
 from orchestrator.model.reply import Block, Call
 from orchestrator.text import count, fold

@@ -10,7 +10,7 @@ from orchestrator.sandbox.protocol import Progress, Sandbox, SandboxUnavailable
 
 def open_sandbox(name: str, home: Home) -> Sandbox:
     if name == "docker":
-        from orchestrator.sandbox.docker_backend import DockerSandbox
+        from orchestrator.sandbox.docker.backend import DockerSandbox
 
         return DockerSandbox(home.cache)
     if name == "bubblewrap":
@@ -26,7 +26,7 @@ def pick_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandb
     try:
         return open_sandbox(asked or "docker", home)
     except SandboxUnavailable as error:
-        from orchestrator.sandbox.container import chosen_context
+        from orchestrator.sandbox.docker.container import chosen_context
 
         meant_docker = os.environ.get("DOCKER_HOST") or chosen_context()
         if asked or meant_docker or sys.platform != "linux":

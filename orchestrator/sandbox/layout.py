@@ -8,8 +8,7 @@ from pathlib import Path
 
 from orchestrator import bundled
 from orchestrator.home.disk import write_folder
-from orchestrator.home.paths import Creature, Home
-from orchestrator.home.settings import SandboxSettings
+from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox.protocol import (
     Bind,
     Description,
@@ -20,7 +19,8 @@ from orchestrator.sandbox.protocol import (
     Process,
     Sandbox,
 )
-from orchestrator.text import digest_of
+from orchestrator.settings.schema import SandboxSettings
+from orchestrator.text import short_hash
 
 WORKSPACE = "/creature/workspace"
 MEMORY = "/creature/.self"
@@ -47,7 +47,7 @@ NO_ACCESS = Access()
 
 def start(
     sandbox: Sandbox,
-    creature: Creature,
+    creature: CreaturePaths,
     settings: SandboxSettings,
     script: str,
     mounts: Sequence[Mount],
@@ -74,12 +74,12 @@ def plain(settings: SandboxSettings) -> SandboxSettings:
     return settings.model_copy(update={"packages": [], "browser": False, "image": None})
 
 
-def labels(creature: Creature) -> dict[str, str]:
+def labels(creature: CreaturePaths) -> dict[str, str]:
     return {HOME_LABEL: str(creature.home.root), CREATURE_LABEL: creature.name}
 
 
 def describe(
-    creature: Creature, settings: SandboxSettings, script: str, mounts: Sequence[Mount]
+    creature: CreaturePaths, settings: SandboxSettings, script: str, mounts: Sequence[Mount]
 ) -> Description:
     """Runs a Python script that the creature's own packages and variables cannot reach into."""
     return Description(
@@ -103,7 +103,7 @@ def describe(
     )
 
 
-def workspace(creature: Creature, target: str = WORKSPACE, *, writable: bool = False) -> Bind:
+def workspace(creature: CreaturePaths, target: str = WORKSPACE, *, writable: bool = False) -> Bind:
     # A creature can take the permissions off its workspace's own folder, and no sandbox could
     # then start in it. It cannot replace that folder, which is a mount point, so this is safe.
     creature.workspace.chmod(0o755)
@@ -117,5 +117,5 @@ def kit(home: Home) -> Bind:
         *(Path(__file__).parent / f"inside/{n}.py" for n in _KIT),
     ]
     files = {path.name: path.read_bytes() for path in sources}
-    version = digest_of(b"\0".join(files.values()))
+    version = short_hash(b"\0".join(files.values()))
     return Bind(write_folder(home.cache / f"kit-{version}", files), KIT)

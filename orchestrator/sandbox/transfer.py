@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home, is_a_home
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.bench import Bench
+from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.inside.pieces import pieces, place
 from orchestrator.text import brief
 
@@ -43,7 +43,7 @@ def inside(typed: str) -> PurePosixPath:
 
 
 def copy_in(
-    bench: Bench,
+    bench: CommandRunner,
     source: Path,
     target: PurePosixPath,
     limit_mb: int,
@@ -61,7 +61,7 @@ def copy_in(
     return copied
 
 
-def copy_out(bench: Bench, source: PurePosixPath, target: Path, limit_mb: int) -> Copied:
+def copy_out(bench: CommandRunner, source: PurePosixPath, target: Path, limit_mb: int) -> Copied:
     """Only folders and plain files come out, so nothing that is written can lead elsewhere."""
     copied, draft = (
         Copied(str(target), limit_mb),

@@ -3,23 +3,23 @@
 from typing import Any
 
 from orchestrator.errors import Refused
-from orchestrator.home import inbox, tidings
-from orchestrator.home.events import Event, Kind, Phase
-from orchestrator.home.space import free_mb, require_space
+from orchestrator.home.disk_space import free_mb, require_space
 from orchestrator.host import Host
+from orchestrator.journal import inbox, mail_and_watches
+from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.memory import render
-from orchestrator.model.conversation import Brief, Conversation
+from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.images import image_block
 from orchestrator.model.meter import Meter
 from orchestrator.model.reply import Call
 from orchestrator.sandbox.lines import LineFault, Lines
 from orchestrator.sandbox.protocol import Process
-from orchestrator.text import brief, count, digest_of
+from orchestrator.text import brief, count, short_hash
 from orchestrator.waking import protocol
+from orchestrator.waking.access_prompt import access_prompt
 from orchestrator.waking.ending import Ending, Outcome
-from orchestrator.waking.greeting import greeting, local_time
-from orchestrator.waking.loops import Loops
-from orchestrator.waking.surroundings import surroundings
+from orchestrator.waking.first_message import greeting, local_time
+from orchestrator.waking.loop_detector import LoopDetector
 from orchestrator.waking.tools import host_tools
 
 _SPARE_TURNS = 20
@@ -47,7 +47,7 @@ class Channel:
         self._tools = host_tools(records)
         self._delivered = inbox.delivered_through(records.journal)
         self._opening = ""
-        self._loops = Loops(self._limits.loop_warn_at, self._limits.loop_sleep_at)
+        self._loops = LoopDetector(self._limits.loop_warn_at, self._limits.loop_sleep_at)
         self._had_last_turn = False
         self._free_mb = free_mb(records.creature.root)
 
@@ -93,7 +93,7 @@ class Channel:
             raise WorkspaceGrew
 
     def _open(self, message: protocol.Open) -> Conversation:
-        about = surroundings(self._records, self._host.extra_mounts())
+        about = access_prompt(self._records, self._host.extra_mounts())
 
         def system() -> list[str]:
             memory = self._records.memory.read()
@@ -101,7 +101,7 @@ class Channel:
             return [message.system, about, self._records.prompt(memory, messages)]
 
         tools = [tool.model_dump() for tool in message.tools]
-        opening = Brief(system, tools, lambda _room: self._opening)
+        opening = ConversationStart(system, tools, lambda _room: self._opening)
         return Conversation(self._meter, self._records.settings, opening)
 
     def _ask(self, conversation: Conversation, text: str) -> None:
@@ -117,9 +117,9 @@ class Channel:
         messages = list(journal.since(self._delivered, Kind.MESSAGE))
         for message in messages:
             conversation.say(render.message(message), record=False)
-        news = tidings.unheard(journal)
+        news = mail_and_watches.unheard(journal)
         for event in news:
-            conversation.say(tidings.announcement(event), record=False)
+            conversation.say(mail_and_watches.announcement(event), record=False)
         # A message counts as delivered only once the model has answered a request that held it.
         reply = conversation.ask()
         if messages:
@@ -127,7 +127,7 @@ class Channel:
             labels = [message.label for message in messages]
             journal.append(Phase.WAKE, Kind.DELIVERED, through=self._delivered, messages=labels)
         for event in news:
-            tidings.note_heard(journal, event)
+            mail_and_watches.note_heard(journal, event)
         self._send(
             {
                 "type": "reply",
@@ -152,7 +152,7 @@ def _answer(conversation: Conversation, result: protocol.Result) -> Event:
     except Refused as refusal:
         return conversation.answer(call, str(refusal), error=True)
     # Without its hash, looking at a picture that has changed would count as a repeat.
-    caption = f"{output} [picture {digest_of(result.image)}]"
+    caption = f"{output} [picture {short_hash(result.image)}]"
     return conversation.answer(call, caption, error=result.error, image=image)
 
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from orchestrator.errors import TorporError
-from orchestrator.home import inbox
-from orchestrator.home.events import Event, Kind, Phase
 from orchestrator.home.history import Author
-from orchestrator.home.settings import SleepSettings
 from orchestrator.host import Records
+from orchestrator.journal import inbox
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import BRIEFING_LIMIT
 from orchestrator.memory.files import tidy
-from orchestrator.memory.secrets import redact
+from orchestrator.settings.schema import SleepSettings
 from orchestrator.text import clip
 from orchestrator.waking.protocol import Watch
 

@@ -5,13 +5,13 @@ from datetime import timedelta
 from pydantic import BaseModel, Field
 
 from orchestrator.errors import Refused, TorporError
-from orchestrator.home import tidings
-from orchestrator.home.events import Kind, Phase
-from orchestrator.home.paths import Creature
-from orchestrator.home.settings_files import creature_settings
+from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import Records
-from orchestrator.memory.requests import Text
-from orchestrator.memory.secrets import refuse_secrets
+from orchestrator.journal import mail_and_watches
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.memory.credential_shapes import refuse_secrets
+from orchestrator.memory.tool_inputs import Text
+from orchestrator.settings.files import creature_settings
 from orchestrator.text import brief
 
 _MAILBOX = 10
@@ -67,7 +67,7 @@ def _place_in_chain(records: Records) -> int:
 
 def _deliver(recipient: Records, sender: str, text: str, chain: int) -> str:
     journal, index, name = recipient.journal, recipient.index, recipient.name
-    if sum(event.kind == Kind.MAIL for event in tidings.unheard(journal)) >= _MAILBOX:
+    if sum(event.kind == Kind.MAIL for event in mail_and_watches.unheard(journal)) >= _MAILBOX:
         raise Refused(f"{name} has {_MAILBOX} unread letters. Wait until it has woken.")
     # Past this, a letter waits for the next wake. With nobody woken to answer, the exchange ends.
     now = recipient.clock.now()
@@ -82,7 +82,7 @@ def _deliver(recipient: Records, sender: str, text: str, chain: int) -> str:
     )
 
 
-def _is_in(creature: Creature, group: str | None) -> bool:
+def _is_in(creature: CreaturePaths, group: str | None) -> bool:
     try:
         return group is not None and creature_settings(creature).group == group
     except TorporError:

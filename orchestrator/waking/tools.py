@@ -9,18 +9,18 @@ from typing import TypeVar
 from pydantic import BaseModel, Field
 
 from orchestrator.errors import Refused
-from orchestrator.home.events import Kind, Phase
 from orchestrator.home.history import Author
 from orchestrator.host import Records
-from orchestrator.memory import logs, requests
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.memory import logs, tool_inputs
 from orchestrator.memory.changes import Refusal
+from orchestrator.memory.credential_shapes import refuse_secrets
 from orchestrator.memory.entries import SKILL_LIMIT
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
-from orchestrator.memory.secrets import refuse_secrets
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.text import clip
-from orchestrator.waking import mail, services
+from orchestrator.waking import http_tool, mail
 
 Request = TypeVar("Request")
 
@@ -29,13 +29,13 @@ class Notify(BaseModel):
     """Send your operator a report that should not wait: a result they asked for, or something
     that they must know. It may reach their phone, and you have only a few a day."""
 
-    text: requests.Text = Field(max_length=2000)
+    text: tool_inputs.Text = Field(max_length=2000)
 
 
-class Ask(BaseModel):
+class AskOperator(BaseModel):
     """Ask your operator something that only they can decide. It replaces your last question."""
 
-    question: requests.Text = Field(max_length=1000)
+    question: tool_inputs.Text = Field(max_length=1000)
 
 
 def host_tools(records: Records) -> Toolbox:
@@ -58,11 +58,11 @@ def host_tools(records: Records) -> Toolbox:
 
         return run
 
-    def remember(request: requests.Remember) -> str:
+    def remember(request: tool_inputs.Remember) -> str:
         refuse_secrets(request.text)
         return "Your next dream will weigh this."  # It reads the call in the journal.
 
-    def load_skill(request: requests.LoadSkill) -> str:
+    def load_skill(request: tool_inputs.LoadSkill) -> str:
         memory = records.with_bundled_skills(records.memory.read())
         skill = memory.skill(request.name) or memory.skills.get(request.name.strip("[]"))
         if skill is None:
@@ -71,7 +71,7 @@ def host_tools(records: Records) -> Toolbox:
         origin = f"Written by the {skill.author} on {skill.at.date()}."
         return f"{origin}\n\n{clip(skill.file, 4 * SKILL_LIMIT)}"
 
-    def diary(request: requests.Diary) -> str:
+    def diary(request: tool_inputs.Diary) -> str:
         refuse_secrets(request.text)
         when = records.settings.local(records.clock.now())
         with records.memory.change(Author.CREATURE, "Write in the diary") as change:
@@ -94,7 +94,7 @@ def host_tools(records: Records) -> Toolbox:
             f"Your operator will get it. You have {alert('report', request.text)} left for today."
         )
 
-    def ask(request: Ask) -> str:
+    def ask(request: AskOperator) -> str:
         refuse_secrets(request.question)
         with suppress(Refused):  # With no alert left, it still shows in `ls`.
             alert("question", request.question)
@@ -102,18 +102,20 @@ def host_tools(records: Records) -> Toolbox:
         return "Asked. The answer will wake you, so do what you can without it, and sleep."
 
     toolbox = Toolbox()
-    toolbox.add("remember", requests.Remember, remember)
-    toolbox.add("recall", requests.Recall, lambda request: as_text(records.recall(request.query)))
-    toolbox.add("load_skill", requests.LoadSkill, load_skill)
-    toolbox.add("set_rule", requests.SetRule, at_once(Operations.set_rule, "Set a rule"))
-    toolbox.add("drop_rule", requests.DropRule, at_once(Operations.drop_rule, "Drop a rule"))
+    toolbox.add("remember", tool_inputs.Remember, remember)
+    toolbox.add(
+        "recall", tool_inputs.Recall, lambda request: as_text(records.recall(request.query))
+    )
+    toolbox.add("load_skill", tool_inputs.LoadSkill, load_skill)
+    toolbox.add("set_rule", tool_inputs.SetRule, at_once(Operations.set_rule, "Set a rule"))
+    toolbox.add("drop_rule", tool_inputs.DropRule, at_once(Operations.drop_rule, "Drop a rule"))
     rewrite = at_once(Operations.rewrite_purpose, "Rewrite the purpose")
-    toolbox.add("rewrite_purpose", requests.RewritePurpose, rewrite)
-    toolbox.add("diary", requests.Diary, diary)
+    toolbox.add("rewrite_purpose", tool_inputs.RewritePurpose, rewrite)
+    toolbox.add("diary", tool_inputs.Diary, diary)
     if records.settings.group:
         toolbox.add("mail", mail.Mail, partial(mail.send, records))
-    if services.services(records):
-        toolbox.add("http", services.Http, partial(services.request, records))
-    toolbox.add("ask", Ask, ask)
+    if http_tool.services(records):
+        toolbox.add("http", http_tool.Http, partial(http_tool.request, records))
+    toolbox.add("ask", AskOperator, ask)
     toolbox.add("notify", Notify, notify)
     return toolbox

@@ -1,10 +1,10 @@
 """One run of the genome in a fresh sandbox, from start to sleep."""
 
 from orchestrator.clock import OutOfTime, Stopped, uninterrupted
-from orchestrator.home import inbox
-from orchestrator.home.events import Event, Kind, Phase
-from orchestrator.home.space import DiskFull
+from orchestrator.home.disk_space import DiskFull
 from orchestrator.host import GENOME, Host
+from orchestrator.journal import inbox
+from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
@@ -14,8 +14,8 @@ from orchestrator.sandbox.protocol import Bind, Mount, SandboxUnavailable
 from orchestrator.text import brief, span
 from orchestrator.waking.channel import Channel, WorkspaceGrew
 from orchestrator.waking.ending import Ending, Outcome, record_ending
-from orchestrator.waking.greeting import why_awake
-from orchestrator.waking.watching import set_mark
+from orchestrator.waking.first_message import why_awake
+from orchestrator.waking.watches import set_mark
 
 _KILLED, _TERMINATED = 137, 143
 

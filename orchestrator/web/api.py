@@ -4,19 +4,20 @@ from typing import Annotated
 
 from pydantic import Field
 
+from orchestrator.actions import review as deciding
 from orchestrator.creator import proposals
-from orchestrator.creator.evaluations import evaluations
-from orchestrator.dreaming.record import dream_log
+from orchestrator.creator.evaluation_log import evaluations
+from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.host import Records
-from orchestrator.life import deciding, following, shelves, trends
-from orchestrator.life.digest import digest, parse_since
-from orchestrator.life.glance import glances
-from orchestrator.life.needs import needs
-from orchestrator.life.spending import spending
-from orchestrator.life.status import status
-from orchestrator.life.story import memory_log, story
-from orchestrator.life.timeline import timeline
-from orchestrator.memory.report import preview
+from orchestrator.memory.night_report import preview
+from orchestrator.views import event_feed, memory_lists, trends
+from orchestrator.views.attention import attention_items
+from orchestrator.views.digest import digest, parse_since
+from orchestrator.views.memory_history import entry_history, memory_log
+from orchestrator.views.spending import spending
+from orchestrator.views.status import status
+from orchestrator.views.summary import creature_summaries
+from orchestrator.views.timeline import timeline
 from orchestrator.web.routing import CREATURE, Days, Handlers, Limit, Site
 
 READS: Handlers[object] = Handlers()
@@ -26,13 +27,13 @@ EventId = Annotated[str | None, Field(pattern=r"^e?[0-9]{1,15}$")]
 @READS.at("/creatures")
 def creatures(site: Site) -> object:
     """As `torpor ls`."""
-    return glances(site.home, site.clock)
+    return creature_summaries(site.home, site.clock)
 
 
 @READS.at("/needs")
 def waiting(site: Site) -> object:
     """What waits for you: each has `creature`, `kind` and `text`."""
-    return needs(site.home, glances(site.home, site.clock))
+    return attention_items(site.home, creature_summaries(site.home, site.clock))
 
 
 @READS.at("/digest")
@@ -63,14 +64,14 @@ def one_creature(records: Records) -> object:
 @READS.at(f"{CREATURE}/events")
 def events(records: Records, after: EventId = None, limit: Limit = 100) -> object:
     """The events that follow `after`, or else the latest. Each as in `torpor logs`."""
-    found = following.stretch(records.journal, None if after is None else _number(after), limit)
+    found = event_feed.stretch(records.journal, None if after is None else _number(after), limit)
     return [event.as_json() for event in found]
 
 
 @READS.at(f"{CREATURE}/events/{{id}}")
 def one_event(records: Records, id: str) -> object:
     """One event."""
-    return following.find_event(records, id).as_json()
+    return event_feed.find_event(records, id).as_json()
 
 
 @READS.at(f"{CREATURE}/timeline")
@@ -89,7 +90,7 @@ def dreams(records: Records, last: Limit = 20) -> object:
 def observations(records: Records) -> object:
     """As `torpor memory list`."""
     memory = records.memory.read()
-    return [shelves.observation_json(memory, entry) for entry in memory.observations.values()]
+    return [memory_lists.observation_json(memory, entry) for entry in memory.observations.values()]
 
 
 @READS.at(f"{CREATURE}/memory/rules")
@@ -107,7 +108,7 @@ def skills(records: Records) -> object:
 @READS.at(f"{CREATURE}/memory/held")
 def held(records: Records) -> object:
     """As `torpor memory held`."""
-    return list(map(shelves.held_json, records.memory.read().held.values()))
+    return list(map(memory_lists.held_json, records.memory.read().held.values()))
 
 
 @READS.at(f"{CREATURE}/memory/report")
@@ -132,7 +133,7 @@ def tiers(records: Records, days: Days = 30) -> object:
 @READS.at(f"{CREATURE}/memory/{{id}}")
 def why(records: Records, id: str) -> object:
     """As `torpor memory why`."""
-    return story(records, id)
+    return entry_history(records, id)
 
 
 @READS.at(f"{CREATURE}/recall")
@@ -150,7 +151,7 @@ def own_proposals(records: Records) -> object:
 @READS.at(f"{CREATURE}/proposals/{{id}}")
 def review(records: Records, id: str) -> object:
     """As `torpor review NAME ID`."""
-    return deciding.lay_out(records, proposals.find(records, id)).as_json()
+    return deciding.review_of(records, proposals.find(records, id)).as_json()
 
 
 @READS.at(f"{CREATURE}/evaluations")

@@ -21,7 +21,7 @@ from orchestrator.errors import NotFound, TorporError
 from orchestrator.text import brief, to_json
 from orchestrator.web import creature_pages, home_pages
 from orchestrator.web.access import STATIC, Guard, cookie_name, origin
-from orchestrator.web.actions import ACTIONS, Outcome
+from orchestrator.web.actions import ACTIONS, ActionResult
 from orchestrator.web.api import READS
 from orchestrator.web.rendering import Page, Templates
 from orchestrator.web.routing import CREATURE, Handler, Result, Site, given_with
@@ -91,7 +91,7 @@ class _Answers:
             response.delete_cookie(name)
         return response
 
-    def _back_to_page(self, request: Request, outcome: Outcome) -> Response:
+    def _back_to_page(self, request: Request, outcome: ActionResult) -> Response:
         here, came_from = origin(request), request.headers.get("referer", "")
         back = came_from if came_from.startswith(f"{here}/") else f"{here}/"
         response = RedirectResponse(outcome.page or back, 303)

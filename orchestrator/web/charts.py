@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
-from orchestrator.home.events import Phase
-from orchestrator.life.trends import Figures
+from orchestrator.journal.events import Phase
 from orchestrator.memory.entries import Tier
 from orchestrator.text import dollars
+from orchestrator.views.trends import Figures
 
 _TOP, _AXIS = 20, 22
 _FEWEST_SLOTS = 12

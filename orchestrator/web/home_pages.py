@@ -2,13 +2,14 @@
 
 from datetime import timedelta
 
-from orchestrator.home.settings_files import home_settings
-from orchestrator.life import daemon, spending
-from orchestrator.life.digest import digest_of, latest_reflections, oldest_proposals
-from orchestrator.life.glance import busiest_first, glances
-from orchestrator.life.needs import Need, needs
+from orchestrator.daemon import process as daemon
+from orchestrator.settings.files import home_settings
+from orchestrator.views import spending
+from orchestrator.views.attention import AttentionItem, attention_items
+from orchestrator.views.digest import digest_of, latest_reflections, oldest_proposals
+from orchestrator.views.summary import busiest_first, creature_summaries
 from orchestrator.web.charts import cost_chart
-from orchestrator.web.rendering import Leaf, Page
+from orchestrator.web.rendering import Page, Pagination
 from orchestrator.web.routing import Days, Handlers, Number, Site
 
 PAGES: Handlers[Page] = Handlers()
@@ -18,15 +19,15 @@ _CARDS, _NEEDS, _NEWS = 12, 6, 4
 
 @PAGES.at("/")
 def overview(site: Site, page: Number = 1, find: str = "") -> Page:
-    home, seen = site.home, glances(site.home, site.clock)
+    home, seen = site.home, creature_summaries(site.home, site.clock)
     wanted = [glance for glance in seen if find.strip().lower() in glance.name]
     digest = digest_of(home, site.clock, site.clock.now() - _DAY, seen, slice(_NEWS))
-    cards = Leaf.of(busiest_first(wanted), page, _CARDS)
+    cards = Pagination.of(busiest_first(wanted), page, _CARDS)
     values = {
         "everyone": len(seen),
         "cards": cards,
         "reflections": latest_reflections(home, site.clock, [card.name for card in cards.items]),
-        **_needs(site, Leaf.of(digest.needs, 1, _NEEDS)),
+        **_needs(site, Pagination.of(digest.needs, 1, _NEEDS)),
         "digest": digest,
         "spent_today": sum(glance.spent_today_usd for glance in seen),
         "cap": home_settings(home).budget.home_daily_usd,
@@ -37,34 +38,38 @@ def overview(site: Site, page: Number = 1, find: str = "") -> Page:
 
 @PAGES.at("/needs")
 def waiting(site: Site, page: Number = 1) -> Page:
-    found = needs(site.home, glances(site.home, site.clock))
-    return Page("needs", _needs(site, Leaf.of(found, page, 20)))
+    found = attention_items(site.home, creature_summaries(site.home, site.clock))
+    return Page("needs", _needs(site, Pagination.of(found, page, 20)))
 
 
-def _needs(site: Site, leaf: Leaf[Need]) -> dict[str, object]:
+def _needs(site: Site, leaf: Pagination[AttentionItem]) -> dict[str, object]:
     return {"needs": leaf, "proposals": oldest_proposals(site.home, site.clock, leaf.items)}
 
 
 @PAGES.at("/digest")
 def news(site: Site, page: Number = 1) -> Page:
-    size, seen = 2 * _NEWS, glances(site.home, site.clock)
+    size, seen = 2 * _NEWS, creature_summaries(site.home, site.clock)
     part = slice((page - 1) * size, page * size)
     found = digest_of(site.home, site.clock, site.clock.now() - _DAY, seen, part)
-    alerts = Leaf.of(found.alerts[::-1], page, 20)
+    alerts = Pagination.of(found.alerts[::-1], page, 20)
     pages = max(-(-(len(seen) - found.quiet) // size), alerts.pages)
     shown = alerts.items if page <= alerts.pages else []
-    return Page("digest", {"digest": found, "alerts": shown, "leaf": Leaf([], page, pages, 0)})
+    return Page(
+        "digest", {"digest": found, "alerts": shown, "leaf": Pagination([], page, pages, 0)}
+    )
 
 
 @PAGES.at("/spending")
 def cost(site: Site, days: Days = 30, page: Number = 1) -> Page:
     by_day = spending.by_day_and_phase(site.home, site.clock, days)
-    spenders = sorted(glances(site.home, site.clock), key=lambda glance: -glance.spent_today_usd)
+    spenders = sorted(
+        creature_summaries(site.home, site.clock), key=lambda glance: -glance.spent_today_usd
+    )
     values = {
         "chart": cost_chart(by_day),
         "days": days,
         "total": sum(sum(day.values()) for day in by_day.values()),
-        "spenders": Leaf.of(spenders, page, 20),
+        "spenders": Pagination.of(spenders, page, 20),
     }
     return Page("spending", values)
 

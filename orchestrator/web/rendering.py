@@ -14,9 +14,9 @@ from markupsafe import Markup
 
 from orchestrator import text
 from orchestrator.clock import Clock
-from orchestrator.home.events import Event
-from orchestrator.life.narration import narrate
-from orchestrator.web.prose import prose
+from orchestrator.journal.events import Event
+from orchestrator.views.event_text import describe_event
+from orchestrator.web.markdown import prose
 
 Item = TypeVar("Item")
 _LONGEST_MARKED = 200
@@ -29,7 +29,7 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Leaf(Generic[Item]):
+class Pagination(Generic[Item]):
     """One page of a long list."""
 
     items: Sequence[Item]
@@ -38,7 +38,7 @@ class Leaf(Generic[Item]):
     total: int
 
     @classmethod
-    def of(cls, items: Sequence[Item], number: int, size: int) -> "Leaf[Item]":
+    def of(cls, items: Sequence[Item], number: int, size: int) -> "Pagination[Item]":
         pages = max(1, -(-len(items) // size))
         number = min(number, pages)
         return cls(items[(number - 1) * size : number * size], number, pages, len(items))
@@ -67,7 +67,7 @@ class Templates:
             "capitalized": lambda words: words[:1].upper() + words[1:],
             "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
             "split_at": _split_at,
-            "narrated": narrate,
+            "narrated": describe_event,
             "amended": lambda query, **changes: f"?{urlencode({**query, **changes})}",
         }
 

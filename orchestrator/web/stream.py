@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from orchestrator.errors import TorporError
-from orchestrator.home.events import Event, event_number
-from orchestrator.home.journal import Journal
-from orchestrator.home.paths import Creature
-from orchestrator.life.following import latest, stretch
+from orchestrator.home.paths import CreaturePaths
+from orchestrator.journal.events import Event, event_number
+from orchestrator.journal.store import Journal
+from orchestrator.views.event_feed import latest, stretch
 from orchestrator.web.access import has_token
 from orchestrator.web.routing import Site
 
@@ -32,7 +32,11 @@ def stream(site: Site, request: Request, encode: Callable[[Event], str]) -> Resp
 
 
 async def _messages(
-    site: Site, request: Request, creature: Creature, after: int, encode: Callable[[Event], str]
+    site: Site,
+    request: Request,
+    creature: CreaturePaths,
+    after: int,
+    encode: Callable[[Event], str],
 ) -> AsyncIterator[str]:
     def look() -> list[tuple[int, str]] | None:
         if not (creature.settings.exists() and has_token(site.home, request)):

@@ -1,0 +1,1 @@
+"""The operations: all that Python, the CLI and the HTTP API can do, each in one place."""

@@ -1,0 +1,1 @@
+"""Backup and restore: a creature as one file."""

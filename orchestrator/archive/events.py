@@ -1,0 +1,117 @@
+"""The journal as plain records, and a new journal from them. SQLite never reads an archive."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import ValidationError
+
+from orchestrator.archive.container import JOURNAL, InvalidArchive, Reader, Writer, complaint
+from orchestrator.archive.event_shapes import COMMITS, EVENTS, SHAPES, ArchivedEvent
+from orchestrator.archive.redaction import ExportRedactor
+from orchestrator.home.history import History
+from orchestrator.host import GENOME
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.store import Journal
+from orchestrator.waking.protocol import Watch
+
+_WITH_COMMITS = (Kind.BORN, Kind.WAKE_STARTED, Kind.GENOME, Kind.PROPOSED)
+Row = tuple[datetime, Phase, Kind, str, dict[str, Any]]
+
+
+@dataclass
+class JournalSummary:
+    events: int = 0
+    watch: Watch | None = None
+    """The one that its last wake left, which even a wake that is cut off carries on."""
+    watch_set_by: int = 0
+
+
+def write(journal: Journal, through: int, archive: Writer, scrub: ExportRedactor) -> set[str]:
+    """Gives the commits that the events name."""
+    commits = set()
+    with archive.member(JOURNAL) as put:
+        for event in journal.since(0):
+            if event.id > through:
+                break
+            text, data = scrub.text(event.text), scrub.json(event.data)
+            phase, kind = Phase(event.phase), Kind(event.kind)
+            put(
+                ArchivedEvent(
+                    id=event.id, at=event.at, phase=phase, kind=kind, text=text, data=data
+                )
+            )
+            if event.kind in _WITH_COMMITS:
+                commits |= {event.data[key] for key in COMMITS if event.data.get(key)}
+    return commits
+
+
+def examine(archive: Reader) -> JournalSummary:
+    """Raises Unfit, unless each event is one that Torpor could have written there."""
+    survey, proposed = JournalSummary(), set[str]()
+    for entry, _ in archive.records(JOURNAL, ArchivedEvent, "Checking"):
+        survey.events += 1
+        try:
+            SHAPES[entry.kind].model_validate(entry.data)
+        except ValidationError as error:
+            raise InvalidArchive(
+                f"the event e{survey.events} is not valid ({complaint(error)})"
+            ) from None
+        if fault := _out_of_place(entry, survey.events, proposed):
+            raise InvalidArchive(f"the event e{survey.events} {fault}")
+        if entry.kind == Kind.WAKE_ENDED:
+            survey.watch = entry.data["watch"] and Watch(**entry.data["watch"])
+            survey.watch_set_by = entry.id
+        elif entry.kind == Kind.FORKED:
+            survey.watch = None
+    if not survey.events:
+        raise InvalidArchive("its journal is empty")
+    return survey
+
+
+def _out_of_place(entry: ArchivedEvent, number: int, proposed: set[str]) -> str:
+    data = entry.data
+    if entry.id != number or (number == 1) != (entry.kind == Kind.BORN):
+        return "is out of order"
+    # A mark that ran ahead would keep the next operator's messages from being delivered.
+    if any(isinstance(data.get(key), int) and data[key] > number for key in EVENTS):
+        return "names a later event"
+    if entry.kind == Kind.PROPOSED:
+        if data["id"] != f"p{len(proposed) + 1}":
+            return "numbers its proposal out of order"
+        proposed.add(data["id"])
+    if entry.kind in (Kind.DECIDED, Kind.TRIAL) and data["id"] not in proposed:
+        return "names an unknown proposal"
+    if entry.kind == Kind.EVALUATION_ENDED and not entry.text:
+        return "has no text"
+    return ""
+
+
+def rows(
+    archive: Reader, history: History, commits: Mapping[str, str], without_watch: int
+) -> Iterator[Row]:
+    """Of an examined archive, with the commits and versions that the rebuilt history has.
+
+    `without_watch` is the event whose watch is left out.
+    """
+    versions: dict[str, str] = {}
+    present = {*commits.values()}
+    for entry, _ in archive.records(JOURNAL, ArchivedEvent, "Journal"):
+        data = entry.data
+        if entry.kind in _WITH_COMMITS:
+            named = (key for key in COMMITS if isinstance(data.get(key), str))
+            data |= {key: commits.get(data[key], data[key]) for key in named}
+        if entry.kind in (Kind.BORN, Kind.GENOME) and data["commit"] in present:
+            version = history.version(GENOME, data["commit"])
+            versions[data["version"]] = data["version"] = version
+        elif entry.kind == Kind.WAKE_STARTED:
+            data["genome"] = versions.get(data["genome"], data["genome"])
+            if data["commit"] not in present:  # The operator had reset it away, and git pruned it.
+                data["commit"] = history.head()
+        elif entry.kind == Kind.TRIAL:
+            against = data["trial"]["against"]
+            data["trial"]["against"] = versions.get(against, against)
+        elif entry.id == without_watch:
+            data["watch"] = None
+        yield entry.at, entry.phase, entry.kind, entry.text, data

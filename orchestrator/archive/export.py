@@ -1,0 +1,132 @@
+"""Exporting: one moment of a creature's life, as an archive without secrets."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from orchestrator.archive import consent, git_history
+from orchestrator.archive import events as chronicle
+from orchestrator.archive import workspace as belongings
+from orchestrator.archive.container import MANIFEST, InvalidArchive, LeftOut, Manifest, Writer
+from orchestrator.archive.redaction import ExportRedactor
+from orchestrator.creator.proposals import settled
+from orchestrator.errors import TorporError
+from orchestrator.home.disk import Busy, lock
+from orchestrator.home.paths import refuse_workspace
+from orchestrator.host import Records
+from orchestrator.journal.store import FORMAT as JOURNAL_FORMAT
+from orchestrator.life import workspace_access
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.command_runner import CommandRunner
+from orchestrator.sandbox.protocol import Progress
+
+
+@dataclass(frozen=True)
+class Exported:
+    name: str
+    file: str
+    bytes: int
+    events: int
+    workspace_files: int
+    redactions: int
+    secrets: list[str]
+    left_out: list[LeftOut]
+
+
+class _Stirred(TorporError):
+    """The workspace changed while it was read."""
+
+
+def export(records: Records, target: Path, force: bool, progress: Progress) -> Exported:
+    """A sleeper is kept asleep meanwhile. One that is awake is waited for only if it writes."""
+    _require_writable(records, target, force)
+    life = records.creature.lock("life")
+    with ExitStack() as held, suppress(_Stirred):
+        with suppress(Busy):
+            held.enter_context(lock(life, busy=""))
+        return _attempt(records, target, progress)
+    progress(f"The workspace changed while it was read. Waiting for {records.name} to sleep.")
+    with lock(life):
+        return _attempt(records, target, progress)
+
+
+def _require_writable(records: Records, target: Path, force: bool) -> None:
+    refuse_workspace(target)
+    if not target.parent.is_dir():
+        raise TorporError(f"There is no folder {target.parent}.")
+    if target.exists() and not target.is_file():
+        raise TorporError(f"{target} is no file. Name one, such as {records.name}.torpor.")
+    if os.path.lexists(target) and not force:
+        raise TorporError(f"{target} exists. Name another file, or pass --force.")
+    if target.parent.resolve().is_relative_to(records.creature.root):
+        raise TorporError(f"{target} would be lost with {records.name}. Name a file elsewhere.")
+
+
+def _attempt(records: Records, target: Path, progress: Progress) -> Exported:
+    limits = records.settings.sandbox
+    with (
+        workspace_access.visit(records, "export", progress) as (sandbox, guest),
+        workspace_access.files_of(sandbox, guest, limits) as bench,
+        _whole_or_absent(target) as file,
+        closing(Writer(file)) as archive,
+    ):
+        # If it is the same before and after, it was so at the moment of the journal's last event.
+        before = bench.stamp(layout.WORKSPACE)
+        try:
+            done = _write(records, bench, archive, target)
+        except InvalidArchive as fault:
+            raise TorporError(f"{records.name} cannot be exported: {fault}.") from None
+        if bench.stamp(layout.WORKSPACE) != before:
+            raise _Stirred(
+                f"Something keeps changing the workspace of {records.name} while it sleeps. "
+                "End your `torpor shell` or `torpor cp`, and try again."
+            )
+    return Exported(**{**vars(done), "bytes": target.stat().st_size})
+
+
+def _write(records: Records, bench: CommandRunner, archive: Writer, target: Path) -> Exported:
+    creature, secrets = records.creature, {name: s.value for name, s in records.secrets.items()}
+    scrub = ExportRedactor(secrets, os.environ.get("ANTHROPIC_API_KEY", "").strip())
+    records.memory.read()  # It commits the operator's edits.
+    with records.history.exclusive():
+        settled(records)
+        through, branches = records.journal.tail(1)[0].id, git_history.branches(creature.root)
+        edits = records.genome_edits()
+    # Neither events nor commits ever change, so the creature need not wait while they are read.
+    limit_mb = records.settings.sandbox.workspace_mb
+    workspace = belongings.write(bench, archive, scrub, limit_mb, target.parent)
+    named = chronicle.write(records.journal, through, archive, scrub)
+    left_out = git_history.write(creature.root, {*named, *branches.values()}, archive, scrub)
+    why = f"Your edit is not committed. Run `torpor genome check {records.name}` first."
+    left_out += [LeftOut(where=path, why=why) for path in edits]
+    left_out += consent.write_tasks(creature, archive, scrub) + workspace.left_out
+    manifest = Manifest(
+        name=records.name,
+        exported=records.clock.now(),
+        journal_format=JOURNAL_FORMAT,
+        settings=scrub.json(consent.exported_settings(creature)),
+        branches=branches,
+        secrets=list(records.secrets),
+        left_out=left_out,
+    )
+    with archive.member(MANIFEST) as put:
+        put(manifest)
+    counts = through, workspace.files, scrub.changed
+    return Exported(records.name, str(target.absolute()), 0, *counts, manifest.secrets, left_out)
+
+
+@contextmanager
+def _whole_or_absent(target: Path) -> Iterator[IO[bytes]]:
+    handle, draft = tempfile.mkstemp(dir=target.parent, prefix=".exporting-")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(handle)
+        Path(draft).replace(target)
+    finally:
+        Path(draft).unlink(missing_ok=True)

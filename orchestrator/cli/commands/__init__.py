@@ -1,0 +1,1 @@
+"""The commands, by topic. Each parses its arguments, calls one operation and shows the result."""

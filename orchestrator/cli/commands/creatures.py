@@ -1,0 +1,257 @@
+"""Commands that make, run, address and destroy creatures."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrator.cli.arguments import Json, Name, Yes, home_of, open_records
+from orchestrator.cli.terminal import complain, confirm, emit, hang, progress, say, warn
+from orchestrator.clock import Clock
+from orchestrator.errors import TorporError
+from orchestrator.home.paths import refuse_workspace
+from orchestrator.text import count, decode, dollars
+
+if TYPE_CHECKING:
+    from orchestrator.settings.schema import Settings
+
+commands = typer.Typer()
+
+
+def _command() -> str:
+    """Torpor as the user typed it."""
+    return os.environ.get("TORPOR_COMMAND", "torpor")
+
+
+@commands.command()
+def demo(context: typer.Context, as_json: Json = False) -> None:
+    """Watch a whole life cycle. Needs no API key.
+
+    Only the model is scripted. Each run leaves a new creature, with a proposal for you to review.
+    """
+    from orchestrator.cli.show.events import Feed
+    from orchestrator.demo.play import play, spawn_demo
+
+    def narrate(text: str) -> None:
+        if not as_json:
+            say()
+            hang([("» ", "bold magenta")], (text, "magenta"))
+
+    narrate(
+        "In this demo only the model is scripted, so it shows the machinery and not how well a "
+        "real model learns. Sandboxes, commands, memory and the gate are real. It costs nothing."
+    )
+    creature, warnings = spawn_demo(home_of(context), Clock(), progress)
+    for warning in warnings:
+        warn(warning)
+    play(creature, Clock(), narrate, Feed(creature, as_json, terse=True).show)
+    torpor, name = _command(), creature.name
+    narrate(
+        f"The patch waits for you. Nothing changes until you approve it:\n"
+        f"    {torpor} review {name}\n"
+        f"Look around, or clear up:\n"
+        f"    {torpor} web\n"
+        f"    {torpor} memory list {name}\n"
+        f"    {torpor} destroy {name}\n"
+        f"To spawn a real creature:\n"
+        f"    export ANTHROPIC_API_KEY=...\n"
+        f'    {torpor} spawn moth --purpose "Keep the tests of my project green"\n'
+        f"    {torpor} run moth --cycles 5"
+    )
+
+
+@commands.command()
+def setup(context: typer.Context) -> None:
+    """Get a sandbox ready now, instead of at the first spawn."""
+    from orchestrator.sandbox.backends import choose_sandbox
+    from orchestrator.settings.files import home_settings
+
+    home = home_of(context)
+    with closing(choose_sandbox(home, home_settings(home).sandbox.backend, progress)) as sandbox:
+        progress(f"The {sandbox.name} sandbox is ready.")
+
+
+@commands.command()
+def spawn(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="Lower-case letters, digits, - and _.")],
+    purpose: Annotated[str, typer.Option(metavar="TEXT", help="What the creature is for.")] = "",
+    purpose_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The same, from a file.")
+    ] = None,
+    folder: Annotated[
+        str | None, typer.Option("--from", metavar="DIR", help="Fills its workspace with a copy.")
+    ] = None,
+    repo: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Fills it with a clone. URL#NAME picks a branch."),
+    ] = None,
+    network: Annotated[
+        str | None, typer.Option(metavar="MODE", help="none, allowlist or open. Default: none.")
+    ] = None,
+    allow: Annotated[
+        list[str] | None, typer.Option(metavar="HOST", help="A host for its allowlist. Repeatable.")
+    ] = None,
+    mount: Annotated[
+        list[str] | None, typer.Option(metavar="DIR", help="Shown read-only in /mnt. Repeatable.")
+    ] = None,
+    package: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="One more from Debian. Repeatable.")
+    ] = None,
+    image: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A Docker image of your own.")
+    ] = None,
+    browser: Annotated[bool, typer.Option("--browser", help="Gives it Chromium.")] = False,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="Its model. Default: claude-sonnet-5-6.")
+    ] = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="USD_PER_DAY", help="Its daily cap. Default: 5.")
+    ] = None,
+    schedule: Annotated[
+        str | None, typer.Option(metavar="CRON", help='Appointments to wake at, as in "0 8 * * *".')
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The schedule's zone, as in Asia/Tokyo.")
+    ] = None,
+    genome: Annotated[
+        str | None, typer.Option(metavar="DIR_OR_URL", help="Its genome. Default: the dreamer.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A group, whose insights it inherits.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a creature. It first wakes under `run` or `up`."""
+    from orchestrator.daemon import process as daemon
+    from orchestrator.life import birth
+    from orchestrator.life.spawn_options import SpawnOptions
+    from orchestrator.views import status
+
+    outfit = SpawnOptions(
+        model=model,
+        budget=budget,
+        schedule=schedule,
+        timezone=timezone,
+        group=group,
+        network=network,
+        allow=allow or (),
+        mounts=mount or (),
+        packages=package or (),
+        image=image,
+        browser=browser,
+    )
+    if purpose_file:
+        purpose = _purpose_from(purpose_file, purpose)
+    newborn = birth.spawn(
+        home_of(context),
+        name,
+        purpose,
+        outfit.settings(),
+        Clock(),
+        progress,
+        genome=genome,
+        folder=folder,
+        repository=repo,
+    )
+    for warning in newborn.warnings:
+        warn(warning)
+    if as_json:
+        with open_records(context, name) as records:
+            return emit(status.status(records))
+    settings = newborn.settings
+    say("Spawned ", (name, "bold"), f" in {newborn.creature.root}")
+    say(
+        f"It uses {settings.model.default}, spends at most {dollars(settings.budget.daily_usd)} a "
+        f"day, and runs in {settings.sandbox.backend}."
+    )
+    say(_reach(settings, name))
+    if settings.group:
+        say(f"It inherits {count(newborn.inherited, 'insight')} from the group {settings.group}.")
+    if daemon.is_up(home_of(context)):
+        return say(f"The orchestrator wakes it now. Watch: {_command()} logs {name} -f")
+    return say(f"Next: {_command()} run {name} --cycles 1, or {_command()} up")
+
+
+def _purpose_from(file: Path, also_given: str) -> str:
+    if also_given:
+        raise TorporError("Give --purpose or --purpose-file, not both.")
+    refuse_workspace(file)
+    with file.open("rb") as opened:
+        return decode(opened.read(1_000_000))
+
+
+def _reach(settings: "Settings", name: str) -> str:
+    if settings.network.mode == "none":
+        how = f"To let it reach a host: {_command()} allow {name} HOST"
+        can = settings.sandbox.backend == "docker"
+        return f"It has no network. {how if can else 'For one, spawn it on Docker with --allow.'}"
+    if settings.network.mode == "open":
+        return "Its network is open: it reaches the internet, your local network and this machine."
+    return f"It reaches only: {', '.join(settings.network.hosts) or 'nothing yet'}"
+
+
+@commands.command()
+def run(
+    context: typer.Context,
+    name: Name,
+    cycles: Annotated[int, typer.Option(min=1, metavar="N", help="How many wakes.")] = 1,
+    as_json: Json = False,
+) -> None:
+    """Run cycles back to back in the foreground, skipping the waits.
+
+    Each is a wake and its dream, and every fifth dream brings the Creator. Ctrl-C loses nothing:
+    the next run dreams what was cut off. A crashed wake or a failed dream is shown, and the run
+    goes on.
+    """
+    from orchestrator.cli.show.events import Feed
+    from orchestrator.life import cycle
+    from orchestrator.model.endpoint import Endpoint
+
+    creature = home_of(context).creature(name)
+    endpoint = Endpoint.from_environment()
+    try:
+        cycle.run(creature, cycles, endpoint, Clock(), progress, Feed(creature, as_json).show)
+    except KeyboardInterrupt:
+        complain(f"Stopped. Nothing is lost: `torpor run {name}` picks up from here.")
+        raise typer.Exit(130) from None
+
+
+@commands.command()
+def tell(
+    context: typer.Context,
+    name: Name,
+    text: Annotated[list[str], typer.Argument(help="The message.")],
+    as_json: Json = False,
+) -> None:
+    """Send a creature a message.
+
+    It rouses a sleeper, and stays in the prompt until a dream has dealt with it.
+    """
+    from orchestrator.schedule.quick_tell import receipt, tell_quickly
+
+    words, delay = " ".join(text), ""
+    if not (message := tell_quickly(home_of(context).creature(name), words, Clock())):
+        from orchestrator.actions import control
+
+        with open_records(context, name) as records:
+            message, delay = control.tell(records, words), control.why_not_now(records)
+    if as_json:
+        return emit(message.as_json())
+    return say(receipt(name, message, delay))
+
+
+@commands.command()
+def destroy(context: typer.Context, name: Name, yes: Yes = False, as_json: Json = False) -> None:
+    """Delete a creature for good: memory, history and workspace. Asks first."""
+    from orchestrator.life import death
+
+    creature = home_of(context).creature(name)
+    if not yes:
+        confirm(f"Delete {name} with its memory, history and workspace? This cannot be undone.")
+    death.destroy(creature, progress)
+    if as_json:
+        return emit({"name": name, "state": "destroyed"})
+    return say(f"Destroyed {name}.")

@@ -1,0 +1,91 @@
+"""A dream, as the operator reads it."""
+
+from collections.abc import Sequence
+
+from orchestrator.cli.terminal import Piece, hang, moment, say
+from orchestrator.dreaming.dream_log import DreamRecord
+from orchestrator.journal.events import Event, Kind
+from orchestrator.memory.changes import Action, Changed, Refusal
+from orchestrator.memory.entries import Basis, Citation
+from orchestrator.text import brief, clip, dollars
+
+TIER_STYLES = {"RED": "bold red", "YLW": "yellow", "GRN": "green", "rule": "cyan", "skill": "cyan"}
+_STYLES = {
+    "confirmed": "green",
+    "refuted": "bold red",
+    "unchecked": "yellow",
+    "kept": "green",
+    "retired": "yellow",
+    "held": "bold yellow",
+    "refused": "red",
+    "dropped": "red",
+    "doubted": "bold red",
+    "doubtful": "bold red",
+    "broken": "red",
+    "restored": "green",
+    "ready": "green",
+    "failed": "bold red",
+}
+_WIDTH = 13
+
+
+def row(label: str, *pieces: Piece) -> None:
+    hang([(f"  {label}".ljust(_WIDTH), _STYLES.get(label, "dim"))], *pieces)
+
+
+def quotes(evidence: Sequence[Citation]) -> list[Piece]:
+    return [(f'\n{c.event}, {c.basis}: "{brief(c.quote, 200)}"', "dim") for c in evidence]
+
+
+def show_dream(dream: DreamRecord, terse: bool = False) -> None:
+    wakes = f"wake {dream.wakes[0]}" + f" to {dream.wakes[-1]}" * (len(dream.wakes) > 1)
+    about = f"  {moment(dream.at)} · {wakes} · {dream.outcome} · {dollars(dream.cost_usd)}"
+    say()
+    say((f"Dream {dream.number}", "bold blue"), (about, "dim"))
+    if dream.error:
+        row("failed", f"{dream.error} Memory is as it was, and the next dream tries again.")
+    else:
+        hang(["  "], (dream.reflection, "italic"))
+    for command in dream.commands:
+        output = "" if terse else f"\n{command.output}"
+        row("ran", f"$ {command.command}", (f"  {command.event}{output}", "dim"))
+    for verdict in dream.verdicts:
+        label = "unchecked" if verdict.verdict == "could_not_check" else verdict.verdict
+        note = f"\n{verdict.note}" if verdict.note else ""
+        row(label, f'"{verdict.claim}"', (note, "dim"), *quotes(verdict.evidence))
+    for change in dream.changes:
+        show_change(change)
+    for dismissal in dream.dismissed:
+        row("dismissed", f"your message {dismissal.event}", (f"\n{dismissal.reason}", "dim"))
+    for refusal in dream.refused:
+        show_refusal(refusal)
+    if dream.briefing and not terse:
+        row("briefing", dream.briefing)
+
+
+def show_change(change: Changed, with_evidence: bool = True) -> None:
+    tier = (
+        f"{change.tier} " * (change.tier not in ("", change.id)),
+        TIER_STYLES.get(change.tier, ""),
+    )
+    reason = (f"\n{change.reason}" if change.reason else "", "dim")
+    action = "still true" if change.action == Action.CONFIRMED else change.action
+    is_told_elsewhere = change.reason.startswith(("Superseded", "Replaced", "Rewritten"))
+    evidence = quotes(change.evidence) if with_evidence and not is_told_elsewhere else []
+    basis = f" ({change.basis})" * (change.basis in (Basis.RECURRING, Basis.INFERRED))
+    row(action, tier, f"{change.id} {clip(change.text, 1200)}", (basis, "dim"), reason, *evidence)
+
+
+def show_refusal(refusal: Refusal, label: str = "refused") -> None:
+    row(label, f"{refusal.tool} {refusal.text}", (f"\n{refusal.reason}", "dim"))
+
+
+def show_dreaming(event: Event) -> None:
+    """A sign of life from a dream that is under way."""
+    if event.kind == Kind.DREAM_STARTED:
+        say()
+        say((f"Dream {event.data['number']} has begun…", "dim"))
+    elif event.kind == Kind.ACTION and event.tool == "bash":
+        hang(["  "], (brief(event.request, 160), "dim"))
+    elif event.kind == Kind.RETRY:
+        hang(["  "], (f"The model call failed: {event.text}", "yellow"))

@@ -1,0 +1,106 @@
+"""The audit trail, as the operator reads it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from orchestrator.cli.show.dreams import TIER_STYLES, quotes, row, show_change, show_refusal
+from orchestrator.cli.terminal import hang, moment, say
+from orchestrator.memory.changes import Action
+from orchestrator.memory.entries import Hold
+from orchestrator.memory.operator_edits import EditResult
+from orchestrator.text import brief, clip
+
+if TYPE_CHECKING:
+    from orchestrator.views.memory_history import EntryHistory, Logged
+
+
+def show_done(done: EditResult, name: str) -> None:
+    retired = {change.id for change in done.changes if change.action == Action.RETIRED}
+    for change in done.changes:
+        if change.action != Action.RELEASED or change.id not in retired:
+            show_change(change, with_evidence=False)
+    for note in done.notes:
+        row("note", note)
+    if done.id:
+        return say((f"To take this back: torpor memory undo {name} {done.id}", "dim"))
+    return say("Nothing had to change.")
+
+
+def show_log(log: "Sequence[Logged]") -> None:
+    for record in log:
+        undoes = f" · undoes {record.undoes}" * bool(record.undoes)
+        undone = f" · undone by {record.undone_by}" * bool(record.undone_by)
+        say((record.id, "bold blue"), (f"  {moment(record.at)}{undoes}", "dim"), (undone, "yellow"))
+        for change in record.changes:
+            show_change(change, with_evidence=False)
+        for refusal in record.refused:
+            show_refusal(refusal)
+    if not log:
+        say("There is no change to show.")
+
+
+def show_story(story: "EntryHistory") -> None:
+    tier = (f"{story.tier} " * (story.tier != story.id), TIER_STYLES.get(story.tier, ""))
+    hang([(f"{story.id} ", "bold"), tier], clip(story.text, 4000))
+    say()
+    sure = f"confidence {story.confidence:g}" if story.confidence else ""
+    counts = f"helped {story.helped}, broken {story.broken}" * (story.tier == "rule")
+    row(
+        "is",
+        ", ".join(filter(None, [story.state, story.basis, sure, counts, "pinned" * story.pinned])),
+    )
+    if story.doubt:
+        row("doubtful", story.doubt)
+    for label, cited in (("evidence", story.evidence), ("confirmed", story.confirmations)):
+        for quote in cited:
+            source = f"\n{quote.event}, {quote.basis}, {moment(quote.at)}, {quote.source}"
+            row(label, f'"{quote.quote}"', (source, "dim"))
+    for sighting in story.sightings:
+        label = "recalled" if sighting.recalled else "sighted"
+        row(label, f"{moment(sighting.at)}, in {sighting.context}", *quotes(sighting.evidence))
+    relatives = {
+        "source": story.sources,
+        "source of": story.source_of,
+        "replaced": story.supersedes,
+        "successor": story.superseded_by,
+    }
+    for label, found in relatives.items():
+        for other in found:
+            row(
+                label, f"{other.id} {brief(other.text, 500)}", (" (retired)" * other.retired, "dim")
+            )
+    if check := story.check:
+        when = f", {moment(check.at)}" * bool(check.at)
+        row("check", f"$ {check.command}", (f"\n{check.outcome}{when}", "dim"))
+    if story.dream:
+        row(f"dream {story.dream}", (story.reflection, "italic"))
+    for command in story.commands:
+        row("ran", f"$ {command.command}", (f"  {command.event}\n{command.output}", "dim"))
+    _show_history(story)
+
+
+def _show_history(story: "EntryHistory") -> None:
+    say(("\nHistory", "bold"), "" if story.history else "\n  As it was at birth.")
+    for record in story.history:
+        for change in record.changes:
+            which = f" {change.id}" * (change.id != story.id)
+            text = f' as "{brief(change.text, 200)}"' * (change.text != story.text and not which)
+            hang(
+                [(f"  {moment(record.at)}  ", "dim"), f"{record.id:<14} "],
+                f"{change.action}{which}{text}",
+                (f". {change.reason}" * bool(change.reason), "dim"),
+                (f" (undone by {record.undone_by})" * bool(record.undone_by), "yellow"),
+            )
+
+
+def show_held(held: Sequence[Hold], name: str) -> None:
+    for hold in held:
+        why = f"\nThe {hold.by} of {moment(hold.at)}: {hold.reason}"
+        hang([(f"  {hold.entry_id:<6}", "cyan")], hold.text, (why, "dim"), *quotes(hold.evidence))
+    if not held:
+        return say("No retirement waits for you.")
+    return say(
+        "\nThese stay until you decide. Name some by id, or none for all:\n"
+        f"  torpor memory accept {name}     retires them\n"
+        f"  torpor memory decline {name}    keeps them"
+    )

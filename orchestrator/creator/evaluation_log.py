@@ -1,0 +1,47 @@
+"""The log of evaluations, which is in the journal."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.store import Journal
+from orchestrator.memory.changes import Changed, Refusal
+from orchestrator.memory.entries import Citation
+
+
+class Evaluation(BaseModel):
+    at: datetime
+    question: str
+    model: str
+    outcome: Literal["unchanged", "changed", "proposed", "postponed", "failed"] = "failed"
+    """`changed` is about memory."""
+    title: str = ""
+    diagnosis: str = ""
+    """Or why there is none."""
+    evidence: list[Citation] = []
+    changes: list[Changed] = []
+    refused: list[Refusal] = []
+    proposal: str | None = None
+    cost_usd: float = 0
+
+
+def evaluations(journal: Journal, last: int | None = None) -> list[Evaluation]:
+    """Oldest first."""
+    kind = Kind.EVALUATION_ENDED
+    return list(
+        map(evaluation_of, journal.since(0, kind) if last is None else journal.tail(last, kind))
+    )
+
+
+def evaluation_of(ended: Event) -> Evaluation:
+    diagnosis = ended.text.removeprefix(ended.data["title"]).strip()
+    return Evaluation(**ended.data, diagnosis=diagnosis)
+
+
+def sent_back(journal: Journal) -> list[Event]:
+    """The operator's comments that no evaluation has seen."""
+    last = journal.last(Kind.EVALUATION_ENDED)
+    decisions = journal.since(last.data["seen_through"] if last else 0, Kind.DECIDED)
+    return [decision for decision in decisions if decision.data.get("sent_back")]

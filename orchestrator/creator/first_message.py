@@ -1,0 +1,92 @@
+"""What the Creator is given to start from. The rest it reads for itself."""
+
+from orchestrator.creator.evaluation_log import Evaluation, evaluations, sent_back
+from orchestrator.creator.gate import failure
+from orchestrator.creator.metrics import metrics_table
+from orchestrator.creator.patch import Files
+from orchestrator.creator.proposals import Proposal, ProposalState, diff, proposals
+from orchestrator.dreaming.dream_log import DreamRecord, dream_log
+from orchestrator.dreaming.transcript import show
+from orchestrator.home.history import Author
+from orchestrator.host import Records
+from orchestrator.journal.events import Event, Kind
+from orchestrator.memory.entries import weakest
+from orchestrator.text import brief, clip, count, dollars, fold, indent
+
+_RECENT = 15
+
+
+def first_message(records: Records, genome: Files, question: str, room: int) -> str:
+    journal, earlier = records.journal, {p.id: p for p in proposals(records)}
+    starts = {event.wake: event for event in journal.tail(_RECENT + 1, Kind.WAKE_STARTED)}
+    endings = journal.tail(_RECENT, Kind.WAKE_ENDED)
+    returned = [earlier[event.data["id"]] for event in sent_back(journal)]
+    urgent = {
+        "The operator asks": [indent(question, "> ")] * bool(question),
+        "Sent back to you": [_sent_back(records, proposal) for proposal in returned],
+    }
+    sections = {title: lines for title, lines in urgent.items() if lines} | {
+        "Figures, counted by the host": [metrics_table(records)],
+        "Earlier proposals": [_proposal(proposal) for proposal in list(earlier.values())[-10:]],
+        "Recent wakes": [_wake(starts[ended.wake], ended) for ended in endings],
+        "Recent dreams": [_dream(dream) for dream in dream_log(records.creature, _RECENT)],
+        "Recent messages from the operator": [show(m, 0) for m in journal.tail(5, Kind.MESSAGE)],
+        "Your last evaluations": [_evaluation(done) for done in evaluations(journal, 3)],
+        "The genome, in /creature/genome": [
+            f"- {path} ({count(len(data.splitlines()), 'line')})" for path, data in genome.items()
+        ],
+    }
+    share = min(room // 3, 40_000)
+    parts = [f"Evaluate {records.name}. It is {records.clock.now():%Y-%m-%d %H:%M} UTC."]
+    for title, lines in sections.items():
+        text = clip("\n".join(lines), min(share, room)) or "None."
+        room = max(200, room - len(text))
+        parts.append(f"# {title}\n\n{text}")
+    return "\n\n".join(parts)
+
+
+def _wake(started: Event, ended: Event) -> str:
+    facts = ended.data
+    return (
+        f"- Wake {ended.wake}, events {started.label} to {ended.label}: {facts['outcome']} after "
+        f"{count(facts['actions'], 'action')}, {dollars(facts['cost_usd'])}. "
+        f"{brief(ended.text, 300)}"
+    ).rstrip()
+
+
+def _dream(dream: DreamRecord) -> str:
+    about = f"- Dream {dream.number} (wake {', '.join(map(str, dream.wakes))}), {dream.outcome}: "
+    lines = [about + brief(dream.error or dream.reflection, 800)]
+    for verdict in dream.verdicts:
+        basis = f" ({weakest(verdict.evidence)})" if verdict.evidence else ""
+        lines.append(f"  - {verdict.verdict}{basis}: {brief(verdict.claim, 200)}")
+    return "\n".join(lines)
+
+
+def _evaluation(done: Evaluation) -> str:
+    return f"- {done.at.date()}, {done.outcome}: {done.title}\n  {brief(done.diagnosis, 300)}"
+
+
+def _proposal(proposal: Proposal) -> str:
+    state = "sent back" if proposal.sent_back else proposal.state.replace("_", " ")
+    by = "" if proposal.author == Author.CREATOR else " by the operator"
+    lines = [f"- {proposal.id}{by}, {state}: {proposal.title} ({', '.join(proposal.files)})"]
+    if proposal.why:
+        whose = "The operator's reason" if proposal.state == ProposalState.REJECTED else "Why"
+        lines.append(f"  {whose}: {brief(proposal.why, 1500)}")
+    elif failed := failure(proposal.gate):
+        lines.append(f"  The gate: {fold(clip(failed, 600))}")
+    if tasks := proposal.trial.tasks if proposal.trial else []:
+        old, new = (
+            sum(getattr(t, side).successes for t in tasks) for side in ("present", "patched")
+        )
+        runs = sum(task.runs for task in tasks)
+        lines.append(f"  In {count(runs, 'trial run')}, {old} succeeded without it and {new} with.")
+    return "\n".join(lines)
+
+
+def _sent_back(records: Records, proposal: Proposal) -> str:
+    return (
+        f"The operator wants {proposal.id} done differently:\n{indent(proposal.why, '> ')}\n"
+        f"Your scratch copy does not have that patch. It was:\n{indent(diff(records, proposal))}"
+    )

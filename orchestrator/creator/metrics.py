@@ -1,0 +1,150 @@
+"""What the host can count about wakes, for the Creator and for `torpor metrics`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import takewhile
+
+from orchestrator.creator import lineage
+from orchestrator.dreaming.dream_log import DreamRecord
+from orchestrator.host import Records
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.memory import logs
+from orchestrator.memory.changes import Action
+from orchestrator.text import brief, count, fold
+from orchestrator.waking.ending import Outcome
+from orchestrator.waking.wake_log import finished_wakes
+
+_WINDOW = 20
+_FORCED = (Outcome.FORCED, Outcome.LIMIT, Outcome.LOOP)
+
+
+@dataclass(frozen=True)
+class WakeRow:
+    creature: str
+    wake: int
+    started: datetime
+    genome_commit: str
+    model: str
+    outcome: str
+    cost_usd: float
+    actions: int
+    commands: int
+    failed_commands: int
+    repeated_commands: int
+    """Those that had the same text and output as an earlier one of the wake."""
+    claims_refuted: int
+    rules_broken: int
+    dream_cost_usd: float
+    """A dream counts for the last of its wakes."""
+
+
+@dataclass
+class _Stretch:
+    rows: list[WakeRow] = field(default_factory=list)
+    failing: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+
+def own_wakes(records: Records) -> Iterator[WakeRow]:
+    """A fork's begin with its own life, so that a population can be compared."""
+    forked = records.journal.last(Kind.FORKED)
+    return (row for row, _ in wakes_after(records, forked.id if forked else 0))
+
+
+def metrics_table(records: Records) -> str:
+    """The latest wakes beside those before the genome last changed, as a model reads them."""
+    journal = records.journal
+    change, recent = journal.last(Kind.GENOME), journal.tail(2 * _WINDOW, Kind.WAKE_STARTED)
+    if change:
+        earlier = [e for e in journal.since(0, Kind.WAKE_STARTED) if e.id < change.id][-_WINDOW:]
+        later = [started for started in recent if started.id > change.id][-_WINDOW:]
+        titles = "before the change", "since"
+        note = f"The genome last changed at {change.label}: {brief(change.text, 200)}"
+    else:
+        earlier, later = recent[: -min(_WINDOW, max(5, len(recent) // 2))], []
+        later, titles = recent[len(earlier) :], ("earlier", "latest")
+        note = "The genome has not changed since birth."
+    old, new = _stretch(records, earlier), _stretch(records, later)
+    columns = {
+        title: _totals(s.rows) for title, s in zip(titles, (old, new), strict=True) if s.rows
+    }
+    if not columns:
+        return f"{note}\nNo wake has ended yet."
+    lines = [note, "", f"| | {' | '.join(columns)} |", "|---" * (len(columns) + 1) + "|"]
+    for label in next(iter(columns.values())):
+        lines.append(f"| {label} | {' | '.join(column[label] for column in columns.values())} |")
+    lines.append("\nA failed command is any with an exit status, also a test that rightly fails.")
+    often = sorted(new.failing.items(), key=lambda item: -len(item[1]))[:5]
+    if listed := [f"- {c} ({', '.join(ids[-6:])})" for c, ids in often if len(ids) > 1]:
+        lines += ["", "Commands that failed more than once in the latest wakes:", *listed]
+    return "\n".join(lines)
+
+
+def _totals(rows: Sequence[WakeRow]) -> dict[str, str]:
+    def total(name: str) -> float:
+        return float(sum(getattr(row, name) for row in rows))
+
+    outcomes, commands = Counter(row.outcome for row in rows), total("commands")
+    return {
+        "wakes": f"{count(len(rows), 'wake')} ({rows[0].wake} to {rows[-1].wake})",
+        "failed commands": f"{total('failed_commands'):g} of {commands:g}",
+        "repeated commands": f"{total('repeated_commands'):g} of {commands:g}",
+        "forced sleeps": str(sum(outcomes[outcome] for outcome in _FORCED)),
+        "crashes": str(outcomes[Outcome.CRASHED]),
+        "claims that dreams refuted": f"{total('claims_refuted'):g}",
+        "rules broken": f"{total('rules_broken'):g}",
+        "actions per wake": f"{total('actions') / len(rows):.1f}",
+        "cost per wake": f"${total('cost_usd') / len(rows):.4f}",
+    }
+
+
+def _stretch(records: Records, starts: list[Event]) -> _Stretch:
+    stretch = _Stretch()
+    wakes = wakes_after(records, starts[0].id - 1) if starts else iter(())
+    for row, commands in takewhile(lambda found: found[0].wake <= starts[-1].wake, wakes):
+        stretch.rows.append(row)
+        for command in (command for command in commands if command.data["error"]):
+            stretch.failing[brief(command.request, 150)].append(command.label)
+    return stretch
+
+
+def wakes_after(records: Records, after: int) -> Iterator[tuple[WakeRow, list[Event]]]:
+    """Each wake that began after an event, with its commands."""
+    with records.history.exclusive():
+        generations = lineage.generations(records)
+    first = next(records.journal.since(after, Kind.WAKE_STARTED), None)
+    dreams: dict[int, list[DreamRecord]] = defaultdict(list)
+    for dream in logs.records(records.creature.memory, logs.DREAMS, DreamRecord):
+        if first is None or dream.wakes[-1] < first.wake:
+            break
+        dreams[dream.wakes[-1]].append(dream)
+    actions = records.journal.since(after, Kind.ACTION)
+    action = next(actions, None)
+    for started, ended in finished_wakes(records.journal, after):
+        commands = []
+        while action and action.id < ended.id:
+            if action.phase == Phase.WAKE and action.tool == "bash" and action.data["ran"]:
+                commands += [action] * (action.id > started.id)
+            action = next(actions, None)
+        same = (g for g in reversed(generations) if g.version == started.data["genome"])
+        good = [dream for dream in dreams[ended.wake] if dream.outcome != "failed"]
+        row = WakeRow(
+            creature=records.name,
+            wake=ended.wake,
+            started=started.at,
+            genome_commit=next(
+                (g.commit for g in same if g.event < started.id), started.data["commit"]
+            ),
+            model=started.data["model"],
+            outcome=ended.data["outcome"],
+            cost_usd=round(ended.data["cost_usd"], 6),
+            actions=ended.data["actions"],
+            commands=len(commands),
+            failed_commands=sum(command.data["error"] for command in commands),
+            repeated_commands=len(commands) - len({(fold(c.request), c.text) for c in commands}),
+            claims_refuted=sum(v.verdict == "refuted" for dream in good for v in dream.verdicts),
+            rules_broken=sum(c.action == Action.BROKEN for dream in good for c in dream.changes),
+            dream_cost_usd=round(sum(dream.cost_usd for dream in dreams[ended.wake]), 6),
+        )
+        yield row, commands

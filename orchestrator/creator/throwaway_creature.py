@@ -1,0 +1,61 @@
+"""A throwaway creature that runs a genome for the gate or a trial, so nothing real is touched."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from orchestrator.clock import Clock
+from orchestrator.creator.patch import Files
+from orchestrator.home.disk import lock, make_folder
+from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.host import Records, create_records
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.protocol import Sandbox
+from orchestrator.sandbox.workspaces import remove_workspace
+from orchestrator.settings.schema import NetworkSettings, SandboxSettings, Settings
+
+_ROLES = ("gate", "trial")
+
+
+@dataclass(frozen=True)
+class ThrowawayCreatures:
+    creature: CreaturePaths
+    sandbox: Sandbox
+    clock: Clock
+
+    @contextmanager
+    def stand_in(
+        self, role: str, purpose: str, genome: Files, settings: Settings
+    ) -> Iterator[Records]:
+        """A newborn with no group, network, mounts or secrets, whose alerts go nowhere."""
+        limits = settings.sandbox.model_copy(update={"mounts": []})
+        apart = {"group": None, "network": NetworkSettings(), "sandbox": limits}
+        double, settings = self._double(role), settings.model_copy(update=apart)
+        with lock(self.creature.lock(role)):
+            self._clear(double, settings.sandbox)
+            try:
+                make_folder(double.root)
+                create_records(double, purpose, genome, self.clock)
+                with Records(double, self.clock, settings, Home(double.root)) as records:
+                    yield records
+            finally:
+                self._clear(double, settings.sandbox)
+
+    def clear(self, limits: SandboxSettings) -> None:
+        """Removes what a killed host left behind."""
+        for role in _ROLES:
+            with lock(
+                self.creature.lock(role), busy=f"The {role} of {self.creature.name} is running."
+            ):
+                self._clear(self._double(role), limits)
+
+    def _double(self, role: str) -> CreaturePaths:
+        real = self.creature
+        return replace(real, name=f"{real.name}.{role}", root=real.cache / role)
+
+    def _clear(self, double: CreaturePaths, limits: SandboxSettings) -> None:
+        if double.root.exists():
+            self.sandbox.remove(layout.labels(double))
+            remove_workspace(self.sandbox, double, limits)
+            shutil.rmtree(double.root)

@@ -1,0 +1,1 @@
+"""The long-running orchestrator process: starting it, stopping it, and its log."""

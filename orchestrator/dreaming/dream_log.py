@@ -1,0 +1,78 @@
+"""One line of dreams.jsonl: what a dream checked, changed and was refused."""
+
+from datetime import datetime
+from itertools import islice, takewhile
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from orchestrator.home.paths import CreaturePaths
+from orchestrator.memory import logs
+from orchestrator.memory.changes import Changed, Refusal
+from orchestrator.memory.credential_shapes import redact
+from orchestrator.memory.entries import FORMAT, Citation
+
+Finding = Literal["confirmed", "refuted", "could_not_check"]
+
+
+class Command(BaseModel):
+    event: str
+    command: str
+    failed: bool
+    output: str
+    """Its last lines."""
+
+
+class Verdict(BaseModel):
+    claim: str
+    verdict: Finding
+    note: str = ""
+    evidence: list[Citation] = []
+
+
+class Dismissal(BaseModel):
+    event: str
+    reason: str
+
+
+class DreamRecord(BaseModel):
+    format: int = FORMAT
+    sequence: int = 0
+    number: int
+    """A failed dream has the number that its retry will have."""
+    at: datetime
+    wakes: list[int]
+    through: str
+    outcome: Literal["changed", "unchanged", "failed"] = "failed"
+    error: str = ""
+    reflection: str = ""
+    briefing: str = ""
+    notes: str = ""
+    commands: list[Command] = []
+    verdicts: list[Verdict] = []
+    changes: list[Changed] = []
+    refused: list[Refusal] = []
+    dismissed: list[Dismissal] = []
+    citations: int = 0
+    citations_refused: int = 0
+    model: str
+    cost_usd: float = 0
+
+    def line(self) -> str:
+        return DreamRecord.model_validate(_redacted(self.model_dump())).model_dump_json() + "\n"
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_redacted(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+def dream_log(
+    creature: CreaturePaths, limit: int | None = None, after: int = 0
+) -> list[DreamRecord]:
+    """The latest dreams, oldest first."""
+    newest_first = logs.records(creature.memory, logs.DREAMS, DreamRecord)
+    return list(islice(takewhile(lambda d: d.sequence > after, newest_first), limit))[::-1]

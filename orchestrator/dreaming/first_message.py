@@ -1,0 +1,104 @@
+"""The dream's first message: what waits for it, and what happened."""
+
+from collections.abc import Sequence
+
+from orchestrator.dreaming.transcript import show, transcript
+from orchestrator.host import Records
+from orchestrator.journal.events import Event, Kind
+from orchestrator.memory.entries import Candidate, Memory, Observation, Stage
+from orchestrator.memory.evidence import worked
+from orchestrator.memory.similarity import SimilarityIndex
+from orchestrator.text import brief, clip, count, fold, indent
+
+_LIMIT = 120_000
+_LISTED = 10
+_NEAR = 0.25
+_PASSAGES = 200
+_LOOK_BACK = 400
+_SHORTEST_PROCEDURE = 30
+
+
+def first_message(
+    records: Records,
+    memory: Memory,
+    messages: Sequence[Event],
+    events: Sequence[Event],
+    shown: Sequence[Candidate],
+    room: int,
+) -> str:
+    doubtful = [entry for entry in memory.observations.values() if memory.doubt(entry)]
+    checks = [e for e in memory.observations.values() if e.check and not memory.doubt(e)]
+    sections = {
+        "Doubtful entries\n\nFind out which are still true. `confirm` those, and supersede or "
+        "`retire` the others.": [_doubtful(memory, entry) for entry in doubtful[:_LISTED]],
+        "Ready candidates\n\nThese claims have no evidence, and came up again and again. `observe` "
+        "one if you can get evidence, `keep` it if it is useful and cannot be checked, or else "
+        "`retire` it.": [_candidate(c) for c in shown if c.stage == Stage.READY],
+        "Waiting candidates that resemble this wake\n\nEarlier claims without evidence. `sight` "
+        "one if it came up afresh (not from the briefing or `recall`), `observe` it if there is "
+        "evidence now, and `retire` it if it is false.": [
+            _candidate(c) for c in shown if c.stage == Stage.WAITING
+        ],
+        "Checks of observations\n\nRun those that this wake may have made false. If one fails, "
+        "supersede or `retire` its entry.": [
+            f"- {entry.id}: {brief(entry.check or '', 200)}" for entry in checks[-_LISTED:]
+        ],
+        "Commands that also worked in an earlier wake\n\nIf they are part of a procedure that was "
+        "hard to work out and has no skill yet, you may write one.": _repeated(
+            records, memory, events
+        ),
+    }
+    now = f"{records.clock.now():%Y-%m-%d %H:%M} UTC"
+    parts = [f"You are the dream of {records.name}. It is {now}."]
+    if messages:
+        parts += ["# Open messages from the operator", *(show(m, 0) for m in messages)]
+    room = min(room, _LIMIT)
+    for heading, lines in sections.items():
+        if lines:
+            parts += [f"# {heading}", clip("\n".join(lines), max(300, room // 10))]
+    parts += ["# What happened", transcript(events, room - sum(map(len, parts)))]
+    parts.append("Check the claims, keep what matters, and end with finish_dream.")
+    return "\n\n".join(parts)
+
+
+def candidates_to_show(memory: Memory, events: Sequence[Event]) -> list[Candidate]:
+    """The ready ones, and the waiting ones that are nearest to what the creature said."""
+    known = memory.candidates
+    ready = [c for c in known.values() if c.stage == Stage.READY and not c.undone]
+    likeness = SimilarityIndex({c.id: c.text for c in known.values() if c.stage == Stage.WAITING})
+    inputs = (e.data["input"] for e in events if e.kind == Kind.ACTION and e.tool != "bash")
+    said = [event.text for event in events if event.kind == Kind.REPLY]
+    said += [value for given in inputs for value in given.values() if isinstance(value, str)]
+    sentences = [part for text in said for part in text.replace(". ", "\n").split("\n") if part]
+    found = [pair for part in sentences[-_PASSAGES:] for pair in likeness.nearest(part, 3)]
+    near = dict.fromkeys(key for key, score in sorted(found, key=lambda p: -p[1]) if score >= _NEAR)
+    return ready[:_LISTED] + [known[key] for key in near][:_LISTED]
+
+
+def _candidate(candidate: Candidate) -> str:
+    seen = count(sum(not sighting.recalled for sighting in candidate.sightings), "sighting")
+    return f"- {candidate.id} ({seen}): {candidate.text}"
+
+
+def _doubtful(memory: Memory, entry: Observation) -> str:
+    line = f"- {entry.id}: {brief(entry.text, 300)}\n  Why: {memory.doubt(entry)}."
+    if entry.failed_check:
+        line += f"\n  $ {brief(entry.check or '', 300)}\n{indent(entry.failed_check.output)}"
+    return line
+
+
+def _repeated(records: Records, memory: Memory, events: Sequence[Event]) -> list[str]:
+    recent = records.journal.tail(_LOOK_BACK, Kind.ACTION)
+    first = {fold(event.request): event for event in reversed(recent) if worked(event)}
+    known = fold(" ".join(skill.file for skill in memory.skills.values()))
+    lines = {}
+    for event in filter(worked, events):
+        earlier = first.get(command := fold(event.request), event)
+        if (
+            earlier.wake < event.wake
+            and len(command[2:]) >= _SHORTEST_PROCEDURE
+            and command[2:] not in known
+        ):
+            where = f"{event.label}, and {earlier.label} in wake {earlier.wake}"
+            lines[command] = f"- {where}: {brief(command, 200)}"
+    return list(lines.values())[:5]

@@ -1,0 +1,110 @@
+"""Tells a claim that came up afresh from one that only repeats what a model was shown."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from orchestrator.dreaming.transcript import show
+from orchestrator.errors import Refused
+from orchestrator.host import Records
+from orchestrator.journal.events import Event, Kind
+from orchestrator.memory import candidates
+from orchestrator.memory.entries import Basis, Briefing, Candidate, Citation, Memory, same_text
+from orchestrator.memory.store import FOLDER
+from orchestrator.text import decode, fold
+
+_MOST = 0.8
+_STOP = re.compile(r"\n|(?<=[.!?。])\s")
+_FROM_MEMORY = ("recall", "load_skill")
+
+
+class RepetitionCheck:
+    """For the wakes of one dream."""
+
+    def __init__(
+        self, records: Records, memory: Memory, events: Sequence[Event], shown: Sequence[Candidate]
+    ) -> None:
+        """`shown` are the candidates in the dream's own prompt."""
+        self._records, self._memory, self._shown = records, memory, shown
+        self._events = {event.label: event for event in events}
+        self._last = events[-1].wake
+        self._told = cache(self._read_told)
+
+    def context(self, text: str, evidence: list[Citation]) -> str:
+        """The wake in which the claim came up. Raises Refused if it is only an echo."""
+        fresh = [citation for citation in evidence if self._is_fresh(citation)]
+        wake = self._events[fresh[0].event].wake if fresh else self._last
+        if any(_holds(self._told(wake), said) for said in (text, *(c.quote for c in fresh))):
+            raise Refused(
+                "The creature had that in its prompt, its briefing or a search of its memory. "
+                "Repeating it is no sighting. With evidence, it can still be kept."
+            )
+        if not evidence and (source := self._copied_from(text)):
+            raise Refused(f"That is a copy of {source.label}. Say what it means, and cite it.")
+        is_repeat = candidates.find(self._memory, text) if evidence else self._was_shown(text)
+        if is_repeat and not fresh and not _holds(self._said(wake), text):
+            raise Refused("That is a candidate already. Cite where it came up in this wake.")
+        return f"wake {wake}"
+
+    def is_news(self, lesson: str) -> bool:
+        return not (self._was_shown(lesson) or _holds(self._told(self._last), lesson))
+
+    def recalls(self) -> Iterator[tuple[str, str]]:
+        """The candidates that the creature's searches brought up, each with its context."""
+        for event in self._events.values():
+            if event.tool == "recall":
+                found = re.findall(r"(?m)^\[(c\d+)\]", event.text)
+                yield from ((candidate_id, f"wake {event.wake}") for candidate_id in found)
+
+    def _copied_from(self, text: str) -> Event | None:
+        """An event of which the text is a line, other than the creature's own words."""
+        others = (event for event in self._events.values() if event.kind != Kind.REPLY)
+        lines = ((event, line) for event in others for line in show(event, 10_000).splitlines())
+        return next((event for event, line in lines if fold(line) == text), None)
+
+    def _was_shown(self, text: str) -> bool:
+        """To the dream: in its prompt, or by a search of its own."""
+        if any(same_text(candidate.text, text) for candidate in self._shown):
+            return True
+        known, journal = candidates.find(self._memory, text), self._records.journal
+        started = journal.last(Kind.DREAM_STARTED)
+        if not (known and started):
+            return False
+        actions = journal.since(started.id, Kind.ACTION)
+        return any(event.tool == "recall" and f"[{known.id}]" in event.text for event in actions)
+
+    def _is_fresh(self, citation: Citation) -> bool:
+        # Its own notes from an earlier wake, printed again, are no new occasion.
+        event = self._events.get(citation.event)
+        seen = citation.basis != Basis.CLAIMED or (event is not None and event.kind == Kind.HEARD)
+        return event is not None and (seen or _holds(fold(self._said(event.wake)), citation.quote))
+
+    def _said(self, wake: int) -> str:
+        events = (event for event in self._events.values() if event.wake == wake)
+        return "\n".join(e.text if e.kind == Kind.REPLY else e.request for e in events)
+
+    def _read_told(self, wake: int) -> str:
+        # Not the briefing as it is now, which has the parting note of this very wake.
+        told = [self._records.prompt(self._memory.model_copy(update={"briefing": Briefing()}))]
+        for event in (event for event in self._events.values() if event.wake == wake):
+            if event.kind == Kind.WAKE_STARTED:
+                file = self._records.history.file(f"{FOLDER}/briefing.md", event.data["commit"])
+                told.append(decode(file or b""))
+            elif event.tool in _FROM_MEMORY:
+                told.append(event.text)
+        return "\n".join(told)
+
+
+def _holds(text: str, claim: str) -> bool:
+    """Whether one sentence of the text has most of the claim's words, and all of its numbers."""
+    wanted = _words(claim)
+    numbers = {word for word in wanted if re.search(r"\d", word)}
+    sentences = text.split("\n") if _STOP.search(claim) else _STOP.split(text)
+    return any(
+        numbers <= found and len(wanted & found) >= _MOST * len(wanted)
+        for found in map(_words, sentences)
+    )
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))

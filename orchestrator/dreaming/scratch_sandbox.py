@@ -1,0 +1,128 @@
+"""The sandbox of a dream or of the Creator: the creature's world, on a copy that is thrown away."""
+
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from orchestrator.clock import Deadline
+from orchestrator.host import Host
+from orchestrator.model.toolbox import Output
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.command_runner import CommandResult, CommandRunner
+from orchestrator.sandbox.lines import LineFault
+from orchestrator.sandbox.protocol import Bind, Mount, Scratch
+from orchestrator.text import brief
+
+_REAL_WORKSPACE = "/opt/torpor/workspace"
+_REAL_GENOME = "/opt/torpor/genome"
+_GENOME_MB = 32
+_TIMEOUT = 120
+
+
+class Bash(BaseModel):
+    """Run a command in a throwaway copy of the creature's workspace, with no network. Each one
+    starts in a new shell in /creature/workspace. A failure ends in [exit status N]."""
+
+    command: str = Field(max_length=100_000)
+    timeout: float | None = Field(default=None, gt=0, description="In seconds. Default 120.")
+
+
+class ScratchSandbox:
+    """Starts at the first command, so a dream that runs none costs no sandbox and no copy."""
+
+    def __init__(
+        self, host: Host, deadline: Deadline, commit: str, *, genome_writable: bool = False
+    ) -> None:
+        self.bench: CommandRunner | None = None
+        self._notices: list[str] = []
+        self._commands = 0
+        self._read_only = False
+        self._host = host
+        self._deadline = deadline
+        self._commit = commit
+        self._genome_writable = genome_writable
+
+    @property
+    def is_used(self) -> bool:
+        """Whether the last command had others before it on the same copy."""
+        return self._commands > 1
+
+    def bash(self, request: Bash) -> Output:
+        longest = self._host.records.settings.wake.max_command_seconds
+        try:
+            result = self._run(request.command, min(request.timeout or _TIMEOUT, longest))
+            text, failed, ran = result.output, result.status != 0, True
+        except LineFault as fault:
+            text = f"[no result: the sandbox {fault}. The next command gets fresh copies]"
+            failed, ran = True, False
+        notice, self._notices = " ".join(self._notices), []
+        return Output(text, failed, ran, notice)
+
+    def check(self, command: str, seconds: float) -> tuple[bool | None, str]:
+        """Whether it passed, or None if the sandbox stood in its way, and its output."""
+        try:
+            result = self._run(command, seconds)
+        except LineFault as fault:
+            return None, f"[no result: the sandbox {fault}]"
+        hindered = self._read_only and "Read-only file system" in result.output
+        unsettled = result.status is None or (result.status and hindered)
+        return None if unsettled else result.status == 0, result.output
+
+    def _run(self, command: str, seconds: float) -> CommandResult:
+        try:
+            self.bench = self.bench or self._start()
+            self._commands += 1
+            return self.bench.run(command, seconds)
+        except LineFault:
+            self.close()
+            raise
+
+    def _start(self) -> CommandRunner:
+        creature = self._host.records.creature
+        limit_mb = self._host.records.settings.dream.copy_limit_mb
+        copied: list[Mount] = [
+            layout.workspace(creature, _REAL_WORKSPACE),
+            Scratch(layout.WORKSPACE, 2 * limit_mb),
+        ]
+        bench = self._open(copied)
+        furthest = max(limit_mb, self._host.records.settings.sandbox.workspace_mb) << 20
+        self._host.workspace_size = size = bench.measure(_REAL_WORKSPACE, furthest)
+        self._read_only = size > limit_mb << 20
+        if self._read_only:
+            self.close()
+            bench = self._open([layout.workspace(creature)])
+            self._notices.append(
+                f"The workspace is over {limit_mb} MB, so you have it read-only. A command that "
+                "fails for that reason refutes nothing. You can write in /tmp."
+            )
+        elif trouble := bench.copy(_REAL_WORKSPACE, layout.WORKSPACE):
+            self._notices.append(
+                f"Your copy of the workspace lacks some files: {brief(trouble, 300)}"
+            )
+        if self._genome_writable:
+            bench.copy(_REAL_GENOME, layout.GENOME)
+        return bench
+
+    def _open(self, mounts: list[Mount]) -> CommandRunner:
+        records = self._host.records
+        genome = records.history.export(self._commit, "genome")
+        mounts = [*mounts, Bind(records.creature.memory, layout.MEMORY), *self._host.extra_mounts()]
+        if self._genome_writable:
+            mounts += [Bind(genome, _REAL_GENOME), Scratch(layout.GENOME, _GENOME_MB)]
+        else:
+            mounts.append(Bind(genome, layout.GENOME))
+        self.bench = CommandRunner(
+            self._host.sandbox, records.creature, records.settings.sandbox, mounts, self._deadline
+        )
+        return self.bench
+
+    def close(self) -> None:
+        bench, self.bench, self._commands = self.bench, None, 0
+        if bench:
+            bench.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

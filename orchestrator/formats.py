@@ -1,0 +1,49 @@
+"""Tells a home from a newer Torpor by reading alone, before anything in it is opened."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from orchestrator.home import torpor_db, versions
+from orchestrator.home.database import TooNew, stored_version
+from orchestrator.home.paths import Home
+from orchestrator.journal import store as journal
+from orchestrator.text import decode
+
+_HEAD = 16_384
+_IN_TOML = re.compile(r"""(?m)^[ \t]*(?:["']?format["']?[ \t]*=[ \t]*(\d{1,18})|\[)""")
+_IN_JSON = re.compile(r'"format"\s*:\s*(\d{1,18})')
+_IN_A_POOL = re.compile(r"(?m)^<!-- Format (\d{1,18})")
+
+
+@cache  # Once, and so before this process has a database open. See `stored_version`.
+def require_known(home: Home) -> None:
+    for path, found, known in _versions(home):
+        if found > known:
+            raise TooNew(path)
+
+
+def _versions(home: Home) -> Iterator[tuple[str, int, int]]:
+    """Each file, its version, and ours. Every command pays for this, so nothing is parsed whole."""
+
+    def text(path: str, pattern: re.Pattern[str], known: int) -> tuple[str, int, int]:
+        try:
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+                found = pattern.search(decode(file.read(_HEAD)))
+        except OSError:  # Whoever needs the file says what is wrong with it.
+            found = None
+        return path, int((found and found[1]) or 0), known
+
+    yield text(str(home.settings), _IN_TOML, versions.SETTINGS)
+    yield str(home.index), stored_version(str(home.index)), torpor_db.FORMAT
+    yield text(f"{home.root}/service.json", _IN_JSON, versions.SERVICE)
+    yield text(f"{home.root}/web.json", _IN_JSON, versions.WEB_TOKEN)
+    for pool in home.groups.glob("pools/*.md"):
+        yield text(str(pool), _IN_A_POOL, versions.MEMORY)
+    for name in home.names():
+        root = f"{home.root}/{name}"
+        yield text(f"{root}/creature.toml", _IN_TOML, versions.SETTINGS)
+        yield f"{root}/journal.db", stored_version(f"{root}/journal.db"), journal.FORMAT
+        yield text(f"{root}/.self/provenance/state.json", _IN_JSON, versions.MEMORY)
+        yield text(f"{root}/secrets.json", _IN_JSON, versions.SECRETS)
+        yield text(f"{root}/watch.json", _IN_JSON, versions.WATCH)

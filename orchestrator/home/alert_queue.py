@@ -1,0 +1,56 @@
+"""The alerts in torpor.db. Each occasion gets one, however often it is noticed."""
+
+import sqlite3
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from orchestrator.text import storable
+
+WHOLE_HOME = ""
+
+
+@dataclass(frozen=True)
+class Alert:
+    id: int
+    at: datetime
+    creature: str
+    kind: str
+    text: str
+    sent_to: list[str]
+    """Hashes of the addresses that have it."""
+    tries: int
+
+
+class AlertQueue:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def add(self, creature: str, kind: str, occasion: object, text: str, now: datetime) -> None:
+        self._db.execute(
+            "INSERT OR IGNORE INTO alerts (at, next_try, creature, kind, occasion, text) "
+            "VALUES (?1, ?1, ?2, ?3, ?4, ?5)",
+            (now.timestamp(), creature, kind, str(occasion), storable(text)),
+        )
+
+    def since(self, moment: datetime, creature: str | None = None) -> list[Alert]:
+        clause = "at >= ?1 AND (?2 IS NULL OR creature = ?2)"
+        return self._select(clause, moment.timestamp(), creature)
+
+    def to_send(self, now: datetime) -> list[Alert]:
+        return self._select("next_try <= ?", now.timestamp())
+
+    def tried(self, alert: Alert, next_try: datetime | None) -> None:
+        self._db.execute(
+            "UPDATE alerts SET sent_to = ?, tries = ?, next_try = ? WHERE id = ?",
+            (" ".join(alert.sent_to), alert.tries + 1, next_try and next_try.timestamp(), alert.id),
+        )
+
+    def _select(self, clause: str, *values: object) -> list[Alert]:
+        rows = self._db.execute(
+            f"SELECT id, at, creature, kind, text, sent_to, tries FROM alerts WHERE {clause}",
+            values,
+        )
+        return [
+            Alert(number, datetime.fromtimestamp(at, UTC), name, kind, text, sent.split(), tries)
+            for number, at, name, kind, text, sent, tries in sorted(map(tuple, rows))
+        ]

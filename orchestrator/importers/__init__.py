@@ -1,0 +1,1 @@
+"""Imports an archive, or an agent of another system, as a creature."""

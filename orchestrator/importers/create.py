@@ -1,0 +1,174 @@
+"""Makes a paused dreamer from another system's agent."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from orchestrator import bundled
+from orchestrator.archive.consent import ImportedSettings
+from orchestrator.archive.events import Row
+from orchestrator.archive.staging import ImportReport, ImportRequest, staged_import, staged_records
+from orchestrator.errors import TorporError
+from orchestrator.home.history import Author
+from orchestrator.home.paths import CreaturePaths, is_a_home
+from orchestrator.host import Records, create_records
+from orchestrator.importers import detect
+from orchestrator.importers.credentials import has_a_token
+from orchestrator.importers.fit_memory import NO_PURPOSE, FittedMemory
+from orchestrator.importers.folder_reader import FolderReader
+from orchestrator.importers.parsed_agent import pieces_of
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.life import birth, workspace_access
+from orchestrator.memory.entries import Memory, Purpose
+from orchestrator.memory.files import tidy
+from orchestrator.memory.render import fullness
+from orchestrator.sandbox import transfer
+from orchestrator.sandbox.inside.pieces import SIZE, pieces
+from orchestrator.sandbox.protocol import Sandbox
+from orchestrator.settings.schema import SandboxSettings
+from orchestrator.text import count
+
+_LONGEST_EVENT = 16_000
+_KEEPS_CREDENTIALS = re.compile(
+    r"\.env(?:\.(?!example|sample).*)?|.*\.(?:env|p12|pfx|kdbx)|\.(?:netrc|pgpass|git-credentials)"
+    r"|\.(?:ssh|aws|gnupg)|(?:credentials?|secrets?|cookies|tokens?)(?:\.(?:json|ya?ml|toml|txt))?",
+    re.IGNORECASE,
+)
+
+
+def create_from_agent(path: Path, request: ImportRequest) -> ImportReport:
+    assert request.name
+    birth.require_free(creature := request.home.place_for(request.name))
+    if (given := request.purpose) is not None:
+        birth.require_valid_purpose(given := tidy(given))
+    source = FolderReader(path if path.is_dir() else path.parent, request.gauge)
+    estate = detect.read_folder(source) if path.is_dir() else detect.read_file(source, path.name)
+    offer, now = (
+        ImportedSettings(request.home, estate.settings, "Cannot import"),
+        request.clock.now(),
+    )
+    heir = FittedMemory(estate, source, offer.settings().memory, now)
+    report = ImportReport(creature.name, estate.system, request.dry_run, heir.purpose(given))
+    words = {"text": report.purpose, "operator_text": report.purpose}
+    heir.fill(memory := Memory(purpose=Purpose(**words, at=now, author=Author.OPERATOR)))
+    taken = _counted(memory, heir)
+    if not (taken.total() or estate.purpose or heir.overflow or any(estate.history)):
+        why = "".join(f" {x.where}: {x.why}" for x in source.left_out(with_the_rest=False)[:3])
+        raise TorporError(f"There is nothing to import in {path}.{why}")
+    offer.put_to(request.consent)
+    limits = offer.settings().sandbox
+    unwanted = _sift_workspace(source, estate.workspace, limits, taken)
+    if request.dry_run:
+        for _ in _history(heir, taken):
+            pass
+    else:
+        with staged_import(creature, offer, request, report) as (draft, sandbox):
+            create_records(draft, report.purpose, bundled.genome_files(), request.clock)
+            with staged_records(draft, request.clock) as records:
+                records.journal.extend(_history(heir, taken))
+                _remember(records, memory, heir)
+            if estate.workspace:
+                _copy(sandbox, draft, limits, source.root / estate.workspace, unwanted)
+    report.taken, report.terms = dict(taken), offer.terms
+    report.left_out = source.left_out(with_the_rest=path.is_dir())
+    report.notes += _notes(memory, heir, report)
+    return report
+
+
+def _counted(memory: Memory, heir: FittedMemory) -> Counter[str]:
+    return Counter(
+        observations=len(memory.observations),
+        rules=len(memory.rules),
+        skills=len(memory.skills),
+        candidates=len(memory.candidates),
+        days=sum(name.startswith("days/") for name in heir.appends),
+        diaries=len(heir.estate.diary),
+        briefings=len(heir.estate.briefing),
+        events=0,
+    )
+
+
+def _history(heir: FittedMemory, taken: Counter[str]) -> Iterator[Row]:
+    """As things that it heard from another: recall finds those, and they are never evidence."""
+    for past in chain(*heir.estate.history, heir.overflow):
+        facts = {"event": 0, "sender": heir.estate.system, "what": past.what}
+        for text in pieces_of(past.text, _LONGEST_EVENT):
+            taken["events"] += 1
+            yield min(past.at, heir.now), Phase.ELSEWHERE, Kind.HEARD, text, facts
+
+
+def _remember(records: Records, inherited: Memory, heir: FittedMemory) -> None:
+    system = heir.estate.system
+    last = records.journal.append(Phase.OPERATOR, Kind.IMPORTED, system, proposals={})
+    with records.memory.change(Author.IMPORT, f"Import from {system}") as change:
+        memory, change.appends = change.memory, heir.appends
+        for item in (*inherited.entries(), *inherited.candidates.values()):
+            memory.put(item, *inherited.remarks[item.id])
+        memory.briefing, memory.marks.last_ids = inherited.briefing, inherited.marks.last_ids
+        # No dream has to read through the other system's events to find the first wake's.
+        memory.marks.dreamed_through = memory.marks.attempted_through = last.id
+
+
+def _sift_workspace(
+    source: FolderReader, folder: str | None, limits: SandboxSettings, taken: Counter[str]
+) -> set[Path]:
+    """The files that stay behind. Counts the others."""
+    if folder is None:
+        return set()
+    top, unwanted = source.root / folder, set[Path]()
+
+    def is_unwanted(path: Path) -> bool:
+        if why := _objection(path):
+            source.leave_out(path.relative_to(source.root).as_posix(), why)
+            unwanted.add(path)
+        return bool(why)
+
+    copied = transfer.Copied(folder, limits.workspace_mb)
+    for piece in pieces(top, is_unwanted):
+        copied.count(piece["path"], piece["kind"], piece.get("data", ""))
+    taken["workspace_files"] = copied.files
+    return unwanted
+
+
+def _objection(path: Path) -> str:
+    if path.is_symlink():  # It arrives as a link, and only a sandbox ever follows it.
+        return ""
+    if _KEEPS_CREDENTIALS.fullmatch(path.name) and (path.name[0] == "." or not path.is_dir()):
+        return "By its name, it holds credentials."
+    try:
+        if is_a_home(path):
+            return "It is a home of Torpor's."
+        if path.is_dir():
+            next(path.iterdir(), None)
+            return "It is too deep in folders." * (len(path.parts) > 200)
+        if not path.is_file():
+            return "It is a pipe, a socket or a device."
+        with path.open("rb") as file:
+            tail = b""
+            while data := file.read(SIZE):
+                if has_a_token((tail + data).decode("latin-1")):
+                    return "It holds what looks like a credential."
+                tail = data[-1000:]
+    except OSError as error:
+        return f"It cannot be read: {error.strerror}."
+    return ""
+
+
+def _copy(
+    sandbox: Sandbox, draft: CreaturePaths, limits: SandboxSettings, top: Path, unwanted: set[Path]
+) -> None:
+    with workspace_access.files_of(sandbox, draft, limits, writable=True) as bench:
+        place, most = transfer.inside(""), limits.workspace_mb
+        transfer.copy_in(bench, top, place, most, draft.home, unwanted.__contains__)
+
+
+def _notes(memory: Memory, heir: FittedMemory, report: ImportReport) -> Iterator[str]:
+    if report.purpose == NO_PURPOSE:
+        yield "Its files state no purpose. Pass --purpose, or edit its .self/PURPOSE.md."
+    if beyond := fullness(memory, heir.limits).left_out:
+        yield (
+            f"Memory is full: the prompt leaves out {count(beyond, 'observation')}. "
+            "They stay in memory, and recall finds them."
+        )

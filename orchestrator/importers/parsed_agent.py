@@ -1,0 +1,103 @@
+"""What another system's agent leaves to a creature, in Torpor's words."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from typing import Any
+
+from orchestrator.memory.entries import Tier
+
+_DAY = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
+_SPELLED = ("%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y")
+_CALENDAR = re.compile(
+    r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
+    r"(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember|day|sday|nesday|rsday|urday)?\b"
+    r"|(?<=\d)(?:st|nd|rd|th|t|z)|\(dream #\d+\)|\butc\b",
+    re.IGNORECASE,
+)
+_EARLIEST, _LATEST = datetime(1970, 1, 2, tzinfo=UTC), datetime(2999, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Item:
+    """A text, and where it stood."""
+
+    text: str
+    at: datetime
+    file: str
+    line: int = 0
+    tier: Tier = Tier.YLW
+    pinned: bool = False
+    name: str = ""
+    """A skill's."""
+
+
+@dataclass(frozen=True)
+class PastEvent:
+    """Something for recall to find."""
+
+    at: datetime
+    what: str
+    text: str
+
+
+@dataclass
+class ParsedAgent:
+    system: str
+    purpose: list[Item] = field(default_factory=list)
+    observations: list[Item] = field(default_factory=list)
+    rules: list[Item] = field(default_factory=list)
+    """The weightiest first."""
+    skills: list[Item] = field(default_factory=list)
+    candidates: list[Item] = field(default_factory=list)
+    """The most trusted first."""
+    notes: list[Item] = field(default_factory=list)
+    diary: list[Item] = field(default_factory=list)
+    briefing: list[Item] = field(default_factory=list)
+    history: list[Iterable[PastEvent]] = field(default_factory=list)
+    """Read only when it is used, since it may not fit in memory."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    workspace: str | None = None
+
+
+def day_in(text: str) -> datetime | None:
+    """A date in a heading or a file's name. One such as 01/02/2026 could be either of two."""
+    with suppress(ValueError):
+        if found := _DAY.search(text):
+            return moment(date(*map(int, found.groups())).isoformat())
+    words = " ".join(re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", " ", text[:60]).split()[-3:])
+    for spelling in _SPELLED if words[-4:].isdigit() else ():
+        with suppress(ValueError):
+            return moment(datetime.strptime(words, spelling).date().isoformat())  # noqa: DTZ007
+    return None
+
+
+def is_only_a_day(heading: str) -> bool:
+    return day_in(heading) is not None and not re.search(r"[^\W\d]", _CALENDAR.sub("", heading))
+
+
+def moment(value: object) -> datetime | None:
+    """From ISO 8601, in UTC unless it says otherwise, or seconds or milliseconds since 1970."""
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, int | float) or re.fullmatch(r"\d{9,13}(\.\d+)?", str(value)):
+            seconds = float(str(value))
+            found = datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+        else:
+            found = datetime.fromisoformat(str(value).strip().upper().removesuffix(" UTC"))
+        found = found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+        return found if _EARLIEST < found < _LATEST else None
+    return None
+
+
+def pieces_of(text: str, limit: int) -> Iterator[str]:
+    """Cut at the end of a paragraph, a sentence or a word, whichever comes late enough."""
+    start = 0
+    while len(text) - start > limit:
+        window = text[start : start + limit + 1]
+        cuts = (window.rfind(end) + len(end.rstrip()) for end in ("\n\n", "\n", ". ", "; ", " "))
+        cut = next((cut for cut in cuts if limit // 3 < cut <= limit), limit)
+        yield from filter(None, [window[:cut].strip()])
+        start += cut
+    yield from filter(None, [text[start:].strip()])

@@ -1,0 +1,1 @@
+"""A creature's append-only record of events, and the search over it."""

@@ -1,0 +1,29 @@
+"""The operator's messages to a creature, and how far they have been delivered."""
+
+from orchestrator.errors import TorporError
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.store import Journal
+
+MESSAGE_LIMIT = 8000
+
+
+def post(journal: Journal, text: str) -> Event:
+    text = text.strip()
+    if not text:
+        raise TorporError("The message is empty. Put the text after the name, in quotes.")
+    if len(text) > MESSAGE_LIMIT:
+        raise TorporError(
+            f"The message has {len(text):,} characters and the limit is {MESSAGE_LIMIT:,}, "
+            "because it stays whole in the creature's prompt. Shorten it."
+        )
+    return journal.append(Phase.OPERATOR, Kind.MESSAGE, text)
+
+
+def delivered_through(journal: Journal) -> int:
+    """The last message that the creature's model has read."""
+    receipt = journal.last(Kind.DELIVERED)
+    return int(receipt.data["through"]) if receipt else 0
+
+
+def undelivered(journal: Journal) -> list[Event]:
+    return list(journal.since(delivered_through(journal), Kind.MESSAGE))

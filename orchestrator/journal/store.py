@@ -1,0 +1,251 @@
+"""The host's append-only record of everything that happened to one creature."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from orchestrator.clock import Clock
+from orchestrator.home.database import Database
+from orchestrator.journal.bm25 import INSERT, TABLE, Matches, matches
+from orchestrator.journal.events import OUTWARD_TOOLS, Event, Kind, Phase
+from orchestrator.journal.redaction import Redactor
+from orchestrator.journal.tokenizer import indexed, quoted, trigrams
+from orchestrator.journal.typed_words import TypedWords
+from orchestrator.text import storable, storable_json
+
+_MIGRATIONS = [
+    f"""
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, wake INTEGER NOT NULL, phase TEXT NOT NULL,
+        kind TEXT NOT NULL, data TEXT NOT NULL, text TEXT NOT NULL
+    );
+    CREATE INDEX events_by_kind ON events (kind, id);
+    CREATE TRIGGER no_update BEFORE UPDATE ON events
+        BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
+    CREATE TRIGGER no_delete BEFORE DELETE ON events
+        BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
+    CREATE TABLE typed (
+        id INTEGER PRIMARY KEY, event INTEGER NOT NULL, lasts INTEGER NOT NULL,
+        writes_file INTEGER NOT NULL, words TEXT NOT NULL
+    );
+    CREATE VIRTUAL TABLE typed_phrases USING fts5 (
+        words, content = '', columnsize = 0, tokenize = "ascii tokenchars '_./-'"
+    );
+    CREATE VIRTUAL TABLE output_trigrams USING fts5 (
+        output, content = '', columnsize = 0, detail = none, tokenize = 'trigram case_sensitive 1'
+    );
+    CREATE TABLE places (
+        place INTEGER PRIMARY KEY, event INTEGER NOT NULL, wake INTEGER NOT NULL,
+        author TEXT NOT NULL, length INTEGER NOT NULL
+    );
+    {TABLE}
+    """
+]
+FORMAT = len(_MIGRATIONS)
+_PAGE = 500
+_NO_END = 1 << 62
+
+
+class SearchRow(NamedTuple):
+    """A searchable event. Places are numbered without gaps, so neighbours differ by one."""
+
+    event: int
+    wake: int
+    author: str
+    length: int
+    """In bytes, which are closer than characters to saying the same in every script."""
+
+
+class Journal(Database):
+    def __init__(self, path: Path, clock: Clock) -> None:
+        super().__init__(path, _MIGRATIONS)
+        self._clock = clock
+        self.redact = Redactor({})
+        """Whatever is appended goes through it."""
+        self.listener: Callable[[Event], None] | None = None
+
+    def append(self, phase: Phase, kind: Kind, text: str = "", /, **data: Any) -> Event:
+        at = self._clock.now()
+        with self.transaction(durable=phase == Phase.OPERATOR):
+            event = self._insert(at, phase, kind, text, data)
+        if self.listener:
+            self.listener(event)
+        return event
+
+    def extend(self, events: Iterable[tuple[datetime, Phase, Kind, str, dict[str, Any]]]) -> None:
+        """Loads a history in one transaction. The listener hears none of it."""
+        with self.transaction():
+            for event in events:
+                self._insert(*event)
+
+    def _insert(
+        self, at: datetime, phase: Phase, kind: Kind, text: str, data: dict[str, Any]
+    ) -> Event:
+        text, data = self.redact(storable(text)), self.redact.json(storable_json(data))
+        last = self._db.execute("SELECT id, wake FROM events ORDER BY id DESC LIMIT 1")
+        number, wake = last.fetchone() or (0, 0)
+        wake += kind == Kind.WAKE_STARTED
+        event = Event(number + 1, at, wake, phase, kind, text, data)
+        encoded = json.dumps(data, ensure_ascii=False)
+        self._db.execute(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (event.id, at.timestamp(), wake, phase, kind, encoded, text),
+        )
+        self._index(event)
+        return event
+
+    def _index(self, event: Event) -> None:
+        if body := searchable_text(event):
+            place = self._db.execute(
+                "INSERT INTO places VALUES (NULL, ?, ?, ?, ?)",
+                SearchRow(event.id, event.wake, _author(event), len(body.encode())),
+            ).lastrowid
+            self._db.execute(INSERT, (place, indexed(body, event.at.date())))
+        if event.kind == Kind.ACTION:
+            self._db.execute(
+                "INSERT INTO output_trigrams (rowid, output) VALUES (?, ?)", (event.id, event.text)
+            )
+        for call in event.data["calls"] if event.kind == Kind.REPLY else ():
+            typed = TypedWords.into(call["name"], call["input"])
+            lasts = event.phase == Phase.WAKE or "text" in call["input"]  # A copy is thrown away.
+            row = self._db.execute(
+                "INSERT INTO typed VALUES (NULL, ?, ?, ?, ?)",
+                (event.id, lasts, typed.writes_file, typed.words),
+            ).lastrowid
+            self._db.execute(
+                "INSERT INTO typed_phrases (rowid, words) VALUES (?, ?)", (row, typed.words)
+            )
+
+    def get(self, number: int) -> Event | None:
+        return next(iter(self._select("WHERE id = ?", number)), None)
+
+    def last(self, kind: Kind) -> Event | None:
+        return next(iter(self.tail(1, kind)), None)
+
+    def tail(self, limit: int, kind: Kind | None = None, before: int | None = None) -> list[Event]:
+        """The latest events, oldest first."""
+        clause, values = ("kind = ? AND", [kind]) if kind else ("", [])
+        query = f"WHERE {clause} id < ? ORDER BY id DESC LIMIT ?"
+        return self._select(query, *values, before or _NO_END, limit)[::-1]
+
+    def since(self, after: int, kind: Kind | None = None) -> Iterator[Event]:
+        """The events that follow `after`, oldest first, read a page at a time."""
+        clause, values = ("kind = ? AND", [kind]) if kind else ("", [])
+        query = f"WHERE {clause} id > ? ORDER BY id LIMIT {_PAGE}"
+        while page := self._select(query, *values, after):
+            yield from page
+            after = page[-1].id
+
+    def after_time(self, moment: datetime, kind: Kind) -> list[Event]:
+        """Read from the end, so that the cost does not grow with the journal."""
+        rows = self._db.execute("SELECT * FROM events WHERE kind = ? ORDER BY id DESC", (kind,))
+        with closing(rows):
+            return list(takewhile(lambda event: event.at >= moment, map(_event, rows)))[::-1]
+
+    def search(self, match: str, limit: int) -> list[Event]:
+        """The best events for an FTS5 expression."""
+        ranked = self._db.execute(
+            "SELECT event FROM (SELECT rowid, rank FROM search(?) ORDER BY rank LIMIT ?) AS found "
+            "JOIN places ON place = found.rowid ORDER BY rank",
+            (match, limit),
+        )
+        return [event for (number,) in ranked.fetchall() if (event := self.get(number))]
+
+    def matches(self, terms: Sequence[str], limit: int, *, prune: bool = True) -> Matches:
+        """The places that match best, and at least `limit` of them if there are as many."""
+        return matches(self._db, terms, limit, prune=prune)
+
+    def places(self, numbers: Iterable[int]) -> dict[int, SearchRow]:
+        query = "SELECT places.* FROM json_each(?) JOIN places ON place = value"
+        rows = self._db.execute(query, (json.dumps(sorted(numbers)),))
+        return {number: SearchRow(*rest) for number, *rest in rows}
+
+    def holding(self, text: str, limit: int) -> list[Event]:
+        """The newest searchable events with this exact text in them. No index helps."""
+        rows = self._db.execute(
+            "SELECT events.* FROM places CROSS JOIN events ON id = event WHERE instr(text, ?1) OR "
+            "instr(coalesce(json_extract(data, '$.input.command'), json_extract(data, '$.input')),"
+            " ?1) ORDER BY place DESC LIMIT ?2",
+            (text, limit),
+        )
+        return list(map(_event, rows))
+
+    def first_typed(self, phrase: str, output: Event, *, by_any_call: bool) -> int | None:
+        """The first reply in which a model typed these words where they could reach this output.
+
+        Without `by_any_call`, that is only the output's own turn, or a command that wrote a file.
+        """
+        start = Kind.DREAM_STARTED if output.phase == Phase.DREAM else Kind.EVALUATION_STARTED
+        turn = self._last_before(Kind.REPLY, output.id)
+        phase = turn if output.phase == Phase.WAKE else self._last_before(start, output.id)
+        rows, order = "typed", "id"
+        if any(map(str.isalnum, phrase)):  # The index narrows the search, and `instr` decides.
+            rows = "typed_phrases(:match) AS found CROSS JOIN typed ON id = found.rowid"
+            order = "found.rowid"
+        row = self._db.execute(
+            f"SELECT event FROM {rows} WHERE event < :output AND (lasts OR event >= :phase) "
+            "AND (:any OR writes_file OR event >= :turn) AND instr(typed.words, :words) "
+            f"ORDER BY {order} LIMIT 1",
+            {
+                "match": quoted(phrase),
+                "words": f" {phrase} ",
+                "output": output.id,
+                "phase": phase,
+                "turn": turn,
+                "any": by_any_call,
+            },
+        ).fetchone()
+        return int(row[0]) if row else None
+
+    def _last_before(self, kind: Kind, number: int) -> int:
+        query = "SELECT max(id) FROM events WHERE kind = ? AND id < ?"
+        return int(self._db.execute(query, (kind, number)).fetchone()[0] or 0)
+
+    def outputs_holding(self, text: str, before: int, also: Sequence[str] = ()) -> Iterator[Event]:
+        """The actions before an event whose output has this text and all of `also`, newest first.
+
+        The rarer the texts are together, the less is read.
+        """
+        query = "SELECT id FROM events WHERE kind = ? AND id < ? ORDER BY id DESC LIMIT ?"
+        if match := trigrams([text, *also]):
+            query = (
+                "SELECT rowid FROM output_trigrams(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?"
+            )
+        size = 20
+        while page := self._db.execute(query, (match or Kind.ACTION, before, size)).fetchall():
+            for (number,) in page:
+                for event in self._select("WHERE id = ? AND instr(text, ?)", number, text):
+                    if all(part in event.text for part in also):
+                        yield event
+            before, size = page[-1][0], size * 4  # Starting a search costs more than going on.
+
+    def _select(self, clause: str, *values: object) -> list[Event]:
+        return [_event(row) for row in self._db.execute(f"SELECT * FROM events {clause}", values)]
+
+
+def searchable_text(event: Event) -> str:
+    """What recall may find. Recall's own results are left out, or it would find itself."""
+    if event.kind == Kind.ACTION:
+        wanted = (
+            event.tool != "recall" if event.phase == Phase.WAKE else event.tool in OUTWARD_TOOLS
+        )
+        return f"{event.request}\n{event.text}" if wanted else ""
+    spoken = event.kind == Kind.REPLY and event.phase == Phase.WAKE
+    told = event.kind in (Kind.MESSAGE, Kind.HEARD, Kind.DREAM_ENDED, Kind.EVALUATION_ENDED)
+    return event.text if spoken or told else ""
+
+
+def _author(event: Event) -> str:
+    usual = "operator" if event.kind == Kind.MESSAGE else "creature"
+    return str(event.data.get("author") or usual)
+
+
+def _event(row: sqlite3.Row) -> Event:
+    at = datetime.fromtimestamp(row["at"], UTC)
+    data = json.loads(row["data"])
+    return Event(row["id"], at, row["wake"], row["phase"], row["kind"], row["text"], data)

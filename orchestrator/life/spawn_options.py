@@ -1,0 +1,55 @@
+"""What the operator asks for at a birth, as the settings that it comes to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orchestrator.errors import TorporError
+
+
+@dataclass(frozen=True)
+class SpawnOptions:
+    """Whatever is left out is inherited from the home."""
+
+    model: str | None = None
+    budget: float | None = None
+    schedule: str | None = None
+    timezone: str | None = None
+    group: str | None = None
+    network: str | None = None
+    allow: Sequence[str] = ()
+    mounts: Sequence[str] = ()
+    packages: Sequence[str] = ()
+    image: str | None = None
+    browser: bool = False
+
+    def settings(self) -> dict[str, Any]:
+        """Nested as in creature.toml."""
+        if self.allow and self.network not in (None, "allowlist"):
+            raise TorporError(
+                f"--allow makes an allowlist, so it does not go with --network {self.network}."
+            )
+        if "" in self.mounts:
+            raise TorporError("--mount is empty. Name a folder.")
+        hosts = [host for typed in self.allow for host in typed.replace(",", " ").split()]
+        sections: dict[str, dict[str, object]] = {
+            "model": {"default": self.model},
+            "budget": {"daily_usd": self.budget},
+            "schedule": {"cron": self.schedule, "timezone": self.timezone},
+            "network": {
+                "mode": "allowlist" if self.allow else self.network,
+                "hosts": hosts or None,
+            },
+            "sandbox": {
+                "mounts": [str(Path(m).expanduser().absolute()) for m in self.mounts] or None,
+                "packages": list(self.packages) or None,
+                "image": self.image,
+                "browser": self.browser or None,
+            },
+        }
+        chosen: dict[str, Any] = {} if self.group is None else {"group": self.group}
+        for section, values in sections.items():
+            if given := {key: value for key, value in values.items() if value is not None}:
+                chosen[section] = given
+        return chosen

@@ -1,0 +1,253 @@
+"""What the operator can do to a memory. Each is one commit of theirs, and can be undone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from orchestrator.clock import Clock
+from orchestrator.errors import Refused, TorporError
+from orchestrator.home.history import Author
+from orchestrator.memory import candidates, guards
+from orchestrator.memory.changes import Changed, ChangeRecord
+from orchestrator.memory.credential_shapes import refuse_secrets
+from orchestrator.memory.entries import (
+    OBSERVATION_LIMIT,
+    RULE_LIMIT,
+    AnyEntry,
+    Candidate,
+    Hold,
+    Memory,
+    Observation,
+    Retirement,
+    Rule,
+    Sighting,
+    Stage,
+    Tier,
+)
+from orchestrator.memory.files import tidy
+from orchestrator.memory.store import MemoryChange, MemoryStore
+from orchestrator.memory.undo import Undo, undone_by
+from orchestrator.settings.schema import Settings
+from orchestrator.text import brief, fold
+
+_ID = re.compile(r"[cors]\d+")
+
+
+@dataclass
+class EditResult:
+    id: str | None = None
+    """None when nothing had to change."""
+    changes: list[Changed] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def as_id(typed: str) -> str:
+    return typed.strip(" [],").lower()
+
+
+class MemoryEditor:
+    def __init__(self, store: MemoryStore, name: str, settings: Settings, clock: Clock) -> None:
+        self._store, self._name, self._settings, self._now = store, name, settings, clock.now()
+
+    def add(
+        self, text: str, tier: Tier, pinned: bool = False, check: str | None = None
+    ) -> EditResult:
+        with self._change("Add an observation", done := EditResult()) as change:
+            refuse_secrets(check or "")
+            self._vouch(change.memory, _one_line(text), tier, pinned, check)
+        return done
+
+    def add_rule(self, text: str, pinned: bool = False) -> EditResult:
+        with self._change("Add a rule", done := EditResult()) as change:
+            memory, text = change.memory, _fit(text, RULE_LIMIT)
+            guards.refuse_copy(memory, text, but=memory.observations)
+            memory.put(
+                Rule(
+                    id=memory.new_id("r"),
+                    text=text,
+                    at=self._now,
+                    author=Author.OPERATOR,
+                    pinned=pinned,
+                    evidence=[self._store.cite_operator(text)],
+                )
+            )
+        return done
+
+    def pin(self, ids: Sequence[str], pinned: bool) -> EditResult:
+        with self._change("Pin" if pinned else "Unpin", done := EditResult()) as change:
+            for entry in self._entries(change.memory, ids):
+                change.memory.put(entry.but(pinned=pinned))
+        return done
+
+    def forget(self, ids: Sequence[str], why: str) -> EditResult:
+        with self._change("Forget", done := EditResult()) as change:
+            reason = _fit(fold(why) or "The operator had it forgotten.", RULE_LIMIT)
+            for entry in self._entries(change.memory, ids):
+                self._retire(change.memory, entry, reason)
+        return done
+
+    def sight(self, given: str) -> EditResult:
+        """Takes a candidate's id, or a claim."""
+        with self._change("Record a sighting", done := EditResult()) as change:
+            memory = change.memory
+            if _ID.fullmatch(as_id(given)):
+                text = self._candidate(memory, given).text
+            else:
+                guards.refuse_copy(memory, text := _one_line(given))
+            if (known := candidates.find(memory, text)) and not known.is_open:
+                raise Refused(f"That is {known.id}, which is {known.stage}. {known.reason}")
+            sighting = Sighting(at=self._now, context=memory.new_id("your sighting "))
+            seen = candidates.stage(memory, text, Tier.YLW, sighting)
+            lacks = candidates.standing(seen, self._settings, self._now).lacks
+            done.notes.append(
+                f"{seen.id} lacks {', '.join(lacks)}." if lacks else f"{seen.id} is ready."
+            )
+        return done
+
+    def keep(self, ids: Sequence[str], tier: Tier | None = None) -> EditResult:
+        """A ready one enters as recurring. For any other, or as RED, the operator vouches."""
+        with self._change("Keep", done := EditResult()) as change:
+            memory = change.memory
+            for candidate in self._candidates(memory, ids):
+                guards.refuse_copy(memory, candidate.text)
+                lacks = candidates.standing(candidate, self._settings, self._now).lacks
+                if lacks or not candidate.is_open or tier == Tier.RED:
+                    usual = Tier.YLW if candidate.tier == Tier.RED else candidate.tier
+                    new = self._vouch(memory, candidate.text, tier or usual)
+                    done.notes.append(f"{new.id} rests on your word, and not on the gate.")
+                    if not candidate.is_open:
+                        done.notes.append(
+                            f"{candidate.id} was {candidate.stage}. {candidate.reason}"
+                        )
+                else:
+                    candidate = candidate.but(tier=tier or candidate.tier)
+                    candidates.promote(memory, candidate, Author.OPERATOR, self._now)
+        return done
+
+    def reject(self, ids: Sequence[str], why: str) -> EditResult:
+        with self._change("Reject", done := EditResult()) as change:
+            reason = _fit(fold(why) or "The operator rejected it.", RULE_LIMIT)
+            for candidate in self._candidates(change.memory, ids):
+                candidates.close(change.memory, candidate, Stage.REJECTED, reason, [])
+        return done
+
+    def accept(self, ids: Sequence[str]) -> EditResult:
+        """Carries out held retirements: those named, or all."""
+        with self._change("Accept held retirements", done := EditResult()) as change:
+            for hold in self._holds(change.memory, ids):
+                (entry,) = self._entries(change.memory, [hold.entry_id])
+                if entry.pinned and not ids:
+                    done.notes.append(f"{entry.id} is pinned, so it goes only if you name it.")
+                else:
+                    self._retire(change.memory, entry, f"{hold.reason} (The operator agreed.)")
+        return done
+
+    def decline(self, ids: Sequence[str]) -> EditResult:
+        with self._change("Decline held retirements", done := EditResult()) as change:
+            for hold in self._holds(change.memory, ids):
+                change.memory.drop(hold, "The operator declined, so it stays.")
+        return done
+
+    def undo(self, given: str) -> EditResult:
+        with self._change("Undo", done := EditResult()) as change:
+            log = list(self._store.log())
+            target = self._target(log, given)
+            change.message, change.undoes = f"Undo {target.id}", target.id
+            undo = Undo(change.memory, target, log, self._now)
+            undo.apply()
+            done.notes += undo.left
+            if target.settled:
+                labels = ", ".join(f"e{number}" for number in target.settled)
+                done.notes.append(f"What you said in {labels} waits for a dream again.")
+        return done
+
+    @contextmanager
+    def _change(self, message: str, done: EditResult) -> Iterator[MemoryChange]:
+        try:
+            with self._store.change(Author.OPERATOR, message) as change:
+                yield change
+                texts = [step.after.text for step in change.steps() if step.after]
+                if self._store.holds_a_secret(texts):
+                    raise Refused("That holds one of your secrets. Say where it is kept instead.")
+                most, rules = self._settings.memory.max_rules, len(change.memory.rules)
+                if rules > max(most, len(change.before.rules)):
+                    raise Refused(
+                        f"That would make {rules} rules, and memory.max_rules is {most}. "
+                        f"First take one out: torpor memory forget {self._name} ID"
+                    )
+        except Refused as refusal:
+            raise TorporError(str(refusal)) from None
+        if change.logged:
+            done.id, done.changes = change.logged.id, [s.shown() for s in change.logged.steps]
+
+    def _vouch(
+        self, memory: Memory, text: str, tier: Tier, pinned: bool = False, check: str | None = None
+    ) -> Observation:
+        guards.refuse_copy(memory, text)
+        entry = Observation(
+            id=memory.new_id("o"),
+            text=text,
+            tier=tier,
+            at=self._now,
+            confirmed=self._now,
+            author=Author.OPERATOR,
+            pinned=pinned,
+            check=check,
+            evidence=[self._store.cite_operator(text)],
+        )
+        return candidates.admit(memory, entry)
+
+    def _retire(self, memory: Memory, entry: AnyEntry, reason: str) -> None:
+        memory.retire(Retirement(entry=entry, at=self._now, by=Author.OPERATOR, reason=reason))
+
+    def _entries(self, memory: Memory, ids: Sequence[str]) -> list[AnyEntry]:
+        found = {}
+        for typed in ids:
+            if (entry := memory.entry(as_id(typed)) or memory.skill(typed)) is None:
+                hint = "reject` closes a candidate" if as_id(typed) in memory.candidates else ""
+                raise self._unknown("entry", typed, hint or f"list {self._name}` shows them")
+            found[entry.id] = entry
+        return list(found.values())
+
+    def _candidates(self, memory: Memory, ids: Sequence[str]) -> list[Candidate]:
+        return [self._candidate(memory, typed) for typed in dict.fromkeys(map(as_id, ids))]
+
+    def _candidate(self, memory: Memory, typed: str) -> Candidate:
+        if as_id(typed) not in memory.candidates:
+            raise self._unknown("candidate", typed, f"report {self._name}` shows them")
+        return memory.candidates[as_id(typed)]
+
+    def _holds(self, memory: Memory, ids: Sequence[str]) -> list[Hold]:
+        wanted = dict.fromkeys(f"h{as_id(typed)}" for typed in ids) or memory.held
+        if unknown := [key[1:] for key in wanted if key not in memory.held]:
+            raise self._unknown("held retirement of", unknown[0], f"held {self._name}` shows them")
+        if not wanted:
+            raise Refused(f"No retirement of {self._name} is held for you.")
+        return [memory.held[key] for key in wanted]
+
+    def _target(self, log: list[ChangeRecord], typed: str) -> ChangeRecord:
+        wanted = re.sub(r"[\s_#-]*(\d+)$", r"-\1", as_id(typed))
+        if not typed.strip().startswith("-"):  # Someone who types -1 means the latest.
+            wanted = re.sub(r"^d?-", "dream-", wanted)
+        if (target := next((record for record in log if record.id == wanted), None)) is None:
+            raise self._unknown("change", typed, f"log {self._name}` shows them, as in dream-3")
+        if undoing := undone_by(log).get(target.id):
+            raise Refused(f"{target.id} is undone already. To have it back, undo {undoing}.")
+        if not (target.steps or target.settled or target.undoes):
+            raise Refused(f"{target.id} changed nothing, so there is nothing to undo.")
+        return target
+
+    def _unknown(self, what: str, typed: str, hint: str) -> Refused:
+        return Refused(f"{self._name} has no {what} {brief(typed, 40)}. `torpor memory {hint}.")
+
+
+def _one_line(text: str) -> str:
+    return _fit(fold(tidy(text)), OBSERVATION_LIMIT)
+
+
+def _fit(text: str, limit: int) -> str:
+    if len(text) > limit:
+        raise Refused(f"The text has {len(text):,} characters and the limit is {limit:,}.")
+    refuse_secrets(text)
+    return tidy(text)

@@ -1,0 +1,38 @@
+"""A short account of actions, made by code so that it cannot invent anything."""
+
+from collections.abc import Sequence
+
+from orchestrator.journal.events import Event
+from orchestrator.text import brief, clip, count, indent
+
+
+def compact_actions(actions: Sequence[Event], room: int, in_full: int = 0) -> str:
+    """Each action with its outcome, in `room` characters. The oldest are the first to go.
+
+    The last `in_full` actions keep as much of their output as half of the room allows.
+    """
+    older, latest = actions[: len(actions) - in_full], actions[len(actions) - in_full :]
+    share = room // 2 // max(in_full, 1)
+    full = [f"{_heading(a, 200)}\n{clip(indent(a.text), share)}" for a in latest]
+    for width in (300, 150, 70):
+        lines = [f"{_heading(a, width)}\n    {_outcome(a, width)}" for a in older] + full
+        if sum(len(line) + 1 for line in lines) <= room:
+            break
+    size, left_out = sum(len(line) + 1 for line in lines), 0
+    while size > room and left_out < len(lines) - 1:
+        size -= len(lines[left_out]) + 1
+        left_out += 1
+    note = [f"({count(left_out, 'earlier action')} left out.)"] if left_out else []
+    return "\n".join(note + lines[left_out:])
+
+
+def _heading(action: Event, width: int) -> str:
+    return f"[{action.label}] {brief(action.request, width)}"
+
+
+def _outcome(action: Event, width: int) -> str:
+    """The end of an output, which is where a command sums up and its exit status stands."""
+    text = " ".join(action.text[-4 * width :].split())
+    return (
+        f"{'failed' if action.data['error'] else 'ok'}: {'…' * (len(text) > width)}{text[-width:]}"
+    )

@@ -1,0 +1,119 @@
+"""What a script for the scripted model reads and writes."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from orchestrator.journal.events import Phase
+from orchestrator.model.fake.api_rules import Json, blocks
+from orchestrator.model.prices import Usage
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a real model would know."""
+
+    body: Json
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def phase(self) -> Phase:
+        if "finish_dream" in self.tools:
+            return Phase.DREAM
+        if "finish_reflection" in self.tools:
+            return Phase.REFLECTION
+        return Phase.CREATOR if "finish_evaluation" in self.tools else Phase.WAKE
+
+    @property
+    def system(self) -> str:
+        return "\n".join(block["text"] for block in blocks(self.body.get("system", [])))
+
+    @property
+    def is_first(self) -> bool:
+        return len(self.body["messages"]) == 1
+
+    @property
+    def opening(self) -> str:
+        return "\n".join(self._parts(0, "text", "text"))
+
+    @property
+    def text(self) -> str:
+        """The text of the last message."""
+        return "\n".join(self._parts(-1, "text", "text"))
+
+    @property
+    def results(self) -> list[str]:
+        """The tool results of the last message."""
+        return [
+            blocks(content)[-1]["text"] for content in self._parts(-1, "tool_result", "content")
+        ]
+
+    @property
+    def images(self) -> list[Json]:
+        """The sources of the pictures in those."""
+        inner = (
+            b for content in self._parts(-1, "tool_result", "content") for b in blocks(content)
+        )
+        return [block["source"] for block in inner if block["type"] == "image"]
+
+    def _parts(self, position: int, kind: str, key: str) -> list[str]:
+        content = blocks(self.body["messages"][position]["content"])
+        return [block[key] for block in content if block["type"] == kind]
+
+
+@dataclass(frozen=True)
+class Use:
+    name: str
+    input: Any
+    """A string is streamed as it is, so it can be broken JSON."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    calls: Sequence[Use] = ()
+    text: str = ""
+    stop_reason: str | None = None
+    thinking: str = "Thinking it over."
+    usage: Usage | None = None
+    fault: str | None = None
+    """How the stream breaks after its content: `drop`, `error` or `end`."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: int
+    message: str = "Scripted failure."
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+Answer = Turn | Failure
+Script = Callable[[Request], Answer]
+Part = Generator[Answer, Request, None]
+"""One conversation's script: it yields each answer, and is sent the request that follows."""
+
+
+def use(name: str, /, **given: Any) -> Use:
+    return Use(name, given)
+
+
+def turn(*calls: Use, text: str = "") -> Turn:
+    return Turn(calls, text)
+
+
+def in_parts(begin: Callable[[Request], Part]) -> Script:
+    """A script that plays a new part for each new conversation."""
+    playing: list[Part] = []
+
+    def script(request: Request) -> Answer:
+        try:
+            if request.is_first:
+                playing[:] = [begin(request)]
+                return next(playing[0])
+            return playing[0].send(request)
+        except StopIteration:
+            return Failure(400, "The script has no more to say.")
+
+    return script

@@ -1,0 +1,169 @@
+"""A scripted model behind a real Messages API on loopback, for the demo, the gate and tests."""
+
+import json
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Self
+
+from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.fake.api_rules import Json, complaints, fingerprints, sign
+from orchestrator.model.fake.script import Answer, Failure, Request, Script, Turn
+from orchestrator.model.images import by_their_cost
+from orchestrator.model.prices import Usage
+from orchestrator.settings.schema import ModelFacts, ModelSettings, Settings
+
+_PIECE = 400
+
+
+def as_scripted(settings: Settings) -> Settings:
+    """The same settings with the scripted model, which is free, in every phase."""
+    free = ModelFacts(input=0, output=0, context_window=1_000_000)
+    model = ModelSettings(default="scripted", retries=0)
+    return settings.model_copy(update={"model": model, "models": {"scripted": free}})
+
+
+class ScriptedModel:
+    def __init__(self, script: Script) -> None:
+        self.script = script
+        self.key = f"scripted-{secrets.token_hex(12)}"
+        self.requests: list[Request] = []
+        self.complaints: list[str] = []
+        """Why requests were refused, as the real API would have refused them."""
+        self.unknown: set[str] = set()
+        """Models that it denies knowing."""
+        self.crashes: list[Exception] = []
+        self._cached: dict[str, int] = {}
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.model = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.endpoint = Endpoint(self.key, self.url, direct=True)
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.endpoint.close()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, body: Json) -> Answer:
+        try:
+            if complaint := next(complaints(body), None):
+                self.complaints.append(complaint)
+                return Failure(400, complaint)
+            self.requests.append(request := Request(body))
+            return self.script(request)
+        except Exception as error:
+            self.crashes.append(error)
+            return Failure(400, f"The script failed: {error!r}")
+
+    def events(self, body: Json, turn: Turn) -> Iterator[Json]:
+        prefixes = fingerprints(body)
+        usage = turn.usage or self._usage(body, prefixes, turn)
+        counts = {"input_tokens": usage.input, "output_tokens": 1}
+        counts["cache_creation_input_tokens"] = usage.cache_write
+        counts["cache_read_input_tokens"] = usage.cache_read
+        message = {"id": "msg_scripted", "type": "message", "role": "assistant", "content": []}
+        yield {
+            "type": "message_start",
+            "message": {**message, "model": body["model"], "usage": counts},
+        }
+        yield {"type": "ping"}
+        for index, (block, deltas) in enumerate(_content(turn, prefixes[-1])):
+            yield {"type": "content_block_start", "index": index, "content_block": block}
+            for delta in deltas:
+                yield {"type": "content_block_delta", "index": index, "delta": delta}
+            yield {"type": "content_block_stop", "index": index}
+        if turn.fault == "error":
+            yield {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+        if turn.fault is None:
+            stop = {"stop_reason": turn.stop_reason or ("tool_use" if turn.calls else "end_turn")}
+            yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": usage.output}}
+            yield {"type": "message_stop"}
+
+    def _usage(self, body: Json, prefixes: list[str], turn: Turn) -> Usage:
+        """Four bytes a token, and a cache that hits only on a prefix that it has seen."""
+        prompt, output = len(json.dumps(by_their_cost(body))) // 4, len(repr(turn)) // 4
+        if "cache_control" not in body:
+            return Usage(prompt, output)
+        read = max(self._cached.get(prefix, 0) for prefix in prefixes)
+        self._cached[prefixes[-1]] = prompt
+        return Usage(0, output, max(0, prompt - read), read)
+
+
+def _content(turn: Turn, prefix: str) -> Iterator[tuple[Json, list[Json]]]:
+    if turn.thinking:
+        signature = {"type": "signature_delta", "signature": sign(prefix, turn.thinking)}
+        deltas = [*_pieces("thinking_delta", "thinking", turn.thinking), signature]
+        yield {"type": "thinking", "thinking": "", "signature": ""}, deltas
+    if turn.text:
+        yield {"type": "text", "text": ""}, _pieces("text_delta", "text", turn.text)
+    for call in turn.calls:
+        given = call.input if isinstance(call.input, str) else json.dumps(call.input)
+        block = {"type": "tool_use", "id": f"toolu_{secrets.token_hex(12)}", "name": call.name}
+        yield {**block, "input": {}}, _pieces("input_json_delta", "partial_json", given)
+
+
+def _pieces(kind: str, key: str, text: str) -> list[Json]:
+    return [{"type": kind, key: text[at : at + _PIECE]} for at in range(0, len(text), _PIECE)]
+
+
+class _Server(ThreadingHTTPServer):
+    model: ScriptedModel
+    request_queue_size = 128
+
+    def handle_error(self, *_: object) -> None:
+        """A client that hangs up is no news."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        model = self.server.model
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.headers["Authorization"] != f"Bearer {model.key}":
+            return self._fail(Failure(401, "invalid bearer token"))
+        if self.path.endswith("/count_tokens"):
+            if body["model"] in model.unknown:
+                return self._fail(Failure(404, f"model: {body['model']}"))
+            return self._json(200, {"input_tokens": len(json.dumps(body)) // 4}, {})
+        answer = model.answer(body)
+        if isinstance(answer, Failure):
+            return self._fail(answer)
+        self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        events = model.events(body, answer)
+        data = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode()
+        ending = b"" if answer.fault == "drop" else b"0\r\n\r\n"
+        self.wfile.write(b"%x\r\n%b\r\n%b" % (len(data), data, ending))
+        if answer.fault == "drop":
+            self.close_connection = True
+            with suppress(OSError):
+                self.connection.shutdown(socket.SHUT_RDWR)
+        return None
+
+    def _fail(self, failure: Failure) -> None:
+        error = {"type": "error", "error": {"type": "api_error", "message": failure.message}}
+        self._json(failure.status, error, failure.headers)
+
+    def _json(self, status: int, body: Json, more_headers: dict[str, str]) -> None:
+        data = json.dumps(body).encode()
+        headers = {"Content-Type": "application/json", "Content-Length": str(len(data))}
+        self._begin(status, headers | more_headers)
+        self.wfile.write(data)
+
+    def _begin(self, status: int, headers: dict[str, str]) -> None:
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Quiet."""

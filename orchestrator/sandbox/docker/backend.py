@@ -1,0 +1,256 @@
+"""Sandboxes as Docker containers."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.constants import MINIMUM_DOCKER_API_VERSION
+from docker.context.api import ContextAPI
+from docker.errors import APIError, NotFound
+from docker.types import LogConfig, Mount
+
+from orchestrator.clock import uninterrupted
+from orchestrator.home.disk import lock, make_folder
+from orchestrator.sandbox.accounts import account_files
+from orchestrator.sandbox.docker.container import (
+    Container,
+    chosen_context,
+    engine,
+    remove_container,
+)
+from orchestrator.sandbox.docker.images import has_image, image_tag, make_image
+from orchestrator.sandbox.docker.proxy import WAY_OUT, Proxied, open_proxy, proxy_script
+from orchestrator.sandbox.protocol import (
+    Bind,
+    CannotProvide,
+    Description,
+    Image,
+    Limits,
+    Network,
+    Process,
+    Progress,
+    SandboxUnavailable,
+    Scratch,
+    workspace_owner,
+)
+
+_PROXY_LIMITS = Limits(memory_mb=256, cpus=1, processes=512, tmp_mb=8)
+
+
+class DockerSandbox:
+    """For one thread only, as the client is."""
+
+    name = "docker"
+
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache
+        # The client would pass over a missing context, and use another engine.
+        if (context := chosen_context()) and not ContextAPI.get_context(context):
+            raise SandboxUnavailable(
+                f"There is no Docker context named {context}. `docker context ls` lists them."
+            )
+        with engine("answer"):
+            self.client = docker.from_env(version=_api_version()).api
+            about = self.client.info()
+        self._cpus = about["NCPU"]
+        # Under a rootless engine the container's root is the operator, and no other user is.
+        features = " ".join(about.get("SecurityOptions") or ())
+        rootless, self._selinux = "rootless" in features, "selinux" in features
+        self.engine = f"Docker API {self.client.api_version}, engine {about.get('ServerVersion')}"
+        self.engine += ", rootless" * rootless + ", SELinux" * self._selinux
+        self.caveat = ""
+        # A rootless engine on cgroup v1 has none of these, and ignores the limits or refuses them.
+        self._limits_work = about.get("MemoryLimit") and about.get("CpuCfsQuota")
+        if not self._limits_work:
+            self.caveat = "This engine cannot limit memory or CPU. It needs cgroup v2 delegation."
+        self._user = (0, 0) if rootless else workspace_owner()
+        self.image = image_tag()
+        self._images = {Image(): self.image}
+        self._progress: Progress = lambda _: None
+        adapter = self.client.get_adapter(self.client.base_url)
+        self.socket = Path(path) if (path := getattr(adapter, "socket_path", None)) else None
+
+    def prepare(self, progress: Progress) -> None:
+        self._progress = progress
+        self._make(())
+
+    def provide(self, image: Image, network: Network) -> None:
+        if image in self._images:
+            return
+        if image.name and image.packages:
+            raise CannotProvide(
+                "An image of your own takes no packages and no browser. Build them in."
+            )
+        try:
+            self._images[image] = (
+                self._own(image.name) if image.name else self._make(image.packages)
+            )
+        except SandboxUnavailable as error:
+            self.require_running()
+            raise CannotProvide(f"Cannot get the creature's image. {error}") from None
+
+    def _make(self, packages: tuple[str, ...]) -> str:
+        tag = image_tag(packages)
+        with engine("make the sandbox image"):
+            if not has_image(self.client, tag):
+                make_folder(self._cache)
+                with lock(self._cache / "image.lock"):
+                    if not has_image(self.client, tag):
+                        make_image(self.client, tag, self._progress, extra=packages)
+        return tag
+
+    def _own(self, name: str) -> str:
+        with engine(f"find the image {name}"):
+            try:
+                about = self.client.inspect_image(name)  # type: ignore[no-untyped-call]
+            except NotFound:
+                raise SandboxUnavailable(
+                    f"The engine has no image {name}. Pull or build it."
+                ) from None
+        return str(about["Id"])
+
+    def start(self, description: Description) -> Process:
+        self.provide(description.image, description.network)
+        if description.network.mode != "allowlist":
+            return self._start(description)
+        # A volume, because a socket in a folder of the host's does not cross into every engine.
+        name, (script, mount) = f"torpor-{secrets.token_hex(8)}", proxy_script(self._cache)
+        volume = [Mount(WAY_OUT, name)]
+        options = {
+            "type": "tmpfs",
+            "device": "tmpfs",
+            "o": "size=64k,uid={},gid={}".format(*self._user),
+        }
+        with ExitStack() as undo:
+            with engine("make a volume"), uninterrupted():
+                self.client.create_volume(
+                    name, driver_opts=options, labels=dict(description.labels)
+                )
+                undo.callback(self._remove_volume, name)
+            outward = Description(
+                [*script, "serve"],
+                _PROXY_LIMITS,
+                [mount],
+                labels=description.labels,
+                network=Network("open"),
+            )
+            undo.callback((proxy := self._start(outward, volume)).stop)
+            open_proxy(proxy, description.network.hosts)
+            command, mounts = [*script, "relay", *description.command], [*description.mounts, mount]
+            inner = self._start(
+                replace(description, command=command, mounts=mounts),
+                [Mount(WAY_OUT, name, read_only=True)],
+            )
+            return Proxied(inner, proxy, undo.pop_all().close)
+
+    def _start(self, description: Description, volumes: Sequence[Mount] = ()) -> Container:
+        with engine("start a sandbox"), uninterrupted():
+            created = self.client.create_container(
+                self._images[description.image],
+                list(description.command),
+                entrypoint=[""],  # An image of the operator's may have one.
+                healthcheck={"test": ["NONE"]},
+                hostname="sandbox",
+                user="{}:{}".format(*self._user),
+                working_dir=description.workdir,
+                environment=dict(description.environment),
+                labels=dict(description.labels),
+                use_config_proxy=False,  # The operator's proxy address may hold a password.
+                # Together these close the input when the host dies, which ends the container.
+                stdin_open=True,
+                detach=False,
+                host_config=self._confinement(description, volumes),
+            )
+            try:
+                return Container(self.client, created["Id"])
+            except BaseException:
+                remove_container(self.client, created["Id"])
+                raise
+
+    def _confinement(self, description: Description, volumes: Sequence[Mount]) -> Any:
+        limits = description.limits
+        scratch = [mount for mount in description.mounts if isinstance(mount, Scratch)]
+        binds = [mount for mount in description.mounts if isinstance(mount, Bind)]
+        accounts = account_files(self._cache, *self._user)
+        is_online = (
+            description.network.mode == "open"
+        )  # Then the engine's own hosts file is needed.
+        binds += [bind for bind in accounts if not (is_online and bind.target == "/etc/hosts")]
+        # Scratch folders live in memory, and must not eat what the processes were promised.
+        memory = f"{limits.memory_mb + sum(mount.size_mb for mount in scratch)}m"
+        options = "rw,exec,nosuid,nodev,uid={},gid={}".format(*self._user)
+        return self.client.create_host_config(
+            auto_remove=True,
+            init=True,
+            read_only=True,
+            network_mode="bridge" if description.network.mode == "open" else "none",
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            mem_limit=memory,
+            memswap_limit=memory,
+            nano_cpus=int(min(limits.cpus, self._cpus) * 1e9) if self._limits_work else None,
+            pids_limit=limits.processes,
+            log_config=LogConfig(type="none"),
+            **self._binds(binds, volumes),
+            tmpfs={
+                mount.target: f"{options},mode=755,size={mount.size_mb}m"
+                for mount in (Scratch("/tmp", limits.tmp_mb), *scratch)
+            },
+        )
+
+    def _binds(self, binds: list[Bind], volumes: Sequence[Mount]) -> dict[str, Any]:
+        # Only the older form can relabel a folder, and the operator's own must not be relabelled.
+        ours = [b for b in binds if self._selinux and b.source.is_relative_to(self._cache.parent)]
+        others = (
+            Mount(b.target, str(b.source), "bind", not b.writable) for b in binds if b not in ours
+        )
+        return {
+            "binds": [f"{b.source}:{b.target}:{'rw' if b.writable else 'ro'},z" for b in ours],
+            "mounts": [*others, *volumes],
+        }
+
+    def require_running(self) -> None:
+        with engine("answer"):
+            self.client.close()  # An engine on its way down still serves its open connections.
+            self.client.version()
+
+    def labelled(self, labels: Mapping[str, str]) -> list[Mapping[str, str]]:
+        return [found["Labels"] for found in (*self._containers(labels), *self._volumes(labels))]
+
+    def remove(self, labels: Mapping[str, str]) -> None:
+        for container in self._containers(labels):
+            with engine("remove a leftover sandbox"):
+                remove_container(self.client, container["Id"])
+        for volume in self._volumes(labels):
+            self._remove_volume(volume["Name"])
+
+    def _remove_volume(self, name: str) -> None:
+        # One that a dying container still holds is removed at the next wake.
+        with engine("remove a volume"), suppress(APIError):
+            self.client.remove_volume(name)
+
+    def _containers(self, labels: Mapping[str, str]) -> list[dict[str, Any]]:
+        with engine("list the sandboxes"):
+            return list(self.client.containers(all=True, filters=_filter(labels)))
+
+    def _volumes(self, labels: Mapping[str, str]) -> list[dict[str, Any]]:
+        with engine("list the volumes"):
+            return list(self.client.volumes(_filter(labels))["Volumes"] or ())
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def _api_version() -> str:
+    """From a ping. The client's own question makes the engine run its helpers to ask theirs."""
+    with closing(docker.from_env(version=MINIMUM_DOCKER_API_VERSION).api) as probe:
+        answer = probe.get(f"{probe.base_url}/_ping", timeout=probe.timeout)
+    return answer.headers.get("Api-Version", "auto")
+
+
+def _filter(labels: Mapping[str, str]) -> dict[str, Any]:
+    return {"label": [f"{key}={value}" for key, value in labels.items()]}

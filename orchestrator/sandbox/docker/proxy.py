@@ -1,0 +1,67 @@
+"""A container with no network of its own, and the proxy beside it that enforces its allowlist."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
+
+from orchestrator.clock import Deadline, OutOfTime
+from orchestrator.home.disk import write_folder
+from orchestrator.sandbox import squid
+from orchestrator.sandbox.lines import LineFault, Lines
+from orchestrator.sandbox.protocol import Bind, Process, SandboxUnavailable
+from orchestrator.text import brief, short_hash
+
+WAY_OUT = "/opt/torpor/way-out"
+"""Where both have the volume with the proxy's socket."""
+_FOLDER = "/opt/torpor/proxy"
+_PATIENCE = 60
+_HOSTS: TypeAdapter[list[str]] = TypeAdapter(Annotated[list[str], Field(max_length=20)])
+
+
+def proxy_script(cache: Path) -> tuple[list[str], Bind]:
+    """The command that runs it, and the mount that this needs."""
+    source = (Path(__file__).parent.parent / "inside" / "proxy.py").read_bytes()
+    folder = write_folder(cache / f"proxy-{short_hash(source)}", {"proxy.py": source})
+    return ["python3", "-I", "-B", f"{_FOLDER}/proxy.py"], Bind(folder, _FOLDER)
+
+
+def open_proxy(proxy: Process, hosts: Sequence[str]) -> None:
+    """Returns once it serves."""
+    try:
+        _ask(proxy, configuration=squid.configuration(hosts))
+    except (LineFault, OutOfTime):
+        said = brief(proxy.errors.decode(errors="replace")[-400:], 400)
+        raise SandboxUnavailable(f"The proxy for the allowlist did not start. {said}") from None
+
+
+def _ask(proxy: Process, **request: str) -> list[str]:
+    lines = Lines(proxy, Deadline(_PATIENCE), 10_000)
+    lines.send(request, _PATIENCE)
+    return lines.receive(_HOSTS, _PATIENCE)
+
+
+class Proxied:
+    def __init__(self, inner: Process, proxy: Process, clear: Callable[[], None]) -> None:
+        self.errors = b""
+        self.refused_hosts: list[str] = []
+        self._inner, self._proxy, self._clear = inner, proxy, clear
+        self._status: int | None = None
+
+    def send(self, data: bytes, timeout: float) -> None:
+        self._inner.send(data, timeout)
+
+    def receive(self, timeout: float) -> bytes:
+        return self._inner.receive(timeout)
+
+    def stop(self, grace: float = 0) -> int:
+        if self._status is None:
+            try:
+                self._status, self.errors = self._inner.stop(grace), self._inner.errors
+                with suppress(LineFault, OutOfTime):
+                    self.refused_hosts = _ask(self._proxy)
+            finally:
+                self._clear()
+        return self._status

@@ -1,0 +1,116 @@
+"""Changes one setting in a file, keeping the operator's comments."""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from orchestrator.errors import TorporError
+from orchestrator.home.disk import lock, write_file
+from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.settings.files import (
+    check_file,
+    creature_settings,
+    described,
+    home_settings,
+    read_values,
+    unknown_setting,
+)
+from orchestrator.settings.schema import FORMAT, ModelFacts
+from orchestrator.text import decode, storable
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    value: Any
+    source: str
+    """`default`, `home` or `creature`."""
+    description: str
+
+
+def all_settings(home: Home, creature: CreaturePaths | None) -> Iterator[Setting]:
+    settings = creature_settings(creature) if creature else home_settings(home)
+    files = {"creature": read_values(creature.settings)} if creature else {}
+    files["home"] = read_values(home.settings)
+    values = settings.model_dump()
+    for pattern, field in described():
+        for model in settings.models if '"ID"' in pattern else [""]:
+            key = pattern.replace("ID", model)
+            path = _path(key)
+            source = next((name for name in files if _at(files[name], path) is not None), "default")
+            yield Setting(key, _at(values, path), source, field.description or "")
+
+
+def find_setting(home: Home, creature: CreaturePaths | None, key: str) -> Setting:
+    path = _path(key)
+    found = (setting for setting in all_settings(home, creature) if _path(setting.key) == path)
+    return next(found, Setting(key, None, "default", ""))
+
+
+def change_setting(home: Home, creature: CreaturePaths | None, key: str, text: str | None) -> None:
+    """None takes the setting out. Nothing is written unless the whole file is then valid."""
+    file, path = creature.settings if creature else home.settings, _path(key)
+    home.root.mkdir(parents=True, exist_ok=True)
+    with lock(home.root / ".locks" / "settings"):
+        problem = TorporError("")
+        for value in _readings(storable(text)) if text is not None else [None]:
+            changed = _changed(file, path, value)
+            try:
+                check_file(tomllib.loads(changed), file, "Not set")
+            except TorporError as error:
+                problem = problem if str(problem) else error
+            else:
+                return write_file(file, changed.encode(), 0o600)  # Alert addresses hold secrets.
+        raise problem
+
+
+def _readings(text: str) -> Iterator[object]:
+    """What the text may mean, since nobody wants to type TOML's quotes through a shell."""
+    try:
+        yield tomllib.loads(f"value = {text.lower() if text.isalpha() else text}")["value"]
+    except tomllib.TOMLDecodeError:
+        if text.strip("$ ").replace(".", "", 1).isdecimal():
+            yield float(text.strip("$ "))
+    yield text
+    yield text.split()
+
+
+def _changed(file: Path, path: list[str], value: object) -> str:
+    try:
+        document = tomlkit.parse(
+            decode(file.read_bytes()) if file.exists() else f"format = {FORMAT}\n"
+        )
+        table: Any = document
+        for name in path[:-1]:
+            table = table.setdefault(name, tomlkit.table(is_super_table=name == "models"))
+        if value is None:
+            table.pop(path[-1], None)
+        else:
+            table[path[-1]] = value
+    except (TOMLKitError, TypeError, AttributeError) as error:
+        raise TorporError(
+            f"{file} cannot be changed as it is ({error}). Mend it by hand."
+        ) from None
+    return tomlkit.dumps(document)
+
+
+def _path(key: str) -> list[str]:
+    """A model's id may have dots in it, and may or may not be quoted."""
+    section, _, rest = key.partition(".")
+    model, _, fact = rest.rpartition(".")
+    if section == "models" and model and fact in ModelFacts.model_fields:
+        return [section, model.strip("\"'"), fact]
+    if key not in dict(described()):
+        raise TorporError(unknown_setting(key).replace("there", "There", 1))
+    return key.split(".")
+
+
+def _at(values: Any, path: list[str]) -> Any:
+    for name in path:
+        values = values.get(name) if isinstance(values, dict) else None
+    return values

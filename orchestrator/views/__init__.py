@@ -1,0 +1,1 @@
+"""What the operator reads. Nothing here changes a creature."""

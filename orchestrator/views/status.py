@@ -1,0 +1,110 @@
+"""One creature in full, read from disk so that it works whether or not anything runs."""
+
+from dataclasses import dataclass
+
+from orchestrator.creator import edits, probation, proposals
+from orchestrator.daemon import process as daemon
+from orchestrator.home.history import Author
+from orchestrator.host import Records
+from orchestrator.journal import inbox, mail_and_watches
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.memory.entries import Memory
+from orchestrator.sandbox.squid import covers
+from orchestrator.schedule.plan import replan
+from orchestrator.text import brief, count
+from orchestrator.views.memory_quality import Quality, memory_notes, quality
+from orchestrator.views.summary import CreatureSummary, creature_summary
+
+
+@dataclass(frozen=True)
+class Status(CreatureSummary):
+    purpose: str
+    purpose_author: str
+    parting_note: str
+    model: str
+    sandbox: str | None
+    folder: str
+    wakes: int
+    schedule: str | None
+    orchestrator_up: bool
+    observations: int
+    rules: int
+    skills: int
+    candidates: int
+    group: str | None
+    network: str
+    allowed_hosts: list[str]
+    refused_hosts: list[str]
+    probation_wakes_left: int
+    forked_from: str | None
+    quality: Quality
+    messages_waiting: int
+    attention: list[str]
+
+
+def status(records: Records) -> Status:
+    memory, settings, journal = records.memory.read(), records.settings, records.journal
+    replan(records)
+    pending = proposals.waiting(records)
+    started, measures = journal.last(Kind.WAKE_STARTED), quality(records, memory)
+    return Status(
+        **vars(creature_summary(records)),
+        purpose=memory.purpose.text,
+        purpose_author=memory.purpose.author,
+        parting_note=memory.briefing.note,
+        model=settings.model.of(Phase.WAKE),
+        sandbox=settings.sandbox.backend,
+        folder=str(records.creature.root),
+        wakes=started.wake if started else 0,
+        schedule=settings.schedule.cron,
+        orchestrator_up=daemon.is_up(records.creature.home),
+        observations=len(memory.observations),
+        rules=len(memory.rules),
+        skills=len(memory.skills),
+        candidates=sum(candidate.is_open for candidate in memory.candidates.values()),
+        group=settings.group,
+        network=settings.network.mode,
+        allowed_hosts=settings.network.hosts,
+        refused_hosts=_refused_hosts(records),
+        probation_wakes_left=probation.wakes_left(records),
+        forked_from=forked.text if (forked := journal.last(Kind.FORKED)) else None,
+        quality=measures,
+        messages_waiting=len(inbox.undelivered(journal)),
+        attention=_attention(records, memory, len(pending))
+        + memory_notes(records, memory, measures.fullness),
+    )
+
+
+def _refused_hosts(records: Records) -> list[str]:
+    """Lately, and not allowed since."""
+    network, events = records.settings.network, records.journal.tail(5, Kind.HOSTS_REFUSED)
+    hosts = {host for event in events for host in event.data["hosts"]}
+    still = (host for host in hosts if not any(covers(entry, host) for entry in network.hosts))
+    return sorted(still) if network.mode == "allowlist" else []
+
+
+def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
+    notes, name = [], records.name
+    if question := mail_and_watches.open_question(records.journal):
+        notes.append(f'It asks: "{question.text}"\nAnswer with: torpor tell {name} …')
+    if hosts := _refused_hosts(records):
+        notes.append(
+            f"Refused hosts: {brief(', '.join(hosts), 500)}. To allow one: torpor allow {name} HOST"
+        )
+    if pending:
+        paused = pending >= records.settings.creator.max_waiting
+        until = " (the Creator is paused until you do)" * paused
+        notes.append(f"{count(pending, 'proposal')} to review: torpor review {name}{until}")
+    if memory.purpose.author != Author.OPERATOR:
+        notes.append(f"It rewrote its purpose. Yours: {brief(memory.purpose.operator_text, 200)}")
+    if memory.marks.attempted_through > memory.marks.dreamed_through:
+        notes.append(f"Its last dream failed and will be retried: torpor dreams {name}")
+    if refused := edits.refusal(records):
+        notes.append(f"Wakes do not run your edit in genome/. It fails {brief(refused.text, 300)}")
+    elif edited := records.genome_edits():
+        notes.append(f"Your edit of {min(edited)} goes through the gate before the next wake.")
+    change = records.journal.last(Kind.GENOME)
+    evaluated = records.journal.last(Kind.EVALUATION_ENDED)
+    if change and change.data["returns_to"] and not (evaluated and evaluated.id > change.id):
+        notes.append(f"Its genome was rolled back. {brief(change.data['why'], 300)}")
+    return notes

@@ -1,0 +1,76 @@
+"""A life in outline: its wakes, dreams, deep sleeps and genomes, newest first."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from heapq import nlargest
+
+from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.store import Journal
+from orchestrator.text import brief, count
+
+_STARTS: dict[str, Kind | None] = {
+    Kind.WAKE_ENDED: Kind.WAKE_STARTED,
+    Kind.DREAM_ENDED: Kind.DREAM_STARTED,
+    Kind.EVALUATION_ENDED: Kind.EVALUATION_STARTED,
+    Kind.REFLECTION_ENDED: Kind.REFLECTION_STARTED,
+    Kind.NIGHT_ENDED: None,
+    Kind.GENOME: None,
+    Kind.FORKED: None,
+    Kind.IMPORTED: None,
+    Kind.BORN: None,
+}
+_WENT_WELL = ("", "slept", "changed", "unchanged", "proposed")
+
+
+@dataclass(frozen=True)
+class Episode:
+    first: str
+    last: str
+    at: datetime
+    phase: str
+    title: str
+    outcome: str
+    went_well: bool
+    summary: str
+    cost_usd: float
+
+
+def timeline(journal: Journal, limit: int, before: int | None = None) -> list[Episode]:
+    """Those that have ended, and before that event if one is given."""
+    ends = (end for kind in _STARTS for end in journal.tail(limit, Kind(kind), before))
+    return [_episode(journal, end) for end in nlargest(limit, ends, key=lambda end: end.id)]
+
+
+def _episode(journal: Journal, end: Event) -> Episode:
+    kind, facts = _STARTS[end.kind], end.data
+    start = next(iter(journal.tail(1, kind, end.id) if kind else ()), end)
+    outcome, summary = facts.get("outcome", ""), end.text.partition("\n\n")[0]
+    match end.kind:
+        case Kind.WAKE_ENDED:
+            title = f"Wake {end.wake}"
+            summary = end.text or facts["summary"] or count(facts["actions"], "action")
+        case Kind.DREAM_ENDED:
+            title = f"Dream {facts['number']}"
+        case Kind.EVALUATION_ENDED:
+            title = "Deep sleep"
+        case Kind.REFLECTION_ENDED:
+            title = "Reflection"
+        case Kind.NIGHT_ENDED:
+            title = "Night pass"
+        case Kind.GENOME:
+            title = "Rollback" if facts["returns_to"] else "New genome"
+        case Kind.IMPORTED:
+            title = "Imported from"
+        case _:
+            title = "Born" if end.kind == Kind.BORN else "Forked from"
+    return Episode(
+        first=start.label,
+        last=end.label,
+        at=start.at,
+        phase=end.phase,
+        title=title,
+        outcome=outcome,
+        went_well=outcome in _WENT_WELL,
+        summary=brief(summary, 160),
+        cost_usd=facts.get("cost_usd", 0),
+    )

@@ -1,0 +1,52 @@
+"""How a creature's memory and its wakes have changed over time."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from orchestrator.creator.metrics import WakeRow, wakes_after
+from orchestrator.host import Records
+from orchestrator.journal.events import Kind
+from orchestrator.memory.entries import Observation, Tier
+from orchestrator.model.budget import day_start
+
+
+@dataclass(frozen=True)
+class GenomeChange:
+    after_wake: int
+    title: str
+    is_rollback: bool
+
+
+@dataclass(frozen=True)
+class Figures:
+    wakes: list[WakeRow]
+    changes: list[GenomeChange]
+
+
+def tiers_by_day(records: Records, days: int) -> dict[str, dict[Tier, int]]:
+    """The observations at each day's end, counted back from today so that age costs nothing."""
+    size = Counter(entry.tier for entry in records.memory.read().observations.values())
+    log, settings, now = records.memory.log(), records.settings, records.clock.now()
+    change, found = next(log, None), {}
+    for back in range(days):
+        start = day_start(now, settings, -back)
+        found[settings.local(start).date().isoformat()] = {tier: size[tier] for tier in Tier}
+        while change and change.at >= start:
+            for step in change.steps:
+                if isinstance(step.after, Observation):
+                    size[step.after.tier] -= 1
+                if isinstance(step.before, Observation):
+                    size[step.before.tier] += 1
+            change = next(log, None)
+    return dict(reversed(found.items()))
+
+
+def latest_figures(records: Records, wakes: int) -> Figures:
+    journal = records.journal
+    starts = journal.tail(wakes, Kind.WAKE_STARTED)
+    after = starts[0].id - 1 if starts else journal.tail(1)[0].id
+    changes = [
+        GenomeChange(event.wake, event.text, bool(event.data["returns_to"]))
+        for event in journal.since(after, Kind.GENOME)
+    ]
+    return Figures([row for row, _ in wakes_after(records, after)], changes)

@@ -1,0 +1,29 @@
+"""Tells a model what the operator has given the creature beyond its workspace."""
+
+from collections.abc import Sequence
+
+from orchestrator.host import Records
+from orchestrator.sandbox.protocol import Bind
+from orchestrator.text import brief
+from orchestrator.waking.http_tool import services
+from orchestrator.waking.mail import group_mates
+
+
+def access_prompt(records: Records, mounts: Sequence[Bind]) -> str:
+    network = records.settings.network
+    reach = {
+        "none": "none.",
+        "open": "open.",
+        "allowlist": f"only {', '.join(network.hosts) or 'nothing yet'}, through the proxy that "
+        "curl, git and pip use by themselves. Your operator sees which hosts it refuses.",
+    }
+    lists = {
+        "Read-only folders": [mount.target for mount in mounts],
+        "Services, for the `http` tool": services(records),
+        "Secrets in variables, to use and never to print or store": [
+            f"${name}" for name in records.access().variables
+        ],
+        "Your group, for `mail`": group_mates(records),
+    }
+    lines = [f"- {what}: {brief(', '.join(found), 2000)}" for what, found in lists.items() if found]
+    return "\n".join(["# What you can reach\n", f"- Network: {reach[network.mode]}", *lines])

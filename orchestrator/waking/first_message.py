@@ -1,0 +1,84 @@
+"""The host's first message to the genome: the time, why it woke, and where it left off."""
+
+from typing import Any
+
+from orchestrator.host import Records
+from orchestrator.journal import inbox
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.memory import render
+from orchestrator.model.compaction import compact_actions
+from orchestrator.text import span
+from orchestrator.waking.ending import Outcome
+from orchestrator.waking.http_tool import services
+from orchestrator.waking.protocol import Watch
+from orchestrator.waking.watches import failures
+
+_DIGEST_ROOM = 4000
+
+
+def local_time(records: Records) -> str:
+    return records.settings.local(records.clock.now()).isoformat(timespec="seconds")
+
+
+def why_awake(records: Records, cause: str) -> str:
+    last = records.journal.last(Kind.WAKE_ENDED)
+    parts = [cause if last else "You were just born."]
+    if cron := records.settings.schedule.cron:
+        parts.append(f"However long you sleep, you are also woken on the cron schedule {cron}.")
+    if (forked := records.journal.last(Kind.FORKED)) and (not last or forked.id > last.id):
+        parts.append(f"You are a fork of {forked.text}: its past is yours, and it lives on apart.")
+    if inbox.undelivered(records.journal):
+        parts.append("Your operator has written to you.")
+    if last:
+        slept = (records.clock.now() - last.at).total_seconds()
+        parts.append(f"You slept for {span(max(slept, 0))}.")
+        if last.data["backed_off"]:
+            parts.append("That was longer than you asked, because your last wakes did nothing.")
+        if last.data["watch"] and not (forked and forked.id > last.id):
+            watch = Watch(**last.data["watch"])
+            failing = f" Its last {n} looks failed." if (n := failures(records, watch)) else ""
+            parts.append(
+                f"You were watching `{watch.target}` every {watch.every:g} seconds.{failing} "
+                "To go on, give that watch to `sleep` again."
+            )
+        if last.data["outcome"] != Outcome.SLEPT:
+            parts.append(f"Your last wake was cut short. {last.text}")
+    return " ".join(parts)
+
+
+def greeting(records: Records, started: Event, tools: list[dict[str, Any]]) -> dict[str, Any]:
+    limits = records.settings.wake
+    return {
+        "type": "wake",
+        "name": records.name,
+        "number": started.wake,
+        "now": local_time(records),
+        "reason": started.text,
+        "briefing": _briefing(records),
+        "budget_left_usd": records.budget.left(Phase.WAKE),
+        "tools": tools,
+        "services": services(records),
+        "limits": {
+            "check_every": limits.check_every,
+            "warn_at": limits.warn_at,
+            "sleep_at": limits.sleep_at,
+            "command_seconds": limits.max_command_seconds,
+            "short_sleep_seconds": records.settings.sleep.short_seconds,
+        },
+    }
+
+
+def _briefing(records: Records) -> str:
+    memory = records.memory.read()
+    text = render.briefing(memory.briefing)
+    if memory.marks.attempted_through <= memory.marks.dreamed_through:
+        return text
+    actions = [
+        event
+        for event in records.journal.tail(200, Kind.ACTION)
+        if event.phase == Phase.WAKE and event.id > memory.marks.dreamed_through
+    ]
+    return (
+        f"{text}\n\nYour last dream failed, so your memory lacks your latest actions. "
+        f"Here they are, from the journal:\n{compact_actions(actions, _DIGEST_ROOM)}"
+    )

@@ -1,0 +1,112 @@
+"""Requests that the host makes for a creature, with a credential that the creature never sees."""
+
+import json
+import re
+import time
+from typing import Annotated, Literal
+from urllib.parse import unquote
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from orchestrator.errors import Refused
+from orchestrator.home.secrets import Secret
+from orchestrator.host import Records
+from orchestrator.memory.tool_inputs import Text
+from orchestrator.model.toolbox import Output
+from orchestrator.text import brief, clip, short_hash
+
+_SECONDS = 30
+_MOST_BYTES = 2_000_000
+_SHOWN = 20_000
+_HEADERS_SHOWN = ("content-type", "location", "link", "retry-after")
+
+
+class Get(BaseModel):
+    """Make a GET request to a service of the creature's, to check what it says it did there."""
+
+    url: Text = Field(max_length=2000, description="It must begin with a service's base URL.")
+    accept: str = Field(default="*/*", pattern=r"^[ -~]{1,200}$", description="The Accept header.")
+
+
+class Http(Get):
+    """Make a request to one of your services. The host adds its credential, which you cannot read,
+    and follows no redirect. This works whether or not your sandbox has a network."""
+
+    model_config = ConfigDict(extra="forbid")  # Or a request would go out without its data.
+    method: Annotated[
+        Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda v: str(v).upper())
+    ] = Field(default="GET", description="Default GET.")
+    body: Annotated[
+        str, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, dict | list) else v)
+    ] = Field(default="", max_length=100_000)
+    content_type: str = Field(
+        default="application/json", pattern=r"^[ -~]{1,200}$", description="Default JSON."
+    )
+
+
+def services(records: Records) -> list[str]:
+    return [secret.url for secret in records.secrets.values() if secret.url]
+
+
+def listing(records: Records) -> str:
+    return f"The services: {', '.join(services(records))}"
+
+
+def request(records: Records, given: Get) -> Output:
+    import httpx2
+
+    wanted = given if isinstance(given, Http) else Http(**vars(given))
+    name, secret = _bound_to(records, wanted.url)
+    header, _, template = secret.header.partition(":")
+    headers = {"Accept": wanted.accept, "Accept-Encoding": "identity", "User-Agent": "Torpor"}
+    headers |= {"Content-Type": wanted.content_type} if wanted.body else {}
+    headers[header] = template.strip().replace("{}", secret.value)
+    end, body = time.monotonic() + _SECONDS, bytearray()
+    try:
+        with (
+            httpx2.Client(timeout=_SECONDS, follow_redirects=False) as client,
+            client.stream(
+                wanted.method, wanted.url, headers=headers, content=wanted.body or None
+            ) as answer,
+        ):
+            for piece in answer.iter_raw():  # Raw, so that nothing can unpack beyond the limit.
+                body += piece
+                if len(body) > _MOST_BYTES or time.monotonic() > end:
+                    limit = f"{_MOST_BYTES:,} bytes or {_SECONDS} seconds"
+                    return Output(f"[the response was over {limit}]", True, False)
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        why = brief(records.journal.redact(str(error) or type(error).__name__), 300)
+        return Output(f"[no response: {why}]", True, False)
+    if answer.status_code == 401:
+        _alert(records, name, secret)
+    lines = [f"HTTP {answer.status_code}"]
+    redact = records.journal.redact
+    shown = (key for key in _HEADERS_SHOWN if key in answer.headers)
+    lines += [f"{key}: {redact(answer.headers[key])[:2000]}" for key in shown]
+    text = "\n".join([*lines, "", redact(body.decode(errors="replace"))]).rstrip()
+    if len(text) > _SHOWN:  # By this a watch tells whether what is left out has changed.
+        text = f"{clip(text, _SHOWN)}\n[The whole body has the hash {short_hash(bytes(body))}]"
+    return Output(text, not answer.is_success)
+
+
+def _bound_to(records: Records, url: str) -> tuple[str, Secret]:
+    """By the text of the URL, so that no two parsers can disagree about where it leads."""
+    path = unquote(unquote(re.split("[?#]", url)[0]))
+    if re.search(r"[^!-~]|\\", url) or re.search(r"\\|/\.\.?(?:[/;]|$)", path):
+        raise Refused("The URL may have no spaces, backslashes or `..`. Percent-encode the rest.")
+    by_length = sorted(records.secrets.items(), key=lambda item: -len(item[1].url or ""))
+    for name, secret in by_length:
+        if secret.url and re.match(rf"{re.escape(secret.url)}(?:[/?]|$)", url):
+            return name, secret
+    raise Refused(f"That URL does not begin with a service's base. {listing(records)}")
+
+
+def _alert(records: Records, name: str, secret: Secret) -> None:
+    """Once for each time that the secrets are set, and then once a week."""
+    now, file = records.clock.now(), records.creature.secrets
+    occasion = f"{name} {file.stat().st_mtime_ns if file.exists() else 0} {now:%G-%V}"
+    text = (
+        f"{secret.url} answered 401 to {records.name}, so its token may have expired. "
+        f"Run: torpor secret set {records.name} {name}"
+    )
+    records.index.outbox.add(records.name, "token", occasion, text, now)

@@ -1,0 +1,14 @@
+"""Wakes as the journal has them."""
+
+from collections.abc import Iterator
+
+from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.store import Journal
+
+
+def finished_wakes(journal: Journal, after: int) -> Iterator[tuple[Event, Event]]:
+    """The start and the end of each wake that began after an event."""
+    endings = journal.since(after, Kind.WAKE_ENDED)
+    for started in journal.since(after, Kind.WAKE_STARTED):
+        if ended := next((event for event in endings if event.id > started.id), None):
+            yield started, ended
