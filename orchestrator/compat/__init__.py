@@ -15,7 +15,7 @@ from types import ModuleType
 
 def _read_table(pattern: str) -> dict[str, str]:
     table = {}
-    for file in sorted(Path(__file__).parent.glob(pattern)):
+    for file in sorted(Path(__file__).parent.glob(pattern), reverse=True):
         for line in file.read_text("utf-8").splitlines():
             if line and not line.startswith("#"):
                 old, new = line.split()
