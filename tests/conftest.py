@@ -1,9 +1,12 @@
 import functools
+import json
 import os
 import shutil
 import subprocess
+import threading
 import time
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from hypothesis import settings
@@ -13,7 +16,7 @@ from orchestrator.sandbox.backends import open_sandbox
 from orchestrator.sandbox.protocol import SandboxUnavailable
 from tests.dashboard import Dashboard
 from tests.servers import Server
-from tests.world import World
+from tests.world import World, as_gnat
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
@@ -102,3 +105,32 @@ def world(request, tmp_path, why_not):
         yield world
     assert world.model.complaints == []
     assert world.model.crashes == []
+
+
+@pytest.fixture
+def phone(world, monkeypatch):
+    """Two webhooks, of which the second can be made to fail."""
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            failing = self.path == "/b" and server.broken
+            if not failing:
+                server.got[self.path].append(body)
+            self.send_response(500 if failing else 200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        server.got, server.broken = {"/a": [], "/b": []}, False
+        urls = [f"json://127.0.0.1:{server.server_port}{path}" for path in server.got]
+        world.configure(world.home.settings, alerts={"urls": urls})
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def gnat(world):
+    """A world whose creature has the minimal genome."""
+    return as_gnat(world)

@@ -18,7 +18,7 @@ from orchestrator.actions import control, run_now
 from orchestrator.actions import genome as evolving
 from orchestrator.actions.memory import curating
 from orchestrator.clock import Clock
-from orchestrator.creator import proposals, review
+from orchestrator.creator import probation, proposals, review
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.proposals import Case, Check, propose
 from orchestrator.dreaming.dream_log import dream_log
@@ -90,6 +90,17 @@ def shown(request, quote):
     events = re.sub(r"(?m)^- [co]\d+\b.*", "", request.opening)
     before = events[: events.index(quote)]
     return cite(re.findall(r"(?m)^\[(e\d+)\]", before)[-1], quote)
+
+
+def one_line(result, *parts):
+    assert result.stdout == ""
+    assert result.stderr.count("\n") == 1, result.stderr
+    for part in parts:
+        assert part in result.stderr
+
+
+def nap(seconds, **more):
+    return use("sleep", seconds=seconds, **more)
 
 
 def until(condition, seconds=60):
@@ -218,6 +229,9 @@ class World:
         with self.records() as records:
             return [e for e in records.journal.since(0, kind) if phase in (None, e.phase)]
 
+    def wakes_ended(self):
+        return len(self.events(Kind.WAKE_ENDED))
+
     def ending(self):
         return self.events(Kind.WAKE_ENDED)[-1]
 
@@ -257,6 +271,10 @@ class World:
     def approve(self, proposal):
         with self.records() as records:
             return review.approve(records, proposal, evolving.gate_for(records, print))
+
+    def roll_back(self, before=None):
+        with self.records() as records:
+            return probation.roll_back(records, before, "")
 
     def genome(self):
         with self.records() as records:

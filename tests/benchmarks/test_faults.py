@@ -1,0 +1,17 @@
+"""The benchmark that kills Torpor at random moments."""
+
+import json
+import subprocess
+import sys
+
+from orchestrator import bundled
+
+
+def test_a_short_fault_run_finds_nothing_broken(world):
+    script = bundled.CHECKOUT / "benchmarks/faults.py"
+    command = [sys.executable, script, "--kills", "8", "--seed", "1", "--sandbox", world.backend]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    result = json.loads(done.stdout.splitlines()[-1])
+    assert (result["kills"], result["violations"]) == (8, [])
+    assert result["dreams"] > 0

@@ -1,0 +1,101 @@
+"""Getting work in and out with --from, --repo, cp and shell."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from tests.servers import make_repository
+from tests.world import bash
+
+
+def test_spawn_fills_the_workspace_from_a_folder_or_a_repository(world, tmp_path):
+    make_repository(project := tmp_path / "project", {"a.py": "committed"})
+    (project / "a.py").write_text("edited")
+    (project / "link").symlink_to("a.py")
+    (purpose := tmp_path / "purpose.txt").write_bytes("Sing in the café\r\n".encode("utf-16"))
+    world.cli("spawn", "wren", "--purpose-file", str(purpose), "--from", str(tmp_path))
+    world.cli("spawn", "lark", "--purpose", "Sing", "--repo", str(project))
+    assert world.cli("shell", "wren", "--", "cat project/link; ls").stdout.split() == [
+        "editedproject",
+        "purpose.txt",
+    ]
+    assert world.json("status", "wren")["purpose"] == "Sing in the café"
+    shown = world.cli("shell", "lark", stdin="cat a.py; git status -s; exit 3", status=3)
+    assert shown.stdout.split("\n")[0] == "committed"
+    for option in (["--repo", str(tmp_path / "none")], ["--from", str(world.creature.root)]):
+        world.cli("spawn", "bad", "--purpose", "Sing", *option, status=1)
+    assert world.home.names() == ["lark", "moth", "wren"]
+    assert not (world.home.root / ".newborn").exists()
+
+
+def test_cp_both_ways_runs_follows_and_blocks_on_nothing(world, backend, tmp_path):
+    (canary := tmp_path / "canary").write_text("of the host")
+    (data := tmp_path / "data.bin").write_bytes(content := os.urandom(2_500_000))
+    traps = (
+        f"mkdir -p out/.git/hooks; cd out; ln -s {canary} link; ln -s / root; mkfifo pipe; "
+        f"echo 'touch {tmp_path}/ran' | tee conftest.py > .git/hooks/post-checkout && "
+        "chmod 4755 conftest.py && mkfifo data.bin"
+    )
+    world.run(wake=[bash(traps)])
+    world.cli("cp", str(data), "moth:out")
+    copied = world.cli("cp", "moth:out", str(tmp_path))
+    assert "link, pipe, root" in copied.stderr
+    assert "has a .git" in copied.stderr
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        ".git",
+        "conftest.py",
+        "data.bin",
+    ]
+    assert (tmp_path / "out/data.bin").read_bytes() == content
+    assert (tmp_path / "out/conftest.py").stat().st_mode & 0o7777 == 0o755
+    assert not (tmp_path / "ran").exists()
+    assert world.containers() == []
+
+
+def test_cp_says_why_it_cannot_and_leaves_nothing(world, tmp_path):
+    world.configure(sandbox={"workspace_mb": 1})
+    (kept := tmp_path / "kept").write_text("mine")
+    world.cli("shell", "moth", "--", f"truncate -s 1G huge; ln -s {kept} link; echo new > kept")
+    for source, target, cause in [
+        ("moth:link", tmp_path / "x", "No such file"),
+        ("moth:huge", tmp_path / "x", "over sandbox.workspace_mb"),
+        ("moth:../.self", tmp_path / "x", "not in the workspace"),
+        ("moth:kept", tmp_path, "exists"),
+        (world.creature.workspace / "link", "moth:", "never opens"),
+    ]:
+        assert cause in world.cli("cp", str(source), str(target), status=1).stderr
+    assert (sorted(path.name for path in tmp_path.iterdir()), kept.read_text()) == (
+        ["a home", "kept"],
+        "mine",
+    )
+
+
+def test_shell_is_a_terminal_without_the_key_or_the_creatures_start_up_files(world, backend):
+    world.run(wake=[bash("echo 'echo planted' > ~/.bashrc")])
+    keyboard, terminal = pty.openpty()
+    variables = {"TORPOR_HOME": str(world.home.root), "ANTHROPIC_API_KEY": world.model.key}
+    command = [sys.executable, "-m", "orchestrator", "shell", "moth"]
+    process = subprocess.Popen(command, env=os.environ | variables, stdin=terminal, stdout=terminal)
+    screen = b""
+    for awaited, keys in (
+        (b"moth:", b"test -t 0 && env && echo $((6 * 7))!\r"),
+        (b"42!", b"exit 5\r"),
+    ):
+        while awaited not in screen:
+            screen += os.read(keyboard, 4096)
+        os.write(keyboard, keys)
+    assert process.wait() == 5
+    assert b"planted" not in screen
+    assert world.model.key.encode() not in screen
+
+
+@pytest.mark.parametrize("credentials", ["hush-hush", "me:a@hush-hush", "me:hush#hush"])
+def test_a_clone_that_fails_shows_no_credential(world, serve, monkeypatch, credentials):
+    monkeypatch.setenv("GIT_TERMINAL_PROMPT", "0")
+    forge = serve(lambda _: (401, "", {"WWW-Authenticate": "Basic realm=x"}))
+    url = f"http://{credentials}@{forge.address}/r"
+    said = world.cli("spawn", "bad", "--purpose", "Sing", "--repo", url, status=1).stderr
+    assert "hush" not in said
