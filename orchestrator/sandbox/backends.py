@@ -1,42 +1,90 @@
-"""Opens a back end by name, and chooses one for a newborn."""
+"""Lists the back ends, opens one by name, and chooses one for a new creature."""
 
 import os
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home
+from orchestrator.sandbox.capabilities import BUBBLEWRAP, DOCKER, Capabilities
 from orchestrator.sandbox.protocol import Progress, Sandbox, SandboxUnavailable
 
 
+@dataclass(frozen=True)
+class Backend:
+    capabilities: Capabilities
+    open: Callable[[Home], Sandbox]
+    """Imports the back end's library, which the other back ends do not need."""
+    variables: tuple[str, ...] = ()
+    """The environment variables that locate its engine."""
+    systemd_units: tuple[str, ...] = ()
+    """The services that must start before Torpor's."""
+
+
+def _open_docker(home: Home) -> Sandbox:
+    from orchestrator.sandbox.docker.backend import DockerSandbox
+
+    return DockerSandbox(home.cache)
+
+
+def _open_bubblewrap(home: Home) -> Sandbox:
+    from orchestrator.sandbox.bubblewrap import BubblewrapSandbox
+
+    return BubblewrapSandbox(home.cache)
+
+
+DEFAULT = "docker"
+BACKENDS = {
+    "docker": Backend(
+        DOCKER,
+        _open_docker,
+        variables=(
+            "DOCKER_HOST",
+            "DOCKER_CONTEXT",
+            "DOCKER_CONFIG",
+            "DOCKER_CERT_PATH",
+            "DOCKER_TLS_VERIFY",
+        ),
+        systemd_units=("docker.service",),
+    ),
+    "bubblewrap": Backend(BUBBLEWRAP, _open_bubblewrap),
+}
+
+
+def _backend(name: str) -> Backend:
+    if name not in BACKENDS:
+        raise TorporError(f"TORPOR_SANDBOX is {name!r}. Use {' or '.join(BACKENDS)}.")
+    return BACKENDS[name]
+
+
+def capabilities(backend_name: str | None) -> Capabilities:
+    """Says what a back end can do. With no name, it speaks of the one that is tried first."""
+    return _backend(backend_name or DEFAULT).capabilities
+
+
 def open_sandbox(name: str, home: Home) -> Sandbox:
-    if name == "docker":
-        from orchestrator.sandbox.docker.backend import DockerSandbox
-
-        return DockerSandbox(home.cache)
-    if name == "bubblewrap":
-        from orchestrator.sandbox.bubblewrap import BubblewrapSandbox
-
-        return BubblewrapSandbox(home.cache)
-    raise TorporError(f"TORPOR_SANDBOX is {name!r}. Use docker or bubblewrap.")
+    return _backend(name).open(home)
 
 
 def pick_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandbox:
-    """The back end that the operator asked for, else Docker, else bubblewrap."""
+    """Opens the back end that the operator asked for, else Docker, else bubblewrap."""
     asked = os.environ.get("TORPOR_SANDBOX", "").strip().lower() or preferred
     try:
-        return open_sandbox(asked or "docker", home)
+        return open_sandbox(asked or DEFAULT, home)
     except SandboxUnavailable as error:
         from orchestrator.sandbox.docker.container import chosen_context
 
         meant_docker = os.environ.get("DOCKER_HOST") or chosen_context()
         if asked or meant_docker or sys.platform != "linux":
             raise
-        progress(f"{str(error).split('. ')[0]}, so bubblewrap is the sandbox.")
+        first_sentence = str(error).split(". ")[0]
+        progress(f"{first_sentence}, so bubblewrap is the sandbox.")
         return open_sandbox("bubblewrap", home)
 
 
 def choose_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandbox:
-    """Picks one, and makes it ready."""
+    """Picks a back end, and makes it ready."""
     sandbox = pick_sandbox(home, preferred, progress)
     sandbox.prepare(progress)
     return sandbox

@@ -1,0 +1,48 @@
+"""What each back end can do. It is known without opening an engine."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    network: bool
+    """A sandbox can have an open network."""
+    allowlist: bool
+    """A sandbox's network can be held to a list of hosts."""
+    packages: bool
+    """System packages, the browser among them, can be added to Torpor's image."""
+    own_image: bool
+    """The operator can name another image."""
+    operator_folders: bool
+    """Folders of this machine can be mounted."""
+    total_memory_limit: bool
+    """Memory is limited for a sandbox as a whole, and not only for each process."""
+    cpu_limit: bool
+    workspaces_in_home: bool
+    """Workspaces take their space from the home's disk."""
+    leaves_orphans: bool
+    """A sandbox can outlive a host that was killed, and must then be removed."""
+
+
+DOCKER = Capabilities(
+    network=True,
+    allowlist=True,
+    packages=True,
+    own_image=True,
+    operator_folders=True,
+    total_memory_limit=True,
+    cpu_limit=True,
+    workspaces_in_home=True,
+    leaves_orphans=True,
+)
+BUBBLEWRAP = Capabilities(
+    network=False,  # Its only other network is the host's own, with every service on loopback.
+    allowlist=False,
+    packages=False,
+    own_image=False,
+    operator_folders=True,
+    total_memory_limit=False,
+    cpu_limit=False,
+    workspaces_in_home=True,
+    leaves_orphans=False,
+)
