@@ -1,12 +1,211 @@
-"""The operator's changes to a memory, with what follows from them for the schedule."""
+"""Reading, questioning and changing what a creature remembers."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from orchestrator import alerts
+from orchestrator.actions.inputs import MOST_DAYS, require_number
+from orchestrator.actions.operation import CreatureActions, OnEvent, log_progress
+from orchestrator.dreaming.night import Night, night_pass
+from orchestrator.dreaming.recheck import require_passing
+from orchestrator.dreaming.reflection import Reflection, reflect
+from orchestrator.errors import TorporError
+from orchestrator.home.torpor_db import State
 from orchestrator.host import Records
-from orchestrator.memory.operator_edits import MemoryEditor
+from orchestrator.memory.candidates import Standing
+from orchestrator.memory.entries import Hold, Memory, Tier
+from orchestrator.memory.night_report import NightReport, preview
+from orchestrator.memory.observations_file import TIERS
+from orchestrator.memory.operator_edits import EditResult, MemoryEditor
+from orchestrator.memory.pool import Shared
+from orchestrator.memory.recall import Hit
+from orchestrator.memory.render import Fullness, fullness
+from orchestrator.sandbox.protocol import Progress
 from orchestrator.schedule.plan import replan
+from orchestrator.views import dreams, memory_lists, trends
+from orchestrator.views.memory_history import EntryHistory, Logged, entry_history, memory_log
+from orchestrator.views.memory_lists import Wording
+from orchestrator.views.memory_quality import memory_notes
+
+_WITH_ITS_TIER = re.compile(r"(?s)(RED|YLW|GRN):?\s+(.+)")
+
+
+class MemoryActions(CreatureActions):
+    """`creature.memory`: its purpose, rules, observations, skills and candidates.
+
+    Each change is one commit, and `undo` takes the `id` of its result.
+    """
+
+    def read(self) -> Memory:
+        """Gives the whole memory as it is now, to be read and not changed."""
+        with self._target.reading() as records:
+            return records.memory.read()
+
+    def recall(self, query: str, *, limit: int = 10) -> list[Hit]:
+        """Searches the journal and the memory, retired entries too."""
+        require_number("limit", limit, 1)
+        with self._target.reading() as records:
+            return records.recall(query, limit)
+
+    def why(self, id: str) -> EntryHistory:
+        """Gives an entry's evidence and history, also if it is retired."""
+        with self._target.reading() as records:
+            return entry_history(records, id)
+
+    def log(self, *, last: int | None = None) -> list[Logged]:
+        """Gives every promotion, retirement and refusal, oldest first."""
+        require_number("last", last, 0)
+        with self._target.reading() as records:
+            return memory_log(records, last)
+
+    def undone(self) -> dict[str, str]:
+        """Maps each change that was undone to the change that undid it."""
+        with self._target.reading() as records:
+            return dreams.undone(records)
+
+    def held(self) -> list[Hold]:
+        """Gives the retirements that wait for the operator."""
+        return list(self.read().held.values())
+
+    def candidates(self) -> list[Standing]:
+        """Gives the open candidates, the ready ones first."""
+        with self._target.reading() as records:
+            return memory_lists.open_candidates(records, records.memory.read())
+
+    def purposes(self) -> list[Wording]:
+        """Gives every wording of the purpose, the present one first."""
+        with self._target.reading() as records:
+            return memory_lists.purposes(records)
+
+    def inherited(self) -> list[Shared]:
+        """Gives the insights that the others of its group have shared."""
+        with self._target.reading() as records:
+            return records.pool()
+
+    def fullness(self) -> Fullness:
+        """Says how much of its room in the prompt the memory takes."""
+        with self._target.reading() as records:
+            return fullness(records.memory.read(), records.settings.memory)
+
+    def notes(self, fullness: Fullness | None = None) -> list[str]:
+        """Gives warnings about the memory. Passing `fullness` saves working it out again."""
+        with self._target.reading() as records:
+            return memory_notes(records, records.memory.read(), fullness)
+
+    def tiers_by_day(self, *, days: int = 30) -> dict[str, dict[Tier, int]]:
+        """Counts the observations of each tier at the end of each day."""
+        require_number("days", days, 1, MOST_DAYS)
+        with self._target.reading() as records:
+            return trends.tiers_by_day(records, days)
+
+    def report(self) -> NightReport:
+        """Says what is ready, waiting, duplicated, stale or full."""
+        with self._target.reading() as records:
+            store = records.memory
+            return preview(store.read(), store.folder, records.settings, records.clock.now())
+
+    def add(
+        self,
+        text: str,
+        *,
+        tier: str | None = None,
+        pin: bool = False,
+        check: str | None = None,
+        progress: Progress = log_progress,
+    ) -> EditResult:
+        """Adds a fact. Its tier is YLW, unless `tier` or the first word of the text names another.
+
+        `check` is a command that exits with 0 while the fact is true. It must pass now.
+        """
+        line = _WITH_ITS_TIER.fullmatch(text)
+        if line and not tier:
+            tier, text = line.groups()
+        chosen = _tier(tier or "YLW")
+        if check:
+            with self._target.changing(progress) as operation:
+                require_passing(operation.work_on_copies(), check)
+        with self._editing() as editor:
+            return editor.add(text, chosen, pin, check or None)
+
+    def add_rule(self, text: str, *, pin: bool = False) -> EditResult:
+        """Adds a rule."""
+        with self._editing() as editor:
+            return editor.add_rule(text, pin)
+
+    def pin(self, *ids: str) -> EditResult:
+        """Keeps every model from changing these entries."""
+        with self._editing() as editor:
+            return editor.pin(ids, True)
+
+    def unpin(self, *ids: str) -> EditResult:
+        """Takes the pins of these entries away."""
+        with self._editing() as editor:
+            return editor.pin(ids, False)
+
+    def forget(self, *ids: str, why: str = "") -> EditResult:
+        """Retires entries. They stay in the history."""
+        with self._editing() as editor:
+            return editor.forget(ids, why)
+
+    def sight(self, claim: str) -> EditResult:
+        """Records that the operator has seen a claim hold. It also takes a candidate's id."""
+        with self._editing() as editor:
+            return editor.sight(claim)
+
+    def keep(self, *ids: str, tier: str | None = None) -> EditResult:
+        """Promotes candidates. One that is not ready enters on the operator's word."""
+        with self._editing() as editor:
+            return editor.keep(ids, _tier(tier) if tier else None)
+
+    def reject(self, *ids: str, why: str = "") -> EditResult:
+        """Closes candidates for good."""
+        with self._editing() as editor:
+            return editor.reject(ids, why)
+
+    def accept(self, *ids: str) -> EditResult:
+        """Carries out the held retirements that are named, or else all of them."""
+        with self._editing() as editor:
+            return editor.accept(ids)
+
+    def decline(self, *ids: str) -> EditResult:
+        """Turns down the held retirements that are named, or else all of them."""
+        with self._editing() as editor:
+            return editor.decline(ids)
+
+    def undo(self, change: str) -> EditResult:
+        """Reverses one change from the log, such as dream-3. What came later stands."""
+        with self._editing() as editor:
+            return editor.undo(change)
+
+    def night_pass(self, *, progress: Progress = log_progress) -> Night:
+        """Runs the night pass now, with its rechecks. It calls no model."""
+        with self._target.changing(progress) as operation:
+            return night_pass(operation.take_charge(State.NIGHT_PASS))
+
+    def reflect(
+        self, *, progress: Progress = log_progress, on_event: OnEvent | None = None
+    ) -> Reflection:
+        """Has the model reflect on the whole memory now."""
+        with self._target.changing(progress) as operation:
+            operation.records.journal.listener = on_event
+            result, _ = reflect(operation.take_charge(State.REFLECTING, operation.model()))
+        if result.id is None:
+            raise TorporError(f"The reflection failed, and changed nothing. {result.summary}")
+        return result
+
+    @contextmanager
+    def _editing(self) -> Iterator[MemoryEditor]:
+        with self._target.changing() as operation:
+            records = operation.records
+            yield MemoryEditor(records.memory, records.name, records.settings, records.clock)
+
+
+def _tier(typed: str) -> Tier:
+    tier = TIERS.get(typed.strip().lower())
+    if tier is None:
+        raise TorporError(f"{typed[:20]!r} is no tier. Choose RED, YLW or GRN.")
+    return tier
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Run the Creator now."""
-    from orchestrator.actions.genome import evaluate_now
+    from orchestrator.actions.genome_by_hand import evaluate_now
     from orchestrator.cli.show.events import Feed
     from orchestrator.model.endpoint import Endpoint
 
@@ -74,7 +74,7 @@ def trial(
     as_json: Json = False,
 ) -> None:
     """Run the present and the patched genome on your tasks, and count."""
-    from orchestrator.actions.genome import trial_now
+    from orchestrator.actions.genome_by_hand import trial_now
     from orchestrator.cli.show.proposals import show_trial
     from orchestrator.model.endpoint import Endpoint
 
@@ -257,7 +257,7 @@ def upgrade(
     as_json: Json = False,
 ) -> None:
     """Propose a newer genome, merged with the creature's own changes."""
-    from orchestrator.actions.genome import upgrade_now
+    from orchestrator.actions.genome_by_hand import upgrade_now
     from orchestrator.cli.show.proposals import show_gate
 
     with open_records(context, name) as records:
@@ -276,7 +276,7 @@ def upgrade(
 @genome.command()
 def check(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Gate and commit your edits in genome/ now, instead of before the next wake."""
-    from orchestrator.actions.genome import gate_for
+    from orchestrator.actions.genome_by_hand import gate_for
     from orchestrator.cli.show.proposals import show_gate
     from orchestrator.creator.edits import Edit, commit_edits
 

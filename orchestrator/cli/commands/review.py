@@ -110,7 +110,7 @@ def _decide(records: "Records", proposal: "Proposal") -> None:
 
 
 def _edit(records: "Records", proposal: "Proposal") -> "Proposal":
-    from orchestrator.actions.genome import gate_for
+    from orchestrator.actions.genome_by_hand import gate_for
     from orchestrator.cli.editor import editing
     from orchestrator.creator.review import editable, revise
 

@@ -1,0 +1,202 @@
+"""The handle of one creature."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orchestrator.actions.dreams import DreamActions
+from orchestrator.actions.genome import GenomeActions
+from orchestrator.actions.inputs import require_number
+from orchestrator.actions.journal import JournalActions
+from orchestrator.actions.memory import MemoryActions
+from orchestrator.actions.operation import OnEvent, Target, log_progress, open_endpoint
+from orchestrator.actions.proposals import ProposalActions
+from orchestrator.actions.secrets import SecretActions
+from orchestrator.actions.settings import SettingActions
+from orchestrator.actions.workspace import WorkspaceActions
+from orchestrator.creator.metrics import WakeRow, own_wakes
+from orchestrator.daemon import process as daemon
+from orchestrator.errors import TorporError
+from orchestrator.home.disk import is_locked
+from orchestrator.journal import inbox
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.life import birth, cycle, death
+from orchestrator.life.fork import fork
+from orchestrator.model.budget import BudgetReached
+from orchestrator.model.prices import UnknownPrice, find_model
+from orchestrator.sandbox.protocol import Progress
+from orchestrator.settings.edit import change_setting
+from orchestrator.settings.files import validate
+from orchestrator.views.status import Status, status
+from orchestrator.views.summary import CreatureSummary, creature_summary
+from orchestrator.views.trends import Figures, latest_figures
+
+if TYPE_CHECKING:
+    from orchestrator.archive.export import Exported
+
+
+class Creature:
+    """One creature, from `Torpor.spawn` or `Torpor.creature`.
+
+    It holds nothing open between calls, so it can be kept, and shared between threads.
+    """
+
+    def __init__(self, target: Target) -> None:
+        self.name = target.paths.name
+        self.paths = target.paths
+        self.journal = JournalActions(target)
+        self.dreams = DreamActions(target)
+        self.memory = MemoryActions(target)
+        self.genome = GenomeActions(target)
+        self.proposals = ProposalActions(target)
+        self.workspace = WorkspaceActions(target)
+        self.secrets = SecretActions(target)
+        self.settings = SettingActions(target.paths.home, target)
+        self._target = target
+
+    def __repr__(self) -> str:
+        return f"<Creature {self.name} in {self.paths.home.root}>"
+
+    def status(self) -> Status:
+        """Gives its state in full, and what needs the operator's attention."""
+        with self._target.reading() as records:
+            return status(records)
+
+    def summary(self) -> CreatureSummary:
+        """Gives its row of `torpor ls`."""
+        with self._target.reading() as records:
+            return creature_summary(records)
+
+    def metrics(self) -> list[WakeRow]:
+        """Gives one row for each wake. Those of a fork begin with its own life."""
+        with self._target.reading() as records:
+            return list(own_wakes(records))
+
+    def figures(self, *, last: int = 50) -> Figures:
+        """Gives the metrics of the latest wakes, and the genome's changes among them."""
+        require_number("last", last, 1)
+        with self._target.reading() as records:
+            return latest_figures(records, last)
+
+    def why_not_now(self) -> str:
+        """Says what stands between it and its next turn. The text is empty if nothing does."""
+        if is_locked(self.paths.lock("life")):
+            return ""
+        with self._target.reading() as records:
+            row = records.index.summary(self.name)
+            if row.paused or row.parked:
+                state = "parked" if row.parked else "paused"
+                return f"It is {state}: torpor resume {self.name}"
+            try:
+                model = find_model(records.settings.model.of(Phase.WAKE), records.settings)
+                records.budget.require_a_wake(model)
+            except (BudgetReached, UnknownPrice) as reason:
+                return str(reason)
+        if not daemon.is_up(self.paths.home):
+            return f"No orchestrator is running: torpor up -d, or torpor run {self.name}"
+        return ""
+
+    def tell(self, text: str) -> Event:
+        """Sends it a message, which rouses a sleeper."""
+        with self._target.changing() as operation:
+            message = inbox.post(operation.records.journal, text)
+            operation.lift_hold()
+        return message
+
+    def run(
+        self,
+        cycles: int = 1,
+        *,
+        progress: Progress = log_progress,
+        on_event: OnEvent | None = None,
+    ) -> None:
+        """Runs cycles back to back in this thread, skipping the waits between them."""
+        require_number("cycles", cycles, 1)
+        creature = self._target.existing()
+        with open_endpoint(self._target.endpoint) as endpoint:
+            # A cycle locks, replans and raises alerts by itself, as it does under the scheduler.
+            cycle.run(creature, cycles, endpoint, self._target.clock, progress, on_event)
+
+    def wake(self) -> None:
+        """Makes it due now, for the orchestrator to wake."""
+        with self._target.changing() as operation:
+            row = operation.records.index.summary(self.name)
+            if row.paused or row.parked:
+                why = f"is parked. {row.parked} Then" if row.parked else "is paused. First"
+                raise TorporError(f"{self.name} {why} run `torpor resume {self.name}`.")
+            operation.records.journal.append(Phase.OPERATOR, Kind.ROUSED)
+            operation.lift_hold()
+
+    def pause(self) -> None:
+        """Keeps it asleep until `resume`. A wake that is under way gets a last turn."""
+        with self._target.changing() as operation:
+            if not operation.records.index.summary(self.name).paused:
+                operation.records.journal.append(Phase.OPERATOR, Kind.PAUSED)
+            operation.schedule.update(paused=True)
+
+    def resume(self) -> None:
+        """Lets a paused or parked creature go on."""
+        with self._target.changing() as operation:
+            row = operation.records.index.summary(self.name)
+            if row.paused or row.parked:
+                operation.records.journal.append(Phase.OPERATOR, Kind.RESUMED)
+            operation.schedule.update(paused=False, parked="", setbacks=0)
+            operation.lift_hold()
+
+    def allow(self, *hosts: str) -> list[str]:
+        """Adds hosts to its allowlist, turns that on if it had no network, and gives the list."""
+        with self._target.changing() as operation:
+            settings = operation.records.settings
+            if settings.network.mode == "open":
+                raise TorporError(
+                    f"The network of {self.name} is open. For an allowlist, first set network.mode."
+                )
+            if settings.sandbox.backend != "docker":
+                raise TorporError(
+                    f"{self.name} runs in bubblewrap, which cannot enforce an allowlist."
+                )
+            added = validate({"network": {"hosts": list(hosts)}}, "Not allowed").network.hosts
+            allowed = list(dict.fromkeys([*settings.network.hosts, *added]))
+            change_setting(self.paths.home, self.paths, "network.hosts", json.dumps(allowed))
+            change_setting(self.paths.home, self.paths, "network.mode", "allowlist")
+        return allowed
+
+    def fork(
+        self,
+        name: str | None = None,
+        *,
+        count: int | None = None,
+        model: str | None = None,
+        budget: float | None = None,
+        paused: bool = False,
+        progress: Progress = log_progress,
+        on_fork: Callable[["Creature"], None] = lambda child: None,
+    ) -> list["Creature"]:
+        """Copies a sleeping creature with its memory, history and workspace, and gives the copies.
+
+        With `count`, or with no name, they are numbered. `on_fork` gets each as it is born.
+        """
+        require_number("count", count, 1, 100)
+        chosen = birth.chosen_settings(model, budget)
+        children = []
+        with self._target.changing() as operation:
+            for paths in fork(operation.records, name, count, chosen, paused, progress):
+                child = Creature(replace(self._target, paths=paths))
+                children.append(child)
+                on_fork(child)
+        return children
+
+    def export(
+        self, file: str | Path, *, force: bool = False, progress: Progress = log_progress
+    ) -> "Exported":
+        """Writes it to one archive, without its secrets. Only `force` writes over a file."""
+        from orchestrator.archive.export import export
+
+        with self._target.reading() as records:
+            return export(records, Path(file).expanduser(), force, progress)
+
+    def destroy(self, *, progress: Progress = log_progress) -> None:
+        """Deletes it for good, with its memory, history and workspace."""
+        death.destroy(self._target.existing(), progress)

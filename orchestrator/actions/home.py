@@ -1,0 +1,268 @@
+"""The handle of a home, with which every use of Torpor begins.
+
+What only one operation needs is imported by that operation, so that the others start sooner.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orchestrator.actions.creature import Creature
+from orchestrator.actions.daemon import DaemonActions
+from orchestrator.actions.inputs import MOST_DAYS, require_number
+from orchestrator.actions.operation import OnEvent, Target, log_progress, log_warning
+from orchestrator.actions.pools import PoolActions
+from orchestrator.actions.settings import SettingActions
+from orchestrator.actions.tasks import TaskActions
+from orchestrator.clock import Clock
+from orchestrator.creator.proposals import Proposal
+from orchestrator.formats import require_known
+from orchestrator.home.paths import Home
+from orchestrator.life import birth
+from orchestrator.life.spawn_options import SpawnOptions
+from orchestrator.model.endpoint import Endpoint
+from orchestrator.sandbox.backends import choose_sandbox
+from orchestrator.sandbox.protocol import Progress
+from orchestrator.views import digest, spending
+from orchestrator.views.attention import AttentionItem, attention_items
+from orchestrator.views.digest import Digest
+from orchestrator.views.spending import Spending
+from orchestrator.views.summary import CreatureSummary, creature_summaries
+
+if TYPE_CHECKING:
+    from orchestrator.archive.consent import Consent
+    from orchestrator.archive.container import ByteProgress
+    from orchestrator.archive.staging import ImportReport
+    from orchestrator.doctor import Finding
+
+# The check reads database files directly, and closing one drops this process's SQLite locks on
+# it. So it runs once for each home, and no thread may open a database until it has finished.
+_CHECKING_FORMATS = threading.Lock()
+
+
+class Torpor:
+    """A home of creatures. Without a path, it is the home that the torpor command would use.
+
+    Without an `endpoint`, model calls use ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL. It holds
+    nothing open between calls, so it can be kept, and shared between threads.
+    """
+
+    def __init__(
+        self,
+        path: str | Path | None = None,
+        *,
+        clock: Clock | None = None,
+        endpoint: Endpoint | None = None,
+    ) -> None:
+        self.paths = Home.locate(Path(path) if path else None)
+        with _CHECKING_FORMATS:
+            require_known(self.paths)
+        self.clock = clock or Clock()
+        self.settings = SettingActions(self.paths)
+        self.daemon = DaemonActions(self.paths, self.clock, endpoint)
+        self.tasks = TaskActions(self.paths)
+        self.pools = PoolActions(self.paths, self.clock)
+        self._endpoint = endpoint
+
+    def __repr__(self) -> str:
+        return f"Torpor({str(self.paths.root)!r})"
+
+    def names(self) -> list[str]:
+        """Names the creatures, in alphabetical order."""
+        return self.paths.names()
+
+    def creature(self, name: str) -> Creature:
+        """Gives the creature of this name, or raises NotFound."""
+        return Creature(Target(self.paths.creature(name), self.clock, self._endpoint))
+
+    def spawn(
+        self,
+        name: str,
+        purpose: str,
+        *,
+        folder: str | Path | None = None,
+        repo: str | None = None,
+        network: str | None = None,
+        allow: Sequence[str] = (),
+        mounts: Sequence[str | Path] = (),
+        packages: Sequence[str] = (),
+        image: str | None = None,
+        browser: bool = False,
+        model: str | None = None,
+        budget: float | None = None,
+        schedule: str | None = None,
+        timezone: str | None = None,
+        genome: str | Path | None = None,
+        group: str | None = None,
+        paused: bool = False,
+        progress: Progress = log_progress,
+        on_warning: Progress = log_warning,
+    ) -> Creature:
+        """Makes a creature. The arguments are the options of `torpor spawn`."""
+        options = SpawnOptions(
+            model=model,
+            budget=budget,
+            schedule=schedule,
+            timezone=timezone,
+            group=group,
+            network=network,
+            allow=_texts(allow),
+            mounts=_texts(mounts),
+            packages=_texts(packages),
+            image=image,
+            browser=browser,
+        )
+        newborn = birth.spawn(
+            self.paths,
+            name,
+            purpose,
+            options.settings(),
+            self.clock,
+            progress,
+            paused=paused,
+            genome=None if genome is None else str(genome),
+            folder=None if folder is None else str(folder),
+            repository=repo,
+        )
+        for warning in newborn.warnings:
+            on_warning(warning)
+        return self.creature(name)
+
+    def import_creature(
+        self,
+        path: str | Path,
+        *,
+        name: str | None = None,
+        purpose: str | None = None,
+        accept: "bool | Consent" = False,
+        fresh_genome: bool = False,
+        dry_run: bool = False,
+        progress: Progress = log_progress,
+        on_bytes: "ByteProgress" = lambda title, done, total: None,
+    ) -> "ImportReport":
+        """Restores an archive, or takes over another system's agent. The creature arrives paused.
+
+        `accept` grants the network, the budget and whatever else it asks for. It may be a
+        function, which is shown those items and decides.
+        """
+        from orchestrator.archive.staging import ImportRequest
+        from orchestrator.importers.dispatch import import_creature
+
+        request = ImportRequest(
+            home=self.paths,
+            name=name,
+            clock=self.clock,
+            consent=accept if callable(accept) else lambda items: accept,
+            progress=progress,
+            gauge=on_bytes,
+            dry_run=dry_run,
+            purpose=purpose,
+            fresh_genome=fresh_genome,
+        )
+        return import_creature(Path(path), request)
+
+    def demo(
+        self,
+        *,
+        narrate: Progress = log_progress,
+        progress: Progress = log_progress,
+        on_warning: Progress = log_warning,
+        on_spawn: Callable[[Creature], None] = lambda creature: None,
+        on_event: OnEvent = lambda event: None,
+    ) -> Creature:
+        """Plays a whole life cycle with a scripted model, and gives the new creature."""
+        from orchestrator.demo.play import play, spawn_demo
+
+        paths, warnings = spawn_demo(self.paths, self.clock, progress)
+        for warning in warnings:
+            on_warning(warning)
+        creature = self.creature(paths.name)
+        on_spawn(creature)
+        play(paths, self.clock, narrate, on_event)
+        return creature
+
+    def setup(self, *, progress: Progress = log_progress) -> str:
+        """Gets a sandbox ready now instead of at the first spawn, and names its back end."""
+        backend = self.settings.read().sandbox.backend
+        with closing(choose_sandbox(self.paths, backend, progress)) as sandbox:
+            return sandbox.name
+
+    def doctor(
+        self,
+        *,
+        alert: bool = False,
+        progress: Progress = log_progress,
+        on_finding: Callable[["Finding"], None] = lambda finding: None,
+    ) -> list["Finding"]:
+        """Checks the engine, image, mounts, key, model, price and disk. `alert` sends a test."""
+        from orchestrator.doctor import examine
+
+        findings = []
+        for finding in examine(self.paths, progress, alert):
+            findings.append(finding)
+            on_finding(finding)
+        return findings
+
+    def summaries(self) -> list[CreatureSummary]:
+        """Gives the rows of `torpor ls`. It opens no creature's files."""
+        return creature_summaries(self.paths, self.clock)
+
+    def attention(self, summaries: Sequence[CreatureSummary] | None = None) -> list[AttentionItem]:
+        """Gives what waits for the operator, most pressing first, for all or for these."""
+        return attention_items(self.paths, self.summaries() if summaries is None else summaries)
+
+    def proposals(self, creature: str | None = None) -> list[Proposal]:
+        """Gives the proposals of every creature, or of one."""
+        names = self.names() if creature is None else [creature]
+        return [proposal for name in names for proposal in self.creature(name).proposals.all()]
+
+    def oldest_proposals(self, items: Iterable[AttentionItem]) -> dict[str, Proposal]:
+        """Gives the proposal that has waited longest, for each creature among these items."""
+        return digest.oldest_proposals(self.paths, self.clock, items)
+
+    def latest_reflections(self, names: Iterable[str]) -> dict[str, str]:
+        """Gives what each of these creatures made of its latest dream."""
+        return digest.latest_reflections(self.paths, self.clock, names)
+
+    def digest(self, *, since: str | datetime = "1d", creature: str | None = None) -> Digest:
+        """Says what has happened since a time, which may be written as 12h, 1d or 2030-01-31."""
+        name = self._known(creature)
+        return digest.digest(self.paths, self.clock, self._time(since), name)
+
+    def digest_page(
+        self, summaries: list[CreatureSummary], part: slice, *, since: str | datetime = "1d"
+    ) -> Digest:
+        """Gives a digest of only a part of these creatures, counted from the biggest spender."""
+        return digest.digest_of(self.paths, self.clock, self._time(since), summaries, part)
+
+    def cost(self, *, days: int = 30, creature: str | None = None) -> Spending:
+        """Gives the spending by creature, by day and by phase."""
+        require_number("days", days, 1, MOST_DAYS)
+        return spending.spending(self.paths, self.clock, days, self._known(creature))
+
+    def cost_by_day(
+        self, *, days: int = 30, creature: str | None = None
+    ) -> dict[str, dict[str, float]]:
+        """Gives the dollars of each phase on each day, also on days that cost nothing."""
+        require_number("days", days, 1, MOST_DAYS)
+        return spending.by_day_and_phase(self.paths, self.clock, days, self._known(creature))
+
+    def budget_warning(self) -> str:
+        """Warns if the creatures' caps add up to more than the home's, and is otherwise empty."""
+        return spending.overcommitment(self.paths)
+
+    def _known(self, name: str | None) -> str | None:
+        return None if name is None else self.paths.creature(name).name
+
+    def _time(self, since: str | datetime) -> datetime:
+        if isinstance(since, datetime):
+            return since.astimezone()
+        return digest.parse_since(since, self.clock.now())
+
+
+def _texts(given: Sequence[str | Path]) -> list[str]:
+    """Takes a lone string for one item, and not for a sequence of letters."""
+    return [given] if isinstance(given, str) else [str(item) for item in given]

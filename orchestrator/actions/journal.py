@@ -1,0 +1,47 @@
+"""Reading a creature's journal."""
+
+from collections.abc import Iterator
+
+from orchestrator.actions.inputs import event_id, require_number
+from orchestrator.actions.operation import CreatureActions
+from orchestrator.journal.events import Event
+from orchestrator.journal.store import Journal
+from orchestrator.views import event_feed
+from orchestrator.views.timeline import Episode, timeline
+
+
+class JournalActions(CreatureActions):
+    """`creature.journal`: every thought, command and result. An event is named as 12 or "e12"."""
+
+    def events(self, *, after: int | str | None = None, limit: int = 100) -> list[Event]:
+        """Gives the events that follow `after`, or else the latest, oldest first."""
+        require_number("limit", limit, 1)
+        start = None if after is None else event_id(after)
+        with self._open() as journal:
+            return event_feed.stretch(journal, start, limit)
+
+    def stream(self, *, last: int | None = None, follow: bool = False) -> Iterator[Event]:
+        """Yields all events or the last few, and with `follow` each new one as it comes."""
+        require_number("last", last, 0)
+        with self._target.reading() as records:
+            yield from event_feed.events(records, last, follow)
+
+    def event(self, id: int | str) -> Event:
+        """Gives one event."""
+        with self._target.reading() as records:
+            return event_feed.find_event(records, str(id))
+
+    def latest(self) -> int:
+        """Gives the number of the newest event."""
+        with self._open() as journal:
+            return event_feed.latest(journal)
+
+    def timeline(self, *, before: int | str | None = None, limit: int = 30) -> list[Episode]:
+        """Gives the wakes, dreams and other episodes that have ended, newest first."""
+        require_number("limit", limit, 1)
+        end = None if before is None else event_id(before)
+        with self._open() as journal:
+            return timeline(journal, limit, end)
+
+    def _open(self) -> Journal:
+        return Journal(self._target.existing().journal, self._target.clock)

@@ -1,0 +1,49 @@
+"""Reading and changing the settings of a home, or of one creature."""
+
+import json
+from contextlib import nullcontext
+
+from orchestrator.actions.operation import Target
+from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.settings.edit import Setting, all_settings, change_setting, find_setting
+from orchestrator.settings.files import creature_settings, home_settings
+from orchestrator.settings.schema import Settings
+
+
+class SettingActions:
+    """`home.settings` and `creature.settings`. A key is written as in budget.daily_usd."""
+
+    def __init__(self, home: Home, target: Target | None = None) -> None:
+        self._home = home
+        self._target = target
+
+    def read(self) -> Settings:
+        """Gives the values that are in force, inherited ones included."""
+        creature = self._creature()
+        return creature_settings(creature) if creature else home_settings(self._home)
+
+    def all(self) -> list[Setting]:
+        """Gives every setting, with its meaning and where its value comes from."""
+        return list(all_settings(self._home, self._creature()))
+
+    def get(self, key: str) -> Setting:
+        """Gives one setting."""
+        return find_setting(self._home, self._creature(), key)
+
+    def set(self, key: str, value: str | float | bool | list[str]) -> Setting:
+        """Changes one setting. A string is read as `torpor config set` reads it."""
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return self._change(key, text)
+
+    def unset(self, key: str) -> Setting:
+        """Takes one setting back to what it inherits."""
+        return self._change(key, None)
+
+    def _change(self, key: str, text: str | None) -> Setting:
+        # A home may have thousands of creatures, so the scheduler replans those a few at a time.
+        with self._target.changing() if self._target else nullcontext():
+            change_setting(self._home, self._creature(), key, text)
+        return self.get(key)
+
+    def _creature(self) -> CreaturePaths | None:
+        return self._target.existing() if self._target else None

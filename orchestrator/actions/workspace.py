@@ -1,0 +1,48 @@
+"""Copying files into and out of a creature's workspace, and running commands there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from orchestrator.actions.operation import CreatureActions, log_progress
+from orchestrator.life import workspace_access
+from orchestrator.sandbox.command_runner import CommandResult
+from orchestrator.sandbox.protocol import Process, Progress
+from orchestrator.sandbox.transfer import Copied
+
+
+class WorkspaceActions(CreatureActions):
+    """`creature.workspace`: its files, reached only through a sandbox, and also beside a wake."""
+
+    def put(
+        self, source: str | Path, target: str = "", *, progress: Progress = log_progress
+    ) -> Copied:
+        """Copies a file or a folder of this machine into the workspace, as cp would."""
+        with self._target.changing() as operation:
+            return workspace_access.put(operation.records, str(source), target, progress)
+
+    def fetch(
+        self,
+        source: str,
+        target: str | Path,
+        *,
+        force: bool = False,
+        progress: Progress = log_progress,
+    ) -> Copied:
+        """Copies a file or a folder out of the workspace. Only `force` writes over a file."""
+        with self._target.reading() as records:
+            return workspace_access.fetch(records, source, Path(target), force, progress)
+
+    def run(self, command: str, *, progress: Progress = log_progress) -> CommandResult:
+        """Runs one shell command in a sandbox like that of a wake."""
+        with self._target.changing() as operation:
+            return workspace_access.run_command(operation.records, command, progress)
+
+    @contextmanager
+    def terminal(self, *, progress: Progress = log_progress) -> Iterator[Process]:
+        """Starts the interactive shell to which `torpor shell` attaches."""
+        with (
+            self._target.changing() as operation,
+            workspace_access.terminal(operation.records, progress) as process,
+        ):
+            yield process

@@ -1,0 +1,113 @@
+"""Torpor's Python API. Start with `Torpor`. A name is public only if it is exported here."""
+
+from orchestrator.actions.creature import Creature
+from orchestrator.actions.daemon import InstalledService, StartedDaemon
+from orchestrator.actions.home import Torpor
+from orchestrator.actions.proposals import Review
+from orchestrator.actions.secrets import SecretUse
+from orchestrator.archive.consent import ConsentItem
+from orchestrator.archive.export import Exported
+from orchestrator.archive.staging import ImportReport
+from orchestrator.clock import Clock
+from orchestrator.creator.edits import Edit
+from orchestrator.creator.evaluation_log import Evaluation
+from orchestrator.creator.lineage import Generation
+from orchestrator.creator.metrics import WakeRow
+from orchestrator.creator.patch import Patch
+from orchestrator.creator.probation import Rollback
+from orchestrator.creator.proposals import Proposal, ProposalState, Trial
+from orchestrator.creator.tasks import Task
+from orchestrator.doctor import Finding
+from orchestrator.dreaming.dream_log import DreamRecord
+from orchestrator.dreaming.night import Night
+from orchestrator.dreaming.reflection import Reflection
+from orchestrator.errors import NotFound, TorporError
+from orchestrator.home.database import TooNew
+from orchestrator.home.disk import Busy
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.memory.candidates import Standing
+from orchestrator.memory.entries import Hold, Memory, Observation, Rule, Skill, Tier
+from orchestrator.memory.night_report import NightReport
+from orchestrator.memory.operator_edits import EditResult
+from orchestrator.memory.pool import Shared
+from orchestrator.memory.recall import Hit
+from orchestrator.memory.render import Fullness
+from orchestrator.model.budget import BudgetReached
+from orchestrator.model.endpoint import Endpoint
+from orchestrator.sandbox.command_runner import CommandResult
+from orchestrator.sandbox.protocol import SandboxUnavailable
+from orchestrator.sandbox.transfer import Copied
+from orchestrator.settings.edit import Setting
+from orchestrator.settings.schema import Settings
+from orchestrator.views.attention import AttentionItem
+from orchestrator.views.digest import Digest
+from orchestrator.views.memory_history import EntryHistory, Logged
+from orchestrator.views.memory_lists import Wording
+from orchestrator.views.spending import Spending
+from orchestrator.views.status import Status
+from orchestrator.views.summary import CreatureSummary
+from orchestrator.views.timeline import Episode
+from orchestrator.views.trends import Figures
+
+__all__ = [
+    "AttentionItem",
+    "BudgetReached",
+    "Busy",
+    "Clock",
+    "CommandResult",
+    "ConsentItem",
+    "Copied",
+    "Creature",
+    "CreatureSummary",
+    "Digest",
+    "DreamRecord",
+    "Edit",
+    "EditResult",
+    "Endpoint",
+    "EntryHistory",
+    "Episode",
+    "Evaluation",
+    "Event",
+    "Exported",
+    "Figures",
+    "Finding",
+    "Fullness",
+    "Generation",
+    "Hit",
+    "Hold",
+    "ImportReport",
+    "InstalledService",
+    "Kind",
+    "Logged",
+    "Memory",
+    "Night",
+    "NightReport",
+    "NotFound",
+    "Observation",
+    "Patch",
+    "Phase",
+    "Proposal",
+    "ProposalState",
+    "Reflection",
+    "Review",
+    "Rollback",
+    "Rule",
+    "SandboxUnavailable",
+    "SecretUse",
+    "Setting",
+    "Settings",
+    "Shared",
+    "Skill",
+    "Spending",
+    "Standing",
+    "StartedDaemon",
+    "Status",
+    "Task",
+    "Tier",
+    "TooNew",
+    "Torpor",
+    "TorporError",
+    "Trial",
+    "WakeRow",
+    "Wording",
+]
