@@ -13,7 +13,15 @@ from orchestrator.home.history import Author
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.host import Records
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import (
+    Decided,
+    DreamEnded,
+    EditRefused,
+    Forked,
+    GenomeChanged,
+    Proposed,
+)
 from orchestrator.memory.entries import Tier, number_of
 from orchestrator.memory.render import fit
 from orchestrator.schedule.due import FAILED_DREAMS
@@ -50,23 +58,24 @@ def raise_alerts(records: Records) -> None:
     def alert(kind: str, occasion: object, text: str) -> None:
         records.index.outbox.add(name, kind, occasion, text, now)
 
-    forked = journal.last(Kind.FORKED)
-    since = forked.id if forked else 0  # The parent's operator has heard of what came before.
-    decided = {event.data["id"] for event in journal.since(since, Kind.DECIDED)}
-    for event in journal.since(since, Kind.PROPOSED):
+    forked = journal.last(Forked)
+    since = journal.inherited_through()  # The parent's operator has heard of what came before.
+    decided = {event.data["id"] for event in journal.since(since, Decided)}
+    for event in journal.since(since, Proposed):
         waits = event.data["id"] not in decided and all(c["passed"] for c in event.data["gate"])
         if waits and event.phase == Phase.CREATOR:
             text = f"The Creator proposes: {event.text}\nRun: torpor review {name}"
             alert("proposal", event.data["id"], text)
-    for event in journal.since(since, Kind.GENOME):
-        if event.data["author"] == Author.HOST and event.data["returns_to"]:
-            alert(
-                "rollback", event.id, f"{name} is back on its last good genome. {event.data['why']}"
-            )
-        elif event.data["author"] == Author.HOST:
-            text = f"Your policy changed the genome of {name}. {event.text}"
-            alert("merged", event.id, f"{text}\nTo take it back: torpor rollback {name}")
-    if (refused := journal.last(Kind.EDIT_REFUSED)) and refused.id > since:
+    for change in journal.since(since, GenomeChanged):
+        if change.data["author"] != Author.HOST:
+            continue
+        if change.data["returns_to"]:
+            text = f"{name} is back on its last good genome. {change.data['why']}"
+            alert("rollback", change.id, text)
+        else:
+            text = f"Your policy changed the genome of {name}. {change.text}"
+            alert("merged", change.id, f"{text}\nTo take it back: torpor rollback {name}")
+    if refused := journal.last_own(EditRefused):
         text = f"Your edit of the genome of {name} failed the gate, so wakes do not run it."
         alert("edit", refused.data["fingerprint"], f"{text} {brief(refused.text, 500)}")
     memory = records.memory.recorded()
@@ -87,7 +96,7 @@ def raise_alerts(records: Records) -> None:
             "Forget some, or raise memory.observation_characters."
         )
         alert("red", max(map(number_of, red)), text)
-    dreams = journal.tail(FAILED_DREAMS, Kind.DREAM_ENDED)
+    dreams = journal.tail(FAILED_DREAMS, DreamEnded)
     if sum(event.data["outcome"] == "failed" for event in dreams) == FAILED_DREAMS:
         text = f"The last {FAILED_DREAMS} dreams of {name} failed. {dreams[-1].text}"
         alert("dreams", memory.marks.dreams, text)

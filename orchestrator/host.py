@@ -16,7 +16,8 @@ from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.secrets import read_secrets
 from orchestrator.home.snapshot import Snapshot
 from orchestrator.home.torpor_db import TorporDb
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import Born, HostsRefused, MessagePosted
 from orchestrator.journal.redaction import Redactor
 from orchestrator.journal.store import Journal
 from orchestrator.memory.entries import Memory
@@ -53,20 +54,23 @@ def create_records(
     files, history = first_memory(purpose, clock.now()), History(creature, clock)
     files |= {f"{GENOME}/{path}": data for path, data in genome.items()}
     history.begin(files, f"Spawn {creature.name}")
-    facts = {
-        "commit": history.head(),
-        "upstream": history.head(),
-        "version": history.version(GENOME),
-    }
+    upstream = history.head()
     if ancestor:
         changes = {f"{GENOME}/{path}": ancestor.get(path) for path in {*genome, *ancestor}}
         with history.exclusive():
-            facts["upstream"] = history.branch(
+            upstream = history.branch(
                 "upstream/birth", history.head(), changes, Author.OPERATOR, "The bundled genome"
             )
     make_workspace(creature)
     with Journal(creature.journal, clock) as journal:
-        journal.append(Phase.OPERATOR, Kind.BORN, purpose, **facts)
+        journal.append(
+            Phase.OPERATOR,
+            Born,
+            purpose,
+            commit=history.head(),
+            upstream=upstream,
+            version=history.version(GENOME),
+        )
 
 
 def make_workspace(creature: CreaturePaths) -> None:
@@ -107,7 +111,7 @@ class Records:
     def open_messages(self, memory: Memory, through: int) -> list[Event]:
         """The operator's messages, up to an event, that no dream has cited or dismissed."""
         older = [e for number in memory.marks.open_messages if (e := self.journal.get(number))]
-        newer = self.journal.since(memory.marks.messages_through, Kind.MESSAGE)
+        newer = self.journal.since(memory.marks.messages_through, MessagePosted)
         return older + [message for message in newer if message.id <= through]
 
     def pool(self) -> list[Shared]:
@@ -132,9 +136,9 @@ class Records:
 
     def note_refused(self, hosts: list[str]) -> None:
         """Only news, so that a watch that is refused all day does not fill the journal."""
-        last = self.journal.last(Kind.HOSTS_REFUSED)
+        last = self.journal.last(HostsRefused)
         if hosts and not (last and set(hosts) <= set(last.data["hosts"])):
-            self.journal.append(Phase.HOST, Kind.HOSTS_REFUSED, hosts=hosts)
+            self.journal.append(Phase.HOST, HostsRefused, hosts=hosts)
 
     def recall(self, query: str, limit: int = 10) -> list[Hit]:
         return recall(query, self.memory.read(), self.creature.memory, self.journal, limit)
@@ -143,10 +147,8 @@ class Records:
         return self.history.export(self.history.head(), GENOME)
 
     def genome(self, *, at_birth: bool = False) -> dict[str, bytes]:
-        born = self.journal.get(1)
-        return self.history.files(
-            born.data["commit"] if at_birth and born else self.history.head(), GENOME
-        )
+        commit = self.journal.birth().data["commit"] if at_birth else self.history.head()
+        return self.history.files(commit, GENOME)
 
     def genome_edits(self) -> Changes:
         """The operator's files in genome/ that differ from those that wakes run."""

@@ -1,4 +1,4 @@
-"""Rewrites the tables of commands, settings and routes in docs/ from the code."""
+"""Rewrites the tables of commands, settings, routes and events in docs/ from the code."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from orchestrator.cli.main import app
 from orchestrator.settings.files import described
 from orchestrator.web.actions import ACTIONS
 from orchestrator.web.api import READS
+from scripts.event_reference import event_lines
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -61,6 +62,7 @@ def pages() -> dict[Path, str]:
         DOCS / "commands.md": ["| command | does |", "|---|---|", *commands],
         DOCS / "settings.md": ["| setting | default | meaning |", "|---|---|---|", *setting_rows()],
         DOCS / "api.md": ["| route | takes (default) | answer |", "|---|---|---|", *route_rows()],
+        DOCS / "events.md": list(event_lines()),
     }
     written = {}
     for path, rows in tables.items():

@@ -2,22 +2,39 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from orchestrator.archive.container import JOURNAL, InvalidArchive, Reader, Writer, complaint
-from orchestrator.archive.event_shapes import COMMITS, EVENTS, SHAPES, ArchivedEvent
 from orchestrator.archive.redaction import ExportRedactor
 from orchestrator.home.history import History
 from orchestrator.host import GENOME
 from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.payload_check import check_imported
 from orchestrator.journal.store import Journal
 from orchestrator.waking.protocol import Watch
 
 _WITH_COMMITS = (Kind.BORN, Kind.WAKE_STARTED, Kind.GENOME, Kind.PROPOSED)
-Row = tuple[datetime, Phase, Kind, str, dict[str, Any]]
+COMMITS = ("commit", "base", "source", "upstream")
+"""The keys whose values reach git."""
+EVENTS = ("through", "event", "read_through", "seen_through", "returns_to", "generation")
+"""The keys that name an earlier event."""
+Row = tuple[datetime, Phase, Kind, str, Mapping[str, object]]
+
+
+class ArchivedEvent(BaseModel):
+    """An event in an archive. Its wake's number follows from the events before it."""
+
+    id: int
+    at: AwareDatetime = Field(
+        ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC)
+    )
+    phase: Phase
+    kind: Kind
+    text: str
+    data: dict[str, Any]
 
 
 @dataclass
@@ -43,27 +60,27 @@ def write(journal: Journal, through: int, archive: Writer, scrub: ExportRedactor
                 )
             )
             if event.kind in _WITH_COMMITS:
-                commits |= {event.data[key] for key in COMMITS if event.data.get(key)}
+                commits |= {data[key] for key in COMMITS if data.get(key)}
     return commits
 
 
 def examine(archive: Reader) -> JournalSummary:
-    """Raises Unfit, unless each event is one that Torpor could have written there."""
+    """Raises InvalidArchive, unless each event is one that Torpor could have written there."""
     survey, proposed = JournalSummary(), set[str]()
     for entry, _ in archive.records(JOURNAL, ArchivedEvent, "Checking"):
         survey.events += 1
         try:
-            SHAPES[entry.kind].model_validate(entry.data)
+            check_imported(entry.kind, entry.data)
+            if entry.kind == Kind.WAKE_ENDED:
+                survey.watch = entry.data["watch"] and Watch(**entry.data["watch"])
+                survey.watch_set_by = entry.id
         except ValidationError as error:
             raise InvalidArchive(
                 f"the event e{survey.events} is not valid ({complaint(error)})"
             ) from None
         if fault := _out_of_place(entry, survey.events, proposed):
             raise InvalidArchive(f"the event e{survey.events} {fault}")
-        if entry.kind == Kind.WAKE_ENDED:
-            survey.watch = entry.data["watch"] and Watch(**entry.data["watch"])
-            survey.watch_set_by = entry.id
-        elif entry.kind == Kind.FORKED:
+        if entry.kind == Kind.FORKED:
             survey.watch = None
     if not survey.events:
         raise InvalidArchive("its journal is empty")
@@ -83,6 +100,8 @@ def _out_of_place(entry: ArchivedEvent, number: int, proposed: set[str]) -> str:
         proposed.add(data["id"])
     if entry.kind in (Kind.DECIDED, Kind.TRIAL) and data["id"] not in proposed:
         return "names an unknown proposal"
+    if entry.kind == Kind.HEARD and not data.keys() & {"sender", "target"}:
+        return "must have a sender or a target"
     if entry.kind == Kind.EVALUATION_ENDED and not entry.text:
         return "has no text"
     return ""

@@ -23,7 +23,8 @@ from orchestrator.home.disk_space import RESERVE_MB, free_mb
 from orchestrator.home.history import History
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import Records, make_workspace
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import Imported
 from orchestrator.journal.store import FORMAT as JOURNAL_FORMAT
 from orchestrator.journal.store import Journal
 from orchestrator.life import birth, workspace_access
@@ -67,7 +68,7 @@ def restore(path: Path, request: ImportRequest) -> ImportReport:
                 belongings.restore(archive, bench, limit_mb)
             with staged_records(draft, request.clock) as records:
                 origin = f"an archive of {manifest.name}, made on {manifest.exported.date()}"
-                records.journal.append(Phase.OPERATOR, Kind.IMPORTED, origin, proposals=findings)
+                records.journal.append(Phase.OPERATOR, Imported, origin, proposals=findings)
     with Records(creature, request.clock) as records:
         _settle_in(records)
     return report

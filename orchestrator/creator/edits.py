@@ -10,7 +10,8 @@ from orchestrator.home.disk import write_file
 from orchestrator.home.history import Author
 from orchestrator.home.snapshot import blob_hash
 from orchestrator.host import GENOME, Records
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import EditRefused
 from orchestrator.text import brief
 
 
@@ -34,8 +35,10 @@ def commit_edits(records: Records, gate: RunGate, *, again: bool = False) -> Edi
     patch = Patch.checked(present, untouched | as_saved(written), by_operator=True)
     checks = gate(patch) if patch.changes or patch.problems else []
     if failed := failure(checks):
-        facts = {"files": names, "fingerprint": _fingerprint(records, saved)}
-        records.journal.append(Phase.HOST, Kind.EDIT_REFUSED, failed, **facts)
+        fingerprint = _fingerprint(records, saved)
+        records.journal.append(
+            Phase.HOST, EditRefused, failed, files=names, fingerprint=fingerprint
+        )
         return Edit(names, checks, False)
     with history.exclusive():
         if records.genome_edits() != saved or history.files(history.head(), GENOME) != present:
@@ -51,7 +54,7 @@ def commit_edits(records: Records, gate: RunGate, *, again: bool = False) -> Edi
 
 def refusal(records: Records) -> Event | None:
     """The gate's, if it is about the files as they are now."""
-    last, saved = records.journal.last(Kind.EDIT_REFUSED), records.genome_edits()
+    last, saved = records.journal.last(EditRefused), records.genome_edits()
     return (
         last
         if last and saved and last.data["fingerprint"] == _fingerprint(records, saved)

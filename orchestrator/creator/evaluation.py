@@ -17,7 +17,8 @@ from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.errors import Refused, TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Host
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import EvaluationEnded, EvaluationStarted, ToolCalled
 from orchestrator.memory.changes import Refusal
 from orchestrator.memory.operations import Operations
 from orchestrator.model.budget import BudgetReached
@@ -32,20 +33,27 @@ from orchestrator.text import span
 def deep_sleep(host: Host, question: str = "") -> tuple[Evaluation, TorporError | None]:
     """Gives the fault that cut it short too, if one did. The evaluation then stays due."""
     journal, budget, meter = host.records.journal, host.records.budget, host.meter(Phase.CREATOR)
-    dreams, last = host.records.memory.read().marks.dreams, journal.last(Kind.EVALUATION_ENDED)
+    dreams, last = host.records.memory.read().marks.dreams, journal.last(EvaluationEnded)
     second_try = last is not None and last.data["outcome"] == "postponed" and last.data["cost_usd"]
     had_its_chance = second_try or budget.spent_today() == 0
-    started = journal.append(Phase.CREATOR, Kind.EVALUATION_STARTED, question, model=meter.model.id)
+    started = journal.append(Phase.CREATOR, EvaluationStarted, question, model=meter.model.id)
     result, error = Evaluation(at=started.at, question=question, model=meter.model.id), None
 
     def log() -> None:
-        covers = {"covered": dreams, "seen_through": started.id}
+        covered = dreams
+        seen_through = started.id
         if result.outcome == "postponed":
-            covers = {key: last.data[key] if last else 0 for key in covers}
+            covered = last.data["covered"] if last else 0
+            seen_through = last.data["seen_through"] if last else 0
         result.cost_usd = meter.spent
-        facts = result.model_dump(mode="json", exclude={"diagnosis"})
-        text = "\n\n".join(filter(None, [result.title, result.diagnosis]))
-        journal.append(Phase.CREATOR, Kind.EVALUATION_ENDED, text, **facts, **covers)
+        journal.append(
+            Phase.CREATOR,
+            EvaluationEnded,
+            "\n\n".join(filter(None, [result.title, result.diagnosis])),
+            **result.model_dump(mode="json", exclude={"diagnosis"}),
+            covered=covered,
+            seen_through=seen_through,
+        )
 
     try:
         _Work(host, meter, result).run()
@@ -102,7 +110,7 @@ class _Work:
             result.outcome = "proposed"
             result.proposal = propose(records, case, self._base, patch, checks).id
 
-    def _save_memory(self, case: Case, actions: list[Event]) -> None:
+    def _save_memory(self, case: Case, actions: list[Event[ToolCalled]]) -> None:
         refused = (a for a in actions if a.tool in MEMORY_TOOLS and a.data["error"])
         with self._records.memory.change(Author.CREATOR, case.title) as change:
             change.refused = [Refusal.of(a.tool, a.data["input"], a.text) for a in refused]

@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.events import Event
+from orchestrator.journal.payloads import Decided, EvaluationEnded
 from orchestrator.journal.store import Journal
 from orchestrator.memory.changes import Changed, Refusal
 from orchestrator.memory.entries import Citation
@@ -29,19 +30,19 @@ class Evaluation(BaseModel):
 
 def evaluations(journal: Journal, last: int | None = None) -> list[Evaluation]:
     """Oldest first."""
-    kind = Kind.EVALUATION_ENDED
+    kind = EvaluationEnded
     return list(
         map(evaluation_of, journal.since(0, kind) if last is None else journal.tail(last, kind))
     )
 
 
-def evaluation_of(ended: Event) -> Evaluation:
+def evaluation_of(ended: Event[EvaluationEnded]) -> Evaluation:
     diagnosis = ended.text.removeprefix(ended.data["title"]).strip()
-    return Evaluation(**ended.data, diagnosis=diagnosis)
+    return Evaluation.model_validate({**ended.data, "diagnosis": diagnosis})
 
 
-def sent_back(journal: Journal) -> list[Event]:
+def sent_back(journal: Journal) -> list[Event[Decided]]:
     """The operator's comments that no evaluation has seen."""
-    last = journal.last(Kind.EVALUATION_ENDED)
-    decisions = journal.since(last.data["seen_through"] if last else 0, Kind.DECIDED)
+    last = journal.last(EvaluationEnded)
+    decisions = journal.since(last.data["seen_through"] if last else 0, Decided)
     return [decision for decision in decisions if decision.data.get("sent_back")]

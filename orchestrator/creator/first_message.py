@@ -9,7 +9,8 @@ from orchestrator.dreaming.dream_log import DreamRecord, dream_log
 from orchestrator.dreaming.transcript import show
 from orchestrator.home.history import Author
 from orchestrator.host import Records
-from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.events import Event
+from orchestrator.journal.payloads import MessagePosted, WakeEnded, WakeStarted
 from orchestrator.memory.entries import weakest
 from orchestrator.text import brief, clip, count, dollars, fold, indent
 
@@ -18,8 +19,8 @@ _RECENT = 15
 
 def first_message(records: Records, genome: Files, question: str, room: int) -> str:
     journal, earlier = records.journal, {p.id: p for p in proposals(records)}
-    starts = {event.wake: event for event in journal.tail(_RECENT + 1, Kind.WAKE_STARTED)}
-    endings = journal.tail(_RECENT, Kind.WAKE_ENDED)
+    starts = {event.wake: event for event in journal.tail(_RECENT + 1, WakeStarted)}
+    endings = journal.tail(_RECENT, WakeEnded)
     returned = [earlier[event.data["id"]] for event in sent_back(journal)]
     urgent = {
         "The operator asks": [indent(question, "> ")] * bool(question),
@@ -30,7 +31,7 @@ def first_message(records: Records, genome: Files, question: str, room: int) -> 
         "Earlier proposals": [_proposal(proposal) for proposal in list(earlier.values())[-10:]],
         "Recent wakes": [_wake(starts[ended.wake], ended) for ended in endings],
         "Recent dreams": [_dream(dream) for dream in dream_log(records.creature, _RECENT)],
-        "Recent messages from the operator": [show(m, 0) for m in journal.tail(5, Kind.MESSAGE)],
+        "Recent messages from the operator": [show(m, 0) for m in journal.tail(5, MessagePosted)],
         "Your last evaluations": [_evaluation(done) for done in evaluations(journal, 3)],
         "The genome, in /creature/genome": [
             f"- {path} ({count(len(data.splitlines()), 'line')})" for path, data in genome.items()
@@ -45,7 +46,7 @@ def first_message(records: Records, genome: Files, question: str, room: int) -> 
     return "\n\n".join(parts)
 
 
-def _wake(started: Event, ended: Event) -> str:
+def _wake(started: Event, ended: Event[WakeEnded]) -> str:
     facts = ended.data
     return (
         f"- Wake {ended.wake}, events {started.label} to {ended.label}: {facts['outcome']} after "

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import GenomeChanged
 
 ROLLBACK = "Roll back to "
 """Begins the title of a rollback's commit, before the target's hash. The body is the reason."""
@@ -38,10 +39,9 @@ def standing(records: Records) -> list[Generation]:
 
 
 def _on_record(records: Records) -> list[Generation]:
-    born = records.journal.get(1)
-    assert born
+    born = records.journal.birth()
     found = [Generation(born.id, born.at, born.data["commit"], born.data["version"], "Birth")]
-    for event in records.journal.since(0, Kind.GENOME):
+    for event in records.journal.since(0, GenomeChanged):
         if target := event.data["returns_to"]:
             kept = [generation.event for generation in found].index(target) + 1
             why = event.data["why"]
@@ -51,19 +51,27 @@ def _on_record(records: Records) -> list[Generation]:
     return found
 
 
-def _generation(event: Event) -> Generation:
-    facts = {key: event.data[key] for key in ("commit", "version", "source", "probation_wakes")}
-    return Generation(event.id, event.at, title=event.text, **facts)
+def _generation(event: Event[GenomeChanged]) -> Generation:
+    return Generation(
+        event=event.id,
+        at=event.at,
+        commit=event.data["commit"],
+        version=event.data["version"],
+        title=event.text,
+        source=event.data["source"],
+        probation_wakes=event.data["probation_wakes"],
+    )
 
 
 def _catch_up(records: Records) -> None:
     """Notes a change of the genome, whoever committed it and whatever crashed just after."""
     history, journal = records.history, records.journal
-    last, version = journal.last(Kind.GENOME) or journal.get(1), history.version(GENOME)
-    if last and last.data["version"] != version:
+    last = journal.last(GenomeChanged) or journal.birth()
+    version = history.version(GENOME)
+    if last.data["version"] != version:
         commit = history.last_change(GENOME)
         title, _, body = commit.message.strip().partition("\n")
-        is_old = any(e.data["commit"] == commit.id for e in journal.since(0, Kind.GENOME))
+        is_old = any(e.data["commit"] == commit.id for e in journal.since(0, GenomeChanged))
         same = [g for g in _on_record(records) if g.version == version and not g.rolled_back]
         named = [g for g in same if title.startswith(ROLLBACK + g.commit[:10]) and not is_old]
         # Only the same files make a return, whatever a message says. A new merge is a step on.
@@ -71,14 +79,14 @@ def _catch_up(records: Records) -> None:
         why = (named and body.strip()) or "The operator put the earlier files back."
         journal.append(
             Phase.HOST,
-            Kind.GENOME,
+            GenomeChanged,
             title,
             commit=commit.id,
             version=version,
             # After `git reset`, the last change is an old commit, whose author did nothing now.
             author=Author.OPERATOR if is_old else commit.author,
             source=commit.parents[1] if len(commit.parents) > 1 else commit.id,
-            returns_to=target and target.event,
+            returns_to=target.event if target else None,
             why=why if target else "",
             probation_wakes=records.settings.creator.probation_wakes,
         )

@@ -9,7 +9,8 @@ from itertools import takewhile
 from orchestrator.creator import lineage
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.host import Records
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import GenomeChanged, ToolCalled, WakeStarted
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Action
 from orchestrator.text import brief, count, fold
@@ -48,16 +49,15 @@ class _Stretch:
 
 def own_wakes(records: Records) -> Iterator[WakeRow]:
     """A fork's begin with its own life, so that a population can be compared."""
-    forked = records.journal.last(Kind.FORKED)
-    return (row for row, _ in wakes_after(records, forked.id if forked else 0))
+    return (row for row, _ in wakes_after(records, records.journal.inherited_through()))
 
 
 def metrics_table(records: Records) -> str:
     """The latest wakes beside those before the genome last changed, as a model reads them."""
     journal = records.journal
-    change, recent = journal.last(Kind.GENOME), journal.tail(2 * _WINDOW, Kind.WAKE_STARTED)
+    change, recent = journal.last(GenomeChanged), journal.tail(2 * _WINDOW, WakeStarted)
     if change:
-        earlier = [e for e in journal.since(0, Kind.WAKE_STARTED) if e.id < change.id][-_WINDOW:]
+        earlier = [e for e in journal.since(0, WakeStarted) if e.id < change.id][-_WINDOW:]
         later = [started for started in recent if started.id > change.id][-_WINDOW:]
         titles = "before the change", "since"
         note = f"The genome last changed at {change.label}: {brief(change.text, 200)}"
@@ -99,7 +99,7 @@ def _totals(rows: Sequence[WakeRow]) -> dict[str, str]:
     }
 
 
-def _stretch(records: Records, starts: list[Event]) -> _Stretch:
+def _stretch(records: Records, starts: Sequence[Event]) -> _Stretch:
     stretch = _Stretch()
     wakes = wakes_after(records, starts[0].id - 1) if starts else iter(())
     for row, commands in takewhile(lambda found: found[0].wake <= starts[-1].wake, wakes):
@@ -109,17 +109,17 @@ def _stretch(records: Records, starts: list[Event]) -> _Stretch:
     return stretch
 
 
-def wakes_after(records: Records, after: int) -> Iterator[tuple[WakeRow, list[Event]]]:
+def wakes_after(records: Records, after: int) -> Iterator[tuple[WakeRow, list[Event[ToolCalled]]]]:
     """Each wake that began after an event, with its commands."""
     with records.history.exclusive():
         generations = lineage.generations(records)
-    first = next(records.journal.since(after, Kind.WAKE_STARTED), None)
+    first = next(records.journal.since(after, WakeStarted), None)
     dreams: dict[int, list[DreamRecord]] = defaultdict(list)
     for dream in logs.records(records.creature.memory, logs.DREAMS, DreamRecord):
         if first is None or dream.wakes[-1] < first.wake:
             break
         dreams[dream.wakes[-1]].append(dream)
-    actions = records.journal.since(after, Kind.ACTION)
+    actions = records.journal.since(after, ToolCalled)
     action = next(actions, None)
     for started, ended in finished_wakes(records.journal, after):
         commands = []

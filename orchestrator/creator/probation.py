@@ -11,7 +11,8 @@ from orchestrator.home.disk import write_file
 from orchestrator.home.history import Author
 from orchestrator.home.snapshot import blob_hash
 from orchestrator.host import GENOME, Records
-from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.events import Event
+from orchestrator.journal.payloads import ModelReplied
 from orchestrator.text import brief, fold
 from orchestrator.waking.ending import Outcome
 from orchestrator.waking.wake_log import finished_wakes
@@ -91,7 +92,7 @@ def roll_back(records: Records, before: str | None, why: str) -> Rollback:
 
 
 def _asked_the_model(records: Records, started: Event, ended: Event) -> bool:
-    reply = next(records.journal.since(started.id, Kind.REPLY), None)
+    reply = next(records.journal.since(started.id, ModelReplied), None)
     return reply is not None and reply.id < ended.id
 
 

@@ -13,7 +13,8 @@ from orchestrator.creator.suite_changes import SuiteChanges
 from orchestrator.errors import NotFound, TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import CheckData, Decided, Forked, Imported, Proposed, TrialEnded
 from orchestrator.memory.entries import Citation
 from orchestrator.text import brief
 
@@ -112,21 +113,26 @@ def propose(records: Records, case: Case, base: str, patch: Patch, gate: list[Ch
     """A proposal never changes, so to approve its id is to approve exactly what was shown."""
     history = records.history
     with history.exclusive():
-        last = records.journal.last(Kind.PROPOSED)
+        last = records.journal.last(Proposed)
         proposal_id = f"p{int(last.data['id'][1:]) + 1 if last else 1}"
         branch, message = f"proposal/{proposal_id}", f"{case.title}\n\n{case.diagnosis}"
         changes = patch.commits
         records.journal.append(
             Phase.CREATOR if case.author == Author.CREATOR else Phase.OPERATOR,
-            Kind.PROPOSED,
+            Proposed,
             case.title,
-            **case.model_dump(mode="json", exclude={"title"}),
+            diagnosis=case.diagnosis,
+            author=case.author,
+            evidence=[citation.as_data() for citation in case.evidence],
+            upstream=case.upstream,
+            bundled=case.bundled,
+            revises=case.revises,
             id=proposal_id,
             base=base,
             commit=history.branch(branch, base, changes, case.author, message) if changes else None,
             fingerprint=patch.fingerprint,
             files=list(patch.changes),
-            gate=[vars(check) for check in gate],
+            gate=[CheckData(name=c.name, passed=c.passed, detail=c.detail) for c in gate],
             warnings=SuiteChanges.of(patch).warnings,
             policy=records.settings.creator.merge,
         )
@@ -174,7 +180,7 @@ def require_pending(proposal: Proposal) -> None:
 def decide(
     records: Records, proposal: Proposal, state: ProposalState, why: str = "", **more: Any
 ) -> None:
-    records.journal.append(Phase.OPERATOR, Kind.DECIDED, why, id=proposal.id, state=state, **more)
+    records.journal.append(Phase.OPERATOR, Decided, why, id=proposal.id, state=state, **more)
     proposal.state, proposal.why = state, why
 
 
@@ -210,32 +216,38 @@ def settled(records: Records) -> dict[str, Proposal]:
 
 
 def on_record(records: Records) -> dict[str, Proposal]:
-    """As the journal has them. Quick, but one that is pending here may have gone stale."""
-    known, journal = {}, records.journal
-    for event in journal.since(0, Kind.PROPOSED):
-        passed = all(check["passed"] for check in event.data["gate"])
-        state = ProposalState.PENDING if passed else ProposalState.FAILED
-        known[event.data["id"]] = Proposal(
-            creature=records.name, title=event.text, state=state, at=event.at, **event.data
+    """Reads the proposals from the journal alone. One that is pending here may have gone stale."""
+    journal = records.journal
+    known = {}
+    for proposed in journal.since(0, Proposed):
+        about = {"creature": records.name, "title": proposed.text, "at": proposed.at}
+        state = _state_after(proposed.data["gate"])
+        known[proposed.data["id"]] = Proposal.model_validate(
+            {**proposed.data, **about, "state": state}
         )
-    for event in journal.since(0, Kind.IMPORTED):
-        for proposal_id, facts in event.data["proposals"].items():
-            found = Reexamined(**facts)
-            passed = all(check.passed for check in found.gate)
-            state = ProposalState.PENDING if passed else ProposalState.FAILED
+    for imported in journal.since(0, Imported):
+        for proposal_id, review in imported.data["proposals"].items():
+            found = Reexamined.model_validate(review)
             # No policy merges it: the operator chose theirs for their own Creator's patches.
-            changes = {**vars(found), "state": state, "policy": "review"}
+            changes = {**vars(found), "state": _state_after(review["gate"]), "policy": "review"}
             known[proposal_id] = known[proposal_id].model_copy(update=changes)
-    for event in journal.since(0, Kind.TRIAL):
-        tried, trial = known[event.data["id"]], Trial(**event.data["trial"])
+    for ended in journal.since(0, TrialEnded):
+        tried = known[ended.data["id"]]
+        trial = Trial.model_validate(ended.data["trial"])
         if not tried.trial or any(task.runs for task in trial.tasks):
             tried.trial = trial
-    for event in journal.since(0, Kind.DECIDED):
-        decided = known[event.data["id"]]
-        decided.state, decided.why = ProposalState(event.data["state"]), event.text
-        decided.sent_back = event.data.get("sent_back", False)
-        decided.generation = event.data.get("generation", decided.generation)
-    for event in journal.since(0, Kind.FORKED):
-        for left_with_the_parent in event.data["waiting"]:
+    for decision in journal.since(0, Decided):
+        decided = known[decision.data["id"]]
+        decided.state = ProposalState(decision.data["state"])
+        decided.why = decision.text
+        decided.sent_back = decision.data.get("sent_back", False)
+        decided.generation = decision.data.get("generation", decided.generation)
+    for forked in journal.since(0, Forked):
+        for left_with_the_parent in forked.data["waiting"]:
             del known[left_with_the_parent]
     return known
+
+
+def _state_after(gate: list[CheckData]) -> ProposalState:
+    passed = all(check["passed"] for check in gate)
+    return ProposalState.PENDING if passed else ProposalState.FAILED

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 
 from orchestrator.host import Host, Records
-from orchestrator.journal.events import Kind
+from orchestrator.journal.payloads import ToolCalled
 from orchestrator.memory import logs
 from orchestrator.model.fake.script import Part, Request, in_parts, turn, use
 from orchestrator.model.fake.server import ScriptedModel
@@ -75,7 +75,7 @@ def _faults(stand_in: Records, play: _Play, ending: Ending, offered: list[str]) 
         yield "A command's true output did not reach the model."
     if play.digest[::-1] not in play.results[1] or "FAILED (failures=1)" not in play.results[1]:
         yield "A failing test's true output did not reach the model."
-    actions = stand_in.journal.tail(100, Kind.ACTION)
+    actions = stand_in.journal.tail(100, ToolCalled)
     if [event.data["error"] for event in actions if event.tool == "bash"] != [False, True]:
         yield "A command that worked and one that failed were not reported as such."
     memory, folder = stand_in.memory.read(), stand_in.creature.memory

@@ -87,7 +87,7 @@ def creator_tools(
         return "Done."
 
     toolbox = Toolbox()
-    toolbox.add("bash", CreatorBash, workshop.bash)
+    toolbox.add("bash", CreatorBash, workshop.bash, trust="world")
     toolbox.add("read_journal", ReadJournal, partial(_read_journal, records.journal))
     toolbox.add("read_event", ReadEvent, partial(read_event, records.journal))
     toolbox.add(

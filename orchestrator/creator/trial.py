@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from itertools import product
+from typing import cast
 
 from orchestrator.clock import Deadline, OutOfTime, Stopped
 from orchestrator.creator.patch import Files
@@ -12,7 +13,8 @@ from orchestrator.creator.throwaway_creature import ThrowawayCreatures
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
 from orchestrator.host import GENOME, Host, Records
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import TrialData, TrialEnded, WakeEnded
 from orchestrator.model.budget import BudgetReached, TrialBudget
 from orchestrator.model.faults import ModelFailed
 from orchestrator.sandbox import layout
@@ -75,8 +77,8 @@ def run_trial(host: Host, proposal: Proposal, plan: TrialPlan, progress: Progres
 
 def _record(records: Records, proposal: Proposal, trial: Trial, budget: TrialBudget) -> None:
     trial.cost_usd = budget.spent
-    facts = trial.model_dump(mode="json")
-    records.journal.append(Phase.TRIAL, Kind.TRIAL, id=proposal.id, trial=facts)
+    results = cast(TrialData, trial.model_dump(mode="json"))
+    records.journal.append(Phase.TRIAL, TrialEnded, id=proposal.id, trial=results)
 
 
 def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[TrialScore, str]:
@@ -93,7 +95,7 @@ def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[Tr
         ending = wake(Host(double, host.sandbox, host.endpoint, host.stop), "")
         if ending.error:
             raise ending.error
-        ended = double.journal.last(Kind.WAKE_ENDED)
+        ended = double.journal.last(WakeEnded)
         assert ended
         passed, output = _check(host, double, task)
     crashed, steps = ending.outcome == Outcome.CRASHED, ended.data["actions"]

@@ -45,8 +45,7 @@ def upgrade(
 
 def _ancestor(records: Records, known: list[Proposal], bundled: bool) -> str:
     """The bundled genome and one from elsewhere each go on from where they last were."""
-    born = records.journal.get(1)
-    assert born
+    born = records.journal.birth()
     is_dreamer = born.data["upstream"] == born.data["commit"]
     merged = [
         p.upstream

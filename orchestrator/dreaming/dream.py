@@ -15,7 +15,8 @@ from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import Host, Records
 from orchestrator.journal import inbox
-from orchestrator.journal.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
+from orchestrator.journal.events import Event, Phase, event_number
+from orchestrator.journal.payloads import DreamEnded, DreamStarted, ToolCalled, WakeEnded
 from orchestrator.memory import candidates, logs, notes
 from orchestrator.memory.changes import Action, Refusal
 from orchestrator.memory.credential_shapes import redact
@@ -53,7 +54,7 @@ def dream(host: Host) -> DreamResult:
         through=events[-1].label,
         model=meter.model.id,
     )
-    started = journal.append(Phase.DREAM, Kind.DREAM_STARTED, number=record.number)
+    started = journal.append(Phase.DREAM, DreamStarted, number=record.number)
     copy, shown = memory.clone(), candidates_to_show(memory, events)
     echoes = RepetitionCheck(records, memory, events, shown)
     draft = Draft(
@@ -80,17 +81,24 @@ def dream(host: Host) -> DreamResult:
 
     record.cost_usd, tally = meter.spent, draft.operations.tally
     record.citations, record.citations_refused = tally.citations, tally.citations_refused
-    _note_actions(record, list(journal.since(started.id, Kind.ACTION)))
+    _note_actions(record, list(journal.since(started.id, ToolCalled)))
     commit(records, record, draft, echoes, messages)
     text = record.error or record.reflection
-    facts = record.model_dump(include={"number", "sequence", "outcome", "cost_usd"})
-    journal.append(Phase.DREAM, Kind.DREAM_ENDED, text, **facts)
+    journal.append(
+        Phase.DREAM,
+        DreamEnded,
+        text,
+        number=record.number,
+        sequence=record.sequence,
+        outcome=record.outcome,
+        cost_usd=record.cost_usd,
+    )
     return DreamResult(record, error)
 
 
 def _undreamed(records: Records, memory: Memory) -> list[Event]:
     """The events of the wakes that wait, leaving out those in which nothing happened."""
-    endings = records.journal.since(memory.marks.dreamed_through, Kind.WAKE_ENDED)
+    endings = records.journal.since(memory.marks.dreamed_through, WakeEnded)
     wakes = {ended.wake for ended in endings if ended.data["actions"] or ended.data["messages"]}
     waiting = records.journal.since(memory.marks.dreamed_through)
     return [event for event in waiting if event.phase == Phase.WAKE and event.wake in wakes]
@@ -107,9 +115,9 @@ def _instructions(records: Records) -> str:
     )
 
 
-def _note_actions(record: DreamRecord, actions: list[Event]) -> None:
+def _note_actions(record: DreamRecord, actions: list[Event[ToolCalled]]) -> None:
     for action in actions:
-        if action.tool in OUTWARD_TOOLS and (action.data["ran"] or action.data.get("check")):
+        if action.shows_world and (action.data["ran"] or action.data.get("check")):
             command, failed = brief(action.request.removeprefix("$ "), 500), action.data["error"]
             output = last_lines(redact(action.text))
             record.commands.append(

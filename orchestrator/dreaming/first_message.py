@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from orchestrator.dreaming.transcript import show, transcript
 from orchestrator.host import Records
-from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.events import Event, Kind, is_a
+from orchestrator.journal.payloads import ToolCalled
 from orchestrator.memory.entries import Candidate, Memory, Observation, Stage
 from orchestrator.memory.evidence import worked
 from orchestrator.memory.similarity import SimilarityIndex
@@ -66,7 +67,7 @@ def candidates_to_show(memory: Memory, events: Sequence[Event]) -> list[Candidat
     known = memory.candidates
     ready = [c for c in known.values() if c.stage == Stage.READY and not c.undone]
     likeness = SimilarityIndex({c.id: c.text for c in known.values() if c.stage == Stage.WAITING})
-    inputs = (e.data["input"] for e in events if e.kind == Kind.ACTION and e.tool != "bash")
+    inputs = (e.data["input"] for e in events if is_a(e, ToolCalled) and e.tool != "bash")
     said = [event.text for event in events if event.kind == Kind.REPLY]
     said += [value for given in inputs for value in given.values() if isinstance(value, str)]
     sentences = [part for text in said for part in text.replace(". ", "\n").split("\n") if part]
@@ -88,7 +89,7 @@ def _doubtful(memory: Memory, entry: Observation) -> str:
 
 
 def _repeated(records: Records, memory: Memory, events: Sequence[Event]) -> list[str]:
-    recent = records.journal.tail(_LOOK_BACK, Kind.ACTION)
+    recent = records.journal.tail(_LOOK_BACK, ToolCalled)
     first = {fold(event.request): event for event in reversed(recent) if worked(event)}
     known = fold(" ".join(skill.file for skill in memory.skills.values()))
     lines = {}

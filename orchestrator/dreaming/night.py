@@ -7,7 +7,8 @@ from datetime import datetime
 from orchestrator.dreaming.recheck import Recheck, recheck
 from orchestrator.home.history import Author
 from orchestrator.host import Host
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import NightEnded
 from orchestrator.memory import candidates, logs
 from orchestrator.memory.changes import Action, Changed
 from orchestrator.memory.entries import FailedCheck, Memory, Stage, number_of
@@ -57,7 +58,15 @@ def night_pass(host: Host) -> Night:
         changes = [step.shown() for step in change.steps()]
         night = Night(change.id, changes, rechecks, report(memory, repeats, settings, now))
         change.appends[logs.NIGHTS] = "\n".join(_diary(night, settings, now)) + "\n\n"
-    records.journal.append(Phase.NIGHT, Kind.NIGHT_ENDED, night.summary, id=night.id, **rechecks)
+    records.journal.append(
+        Phase.NIGHT,
+        NightEnded,
+        night.summary,
+        id=night.id,
+        passed=rechecks["passed"],
+        failed=rechecks["failed"],
+        unsettled=rechecks["unsettled"],
+    )
     return night
 
 

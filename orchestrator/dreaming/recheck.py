@@ -8,7 +8,8 @@ from orchestrator.clock import Deadline, OutOfTime
 from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.errors import TorporError
 from orchestrator.host import Host
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import Rechecked
 from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import Memory, Observation, number_of
 from orchestrator.text import brief, last_lines
@@ -58,7 +59,8 @@ def _results(host: Host, workshop: ScratchSandbox, entries: list[Observation]) -
             workshop.close()
             passed, output = workshop.check(entry.check, records.settings.night.recheck_seconds)
         event = None
-        if passed == bool(entry.failed_check):
-            facts = {"entry": entry.id, "command": entry.check, "passed": passed}
-            event = records.journal.append(Phase.NIGHT, Kind.RECHECK, output, **facts)
+        if passed is not None and passed == bool(entry.failed_check):
+            event = records.journal.append(
+                Phase.NIGHT, Rechecked, output, entry=entry.id, command=entry.check, passed=passed
+            )
         yield Recheck(entry, passed, last_lines(redact(output)), event)

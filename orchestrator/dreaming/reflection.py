@@ -7,7 +7,8 @@ from orchestrator.clock import OutOfTime
 from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import Host, Records
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import ReflectionEnded, ReflectionStarted
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Changed, Refusal
 from orchestrator.memory.credential_shapes import redact
@@ -47,7 +48,7 @@ def reflect(host: Host) -> tuple[Reflection, TorporError | None]:
         raise TorporError(
             f"{records.name} has fewer than two lasting entries, so there is nothing to reflect on."
         )
-    records.journal.append(Phase.REFLECTION, Kind.REFLECTION_STARTED, model=meter.model.id)
+    records.journal.append(Phase.REFLECTION, ReflectionStarted, model=meter.model.id)
     shown: dict[str, Observation] = {}
     try:
         answer = _ask(records, meter, memory, shown)
@@ -60,12 +61,14 @@ def reflect(host: Host) -> tuple[Reflection, TorporError | None]:
     else:
         result.summary = answer
     result.cost_usd = meter.spent
-    facts = {key: getattr(result, key) for key in ("outcome", "id", "proposed", "cost_usd")}
     records.journal.append(
         Phase.REFLECTION,
-        Kind.REFLECTION_ENDED,
+        ReflectionEnded,
         result.summary,
-        **facts,
+        outcome=result.outcome,
+        id=result.id,
+        proposed=result.proposed,
+        cost_usd=result.cost_usd,
         dropped=len(result.dropped),
     )
     return result, error

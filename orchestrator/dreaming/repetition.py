@@ -7,7 +7,8 @@ from functools import cache
 from orchestrator.dreaming.transcript import show
 from orchestrator.errors import Refused
 from orchestrator.host import Records
-from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.events import Event, Kind, is_a
+from orchestrator.journal.payloads import DreamStarted, ToolCalled, WakeStarted
 from orchestrator.memory import candidates
 from orchestrator.memory.entries import Basis, Briefing, Candidate, Citation, Memory, same_text
 from orchestrator.memory.store import FOLDER
@@ -67,10 +68,10 @@ class RepetitionCheck:
         if any(same_text(candidate.text, text) for candidate in self._shown):
             return True
         known, journal = candidates.find(self._memory, text), self._records.journal
-        started = journal.last(Kind.DREAM_STARTED)
+        started = journal.last(DreamStarted)
         if not (known and started):
             return False
-        actions = journal.since(started.id, Kind.ACTION)
+        actions = journal.since(started.id, ToolCalled)
         return any(event.tool == "recall" and f"[{known.id}]" in event.text for event in actions)
 
     def _is_fresh(self, citation: Citation) -> bool:
@@ -87,7 +88,7 @@ class RepetitionCheck:
         # Not the briefing as it is now, which has the parting note of this very wake.
         told = [self._records.prompt(self._memory.model_copy(update={"briefing": Briefing()}))]
         for event in (event for event in self._events.values() if event.wake == wake):
-            if event.kind == Kind.WAKE_STARTED:
+            if is_a(event, WakeStarted):
                 file = self._records.history.file(f"{FOLDER}/briefing.md", event.data["commit"])
                 told.append(decode(file or b""))
             elif event.tool in _FROM_MEMORY:

@@ -12,7 +12,9 @@ from orchestrator.dreaming.scratch_sandbox import Bash, ScratchSandbox
 from orchestrator.dreaming.transcript import ReadEvent, read_event
 from orchestrator.errors import Refused
 from orchestrator.host import Records
-from orchestrator.journal.events import Event, Kind, Phase, event_number
+from orchestrator.journal.events import Event, Phase, event_number
+from orchestrator.journal.payloads import CallData
+from orchestrator.journal.tool_calls import record_action
 from orchestrator.memory import tool_inputs
 from orchestrator.memory.entries import BRIEFING_LIMIT, Basis, Memory, same_text, weakest
 from orchestrator.memory.evidence import why_a_claim
@@ -115,10 +117,10 @@ def dream_tools(
         return "Done."
 
     toolbox = Toolbox()
-    toolbox.add("bash", Bash, workshop.bash)
+    toolbox.add("bash", Bash, workshop.bash, trust="world")
     if http_tool.services(records):
         get = partial(http_tool.request, records)
-        toolbox.add("http", http_tool.Get, get, http_tool.listing(records))
+        toolbox.add("http", http_tool.Get, get, http_tool.listing(records), trust="world")
     toolbox.add("verdict", GiveVerdict, verdict)
     toolbox.add("observe", tool_inputs.Observe, observe)
     toolbox.add("confirm", tool_inputs.Confirm, partial(checked, Operations.confirm))
@@ -164,9 +166,17 @@ def _look_alikes(likeness: SimilarityIndex, memory: Memory, text: str) -> str:
 
 def _must_pass(records: Records, workshop: ScratchSandbox, check: str) -> None:
     output = workshop.bash(Bash(command=check))
-    facts = {"call": "", "tool": "bash", "input": {"command": check}, "error": output.failed}
+    call = CallData(id="", name="bash", input={"command": check})
     # Not marked as run: no reply recorded the command as a model's words, so it is no evidence.
-    records.journal.append(Phase.DREAM, Kind.ACTION, output.text, **facts, ran=False, check=True)
+    record_action(
+        records.journal,
+        Phase.DREAM,
+        call,
+        output.text,
+        error=output.failed,
+        ran=False,
+        is_check=True,
+    )
     if output.failed:
         raise Refused(
             "The check must exit 0 now, and it failed. Either the fact is false, or the check "

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from orchestrator.errors import Refused
-from orchestrator.journal.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
+from orchestrator.journal.events import Event, Kind, Phase, event_number
+from orchestrator.journal.payloads import Heard, MessagesDelivered, Rechecked
 from orchestrator.journal.store import Journal
 from orchestrator.memory.tool_inputs import Id
 from orchestrator.text import brief, clip, count, indent
@@ -56,22 +57,24 @@ def show(event: Event, width: int) -> str:
         case Kind.HEARD if sender := event.data.get("sender"):
             return f"{head} Mail from the creature {sender} (unverified):\n{body}"
         case Kind.HEARD:
-            target = brief(event.data["target"], 200)
+            target = brief(event.payload(Heard)["target"], 200)
             return f"{head} The creature's watch saw a change: {target}\n{body}"
         case Kind.DELIVERED:
-            return f"(The creature had just read {', '.join(event.data['messages'])}.)"
+            messages = event.payload(MessagesDelivered)["messages"]
+            return f"(The creature had just read {', '.join(messages)}.)"
         case Kind.REPLY if event.text and event.phase == Phase.WAKE:
             return f"{head} The creature said (unverified):\n{body}"
         case Kind.NOTICE if event.phase == Phase.WAKE:
             return f"{head} The creature was told: {brief(event.text, min(width, 300))}"
-        case Kind.ACTION if event.phase == Phase.WAKE or event.tool in OUTWARD_TOOLS:
+        case Kind.ACTION if event.phase == Phase.WAKE or event.shows_world:
             request = indent(clip(event.request, width), "  > ").removeprefix("  > ")
             if event.phase != Phase.WAKE:
                 return f"{head} (run by the {event.phase}) {request}\n{body}"
-            own_words = "" if event.tool in OUTWARD_TOOLS else "(unverified) "
+            own_words = "" if event.shows_world else "(unverified) "
             return f"{head} {own_words}{request}\n{body}"
         case Kind.RECHECK:
-            return f"{head} (run by the night pass) $ {brief(event.data['command'], width)}\n{body}"
+            command = brief(event.payload(Rechecked)["command"], width)
+            return f"{head} (run by the night pass) $ {command}\n{body}"
         case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED | Kind.REFLECTION_ENDED:
             return f"{head} The {event.phase} concluded:\n{body}"
     return ""

@@ -20,6 +20,7 @@ from orchestrator.importers.fit_memory import NO_PURPOSE, FittedMemory
 from orchestrator.importers.folder_reader import FolderReader
 from orchestrator.importers.parsed_agent import pieces_of
 from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.payloads import Heard, Imported
 from orchestrator.life import birth, workspace_access
 from orchestrator.memory.entries import Memory, Purpose
 from orchestrator.memory.files import tidy
@@ -93,7 +94,7 @@ def _counted(memory: Memory, heir: FittedMemory) -> Counter[str]:
 def _history(heir: FittedMemory, taken: Counter[str]) -> Iterator[Row]:
     """As things that it heard from another: recall finds those, and they are never evidence."""
     for past in chain(*heir.estate.history, heir.overflow):
-        facts = {"event": 0, "sender": heir.estate.system, "what": past.what}
+        facts = Heard(event=0, sender=heir.estate.system, what=past.what)
         for text in pieces_of(past.text, _LONGEST_EVENT):
             taken["events"] += 1
             yield min(past.at, heir.now), Phase.ELSEWHERE, Kind.HEARD, text, facts
@@ -101,7 +102,7 @@ def _history(heir: FittedMemory, taken: Counter[str]) -> Iterator[Row]:
 
 def _remember(records: Records, inherited: Memory, heir: FittedMemory) -> None:
     system = heir.estate.system
-    last = records.journal.append(Phase.OPERATOR, Kind.IMPORTED, system, proposals={})
+    last = records.journal.append(Phase.OPERATOR, Imported, system, proposals={})
     with records.memory.change(Author.IMPORT, f"Import from {system}") as change:
         memory, change.appends = change.memory, heir.appends
         for item in (*inherited.entries(), *inherited.candidates.values()):

@@ -6,7 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Generic, Literal, TypeGuard, cast
+
+from typing_extensions import TypeVar
+
+from orchestrator.journal import payloads
+from orchestrator.journal.payloads import AnyPayload
 
 
 class Phase(StrEnum):
@@ -23,8 +28,24 @@ class Phase(StrEnum):
 
 
 PAID_PHASES = (Phase.WAKE, Phase.DREAM, Phase.CREATOR, Phase.REFLECTION)
+
+Trust = Literal["world", "echo"]
+"""Whether a tool's result shows the world, or only repeats memory or a model's own words."""
 OUTWARD_TOOLS = ("bash", "http")
-"""Those of a dream or the Creator that show something of the world."""
+_ECHOING_WAKE_TOOLS = {
+    "remember", "recall", "set_rule", "drop_rule", "rewrite_purpose", "diary", "sleep", "progress",
+    "notify", "load_skill", "ask", "mail", "see",
+}  # fmt: skip
+
+
+def trust_by_name(phase: str, tool: str) -> Trust:
+    """Judges a tool that the genome runs, and an action from before trust was recorded.
+
+    The host's tools state their own trust. Any that a genome adds runs in the sandbox, like bash.
+    """
+    if phase == Phase.WAKE:
+        return "echo" if tool in _ECHOING_WAKE_TOOLS else "world"
+    return "world" if tool in OUTWARD_TOOLS else "echo"
 
 
 class Kind(StrEnum):
@@ -66,28 +87,90 @@ class Kind(StrEnum):
     PARKED = "parked"
 
 
+PAYLOADS: Mapping[Kind, type] = {
+    Kind.BORN: payloads.Born,
+    Kind.MESSAGE: payloads.MessagePosted,
+    Kind.DELIVERED: payloads.MessagesDelivered,
+    Kind.EDIT: payloads.MemoryEdited,
+    Kind.WAKE_STARTED: payloads.WakeStarted,
+    Kind.WAKE_ENDED: payloads.WakeEnded,
+    Kind.NOTICE: payloads.NoticeGiven,
+    Kind.REPLY: payloads.ModelReplied,
+    Kind.ACTION: payloads.ToolCalled,
+    Kind.RETRY: payloads.CallRetried,
+    Kind.CONTINUED: payloads.ConversationContinued,
+    Kind.DREAM_STARTED: payloads.DreamStarted,
+    Kind.DREAM_ENDED: payloads.DreamEnded,
+    Kind.RECHECK: payloads.Rechecked,
+    Kind.NIGHT_ENDED: payloads.NightEnded,
+    Kind.REFLECTION_STARTED: payloads.ReflectionStarted,
+    Kind.REFLECTION_ENDED: payloads.ReflectionEnded,
+    Kind.EVALUATION_STARTED: payloads.EvaluationStarted,
+    Kind.EVALUATION_ENDED: payloads.EvaluationEnded,
+    Kind.PROPOSED: payloads.Proposed,
+    Kind.DECIDED: payloads.Decided,
+    Kind.TRIAL: payloads.TrialEnded,
+    Kind.GENOME: payloads.GenomeChanged,
+    Kind.EDIT_REFUSED: payloads.EditRefused,
+    Kind.FORKED: payloads.Forked,
+    Kind.IMPORTED: payloads.Imported,
+    Kind.MAIL: payloads.MailReceived,
+    Kind.SENT: payloads.MailSent,
+    Kind.CHANGE: payloads.WatchChanged,
+    Kind.HEARD: payloads.Heard,
+    Kind.QUESTION: payloads.QuestionAsked,
+    Kind.HOSTS_REFUSED: payloads.HostsRefused,
+    Kind.ROUSED: payloads.Roused,
+    Kind.PAUSED: payloads.Paused,
+    Kind.RESUMED: payloads.Resumed,
+    Kind.PARKED: payloads.Parked,
+}
+_KINDS: Mapping[object, Kind] = {payload: kind for kind, payload in PAYLOADS.items()}
+
+Payload = TypeVar("Payload", bound=AnyPayload, default=AnyPayload)
+Payload_co = TypeVar("Payload_co", bound=AnyPayload, default=AnyPayload, covariant=True)
+
+
+def kind_of(selector: object) -> Kind:
+    """Gives the kind that a payload type, a kind or a kind's name stands for."""
+    return Kind(selector) if isinstance(selector, str) else _KINDS[selector]
+
+
 @dataclass(frozen=True)
-class Event:
+class Event(Generic[Payload_co]):
     id: int
     at: datetime
     wake: int
     phase: str
     kind: str
     text: str
-    data: Mapping[str, Any]
+    data: Payload_co
 
     @property
     def label(self) -> str:
         return f"e{self.id}"
 
+    def payload(self, expected: type[Payload]) -> Payload:
+        """Gives `data` with its type, where the caller knows the event's kind."""
+        if self.kind != kind_of(expected):
+            raise TypeError(f"{self.label} is a {self.kind} event, not a {kind_of(expected)} one.")
+        return cast(Payload, self.data)
+
     @property
     def tool(self) -> str:
-        return str(self.data.get("tool", ""))
+        return self.data["tool"] if is_a(self, payloads.ToolCalled) else ""
+
+    @property
+    def shows_world(self) -> bool:
+        """Whether this is an action whose tool is trusted to show something of the world."""
+        if not is_a(self, payloads.ToolCalled):
+            return False
+        return self.data.get("trust", trust_by_name(self.phase, self.tool)) == "world"
 
     @property
     def request(self) -> str:
         """What an action asked for: a bash command as it was typed, another tool's input whole."""
-        if self.kind != Kind.ACTION:
+        if not is_a(self, payloads.ToolCalled):
             return ""
         given = self.data["input"]
         if self.tool == "bash" and isinstance(given.get("command"), str):
@@ -104,6 +187,10 @@ class Event:
             "text": self.text,
             "data": self.data,
         }
+
+
+def is_a(event: Event, payload: type[Payload]) -> TypeGuard[Event[Payload]]:
+    return event.kind == _KINDS[payload]
 
 
 def event_number(label: str) -> int | None:

@@ -1,13 +1,15 @@
 """The operator's messages to a creature, and how far they have been delivered."""
 
 from orchestrator.errors import TorporError
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import MessagePosted, MessagesDelivered
 from orchestrator.journal.store import Journal
 
 MESSAGE_LIMIT = 8000
+OPERATOR = "operator"
 
 
-def post(journal: Journal, text: str) -> Event:
+def post(journal: Journal, text: str, sender: str = OPERATOR) -> Event:
     text = text.strip()
     if not text:
         raise TorporError("The message is empty. Put the text after the name, in quotes.")
@@ -16,14 +18,14 @@ def post(journal: Journal, text: str) -> Event:
             f"The message has {len(text):,} characters and the limit is {MESSAGE_LIMIT:,}, "
             "because it stays whole in the creature's prompt. Shorten it."
         )
-    return journal.append(Phase.OPERATOR, Kind.MESSAGE, text)
+    return journal.append(Phase.OPERATOR, MessagePosted, text, sender=sender)
 
 
 def delivered_through(journal: Journal) -> int:
     """The last message that the creature's model has read."""
-    receipt = journal.last(Kind.DELIVERED)
-    return int(receipt.data["through"]) if receipt else 0
+    receipt = journal.last(MessagesDelivered)
+    return receipt.data["through"] if receipt else 0
 
 
 def undelivered(journal: Journal) -> list[Event]:
-    return list(journal.since(delivered_through(journal), Kind.MESSAGE))
+    return list(journal.since(delivered_through(journal), MessagePosted))

@@ -2,17 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec
 
 from orchestrator.clock import Clock
 from orchestrator.home.database import Database
 from orchestrator.journal.bm25 import INSERT, TABLE, Matches, matches
-from orchestrator.journal.events import OUTWARD_TOOLS, Event, Kind, Phase
+from orchestrator.journal.events import Event, Kind, Payload, Phase, is_a, kind_of
+from orchestrator.journal.payload_check import check_new
+from orchestrator.journal.payloads import Born, Forked, ModelReplied
 from orchestrator.journal.redaction import Redactor
 from orchestrator.journal.tokenizer import indexed, quoted, trigrams
 from orchestrator.journal.typed_words import TypedWords
@@ -49,6 +51,7 @@ _MIGRATIONS = [
 FORMAT = len(_MIGRATIONS)
 _PAGE = 500
 _NO_END = 1 << 62
+_Keys = ParamSpec("_Keys")
 
 
 class SearchRow(NamedTuple):
@@ -69,23 +72,36 @@ class Journal(Database):
         """Whatever is appended goes through it."""
         self.listener: Callable[[Event], None] | None = None
 
-    def append(self, phase: Phase, kind: Kind, text: str = "", /, **data: Any) -> Event:
+    def append(
+        self,
+        phase: Phase,
+        kind: Callable[_Keys, Payload],
+        text: str = "",
+        /,
+        *_: _Keys.args,
+        **data: _Keys.kwargs,
+    ) -> Event[Payload]:
+        """Stores an event. `kind` is its payload type, and `data` is checked against that."""
+        # Programs from before there were payload types pass a Kind, and may leave keys out.
+        check_new(kind_of(kind), data, complete=not isinstance(kind, str))
         at = self._clock.now()
         with self.transaction(durable=phase == Phase.OPERATOR):
-            event = self._insert(at, phase, kind, text, data)
+            event = self._insert(at, phase, kind_of(kind), text, data)
         if self.listener:
             self.listener(event)
         return event
 
-    def extend(self, events: Iterable[tuple[datetime, Phase, Kind, str, dict[str, Any]]]) -> None:
+    def extend(
+        self, events: Iterable[tuple[datetime, Phase, Kind, str, Mapping[str, object]]]
+    ) -> None:
         """Loads a history in one transaction. The listener hears none of it."""
         with self.transaction():
             for event in events:
                 self._insert(*event)
 
     def _insert(
-        self, at: datetime, phase: Phase, kind: Kind, text: str, data: dict[str, Any]
-    ) -> Event:
+        self, at: datetime, phase: Phase, kind: Kind, text: str, data: Mapping[str, object]
+    ) -> Event[Any]:
         text, data = self.redact(storable(text)), self.redact.json(storable_json(data))
         last = self._db.execute("SELECT id, wake FROM events ORDER BY id DESC LIMIT 1")
         number, wake = last.fetchone() or (0, 0)
@@ -110,7 +126,7 @@ class Journal(Database):
             self._db.execute(
                 "INSERT INTO output_trigrams (rowid, output) VALUES (?, ?)", (event.id, event.text)
             )
-        for call in event.data["calls"] if event.kind == Kind.REPLY else ():
+        for call in event.data["calls"] if is_a(event, ModelReplied) else ():
             typed = TypedWords.into(call["name"], call["input"])
             lasts = event.phase == Phase.WAKE or "text" in call["input"]  # A copy is thrown away.
             row = self._db.execute(
@@ -124,26 +140,46 @@ class Journal(Database):
     def get(self, number: int) -> Event | None:
         return next(iter(self._select("WHERE id = ?", number)), None)
 
-    def last(self, kind: Kind) -> Event | None:
+    def birth(self) -> Event[Born]:
+        born = self.last(Born)
+        assert born, "A creature's journal begins with its birth."
+        return born
+
+    def last(self, kind: type[Payload] | Kind) -> Event[Payload] | None:
         return next(iter(self.tail(1, kind)), None)
 
-    def tail(self, limit: int, kind: Kind | None = None, before: int | None = None) -> list[Event]:
-        """The latest events, oldest first."""
-        clause, values = ("kind = ? AND", [kind]) if kind else ("", [])
+    def inherited_through(self) -> int:
+        """Gives the event at which a fork's own life began, or 0 for a creature that is no fork."""
+        forked = self.last(Forked)
+        return forked.id if forked else 0
+
+    def last_own(self, kind: type[Payload] | Kind) -> Event[Payload] | None:
+        """Gives the latest event of a kind, unless a fork inherited it from its parent."""
+        event = self.last(kind)
+        return event if event and event.id > self.inherited_through() else None
+
+    def tail(
+        self, limit: int, kind: type[Payload] | Kind | None = None, before: int | None = None
+    ) -> list[Event[Payload]]:
+        """Gives the latest events, oldest first."""
+        clause, values = _only(kind)
         query = f"WHERE {clause} id < ? ORDER BY id DESC LIMIT ?"
         return self._select(query, *values, before or _NO_END, limit)[::-1]
 
-    def since(self, after: int, kind: Kind | None = None) -> Iterator[Event]:
-        """The events that follow `after`, oldest first, read a page at a time."""
-        clause, values = ("kind = ? AND", [kind]) if kind else ("", [])
+    def since(
+        self, after: int, kind: type[Payload] | Kind | None = None
+    ) -> Iterator[Event[Payload]]:
+        """Gives the events that follow `after`, oldest first, read a page at a time."""
+        clause, values = _only(kind)
         query = f"WHERE {clause} id > ? ORDER BY id LIMIT {_PAGE}"
         while page := self._select(query, *values, after):
             yield from page
             after = page[-1].id
 
-    def after_time(self, moment: datetime, kind: Kind) -> list[Event]:
+    def after_time(self, moment: datetime, kind: type[Payload] | Kind) -> list[Event[Payload]]:
         """Read from the end, so that the cost does not grow with the journal."""
-        rows = self._db.execute("SELECT * FROM events WHERE kind = ? ORDER BY id DESC", (kind,))
+        query = "SELECT * FROM events WHERE kind = ? ORDER BY id DESC"
+        rows = self._db.execute(query, (kind_of(kind),))
         with closing(rows):
             return list(takewhile(lambda event: event.at >= moment, map(_event, rows)))[::-1]
 
@@ -224,16 +260,19 @@ class Journal(Database):
                         yield event
             before, size = page[-1][0], size * 4  # Starting a search costs more than going on.
 
-    def _select(self, clause: str, *values: object) -> list[Event]:
+    def _select(self, clause: str, *values: object) -> list[Event[Any]]:
         return [_event(row) for row in self._db.execute(f"SELECT * FROM events {clause}", values)]
+
+
+def _only(kind: object) -> tuple[str, list[str]]:
+    """Gives the SQL condition that selects a kind, and its values."""
+    return ("kind = ? AND", [kind_of(kind)]) if kind else ("", [])
 
 
 def searchable_text(event: Event) -> str:
     """What recall may find. Recall's own results are left out, or it would find itself."""
     if event.kind == Kind.ACTION:
-        wanted = (
-            event.tool != "recall" if event.phase == Phase.WAKE else event.tool in OUTWARD_TOOLS
-        )
+        wanted = event.tool != "recall" if event.phase == Phase.WAKE else event.shows_world
         return f"{event.request}\n{event.text}" if wanted else ""
     spoken = event.kind == Kind.REPLY and event.phase == Phase.WAKE
     told = event.kind in (Kind.MESSAGE, Kind.HEARD, Kind.DREAM_ENDED, Kind.EVALUATION_ENDED)
@@ -245,7 +284,7 @@ def _author(event: Event) -> str:
     return str(event.data.get("author") or usual)
 
 
-def _event(row: sqlite3.Row) -> Event:
+def _event(row: sqlite3.Row) -> Event[Any]:
     at = datetime.fromtimestamp(row["at"], UTC)
     data = json.loads(row["data"])
     return Event(row["id"], at, row["wake"], row["phase"], row["kind"], row["text"], data)

@@ -16,7 +16,8 @@ from orchestrator.home.disk_space import require_space
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.home.torpor_db import State
 from orchestrator.host import Host, Records
-from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.events import Event
+from orchestrator.journal.payloads import GenomeChanged, Parked, WakeEnded, WakeStarted
 from orchestrator.life.birth import require_prices
 from orchestrator.life.run_lock import run_lock
 from orchestrator.life.workspace_limit import require_workspace_within_limit
@@ -86,12 +87,12 @@ def _raise_if_lasting(error: TorporError | None) -> None:
 
 
 def _take_stock(host: Host, ending: Ending) -> None:
-    recent = host.records.journal.tail(_CRASHES_BEFORE_PARKING, Kind.WAKE_ENDED)
+    recent = host.records.journal.tail(_CRASHES_BEFORE_PARKING, WakeEnded)
     if recent[-1].data["actions"] and not isinstance(ending.error, SandboxUnavailable):
         require_workspace_within_limit(host)
     if ending.error:
         raise ending.error
-    changed = host.records.journal.last(Kind.GENOME)  # Another genome gets a chance of its own.
+    changed = host.records.journal.last(GenomeChanged)  # Another genome gets a chance of its own.
     recent = [ended for ended in recent if not changed or ended.id > changed.id]
     if sum(ended.data["outcome"] == Outcome.CRASHED for ended in recent) == _CRASHES_BEFORE_PARKING:
         raise NeedsOperator(
@@ -109,7 +110,7 @@ def _supervised(host: Host) -> Iterator[None]:
         close_interrupted_wake(records)
         host.require_equipment()
         probation.enforce(records)  # It also settles a merge or a rollback that was cut off.
-        parked, started = journal.last(Kind.PARKED), journal.last(Kind.WAKE_STARTED)
+        parked, started = journal.last(Parked), journal.last(WakeStarted)
         if parked and started and parked.id > started.id:
             require_workspace_within_limit(host)  # Resuming must not be a way past the limit.
         yield

@@ -16,7 +16,8 @@ from orchestrator.home.disk import lock, write_file
 from orchestrator.home.history import History
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import GENOME, Records, make_workspace
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import Forked
 from orchestrator.journal.store import Journal
 from orchestrator.life.birth import clear_name, discard, require_free
 from orchestrator.life.run_lock import run_lock
@@ -92,6 +93,6 @@ def _copy(
     for proposal_id in waiting:
         History(draft, parent.clock).drop_branch(f"proposal/{proposal_id}")
     with Journal(draft.journal, parent.clock) as journal:
-        journal.append(Phase.OPERATOR, Kind.FORKED, parent.name, waiting=waiting)
+        journal.append(Phase.OPERATOR, Forked, parent.name, waiting=waiting)
     make_workspace(draft)
     copy_workspace(sandbox, source, draft, parent.settings.sandbox)

@@ -191,4 +191,4 @@ def _log_event(name: str, event: Event) -> None:
     if event.kind == Kind.WAKE_STARTED:
         log.info("%s: wake %d. %s", name, event.wake, event.text)
     elif event.kind in (Kind.WAKE_ENDED, Kind.DREAM_ENDED, Kind.EVALUATION_ENDED):
-        log.info("%s: %s ended: %s.", name, event.phase, event.data["outcome"])
+        log.info("%s: %s ended: %s.", name, event.phase, event.data.get("outcome"))

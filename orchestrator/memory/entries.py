@@ -13,6 +13,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Discriminator, Field,
 
 from orchestrator.home import versions
 from orchestrator.home.history import Author
+from orchestrator.journal.payloads import CitationData
 from orchestrator.text import fold
 
 FORMAT = versions.MEMORY
@@ -60,6 +61,9 @@ class Citation(Frozen):
     basis: Basis
     doubt: str = Field(default="", exclude=True)
     """Why it is only a claim, if it is."""
+
+    def as_data(self) -> CitationData:
+        return CitationData(event=self.event, quote=self.quote, basis=self.basis)
 
 
 class Entry(Frozen):

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from orchestrator.errors import Refused
-from orchestrator.journal.events import OUTWARD_TOOLS, Event, Kind, Phase, event_number
+from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
+from orchestrator.journal.payloads import ToolCalled
 from orchestrator.journal.store import Journal
 from orchestrator.journal.typed_words import words
 from orchestrator.memory.entries import Basis, Citation
@@ -22,11 +23,6 @@ _LINE_OF_MEMORY = re.compile(r'\.self/|\[o\d+\]|"basis":"(?:operator|checked|wit
 _BRIEFING = "## The creature's parting note"
 # What grep, cat -n and diff put before a line of a file.
 _DECORATION = re.compile(r"^\s*(?:[^\s:]*[./][^\s:]*:)?(?:\d+[:\t-])?")
-# Tools whose results are the host's own words about the creature's memory, or its echo.
-_INWARD_TOOLS = {
-    "remember", "recall", "set_rule", "drop_rule", "rewrite_purpose", "diary", "sleep", "progress",
-    "notify", "load_skill", "ask", "mail", "see",
-}  # fmt: skip
 
 
 def cite(journal: Journal, label: str, quote: str) -> Citation:
@@ -67,8 +63,9 @@ def why_a_claim(evidence: list[Citation]) -> str:
 
 def worked(event: Event) -> bool:
     """Whether the creature ran this command with success, and not just to read its memory."""
-    is_own = event.phase == Phase.WAKE and event.kind == Kind.ACTION
-    succeeded = is_own and _is_output(event) and not event.data["error"]
+    if event.phase != Phase.WAKE or not is_a(event, ToolCalled):
+        return False
+    succeeded = _is_output(event) and not event.data["error"]
     return succeeded and not _READS_MEMORY.search(event.request)
 
 
@@ -103,13 +100,7 @@ def _is_from_memory(event: Event, quote: str) -> bool:
 def _is_output(event: Event) -> bool:
     if event.kind == Kind.HEARD:
         return "sender" not in event.data  # A watch's output. Mail is another creature's claim.
-    if event.kind != Kind.ACTION or not event.data["ran"]:
-        return False
-    return (
-        event.tool not in _INWARD_TOOLS
-        if event.phase == Phase.WAKE
-        else event.tool in OUTWARD_TOOLS
-    )
+    return is_a(event, ToolCalled) and event.data["ran"] and event.shows_world
 
 
 def _quoted_lines(quote: str, output: str) -> Iterator[tuple[str, int, int]]:

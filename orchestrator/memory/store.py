@@ -10,7 +10,8 @@ from orchestrator.home.disk import write_file
 from orchestrator.home.history import Author, History
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.home.snapshot import Snapshot
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import MemoryEdited
 from orchestrator.journal.store import Journal
 from orchestrator.memory import files, held_retirements, logs, provenance
 from orchestrator.memory.changes import ChangeRecord, Refusal, Step, steps_between
@@ -108,7 +109,7 @@ class MemoryStore:
 
     def cite_operator(self, text: str) -> Citation:
         """Puts the operator's words on record."""
-        event = self._journal.append(Phase.OPERATOR, Kind.EDIT, text)
+        event = self._journal.append(Phase.OPERATOR, MemoryEdited, text)
         return Citation(event=event.label, quote=brief(text, 500), basis=Basis.OPERATOR)
 
     def _catch_up(self) -> tuple[Memory, Snapshot]:

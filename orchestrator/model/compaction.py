@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from orchestrator.journal.events import Event
+from orchestrator.journal.payloads import ToolCalled
 from orchestrator.text import brief, clip, count, indent
 
 
-def compact_actions(actions: Sequence[Event], room: int, in_full: int = 0) -> str:
+def compact_actions(actions: Sequence[Event[ToolCalled]], room: int, in_full: int = 0) -> str:
     """Each action with its outcome, in `room` characters. The oldest are the first to go.
 
     The last `in_full` actions keep as much of their output as half of the room allows.
@@ -26,11 +27,11 @@ def compact_actions(actions: Sequence[Event], room: int, in_full: int = 0) -> st
     return "\n".join(note + lines[left_out:])
 
 
-def _heading(action: Event, width: int) -> str:
+def _heading(action: Event[ToolCalled], width: int) -> str:
     return f"[{action.label}] {brief(action.request, width)}"
 
 
-def _outcome(action: Event, width: int) -> str:
+def _outcome(action: Event[ToolCalled], width: int) -> str:
     """The end of an output, which is where a command sums up and its exit status stands."""
     text = " ".join(action.text[-4 * width :].split())
     return (

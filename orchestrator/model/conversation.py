@@ -2,10 +2,18 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.events import Event, Trust
+from orchestrator.journal.payloads import (
+    CallData,
+    ConversationContinued,
+    ModelReplied,
+    NoticeGiven,
+    ToolCalled,
+)
+from orchestrator.journal.tool_calls import record_action
 from orchestrator.model import images
 from orchestrator.model.compaction import compact_actions
 from orchestrator.model.faults import ModelFailed, ModelRejected, TooLong
@@ -46,7 +54,7 @@ class ConversationStart:
 class Conversation:
     def __init__(self, meter: Meter, settings: Settings, brief: ConversationStart) -> None:
         self.turns = 0
-        self.actions: list[Event] = []
+        self.actions: list[Event[ToolCalled]] = []
         self.unanswered: dict[str, Call] = {}
         self._meter = meter
         self._settings = settings
@@ -80,7 +88,7 @@ class Conversation:
         if text.strip():
             self._notes.append(text)
             if record:
-                self._meter.journal.append(self._meter.phase, Kind.NOTICE, text)
+                self._meter.journal.append(self._meter.phase, NoticeGiven, text)
 
     def answer(
         self,
@@ -91,18 +99,20 @@ class Conversation:
         label: bool = False,
         ran: bool = True,
         image: Block | None = None,
-    ) -> Event:
+        trust: Trust | None = None,
+    ) -> Event[ToolCalled]:
         """Records a call's result. With `label`, the model sees the event's id before it."""
         del self.unanswered[call.id]
         output = clip(self.redact(output), _OUTPUT_LIMIT) if output.strip() else "[no output]"
-        facts = {
-            "call": call.id,
-            "tool": call.name,
-            "input": call.input,
-            "error": error,
-            "ran": ran,
-        }
-        event = self._meter.journal.append(self._meter.phase, Kind.ACTION, output, **facts)
+        event = record_action(
+            self._meter.journal,
+            self._meter.phase,
+            _call_data(call),
+            output,
+            error=error,
+            ran=ran,
+            trust=trust,
+        )
         self.actions.append(event)
         text = f"[{event.label}]\n{event.text}" if label else event.text
         content = [image, {"type": "text", "text": text}] if image else text
@@ -144,12 +154,12 @@ class Conversation:
         reply, usage = assembly.reply(self._used_ids), assembly.usage
         self._meter.journal.append(
             self._meter.phase,
-            Kind.REPLY,
+            ModelReplied,
             reply.text,
             model=self._meter.model.id,
             stop_reason=reply.stop_reason,
-            calls=[{"id": c.id, "name": c.name, "input": c.input} for c in reply.calls],
-            usage=asdict(usage),
+            calls=[_call_data(call) for call in reply.calls],
+            usage=usage.as_data(),
             cost_usd=cost,
         )
         reply = self._take(reply)
@@ -219,7 +229,9 @@ class Conversation:
             min(max(room - len(opening), 0) // 2, _DIGEST_LIMIT),
             in_full=len(self._results),
         )
-        self._meter.journal.append(self._meter.phase, Kind.CONTINUED, actions=len(self.actions))
+        self._meter.journal.append(
+            self._meter.phase, ConversationContinued, actions=len(self.actions)
+        )
         so_far = (
             "You have been at this for a while. The conversation grew long, so it goes on here. "
             f"These are your actions so far, with their outcomes. Carry on from there.\n\n{account}"
@@ -255,6 +267,10 @@ class Conversation:
 
     def __exit__(self, *_: object) -> None:
         self.abandon(f"[no result: the {self._meter.phase} ended first]")
+
+
+def _call_data(call: Call) -> CallData:
+    return CallData(id=call.id, name=call.name, input=call.input)
 
 
 def _bytes(value: object) -> int:

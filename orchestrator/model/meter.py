@@ -2,11 +2,12 @@
 
 import json
 import random
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestrator.clock import Clock, Deadline
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import CallRetried
 from orchestrator.journal.store import Journal
 from orchestrator.model.budget import SHORTEST_REPLY, Budget, BudgetReached
 from orchestrator.model.endpoint import Attempt, Endpoint
@@ -50,8 +51,8 @@ class Meter:
                     self.budget.settle(reservation, cost, assembly.usage)
                     self.spent += cost
             except PassingFault as fault:
-                usage = asdict(assembly.usage)
-                self.journal.append(self.phase, Kind.RETRY, str(fault), usage=usage, cost_usd=cost)
+                usage = assembly.usage.as_data()
+                self.journal.append(self.phase, CallRetried, str(fault), usage=usage, cost_usd=cost)
                 self._back_off(fault, tries)
             else:
                 return assembly, cost

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from orchestrator.errors import TorporError
+from orchestrator.journal.payloads import UsageData
 from orchestrator.settings.schema import ModelFacts, Settings
 
 # Models that genai-prices lacks. Anthropic prices each as its 5.5 forerunner.
@@ -30,6 +31,14 @@ class Usage:
     output: int = 0
     cache_write: int = 0
     cache_read: int = 0
+
+    def as_data(self) -> UsageData:
+        return UsageData(
+            input=self.input,
+            output=self.output,
+            cache_write=self.cache_write,
+            cache_read=self.cache_read,
+        )
 
     @property
     def prompt(self) -> int:

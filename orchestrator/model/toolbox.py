@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from orchestrator.errors import Refused
-from orchestrator.journal.events import Event
+from orchestrator.journal.events import Event, Trust
+from orchestrator.journal.payloads import ToolCalled
 from orchestrator.model.conversation import Conversation
 from orchestrator.model.reply import Block, Call
 from orchestrator.text import count, fold
@@ -35,12 +36,20 @@ class Toolbox:
     def __init__(self) -> None:
         self.definitions: list[Block] = []
         self._tools: dict[str, tuple[type[BaseModel], Callable[[Any], str | Output]]] = {}
+        self._trust: dict[str, Trust] = {}
 
     def add(
-        self, name: str, shape: type[Shape], run: Callable[[Shape], str | Output], more: str = ""
+        self,
+        name: str,
+        shape: type[Shape],
+        run: Callable[[Shape], str | Output],
+        more: str = "",
+        *,
+        trust: Trust = "echo",
     ) -> None:
         """The shape's docstring is what the model reads about the tool."""
         self._tools[name] = (shape, run)
+        self._trust[name] = trust
         self.definitions.append(
             {
                 "name": name,
@@ -49,19 +58,20 @@ class Toolbox:
             }
         )
 
-    def serve(self, conversation: Conversation, call: Call) -> Event:
+    def serve(self, conversation: Conversation, call: Call) -> Event[ToolCalled]:
+        trust = self._trust.get(call.name)
         try:
             if conversation.redact.json(call.input) != call.input:
                 raise Refused("That holds one of the operator's secrets. Leave it out.")
             result = self._run(call)
         except Refused as refusal:
-            return conversation.answer(call, str(refusal), error=True, ran=False)
+            return conversation.answer(call, str(refusal), error=True, ran=False, trust=trust)
         if isinstance(result, Output):
             conversation.say(result.notice)
             return conversation.answer(
-                call, result.text, error=result.failed, ran=result.ran, label=True
+                call, result.text, error=result.failed, ran=result.ran, label=True, trust=trust
             )
-        return conversation.answer(call, result)
+        return conversation.answer(call, result, trust=trust)
 
     def _run(self, call: Call) -> str | Output:
         if call.name not in self._tools:

@@ -4,7 +4,8 @@ from datetime import datetime, time, timedelta
 
 from orchestrator.creator.evaluation_log import sent_back
 from orchestrator.host import Records
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import DreamEnded, EvaluationEnded, ReflectionStarted, WakeEnded
 from orchestrator.memory.entries import Basis, Marks, Memory, Tier, number_of
 from orchestrator.model.budget import day_start
 
@@ -29,10 +30,10 @@ def dream_time(records: Records, marks: Marks, *, retry: bool = False) -> dateti
     now = records.clock.now()  # It may have been set back since.
     times = (
         min(ended.at, now) + IDLE_WAIT * (ended.data["idle"] and not ended.data["messages"])
-        for ended in records.journal.since(after, Kind.WAKE_ENDED)
+        for ended in records.journal.since(after, WakeEnded)
         if ended.data["actions"] or ended.data["messages"]
     )
-    dreams = records.journal.tail(FAILED_DREAMS, Kind.DREAM_ENDED)
+    dreams = records.journal.tail(FAILED_DREAMS, DreamEnded)
     failed = [dream for dream in dreams if dream.data["outcome"] == "failed"]
     # After that many, the operator has an alert, and only a new wake brings another try.
     again = marks.attempted_through > marks.dreamed_through and 0 < len(failed) < FAILED_DREAMS
@@ -43,7 +44,7 @@ def dream_time(records: Records, marks: Marks, *, retry: bool = False) -> dateti
 
 def evaluation_time(records: Records, *, retry: bool = False) -> datetime | None:
     """When the Creator should run. One that was cut short waits for a new day, or for `retry`."""
-    limits, last = records.settings.creator, records.journal.last(Kind.EVALUATION_ENDED)
+    limits, last = records.settings.creator, records.journal.last(EvaluationEnded)
     marks, budget = records.memory.recorded().marks, records.budget
     owed = marks.dreams // limits.every > (last.data["covered"] if last else 0) // limits.every
     returned = sent_back(records.journal)
@@ -90,5 +91,5 @@ def reflection_time(records: Records, memory: Memory) -> datetime | None:
     if not (born and limits.every_days and is_new and len(lasting) >= limits.min_entries):
         return None
     due = (last or born.at) + timedelta(days=limits.every_days)
-    tried = records.journal.last(Kind.REFLECTION_STARTED)
+    tried = records.journal.last(ReflectionStarted)
     return max(due, day_start(tried.at, records.settings, days_on=1)) if tried else due

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim
 
 from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.payloads import MailReceived, WakeEnded
 from orchestrator.schedule.quick_tell import MESSAGE_WAITS
 from orchestrator.settings.schema import Settings
 from orchestrator.text import span
@@ -22,7 +23,11 @@ class NextWake:
 
 
 def compute_next_wake(
-    settings: Settings, born: Event, started: Event | None, ended: Event | None, calls: list[Event]
+    settings: Settings,
+    born: Event,
+    started: Event | None,
+    ended: Event[WakeEnded] | None,
+    calls: list[Event],
 ) -> NextWake:
     """`calls` are the latest things that should rouse it."""
     if started is None:
@@ -51,13 +56,17 @@ def _roused(call: Event) -> NextWake:
     if call.kind == Kind.MESSAGE:
         return NextWake(call.at, "A message arrived.", MESSAGE_WAITS)
     if call.kind == Kind.MAIL:
-        return NextWake(call.at, "Mail arrived.", f"Mail from {call.data['sender']} waits for it.")
+        return NextWake(
+            call.at,
+            "Mail arrived.",
+            f"Mail from {call.payload(MailReceived)['sender']} waits for it.",
+        )
     if call.kind == Kind.CHANGE:
         return NextWake(call.at, "Your watch saw a change.", "Its watch saw a change.")
     return NextWake(call.at, "Your operator woke you.", "You asked for a wake.")
 
 
-def _asked(settings: Settings, ended: Event) -> NextWake:
+def _asked(settings: Settings, ended: Event[WakeEnded]) -> NextWake:
     seconds = min(ended.data["seconds"], settings.sleep.max_seconds)
     asked = ended.data["asked_seconds"]
     if ended.text:

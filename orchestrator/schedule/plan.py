@@ -7,6 +7,7 @@ from orchestrator.errors import TorporError
 from orchestrator.host import Records
 from orchestrator.journal import mail_and_watches
 from orchestrator.journal.events import Kind
+from orchestrator.journal.payloads import WakeEnded, WakeStarted
 from orchestrator.schedule.due import dream_time, evaluation_time, night_time, reflection_time
 from orchestrator.schedule.next_wake import NextWake, compute_next_wake
 from orchestrator.text import brief
@@ -35,7 +36,7 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
             raise TorporError(f"{records.creature.journal} is empty. Restore it from a backup.")
         calls = [event for kind in (Kind.MESSAGE, Kind.ROUSED) if (event := journal.last(kind))]
         calls += [event for event in mail_and_watches.unheard(journal) if event.data["rouses"]]
-        started, ended = journal.last(Kind.WAKE_STARTED), journal.last(Kind.WAKE_ENDED)
+        started, ended = journal.last(WakeStarted), journal.last(WakeEnded)
         alarm = compute_next_wake(records.settings, born, started, ended, calls)
         marks = (memory := records.memory.recorded()).marks
         chores = [dream_time(records, marks), evaluation_time(records)]

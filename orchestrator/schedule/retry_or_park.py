@@ -7,7 +7,8 @@ from orchestrator.errors import TorporError
 from orchestrator.home.alert_queue import WHOLE_HOME
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.host import Records
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import Parked
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.faults import ModelFailed, ModelRejected
 from orchestrator.model.prices import UnknownPrice
@@ -31,7 +32,7 @@ def retry_or_park(records: Records, error: Exception) -> None:
         error, NeedsOperator | ModelRejected | UnknownPrice | CannotProvide
     ):
         if records.index.summary(name).parked != str(error):
-            parked = records.journal.append(Phase.HOST, Kind.PARKED, str(error))
+            parked = records.journal.append(Phase.HOST, Parked, str(error))
             text = f"{name} is parked. {error} Then run: torpor resume {name}"
             records.index.outbox.add(name, "parked", parked.id, text, now)
         replan(records, parked=str(error))

@@ -16,7 +16,8 @@ from orchestrator.home.history import Author
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.host import Records
-from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.events import Event
+from orchestrator.journal.payloads import DreamEnded, EvaluationEnded, Forked, Proposed, WakeEnded
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Action, Changed
 from orchestrator.schedule.due import FAILED_DREAMS
@@ -103,7 +104,7 @@ def digest_of(
 def latest_reflections(home: Home, clock: Clock, names: Iterable[str]) -> dict[str, str]:
     found = {}
     for records in each_readable(home, clock, names):
-        ended = records.journal.tail(2 * FAILED_DREAMS, Kind.DREAM_ENDED)
+        ended = records.journal.tail(2 * FAILED_DREAMS, DreamEnded)
         good = [event.text for event in ended if event.data["outcome"] != "failed"]
         found[records.name] = good[-1] if good else ""
     return found
@@ -130,15 +131,15 @@ def each_readable(home: Home, clock: Clock, names: Iterable[str]) -> Iterator[Re
 
 
 def _doings(records: Records, since: datetime, spent: float) -> Activity:
-    if forked := records.journal.last(Kind.FORKED):  # What came before is its parent's news.
+    if forked := records.journal.last(Forked):  # What came before is its parent's news.
         since = max(since, forked.at + timedelta(microseconds=1))
-    wakes = records.journal.after_time(since, Kind.WAKE_ENDED)
+    wakes = records.journal.after_time(since, WakeEnded)
     log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord)
     dreams = list(takewhile(lambda dream: dream.at >= since, log))[::-1]
     recent = takewhile(lambda record: record.at >= since, records.memory.log())
     changes = (r for r in recent if r.author != Author.OPERATOR and not r.id.startswith("expiry"))
     good = [dream for dream in dreams if dream.outcome != "failed"]
-    evaluations = records.journal.after_time(since, Kind.EVALUATION_ENDED)
+    evaluations = records.journal.after_time(since, EvaluationEnded)
     return Activity(
         name=records.name,
         wakes=len(wakes),
@@ -159,10 +160,10 @@ def _doings(records: Records, since: datetime, spent: float) -> Activity:
     )
 
 
-def _verdict(records: Records, ended: Event) -> str:
-    outcome = ended.data["outcome"]
+def _verdict(records: Records, ended: Event[EvaluationEnded]) -> str:
+    outcome: str = ended.data["outcome"]
     if outcome == "proposed":
-        proposed = records.journal.tail(1, Kind.PROPOSED, before=ended.id)
+        proposed = records.journal.tail(1, Proposed, before=ended.id)
         if not all(check["passed"] for event in proposed for check in event.data["gate"]):
             outcome = "failed the gate"
     return f"{outcome}: {''.join(ended.text.splitlines()[:1])}"

@@ -4,7 +4,8 @@ from itertools import islice
 
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.host import Records
-from orchestrator.journal.events import OUTWARD_TOOLS, Event, Kind, Phase
+from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.payloads import ToolCalled
 from orchestrator.memory import logs
 from orchestrator.memory.undo import undone_by
 
@@ -28,5 +29,5 @@ def checks_so_far(records: Records) -> list[Event]:
     started, ended = (records.journal.last(k) for k in (Kind.DREAM_STARTED, Kind.DREAM_ENDED))
     if started is None or (ended and ended.id > started.id):
         return []
-    actions = records.journal.since(started.id, Kind.ACTION)
-    return [a for a in actions if a.phase == Phase.DREAM and a.tool in OUTWARD_TOOLS]
+    actions = records.journal.since(started.id, ToolCalled)
+    return [a for a in actions if a.phase == Phase.DREAM and a.shows_world]

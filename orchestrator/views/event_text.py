@@ -4,6 +4,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.payloads import (
+    Decided,
+    DreamEnded,
+    EvaluationEnded,
+    GenomeChanged,
+    Heard,
+    HostsRefused,
+    Proposed,
+    Rechecked,
+    ReflectionEnded,
+    ToolCalled,
+    TrialEnded,
+    WakeEnded,
+)
 from orchestrator.text import brief, count, dollars, span
 
 Tone = Literal["heading", "plain", "thought", "operator", "news", "warning", "failure"]
@@ -22,7 +36,7 @@ class EventText:
 
 def describe_event(event: Event, *, full: bool = False) -> EventText | None:
     """None for bookkeeping, which says nothing that another event does not."""
-    facts, text = event.data, event.text
+    text = event.text
     match event.kind:
         case Kind.BORN:
             return EventText("plain", "Born.", text)
@@ -49,52 +63,74 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
         case Kind.CONTINUED:
             return EventText("plain", text="The conversation grew long, and goes on from a digest.")
         case Kind.WAKE_ENDED:
-            totals = f"{count(facts['actions'], 'action')}, {dollars(facts['cost_usd'])}"
-            said = [text, f'"{facts["summary"]}"' * bool(facts["summary"])]
-            lead = f"Sleeps for {span(facts['seconds'])} ({totals}).\n"
-            return EventText("warning" if text else "plain", lead, "\n".join(filter(None, said)))
-        case Kind.DREAM_ENDED | Kind.EVALUATION_ENDED | Kind.REFLECTION_ENDED:
-            lead = f"{facts['outcome'].capitalize()} ({dollars(facts['cost_usd'])})."
-            return EventText("failure" if facts["outcome"] == "failed" else "plain", lead, text)
+            return _wake_ended(text, event.payload(WakeEnded))
+        case Kind.DREAM_ENDED:
+            return _concluded(text, event.payload(DreamEnded))
+        case Kind.EVALUATION_ENDED:
+            return _concluded(text, event.payload(EvaluationEnded))
+        case Kind.REFLECTION_ENDED:
+            return _concluded(text, event.payload(ReflectionEnded))
         case Kind.PROPOSED:
-            return EventText("news", f"Proposal {facts['id']}:", text)
+            return EventText("news", f"Proposal {event.payload(Proposed)['id']}:", text)
         case Kind.TRIAL:
-            return EventText("news", f"Trial of {facts['id']}")
+            return EventText("news", f"Trial of {event.payload(TrialEnded)['id']}")
         case Kind.DECIDED:
-            return EventText("plain", f"Proposal {facts['id']} is {facts['state']}.", text)
+            decided = event.payload(Decided)
+            return EventText("plain", f"Proposal {decided['id']} is {decided['state']}.", text)
         case Kind.GENOME:
-            return EventText("news", "The genome changed.", f"{text}\n{facts['why']}".strip())
+            why = event.payload(GenomeChanged)["why"]
+            return EventText("news", "The genome changed.", f"{text}\n{why}".strip())
         case Kind.EDIT_REFUSED:
             return EventText("failure", "Your edit of the genome failed the gate.", text)
         case Kind.IMPORTED:
             return EventText("plain", f"Imported from {text}.")
-        case Kind.HEARD if event.phase == Phase.ELSEWHERE:
-            when = f"{event.at.astimezone():%Y-%m-%d %H:%M}"
-            return EventText(
-                "plain", f"In {facts['sender']}, {when}, {facts.get('what')}:", output=text
-            )
-        case Kind.HEARD if "sender" in facts:
-            return EventText("news", f"Mail from {facts['sender']}:", text)
         case Kind.HEARD:
-            return EventText("news", "Its watch saw:", output=text)
+            return _heard(event)
         case Kind.HOSTS_REFUSED:
-            return EventText("warning", "The proxy refused:", ", ".join(facts["hosts"]))
+            hosts = event.payload(HostsRefused)["hosts"]
+            return EventText("warning", "The proxy refused:", ", ".join(hosts))
         case Kind.FORKED:
             return EventText("plain", f"Forked from {text}.")
         case Kind.ROUSED | Kind.PAUSED | Kind.RESUMED | Kind.PARKED:
             return EventText("warning", f"{event.kind.capitalize()}.", text)
         case Kind.RECHECK:
-            lead = (
-                f"The check of {facts['entry']} {'passes again' if facts['passed'] else 'failed'}."
-            )
-            return EventText("warning", lead, command=f"$ {facts['command']}", output=text)
+            check = event.payload(Rechecked)
+            result = "passes again" if check["passed"] else "failed"
+            lead = f"The check of {check['entry']} {result}."
+            return EventText("warning", lead, command=f"$ {check['command']}", output=text)
         case Kind.NIGHT_ENDED:
             return EventText("news", "Night pass.", text)
     return None
 
 
+def _wake_ended(text: str, ended: WakeEnded) -> EventText:
+    totals = f"{count(ended['actions'], 'action')}, {dollars(ended['cost_usd'])}"
+    lead = f"Sleeps for {span(ended['seconds'])} ({totals}).\n"
+    lines = [text] if text else []
+    if ended["summary"]:
+        lines.append(f'"{ended["summary"]}"')
+    return EventText("warning" if text else "plain", lead, "\n".join(lines))
+
+
+def _concluded(text: str, ended: DreamEnded | EvaluationEnded | ReflectionEnded) -> EventText:
+    lead = f"{ended['outcome'].capitalize()} ({dollars(ended['cost_usd'])})."
+    return EventText("failure" if ended["outcome"] == "failed" else "plain", lead, text)
+
+
+def _heard(event: Event) -> EventText:
+    heard = event.payload(Heard)
+    if event.phase == Phase.ELSEWHERE:
+        when = f"{event.at.astimezone():%Y-%m-%d %H:%M}"
+        lead = f"In {heard['sender']}, {when}, {heard.get('what')}:"
+        return EventText("plain", lead, output=event.text)
+    if "sender" in heard:
+        return EventText("news", f"Mail from {heard['sender']}:", event.text)
+    return EventText("news", "Its watch saw:", output=event.text)
+
+
 def _action(event: Event, full: bool) -> EventText | None:
-    failed, given = event.data["error"], event.data["input"]
+    failed = event.payload(ToolCalled)["error"]
+    given = event.payload(ToolCalled)["input"]
     if (event.tool == "sleep" or event.tool.startswith("finish_")) and not failed:
         return None
     request = event.request

@@ -8,6 +8,7 @@ from orchestrator.dreaming.dream_log import Command, DreamRecord
 from orchestrator.errors import NotFound
 from orchestrator.host import Records
 from orchestrator.journal.events import Kind, event_number
+from orchestrator.journal.payloads import NightEnded
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Action, Changed, ChangeRecord, Refusal, Step
 from orchestrator.memory.entries import (
@@ -222,7 +223,7 @@ def quote_of(records: Records, citation: Citation) -> QuoteInContext:
 
 def _last_check(records: Records, entry: Observation) -> LastCheck:
     assert entry.check
-    for night in reversed(records.journal.tail(_NIGHTS_SEARCHED, Kind.NIGHT_ENDED)):
+    for night in reversed(records.journal.tail(_NIGHTS_SEARCHED, NightEnded)):
         for outcome in ("passed", "failed", "unsettled"):
             if entry.id in night.data[outcome]:
                 return LastCheck(entry.check, night.at, outcome)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.home.snapshot import Snapshot
 from orchestrator.host import Records
-from orchestrator.journal.events import Kind
+from orchestrator.journal.payloads import ReflectionEnded
 from orchestrator.memory.entries import PURPOSE_LIMIT, RULE_LIMIT, Basis, Memory, Stage
 from orchestrator.memory.files import unused
 from orchestrator.memory.observations_file import numbered
@@ -43,7 +43,7 @@ def quality(records: Records, memory: Memory) -> Quality:
     entries = memory.observations.values()
     bases, dreams = Counter(e.basis for e in entries), dream_log(records.creature, DREAMS_COUNTED)
     checked = [entry for entry in entries if entry.check]
-    reflections = records.journal.tail(_REFLECTIONS_COUNTED, Kind.REFLECTION_ENDED)
+    reflections = records.journal.tail(_REFLECTIONS_COUNTED, ReflectionEnded)
     return Quality(
         by_basis={basis: Share.of(bases[basis], len(entries)) for basis in Basis if bases[basis]},
         citations_refused=Share.of(

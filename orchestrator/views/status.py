@@ -7,7 +7,14 @@ from orchestrator.daemon import process as daemon
 from orchestrator.home.history import Author
 from orchestrator.host import Records
 from orchestrator.journal import inbox, mail_and_watches
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import (
+    EvaluationEnded,
+    Forked,
+    GenomeChanged,
+    HostsRefused,
+    WakeStarted,
+)
 from orchestrator.memory.entries import Memory
 from orchestrator.sandbox.squid import covers
 from orchestrator.schedule.plan import replan
@@ -46,7 +53,7 @@ def status(records: Records) -> Status:
     memory, settings, journal = records.memory.read(), records.settings, records.journal
     replan(records)
     pending = proposals.waiting(records)
-    started, measures = journal.last(Kind.WAKE_STARTED), quality(records, memory)
+    started, measures = journal.last(WakeStarted), quality(records, memory)
     return Status(
         **vars(creature_summary(records)),
         purpose=memory.purpose.text,
@@ -67,7 +74,7 @@ def status(records: Records) -> Status:
         allowed_hosts=settings.network.hosts,
         refused_hosts=_refused_hosts(records),
         probation_wakes_left=probation.wakes_left(records),
-        forked_from=forked.text if (forked := journal.last(Kind.FORKED)) else None,
+        forked_from=forked.text if (forked := journal.last(Forked)) else None,
         quality=measures,
         messages_waiting=len(inbox.undelivered(journal)),
         attention=_attention(records, memory, len(pending))
@@ -77,7 +84,7 @@ def status(records: Records) -> Status:
 
 def _refused_hosts(records: Records) -> list[str]:
     """Lately, and not allowed since."""
-    network, events = records.settings.network, records.journal.tail(5, Kind.HOSTS_REFUSED)
+    network, events = records.settings.network, records.journal.tail(5, HostsRefused)
     hosts = {host for event in events for host in event.data["hosts"]}
     still = (host for host in hosts if not any(covers(entry, host) for entry in network.hosts))
     return sorted(still) if network.mode == "allowlist" else []
@@ -103,8 +110,8 @@ def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
         notes.append(f"Wakes do not run your edit in genome/. It fails {brief(refused.text, 300)}")
     elif edited := records.genome_edits():
         notes.append(f"Your edit of {min(edited)} goes through the gate before the next wake.")
-    change = records.journal.last(Kind.GENOME)
-    evaluated = records.journal.last(Kind.EVALUATION_ENDED)
+    change = records.journal.last(GenomeChanged)
+    evaluated = records.journal.last(EvaluationEnded)
     if change and change.data["returns_to"] and not (evaluated and evaluated.id > change.id):
         notes.append(f"Its genome was rolled back. {brief(change.data['why'], 300)}")
     return notes

@@ -5,6 +5,13 @@ from datetime import datetime
 from heapq import nlargest
 
 from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.payloads import (
+    DreamEnded,
+    EvaluationEnded,
+    GenomeChanged,
+    ReflectionEnded,
+    WakeEnded,
+)
 from orchestrator.journal.store import Journal
 from orchestrator.text import brief, count
 
@@ -42,27 +49,34 @@ def timeline(journal: Journal, limit: int, before: int | None = None) -> list[Ep
 
 
 def _episode(journal: Journal, end: Event) -> Episode:
-    kind, facts = _STARTS[end.kind], end.data
-    start = next(iter(journal.tail(1, kind, end.id) if kind else ()), end)
-    outcome, summary = facts.get("outcome", ""), end.text.partition("\n\n")[0]
+    kind = _STARTS[end.kind]
+    starts = journal.tail(1, kind, end.id) if kind else []
+    start = starts[0] if starts else end
+    summary = end.text.partition("\n\n")[0]
+    result: WakeEnded | DreamEnded | EvaluationEnded | ReflectionEnded | None = None
     match end.kind:
         case Kind.WAKE_ENDED:
+            result = end.payload(WakeEnded)
             title = f"Wake {end.wake}"
-            summary = end.text or facts["summary"] or count(facts["actions"], "action")
+            summary = end.text or result["summary"] or count(result["actions"], "action")
         case Kind.DREAM_ENDED:
-            title = f"Dream {facts['number']}"
+            result = end.payload(DreamEnded)
+            title = f"Dream {result['number']}"
         case Kind.EVALUATION_ENDED:
+            result = end.payload(EvaluationEnded)
             title = "Deep sleep"
         case Kind.REFLECTION_ENDED:
+            result = end.payload(ReflectionEnded)
             title = "Reflection"
         case Kind.NIGHT_ENDED:
             title = "Night pass"
         case Kind.GENOME:
-            title = "Rollback" if facts["returns_to"] else "New genome"
+            title = "Rollback" if end.payload(GenomeChanged)["returns_to"] else "New genome"
         case Kind.IMPORTED:
             title = "Imported from"
         case _:
             title = "Born" if end.kind == Kind.BORN else "Forked from"
+    outcome = result["outcome"] if result else ""
     return Episode(
         first=start.label,
         last=end.label,
@@ -72,5 +86,5 @@ def _episode(journal: Journal, end: Event) -> Episode:
         outcome=outcome,
         went_well=outcome in _WENT_WELL,
         summary=brief(summary, 160),
-        cost_usd=facts.get("cost_usd", 0),
+        cost_usd=result["cost_usd"] if result else 0,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator.creator.metrics import WakeRow, wakes_after
 from orchestrator.host import Records
-from orchestrator.journal.events import Kind
+from orchestrator.journal.payloads import GenomeChanged, WakeStarted
 from orchestrator.memory.entries import Observation, Tier
 from orchestrator.model.budget import day_start
 
@@ -43,10 +43,10 @@ def tiers_by_day(records: Records, days: int) -> dict[str, dict[Tier, int]]:
 
 def latest_figures(records: Records, wakes: int) -> Figures:
     journal = records.journal
-    starts = journal.tail(wakes, Kind.WAKE_STARTED)
+    starts = journal.tail(wakes, WakeStarted)
     after = starts[0].id - 1 if starts else journal.tail(1)[0].id
     changes = [
         GenomeChange(event.wake, event.text, bool(event.data["returns_to"]))
-        for event in journal.since(after, Kind.GENOME)
+        for event in journal.since(after, GenomeChanged)
     ]
     return Figures([row for row, _ in wakes_after(records, after)], changes)

@@ -6,7 +6,8 @@ from orchestrator.errors import Refused
 from orchestrator.home.disk_space import free_mb, require_space
 from orchestrator.host import Host
 from orchestrator.journal import inbox, mail_and_watches
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import MessagePosted, MessagesDelivered
 from orchestrator.memory import render
 from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.images import image_block
@@ -114,7 +115,7 @@ class Channel:
         if self._host.is_winding_down():
             self._had_last_turn = True
             conversation.say(_WINDING_DOWN)
-        messages = list(journal.since(self._delivered, Kind.MESSAGE))
+        messages = list(journal.since(self._delivered, MessagePosted))
         for message in messages:
             conversation.say(render.message(message), record=False)
         news = mail_and_watches.unheard(journal)
@@ -125,7 +126,7 @@ class Channel:
         if messages:
             self._delivered = messages[-1].id
             labels = [message.label for message in messages]
-            journal.append(Phase.WAKE, Kind.DELIVERED, through=self._delivered, messages=labels)
+            journal.append(Phase.WAKE, MessagesDelivered, through=self._delivered, messages=labels)
         for event in news:
             mail_and_watches.note_heard(journal, event)
         self._send(

@@ -1,13 +1,25 @@
 """How a wake ended, and putting that on record."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import Records
 from orchestrator.journal import inbox
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Kind, Phase, is_a
+from orchestrator.journal.payloads import (
+    CallData,
+    CallRetried,
+    Heard,
+    MessagesDelivered,
+    ModelReplied,
+    ToolCalled,
+    WakeEnded,
+    WatchData,
+)
+from orchestrator.journal.tool_calls import record_action
 from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import BRIEFING_LIMIT
 from orchestrator.memory.files import tidy
@@ -54,28 +66,42 @@ class Ending:
     watch: Watch | None = None
 
 
-def record_ending(records: Records, started: Event, ending: Ending) -> Event:
+@dataclass
+class _Totals:
+    actions: int = 0
+    messages: int = 0
+    cost_usd: float = 0.0
+    unanswered: dict[str, CallData] = field(default_factory=dict)
+
+
+def _add_up(events: Iterable[Event]) -> _Totals:
+    totals = _Totals()
+    for event in events:
+        if is_a(event, ModelReplied):
+            totals.cost_usd += event.data.get("cost_usd", 0)
+            totals.unanswered |= {call["id"]: call for call in event.data["calls"]}
+        elif is_a(event, CallRetried):
+            totals.cost_usd += event.data["cost_usd"]
+        elif is_a(event, ToolCalled):
+            totals.unanswered.pop(event.data["call"], None)
+            if event.data["ran"] and event.tool != "sleep":
+                totals.actions += 1
+        elif is_a(event, MessagesDelivered) or (is_a(event, Heard) and "sender" in event.data):
+            totals.messages += 1
+    return totals
+
+
+def record_ending(records: Records, started: Event, ending: Ending) -> Event[WakeEnded]:
     """Counts from the journal, so that it serves for a wake that a dead host left open too."""
-    journal, bounds = records.journal, records.settings.sleep
-    waiting: dict[str, dict[str, object]] = {}
-    actions = messages = 0
-    cost = 0.0
-    for event in journal.since(started.id):
-        cost += event.data.get("cost_usd", 0)
-        messages += event.kind == Kind.DELIVERED or (
-            event.kind == Kind.HEARD and "sender" in event.data
-        )
-        if event.kind == Kind.REPLY:
-            waiting |= {call["id"]: call for call in event.data["calls"]}
-        elif event.kind == Kind.ACTION:
-            waiting.pop(event.data["call"], None)
-            actions += event.data["ran"] and event.tool != "sleep"
+    journal = records.journal
+    bounds = records.settings.sleep
+    totals = _add_up(journal.since(started.id))
     slept = ending.outcome in (Outcome.SLEPT, Outcome.FORCED)
-    actions += bool(waiting) and not slept  # It may have run, and may be what ended the wake.
-    for call_id, call in waiting.items():
+    if totals.unanswered and not slept:
+        totals.actions += 1  # It may have run, and may be what ended the wake.
+    for call in totals.unanswered.values():
         text = "[not run: the creature went to sleep]" if slept else NO_RESULT
-        facts = {"call": call_id, "tool": call["name"], "input": call["input"]}
-        journal.append(Phase.WAKE, Kind.ACTION, text, **facts, error=True, ran=False)
+        record_action(journal, Phase.WAKE, call, text, error=True, ran=False)
 
     summary = tidy(redact(clip(journal.redact(ending.summary), BRIEFING_LIMIT - 50)))
     if summary:
@@ -83,32 +109,34 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event:
             if change.memory.briefing.note != summary:
                 change.memory.briefing.note, change.memory.briefing.note_is_newer = summary, True
     asked = bounds.short_seconds if ending.seconds is None else ending.seconds
-    previous = journal.last(Kind.WAKE_ENDED)
+    previous = journal.last(WakeEnded)
     fruitless = previous.data["fruitless"] if previous else 0
-    if ending.outcome == Outcome.LOOP or not (actions or messages):
+    if ending.outcome == Outcome.LOOP or not (totals.actions or totals.messages):
         fruitless += ending.outcome not in _NOT_ITS_FAULT
     else:
         fruitless = 0
     wait = backoff(fruitless, bounds) if ending.outcome not in _NOT_ITS_FAULT else 0
     seconds = min(max(asked, wait, bounds.min_seconds), bounds.max_seconds)
-    watch, forked = ending.watch and ending.watch.model_dump(), journal.last(Kind.FORKED)
-    if ending.outcome != Outcome.SLEPT and previous and not (forked and forked.id > previous.id):
-        watch = previous.data["watch"]  # It had no chance to name it again.
+    watch = None
+    if given := ending.watch:
+        watch = WatchData(every=given.every, command=given.command, url=given.url)
+    if ending.outcome != Outcome.SLEPT and (own := journal.last_own(WakeEnded)):
+        watch = own.data["watch"]  # It had no chance to name it again.
     return journal.append(
         Phase.WAKE,
-        Kind.WAKE_ENDED,
+        WakeEnded,
         ending.detail,
         outcome=ending.outcome,
         summary=summary,
         idle=ending.idle,
-        actions=actions,
-        messages=messages,
+        actions=totals.actions,
+        messages=totals.messages,
         read_through=inbox.delivered_through(journal),
         asked_seconds=asked,
         seconds=seconds,
         fruitless=fruitless,
         backed_off=wait > asked,
-        cost_usd=cost,
+        cost_usd=totals.cost_usd,
         watch=watch,
     )
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from orchestrator.host import Records
 from orchestrator.journal import inbox
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import Forked, ToolCalled, WakeEnded
 from orchestrator.memory import render
 from orchestrator.model.compaction import compact_actions
 from orchestrator.text import span
@@ -21,11 +22,13 @@ def local_time(records: Records) -> str:
 
 
 def why_awake(records: Records, cause: str) -> str:
-    last = records.journal.last(Kind.WAKE_ENDED)
+    last = records.journal.last(WakeEnded)
     parts = [cause if last else "You were just born."]
     if cron := records.settings.schedule.cron:
         parts.append(f"However long you sleep, you are also woken on the cron schedule {cron}.")
-    if (forked := records.journal.last(Kind.FORKED)) and (not last or forked.id > last.id):
+    own = records.journal.last_own(WakeEnded)
+    forked = records.journal.last(Forked)
+    if forked and not own:
         parts.append(f"You are a fork of {forked.text}: its past is yours, and it lives on apart.")
     if inbox.undelivered(records.journal):
         parts.append("Your operator has written to you.")
@@ -34,7 +37,7 @@ def why_awake(records: Records, cause: str) -> str:
         parts.append(f"You slept for {span(max(slept, 0))}.")
         if last.data["backed_off"]:
             parts.append("That was longer than you asked, because your last wakes did nothing.")
-        if last.data["watch"] and not (forked and forked.id > last.id):
+        if own and last.data["watch"]:
             watch = Watch(**last.data["watch"])
             failing = f" Its last {n} looks failed." if (n := failures(records, watch)) else ""
             parts.append(
@@ -75,7 +78,7 @@ def _briefing(records: Records) -> str:
         return text
     actions = [
         event
-        for event in records.journal.tail(200, Kind.ACTION)
+        for event in records.journal.tail(200, ToolCalled)
         if event.phase == Phase.WAKE and event.id > memory.marks.dreamed_through
     ]
     return (

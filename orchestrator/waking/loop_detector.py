@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from orchestrator.journal.events import Event
+from orchestrator.journal.payloads import ToolCalled
 
 _REMEMBERED = 20
 
@@ -22,7 +23,11 @@ class LoopDetector:
     def see(self, action: Event) -> None:
         if action.tool == "progress":  # It was asked for, and breaks no circle.
             return
-        asked = {key: value for key, value in action.data["input"].items() if key != "timeout"}
+        asked = {
+            key: value
+            for key, value in action.payload(ToolCalled)["input"].items()
+            if key != "timeout"
+        }
         fingerprint = hash((action.tool, json.dumps(asked, sort_keys=True), action.text))
         self.repeats = self.repeats + 1 if fingerprint in self._recent else 0
         self._recent.append(fingerprint)

@@ -8,7 +8,8 @@ from orchestrator.errors import Refused, TorporError
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import Records
 from orchestrator.journal import mail_and_watches
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Kind, Phase, is_a
+from orchestrator.journal.payloads import Heard, MailReceived, MailSent, WakeStarted
 from orchestrator.memory.credential_shapes import refuse_secrets
 from orchestrator.memory.tool_inputs import Text
 from orchestrator.settings.files import creature_settings
@@ -42,26 +43,25 @@ def send(records: Records, mail: Mail) -> str:
     ):
         mates = brief(", ".join(group_mates(records)), 1000) or "nobody else"
         raise Refused(f"You cannot write to {brief(name, 40)}. Your group has: {mates}.")
-    if len(records.journal.after_time(now - _DAY, Kind.SENT)) >= records.settings.mail.per_day:
+    if len(records.journal.after_time(now - _DAY, MailSent)) >= records.settings.mail.per_day:
         raise Refused(f"You may send {records.settings.mail.per_day} letters in 24 hours.")
     try:
         with Records(home.place_for(name), records.clock) as recipient:
             outcome = _deliver(recipient, records.name, mail.text, _place_in_chain(records))
     except TorporError:
         raise Refused(f"{name} cannot take mail now. Try again later.") from None
-    records.journal.append(Phase.HOST, Kind.SENT, to=name)
+    records.journal.append(Phase.HOST, MailSent, to=name)
     return outcome
 
 
 def _place_in_chain(records: Records) -> int:
     """One more than that of the letters that woke the sender."""
     journal = records.journal
-    started = journal.last(Kind.WAKE_STARTED)
+    started = journal.last(WakeStarted)
     heard = (
-        journal.get(e.data["event"])
-        for e in journal.since(started.id if started else 0, Kind.HEARD)
+        journal.get(e.data["event"]) for e in journal.since(started.id if started else 0, Heard)
     )
-    places = (e.data["chain"] for e in heard if e and e.kind == Kind.MAIL and e.data["rouses"])
+    places = (e.data["chain"] for e in heard if e and is_a(e, MailReceived) and e.data["rouses"])
     return max(places, default=0) + 1
 
 
@@ -71,11 +71,11 @@ def _deliver(recipient: Records, sender: str, text: str, chain: int) -> str:
         raise Refused(f"{name} has {_MAILBOX} unread letters. Wait until it has woken.")
     # Past this, a letter waits for the next wake. With nobody woken to answer, the exchange ends.
     now = recipient.clock.now()
-    woken = sum(event.data["rouses"] for event in journal.after_time(now - _DAY, Kind.MAIL))
+    woken = sum(event.data["rouses"] for event in journal.after_time(now - _DAY, MailReceived))
     # A slow exchange, as when each day's budget ends it for that day, never reaches a daily limit.
     most = recipient.settings.mail.wakes_per_day
     rouses = woken < most and chain <= 2 * most
-    journal.append(Phase.HOST, Kind.MAIL, text, sender=sender, rouses=rouses, chain=chain)
+    journal.append(Phase.HOST, MailReceived, text, sender=sender, rouses=rouses, chain=chain)
     rouses = rouses and index.bring_forward(name, now)
     return f"Sent. {name} " + (
         "is woken to read it." if rouses else "will read it at its next wake."

@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from orchestrator.errors import Refused
 from orchestrator.home.history import Author
 from orchestrator.host import Records
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.events import Phase
+from orchestrator.journal.payloads import QuestionAsked
 from orchestrator.memory import logs, tool_inputs
 from orchestrator.memory.changes import Refusal
 from orchestrator.memory.credential_shapes import refuse_secrets
@@ -98,7 +99,7 @@ def host_tools(records: Records) -> Toolbox:
         refuse_secrets(request.question)
         with suppress(Refused):  # With no alert left, it still shows in `ls`.
             alert("question", request.question)
-        records.journal.append(Phase.WAKE, Kind.QUESTION, request.question)
+        records.journal.append(Phase.WAKE, QuestionAsked, request.question)
         return "Asked. The answer will wake you, so do what you can without it, and sleep."
 
     toolbox = Toolbox()
@@ -115,7 +116,7 @@ def host_tools(records: Records) -> Toolbox:
     if records.settings.group:
         toolbox.add("mail", mail.Mail, partial(mail.send, records))
     if http_tool.services(records):
-        toolbox.add("http", http_tool.Http, partial(http_tool.request, records))
+        toolbox.add("http", http_tool.Http, partial(http_tool.request, records), trust="world")
     toolbox.add("ask", AskOperator, ask)
     toolbox.add("notify", Notify, notify)
     return toolbox

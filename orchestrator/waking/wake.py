@@ -4,7 +4,8 @@ from orchestrator.clock import OutOfTime, Stopped, uninterrupted
 from orchestrator.home.disk_space import DiskFull
 from orchestrator.host import GENOME, Host
 from orchestrator.journal import inbox
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import WakeStarted
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
@@ -37,7 +38,7 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
     reason = why_awake(records, cause)
     started = records.journal.append(
         Phase.WAKE,
-        Kind.WAKE_STARTED,
+        WakeStarted,
         reason,
         commit=commit,
         genome=records.history.version(GENOME, commit),

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
-from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.events import Event
+from orchestrator.journal.payloads import WakeEnded, WakeStarted
 from orchestrator.journal.store import Journal
 
 
-def finished_wakes(journal: Journal, after: int) -> Iterator[tuple[Event, Event]]:
+def finished_wakes(
+    journal: Journal, after: int
+) -> Iterator[tuple[Event[WakeStarted], Event[WakeEnded]]]:
     """The start and the end of each wake that began after an event."""
-    endings = journal.since(after, Kind.WAKE_ENDED)
-    for started in journal.since(after, Kind.WAKE_STARTED):
+    endings = journal.since(after, WakeEnded)
+    for started in journal.since(after, WakeStarted):
         if ended := next((event for event in endings if event.id > started.id), None):
             yield started, ended

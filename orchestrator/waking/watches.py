@@ -12,7 +12,14 @@ from orchestrator.errors import Refused
 from orchestrator.home import versions
 from orchestrator.home.disk import write_file
 from orchestrator.host import Host, Records
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import (
+    NoticeGiven,
+    ToolCalled,
+    WakeEnded,
+    WakeStarted,
+    WatchChanged,
+)
 from orchestrator.model.toolbox import Output
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
@@ -43,11 +50,11 @@ class _State(BaseModel):
     failures: int = 0
 
 
-def current(records: Records) -> tuple[Watch, Event] | None:
+def current(records: Records) -> tuple[Watch, Event[WakeEnded]] | None:
     """The watch that stands, and the end of the wake that set it."""
     journal = records.journal
-    ended = journal.last(Kind.WAKE_ENDED)
-    later = (journal.last(kind) for kind in (Kind.WAKE_STARTED, Kind.CHANGE, Kind.FORKED))
+    ended = journal.last_own(WakeEnded)
+    later = (journal.last(WakeStarted), journal.last(WatchChanged))
     if not (ended and ended.data["watch"]) or any(e and e.id > ended.id for e in later):
         return None
     return Watch(**ended.data["watch"]), ended
@@ -93,7 +100,7 @@ def check(host: Host) -> None:
             _alert(records, watch, text, state.failures)
     else:
         if _differ(state.text, text):
-            records.journal.append(Phase.HOST, Kind.CHANGE, text, target=watch.target, rouses=True)
+            records.journal.append(Phase.HOST, WatchChanged, text, target=watch.target, rouses=True)
         state.text, state.failures = text, 0
     write_file(records.creature.watch, state.model_dump_json().encode())
 
@@ -137,14 +144,14 @@ def _look(host: Host, watch: Watch) -> Output:
 
 
 def _seen_in_the_wake(records: Records, watch: Watch) -> str | None:
-    started, text = records.journal.last(Kind.WAKE_STARTED), None
-    for event in records.journal.since(started.id if started else 0, Kind.ACTION):
+    started, text = records.journal.last(WakeStarted), None
+    for event in records.journal.since(started.id if started else 0, ToolCalled):
         if event.phase == Phase.WAKE and event.data["ran"] and _is_a_look(event, watch):
             text = event.text
     return text
 
 
-def _is_a_look(action: Event, watch: Watch) -> bool:
+def _is_a_look(action: Event[ToolCalled], watch: Watch) -> bool:
     given = action.data["input"]
     if watch.command:
         return action.tool == "bash" and str(given.get("command")).strip() == watch.command
@@ -169,5 +176,5 @@ def _differ(*outputs: str) -> bool:
 def _alert(records: Records, watch: Watch, output: str, times: int) -> None:
     target = brief(watch.target, 200)
     text = f"The watch of `{target}` failed {times} times in a row:\n{last_lines(output)}"
-    event = records.journal.append(Phase.HOST, Kind.NOTICE, text)
+    event = records.journal.append(Phase.HOST, NoticeGiven, text)
     records.index.outbox.add(records.name, "watch", event.id, text, event.at)

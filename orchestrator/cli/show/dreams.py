@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from orchestrator.cli.terminal import Piece, hang, moment, say
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.payloads import DreamStarted
 from orchestrator.memory.changes import Action, Changed, Refusal
 from orchestrator.memory.entries import Basis, Citation
 from orchestrator.text import brief, clip, dollars
@@ -84,7 +85,7 @@ def show_dreaming(event: Event) -> None:
     """A sign of life from a dream that is under way."""
     if event.kind == Kind.DREAM_STARTED:
         say()
-        say((f"Dream {event.data['number']} has begun…", "dim"))
+        say((f"Dream {event.payload(DreamStarted)['number']} has begun…", "dim"))
     elif event.kind == Kind.ACTION and event.tool == "bash":
         hang(["  "], (brief(event.request, 160), "dim"))
     elif event.kind == Kind.RETRY:

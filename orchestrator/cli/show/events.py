@@ -10,6 +10,7 @@ from orchestrator.creator.proposals import Check, Trial
 from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.payloads import DreamEnded, Proposed, TrialEnded
 from orchestrator.text import clip, count
 from orchestrator.views.event_text import EventText, describe_event
 
@@ -39,7 +40,9 @@ class Feed:
         elif event.phase != Phase.DREAM or not self.live:
             self._show(event)
         elif event.kind == Kind.DREAM_ENDED:
-            for dream in dream_log(self.creature, after=event.data["sequence"] - 1)[:1]:
+            for dream in dream_log(self.creature, after=event.payload(DreamEnded)["sequence"] - 1)[
+                :1
+            ]:
                 show_dream(dream, self.terse)
         elif not self.terse:
             show_dreaming(event)
@@ -58,9 +61,9 @@ class Feed:
             return
         hang([(f"{event.label:>6}  ", "dim")], *self._pieces(event, told))
         if event.kind == Kind.PROPOSED:
-            show_gate([Check(**check) for check in event.data["gate"]], indent=8)
+            show_gate([Check(**check) for check in event.payload(Proposed)["gate"]], indent=8)
         elif event.kind == Kind.TRIAL:
-            show_trial(Trial(**event.data["trial"]))
+            show_trial(Trial.model_validate(event.payload(TrialEnded)["trial"]))
 
     def _pieces(self, event: Event, told: EventText) -> Iterator[Piece]:
         lead_style, text_style = _STYLES[told.tone]

@@ -1,0 +1,1 @@
+"""Scripts for setting up and maintaining a checkout."""
