@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 
 from orchestrator.home import torpor_db, versions
-from orchestrator.home.database import TooNew, stored_version
+from orchestrator.home.database import stored_version
 from orchestrator.home.paths import Home
+from orchestrator.home.versions import require_known_version
 from orchestrator.journal import store as journal
 from orchestrator.text import decode
 
@@ -19,8 +20,7 @@ _IN_A_POOL = re.compile(r"(?m)^<!-- Format (\d{1,18})")
 @cache  # Once, and so before this process has a database open. See `stored_version`.
 def require_known(home: Home) -> None:
     for path, found, known in _versions(home):
-        if found > known:
-            raise TooNew(path)
+        require_known_version(path, found, known)
 
 
 def _versions(home: Home) -> Iterator[tuple[str, int, int]]:

@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 from typing import Any
@@ -22,12 +23,17 @@ def storable(text: str) -> str:
 
 
 def storable_json(value: Any) -> Any:
+    return map_strings(storable, value)
+
+
+def map_strings(change: Callable[[str], str], value: Any) -> Any:
+    """Gives a copy of a JSON value in which `change` was applied to every string and every key."""
     if isinstance(value, str):
-        return storable(value)
+        return change(value)
     if isinstance(value, list):
-        return [storable_json(item) for item in value]
+        return [map_strings(change, item) for item in value]
     if isinstance(value, dict):
-        return {storable(key): storable_json(item) for key, item in value.items()}
+        return {change(key): map_strings(change, item) for key, item in value.items()}
     return value
 
 

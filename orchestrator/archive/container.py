@@ -15,8 +15,8 @@ from typing import IO, Any, Protocol, TypeVar
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from orchestrator.errors import TorporError
-from orchestrator.home.database import TooNew
 from orchestrator.home.paths import NAME
+from orchestrator.home.versions import require_known_version
 from orchestrator.text import brief, storable_json
 
 FORMAT = 1
@@ -125,8 +125,7 @@ class Reader:
                 raise InvalidArchive("it is compressed in a way that Torpor does not use")
         self._require_size(MANIFEST)
         for stated, _ in self.records(MANIFEST, _Stated):
-            if stated.format > FORMAT:
-                raise TooNew(path)
+            require_known_version(path, stated.format, FORMAT)
         if odd := sorted(self.sizes.keys() ^ LIMITS_MB.keys()):
             verb = "has the unknown member" if odd[0] in self.sizes else "lacks the member"
             raise InvalidArchive(f"it {verb} {brief(odd[0], 80)!r}")

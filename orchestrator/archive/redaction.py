@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestrator.journal.redaction import Redactor, forms
 from orchestrator.memory.credential_shapes import redact
-from orchestrator.text import decode
+from orchestrator.text import decode, map_strings
 
 _SHORTEST_KEY = 20
 """A shorter one is a local server's placeholder, and may be any word."""
@@ -37,11 +37,7 @@ class ExportRedactor:
         return redact(self._registered(text))
 
     def json(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self.text(key): self.json(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.json(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+        return map_strings(self.text, value)
 
     def file(self, path: str, data: bytes) -> bytes:
         """The same bytes, unless a secret is in them."""

@@ -18,10 +18,10 @@ from orchestrator.archive.container import (
 from orchestrator.archive.staging import ImportReport, ImportRequest, staged_import, staged_records
 from orchestrator.creator.proposals import proposals
 from orchestrator.errors import TorporError
-from orchestrator.home.database import TooNew
 from orchestrator.home.disk_space import RESERVE_MB, free_mb
 from orchestrator.home.history import History
 from orchestrator.home.paths import CreaturePaths
+from orchestrator.home.versions import require_known_version
 from orchestrator.host import Records, make_workspace
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import Imported
@@ -38,9 +38,8 @@ _JOURNAL_GROWTH = 3
 def restore(path: Path, request: ImportRequest) -> ImportReport:
     with reading(path, request.gauge) as archive:
         manifest = archive.manifest
-        stated = manifest.settings.get("format")
-        if manifest.journal_format > JOURNAL_FORMAT or (type(stated) is int and stated > FORMAT):
-            raise TooNew(path)
+        require_known_version(path, manifest.journal_format, JOURNAL_FORMAT)
+        require_known_version(path, manifest.settings.get("format"), FORMAT)
         creature = request.home.place_for(request.name or manifest.name)
         birth.require_free(creature, "Give this one another with --name.")
         offer = ImportedSettings(request.home, manifest.settings, f"The settings in {path}")

@@ -15,9 +15,9 @@ from orchestrator.creator.proposals import Check, Proposal, Reexamined
 from orchestrator.creator.suite_changes import SuiteChanges
 from orchestrator.creator.throwaway_creature import ThrowawayCreatures
 from orchestrator.dreaming.dream_log import dream_log
-from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
 from orchestrator.home.paths import CreaturePaths
+from orchestrator.home.versions import TooNew
 from orchestrator.host import GENOME, Records
 from orchestrator.memory.entries import Memory, number_of
 from orchestrator.sandbox.protocol import Sandbox
@@ -87,12 +87,10 @@ def _read_through(records: Records) -> Memory:
             for generation in lineage.standing(records):
                 records.history.version(GENOME, generation.commit)
         return memory
-    except (InvalidArchive, OSError):
+    except (InvalidArchive, TooNew, OSError):
         raise
     except Exception as error:
         said = complaint(error) if isinstance(error, ValidationError) else brief(str(error), 300)
-        if isinstance(error, TorporError) and "newer Torpor" in said:
-            raise
         raise InvalidArchive(
             f"its records do not agree ({type(error).__name__}: {said})"
         ) from error

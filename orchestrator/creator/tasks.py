@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
 from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.home.versions import require_known_version
 from orchestrator.memory.entries import PURPOSE_LIMIT
 from orchestrator.text import brief, decode
 
@@ -71,8 +72,7 @@ def _read(path: Path) -> Task:
         raise TorporError(f"{path}: a task may have {_MAX_FILES:,} files and 20 MB. Keep it small.")
     try:
         values = tomllib.loads(decode(path.read_bytes()))
-        if isinstance(values.get("format"), int) and values["format"] > FORMAT:
-            raise TorporError(f"{path} was written by a newer Torpor. Upgrade Torpor to open it.")
+        require_known_version(path, values.get("format"), FORMAT)
         written = _Written.model_validate(values)
     except tomllib.TOMLDecodeError as error:
         raise TorporError(f"{path} is not valid TOML: {error}.") from None

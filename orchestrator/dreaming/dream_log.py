@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from itertools import islice, takewhile
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -11,6 +11,7 @@ from orchestrator.memory import logs
 from orchestrator.memory.changes import Changed, Refusal
 from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import FORMAT, Citation
+from orchestrator.text import map_strings
 
 Finding = Literal["confirmed", "refuted", "could_not_check"]
 
@@ -59,15 +60,8 @@ class DreamRecord(BaseModel):
     cost_usd: float = 0
 
     def line(self) -> str:
-        return DreamRecord.model_validate(_redacted(self.model_dump())).model_dump_json() + "\n"
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _redacted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_redacted(item) for item in value]
-    return redact(value) if isinstance(value, str) else value
+        redacted = map_strings(redact, self.model_dump())
+        return DreamRecord.model_validate(redacted).model_dump_json() + "\n"
 
 
 def dream_log(

@@ -11,14 +11,10 @@ from typing import Self
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock
 from orchestrator.home.disk_space import require_space
+from orchestrator.home.versions import TooNew, require_known_version
 
 _VERSION_AT = 60
 """Where `user_version` stands in a database's first page."""
-
-
-class TooNew(TorporError):
-    def __init__(self, path: object) -> None:
-        super().__init__(f"{path} was written by a newer Torpor. Upgrade Torpor to open it.")
 
 
 def stored_version(path: str) -> int:
@@ -68,8 +64,7 @@ class Database:
 
     def _migrate(self, path: Path, migrations: Sequence[str]) -> None:
         version = self._version()
-        if version > len(migrations):
-            raise TooNew(path)
+        require_known_version(path, version, len(migrations))
         self._db.execute("PRAGMA journal_mode = WAL")
         for number, script in enumerate(migrations[version:], version + 1):
             self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")

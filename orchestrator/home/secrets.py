@@ -10,6 +10,7 @@ from orchestrator.errors import TorporError
 from orchestrator.home import versions
 from orchestrator.home.disk import lock, write_file
 from orchestrator.home.paths import CreaturePaths
+from orchestrator.home.versions import require_known_version
 from orchestrator.text import brief, decode
 
 FORMAT = versions.SECRETS
@@ -40,8 +41,7 @@ class _File(BaseModel):
 def read_secrets(creature: CreaturePaths) -> dict[str, Secret]:
     try:
         values = json.loads(decode(creature.secrets.read_bytes()))
-        if values["format"] > FORMAT:
-            raise TorporError(f"{creature.secrets} was written by a newer Torpor. Upgrade Torpor.")
+        require_known_version(creature.secrets, values["format"], FORMAT)
         return _File.model_validate(values).secrets
     except FileNotFoundError:
         return {}

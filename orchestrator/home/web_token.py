@@ -4,10 +4,10 @@ import json
 import secrets
 from pathlib import Path
 
-from orchestrator.errors import TorporError
 from orchestrator.home import versions
 from orchestrator.home.disk import lock, write_file
 from orchestrator.home.paths import Home
+from orchestrator.home.versions import require_known_version
 from orchestrator.text import decode
 
 FORMAT = versions.WEB_TOKEN
@@ -21,8 +21,7 @@ def _file(home: Home) -> Path:
 def read_token(home: Home) -> str | None:
     try:
         values = json.loads(decode(_file(home).read_bytes()))
-        if values["format"] > FORMAT:
-            raise TorporError(f"{_file(home)} was written by a newer Torpor. Upgrade Torpor.")
+        require_known_version(_file(home), values["format"], FORMAT)
         token = values["token"]
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         return None

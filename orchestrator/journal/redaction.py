@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
+from orchestrator.text import map_strings
+
 _WINDOW = 12
 """So many characters of a secret in a row are redacted wherever they stand."""
 _SHORTEST_STUMP = 3
@@ -40,13 +42,7 @@ class Redactor:
         return "".join([*parts, text[done:]])
 
     def json(self, value: Any) -> Any:
-        if not self._secrets:
-            return value
-        if isinstance(value, dict):
-            return {self(key): self.json(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.json(item) for item in value]
-        return self(value) if isinstance(value, str) else value
+        return map_strings(self, value) if self._secrets else value
 
     def _spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         for size, pieces in self._pieces.items():

@@ -11,6 +11,7 @@ from orchestrator.home.disk import lock, make_folder
 from orchestrator.home.history import Author, History
 from orchestrator.home.paths import NAME, Folder, Home
 from orchestrator.home.snapshot import Snapshot
+from orchestrator.home.versions import require_known_version
 from orchestrator.memory.entries import FORMAT, Memory, Observation, same_text
 from orchestrator.memory.files import tidy
 from orchestrator.text import brief, decode, fold
@@ -131,8 +132,8 @@ def _text(group: str, pool: list[Shared], remarks: list[str]) -> bytes:
 
 
 def _parse(text: str) -> list[Shared]:
-    if (version := re.search(r"(?m)^<!-- Format (\d{1,9})", text)) and int(version[1]) > FORMAT:
-        raise TorporError("A group's pool was written by a newer Torpor. Upgrade to open it.")
+    if version := re.search(r"(?m)^<!-- Format (\d{1,9})", text):
+        require_known_version("A group's pool", int(version[1]), FORMAT)
     found = []
     # A line goes on until a blank line, a bullet, an origin or a new sentence at the margin.
     ends = rf"\n\s*\n|\n(?=\s*(?:{_BULLET}|\[[\w-]+:o\d))|(?<=[.!?。])\n(?=\S)"

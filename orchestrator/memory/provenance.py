@@ -11,6 +11,7 @@ from functools import lru_cache
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.errors import TorporError
+from orchestrator.home.versions import require_known_version
 from orchestrator.memory.entries import FORMAT, Item, Memory, number_of
 from orchestrator.text import decode
 
@@ -46,8 +47,7 @@ def read(files: Mapping[str, bytes]) -> Memory:
     """The memory as Torpor last wrote it."""
     try:
         values = json.loads(decode(files[STATE]))
-        if values["format"] > FORMAT:
-            raise TorporError("This memory was written by a newer Torpor. Upgrade to open it.")
+        require_known_version("This memory", values["format"], FORMAT)
         memory = Memory.model_validate(values)
         for path in sorted(filter(_is_part, files)):
             memory.fill(_items(files[path]))

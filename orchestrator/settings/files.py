@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.home.versions import require_known_version
 from orchestrator.settings.schema import FORMAT, HOME_ONLY, ModelFacts, Section, Settings
 from orchestrator.text import brief, decode
 
@@ -86,8 +87,7 @@ def read_values(path: Path) -> dict[str, Any]:
 
 
 def check_file(values: Mapping[str, Any], path: Path, source: str) -> None:
-    if isinstance(values.get("format"), int) and values["format"] > FORMAT:
-        raise TorporError(f"{path} was written by a newer Torpor. Upgrade Torpor to open it.")
+    require_known_version(path, values.get("format"), FORMAT)
     validate(values, source)
     for key in HOME_ONLY if path.name == "creature.toml" else ():
         section, _, name = key.partition(".")
