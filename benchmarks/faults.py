@@ -20,7 +20,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from orchestrator.actions import control
 from orchestrator.clock import Clock
 from orchestrator.creator import proposals
 from orchestrator.daemon import process as daemon
@@ -36,6 +35,7 @@ from orchestrator.model.fake.server import ScriptedModel
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
 from orchestrator.views.spending import spending
+from torpor import Torpor
 
 NAMES = ("ant", "bee", "moth", "pauper")
 PAUPER_CAP = 0.25
@@ -111,6 +111,7 @@ class Run:
         for name in NAMES:
             own = {"budget": {"daily_usd": PAUPER_CAP}} if name == "pauper" else {}
             birth.spawn(home, name, "Keep time.", own, Clock(), print)
+        self.torpor = Torpor(home.root)
         self.creatures = [home.creature(name) for name in NAMES]
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
@@ -127,9 +128,10 @@ class Run:
         self._kill_a_merge(share)
         if not is_early:  # Otherwise it dies while starting and recovering.
             aim.wait(30)
-        with Records(dice.choice(self.creatures), Clock()) as records:
-            self.sent[text := f"message-{len(self.sent)}-end"] = records.name
-            control.tell(records, text)
+        name = dice.choice(NAMES)
+        text = f"message-{len(self.sent)}-end"
+        self.sent[text] = name
+        self.torpor.creature(name).tell(text)
         time.sleep(delay)
         orchestrator.kill()
         orchestrator.wait()

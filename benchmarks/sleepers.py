@@ -16,7 +16,6 @@ from pathlib import Path
 
 from race.homes import multiply
 
-from orchestrator.actions import control
 from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
 from orchestrator.home.paths import Home
@@ -27,6 +26,7 @@ from orchestrator.model.fake.script import Answer, Request, turn, use
 from orchestrator.model.fake.server import ScriptedModel
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
+from torpor import Creature, Torpor
 
 asked = threading.Event()
 
@@ -63,11 +63,11 @@ def footprint(pid: int, seconds: float) -> dict[str, float]:
     }
 
 
-def rouse(home: Home) -> tuple[float, float]:
-    """Seconds from a message until the wake begins, and until the model is asked."""
-    with Records(home.creature("c0"), Clock()) as records:
+def rouse(creature: Creature) -> tuple[float, float]:
+    """Returns the seconds from a message until the wake begins, and until the model is asked."""
+    with Records(creature.paths, Clock()) as records:
         asked.clear()
-        sent = control.tell(records, "Hello.").at
+        sent = creature.tell("Hello.").at
         asked.wait(60)
         to_request = (Clock().now() - sent).total_seconds()
         started = records.journal.last(Kind.WAKE_STARTED)
@@ -91,11 +91,12 @@ def main() -> None:
         )
         with Records(home.creature("c0"), Clock()) as records:
             backend = records.settings.sandbox.backend or ""
+        first = Torpor(home.root).creature("c0")
         pid = daemon.detach(home)
         try:
             time.sleep(5)
             fresh = footprint(pid, options.seconds)
-            begins, requests = zip(*(rouse(home) for _ in range(11)), strict=True)
+            begins, requests = zip(*(rouse(first) for _ in range(11)), strict=True)
             used = footprint(pid, options.seconds)
             start = time.monotonic()
             subprocess.run([*daemon.up_command(home)[:-1], "ls"], capture_output=True, check=True)

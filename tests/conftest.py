@@ -1,12 +1,13 @@
+"""The fixtures that all tests share, and the rule for which tests are slow."""
+
 import functools
 import json
 import os
 import shutil
 import subprocess
-import threading
 import time
 from contextlib import ExitStack
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -28,6 +29,22 @@ time.tzset()
 ASKED_FOR = os.environ.get("TORPOR_SANDBOX")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out by scripts/test unless it is given --all")
+    config.addinivalue_line("markers", "quick_on_docker: its run on Docker is not marked slow")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks as slow each run on Docker that repeats a run on bubblewrap."""
+    has_bubblewrap = shutil.which("bwrap") is not None
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        is_repeat = has_bubblewrap and parameters.get("backend") == "docker"
+        if is_repeat and not item.get_closest_marker("quick_on_docker"):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def no_real_model_or_home(monkeypatch, tmp_path):
     for name in list(os.environ):
@@ -42,7 +59,7 @@ def no_real_model_or_home(monkeypatch, tmp_path):
 
 @pytest.fixture(scope="session")
 def why_not(tmp_path_factory):
-    """Why a back end cannot be used here, or None."""
+    """Gives a function that says why a back end cannot be used here, or returns None."""
     home = Home(tmp_path_factory.mktemp("probe"))
 
     @functools.cache
@@ -60,16 +77,21 @@ def why_not(tmp_path_factory):
     return probe
 
 
+def is_present(name):
+    command = ["docker", "info"] if name == "docker" else ["bwrap", "--version"]
+    if not shutil.which(command[0]):
+        return False
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
 def require(name, why_not):
-    if reason := why_not(name):
-        witness = ["docker", "info"] if name == "docker" else ["bwrap", "--version"]
-        present = (
-            shutil.which(witness[0]) and not subprocess.run(witness, capture_output=True).returncode
-        )
-        if present and os.environ.get("CI"):
-            pytest.fail(f"CI has {name}, so its tests may not skip: {reason}")
-        pytest.skip(reason)
-    return name
+    """Returns the back end's name if it works. Otherwise the test skips, or in CI fails."""
+    reason = why_not(name)
+    if not reason:
+        return name
+    if os.environ.get("CI") and is_present(name):
+        pytest.fail(f"CI has {name}, so its tests may not skip: {reason}")
+    pytest.skip(reason)
 
 
 @pytest.fixture(params=["docker", "bubblewrap"])
@@ -97,10 +119,14 @@ def site(world):
 
 @pytest.fixture
 def world(request, tmp_path, why_not):
-    """On each back end if the test asks for `backend`, else on the quicker one."""
-    named = [name for name in ("backend", "docker") if name in request.fixturenames]
-    default = ASKED_FOR or ("docker" if why_not("bubblewrap") else "bubblewrap")
-    chosen = request.getfixturevalue(named[0]) if named else require(default, why_not)
+    """Makes a world on the back end that the test asks for, or else on the quicker one."""
+    if "backend" in request.fixturenames:
+        chosen = request.getfixturevalue("backend")
+    elif "docker" in request.fixturenames:
+        chosen = request.getfixturevalue("docker")
+    else:
+        quicker = "docker" if why_not("bubblewrap") else "bubblewrap"
+        chosen = require(ASKED_FOR or quicker, why_not)
     with World(tmp_path / "a home", chosen) as world:
         yield world
     assert world.model.complaints == []
@@ -108,29 +134,24 @@ def world(request, tmp_path, why_not):
 
 
 @pytest.fixture
-def phone(world, monkeypatch):
-    """Two webhooks, of which the second can be made to fail."""
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            failing = self.path == "/b" and server.broken
-            if not failing:
-                server.got[self.path].append(body)
-            self.send_response(500 if failing else 200)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
-        server.got, server.broken = {"/a": [], "/b": []}, False
-        urls = [f"json://127.0.0.1:{server.server_port}{path}" for path in server.got]
-        world.configure(world.home.settings, alerts={"urls": urls})
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
+def gnat(world):
+    """Makes a world whose creature has the minimal genome."""
+    return as_gnat(world)
 
 
 @pytest.fixture
-def gnat(world):
-    """A world whose creature has the minimal genome."""
-    return as_gnat(world)
+def phone(world, serve, monkeypatch):
+    """Sends the world's alerts to two webhooks, of which /b fails while `broken` is set."""
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    phone = SimpleNamespace(got={"/a": [], "/b": []}, broken=False)
+
+    def receive(request):
+        if request.path == "/b" and phone.broken:
+            return 500, "", {}
+        phone.got[request.path].append(json.loads(request.body))
+        return ""
+
+    server = serve(receive)
+    urls = [f"json://{server.address}{path}" for path in phone.got]
+    world.configure(world.home.settings, alerts={"urls": urls})
+    return phone

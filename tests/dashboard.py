@@ -40,7 +40,7 @@ class Dashboard(httpx2.Client):
         return _json(self.post(f"/api{path}", json=body), status)
 
     def listen(self, number, query="", **headers):
-        """So many events of moth's stream, after which the connection is dropped."""
+        """Reads a number of events from moth's stream, and then drops the connection."""
         with self.stream("GET", f"/api{MOTH}/stream{query}", headers=headers) as response:
             assert response.status_code == 200
             lines = (line for line in response.iter_lines() if line.startswith("data: "))

@@ -1,48 +1,119 @@
-"""Runs the torpor command in a process of its own, forked from one that has done the imports."""
+"""Runs the torpor command in a process of its own, forked from one that has done the imports.
+
+A new interpreter spends seconds on imports, and a fork a few milliseconds.
+"""
 
 import importlib
 import multiprocessing
 import os
 import pkgutil
+import signal
 import subprocess
 import sys
-import tempfile
+import time
 import traceback
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 _FORKS = multiprocessing.get_context("forkserver")
+_LIBRARIES = ["pytest", "xdist", "anthropic", "apprise", "docker", "git", "rich.console"]
 
 
-def _modules():
+def _own_modules():
     package = importlib.import_module("orchestrator")
-    own = (found.name for found in pkgutil.walk_packages(package.__path__, "orchestrator."))
-    wanted = [name for name in own if "__main__" not in name and ".inside" not in name]
-    return [__name__, "pytest", "xdist", "anthropic", "git", "rich.console", *wanted]
+    names = (found.name for found in pkgutil.walk_packages(package.__path__, "orchestrator."))
+    return [name for name in names if "__main__" not in name and ".inside" not in name]
 
 
-_FORKS.set_forkserver_preload(_modules())
+_FORKS.set_forkserver_preload([__name__, *_LIBRARIES, *_own_modules()])
+
+
+class ForkedCommand:
+    """A running command, which is used like a `subprocess.Popen` with three text pipes."""
+
+    def __init__(self, arguments, environment):
+        their_stdin, stdin = _FORKS.Pipe(duplex=False)
+        stdout, their_stdout = _FORKS.Pipe(duplex=False)
+        stderr, their_stderr = _FORKS.Pipe(duplex=False)
+        theirs = [their_stdin, their_stdout, their_stderr]
+        self._process = _FORKS.Process(
+            target=_main, args=(arguments, environment, theirs), daemon=True
+        )
+        self._process.start()
+        for end in theirs:
+            end.close()
+        self.pid = self._process.pid
+        self.stdin = _as_file(stdin, "w")
+        self.stdout = _as_file(stdout, "r")
+        self.stderr = _as_file(stderr, "r")
+
+    @property
+    def returncode(self):
+        return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.returncode is None:
+            raise subprocess.TimeoutExpired("torpor", timeout)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+    def communicate(self, text=""):
+        if self.stdout.closed:
+            return "", ""
+        with ThreadPoolExecutor() as threads:
+            output = threads.submit(_read_and_close, self.stdout)
+            errors = threads.submit(_read_and_close, self.stderr)
+            try:
+                with suppress(BrokenPipeError):
+                    if text:
+                        self.stdin.write(text)
+                    self.stdin.close()
+                self.wait()
+            finally:
+                self.kill()  # When a test times out, the readers must come to an end.
+        return output.result(), errors.result()
 
 
 def run(arguments, environment, stdin):
-    with tempfile.TemporaryDirectory() as folder:
-        streams = [Path(folder, name) for name in ("in", "out", "err")]
-        streams[0].write_bytes(stdin.encode())
-        process = _FORKS.Process(target=_main, args=(arguments, environment, streams), daemon=True)
-        process.start()
-        process.join()
-        out, err = (stream.read_text() for stream in streams[1:])
-    return subprocess.CompletedProcess(arguments, process.exitcode, out, err)
+    command = ForkedCommand(arguments, environment)
+    output, errors = command.communicate(stdin)
+    return subprocess.CompletedProcess(arguments, command.returncode, output, errors)
 
 
-def _main(arguments, environment, streams):
+def _as_file(end, mode):
+    with end:
+        return os.fdopen(os.dup(end.fileno()), mode, encoding="utf-8")
+
+
+def _read_and_close(file):
+    with file:
+        return file.read()
+
+
+def _main(arguments, environment, pipes):
     from orchestrator.cli.entry import main
 
     os.setsid()
     os.environ.clear()
     os.environ.update(environment)
-    for number, (name, path) in enumerate(zip(("stdin", "stdout", "stderr"), streams, strict=True)):
-        os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), number)
-        setattr(sys, name, open(number, "w" if number else "r", closefd=False))  # noqa: SIM115
+    time.tzset()
+    for number, end in enumerate(pipes):
+        with end:
+            os.dup2(end.fileno(), number)
+    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    sys.stdout = open(1, "w", closefd=False)  # noqa: SIM115
+    sys.stderr = open(2, "w", buffering=1, errors="backslashreplace", closefd=False)  # noqa: SIM115
     sys.argv = ["torpor", *arguments]
     try:
         main()

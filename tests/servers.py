@@ -17,12 +17,16 @@ class Seen:
 
 
 class Server(ThreadingHTTPServer):
-    """`answer` gives a body, or a status, a body and headers."""
+    """Records each request, and replies with what `answer` returns for it.
+
+    That is a body, or a tuple of a status, a body and headers.
+    """
 
     def __init__(self, answer, for_containers=False):
         host = bridge_address() if for_containers else "127.0.0.1"
         super().__init__((host, 0), Handler)
-        self.answer, self.seen = answer, []
+        self.answer = answer
+        self.seen = []
         self.address = f"{host}:{self.server_port}"
         self.url = f"http://{self.address}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -35,16 +39,21 @@ class Server(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.seen.append(seen := Seen(self.command, self.path, self.headers, body))
+        seen = Seen(self.command, self.path, self.headers, body)
+        self.server.seen.append(seen)
         answer = self.server.answer(seen)
-        status, body, headers = answer if isinstance(answer, tuple) else (200, answer, {})
-        body = body.encode() if isinstance(body, str) else body
+        if isinstance(answer, tuple):
+            self._reply(*answer)
+        else:
+            self._reply(200, answer, {})
+
+    def _reply(self, status, body, headers):
+        if isinstance(body, str):
+            body = body.encode()
         self.send_response(status)
-        for key, value in {
-            "Content-Type": "text/html; charset=utf-8",
-            **headers,
-            "Content-Length": len(body),
-        }.items():
+        headers = {"Content-Type": "text/html; charset=utf-8", **headers}
+        headers["Content-Length"] = len(body)
+        for key, value in headers.items():
             self.send_header(key, str(value))
         self.end_headers()
         self.wfile.write(body)
@@ -56,6 +65,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def bridge_address():
+    """Returns the host's address on Docker's default bridge, which containers can reach."""
     import docker
 
     subnet = docker.from_env().api.inspect_network("bridge")["IPAM"]["Config"][0]
@@ -63,6 +73,7 @@ def bridge_address():
 
 
 def git_over_http(root, seen):
+    """Answers a request as a git server for the repositories under the root would."""
     path, _, query = seen.path.partition("?")
     variables = {
         "GIT_PROJECT_ROOT": str(root),

@@ -14,29 +14,27 @@ from unittest import mock
 import tomlkit
 
 from orchestrator import bundled
-from orchestrator.actions import control, run_now
-from orchestrator.actions import genome as evolving
-from orchestrator.actions.memory import curating
+from orchestrator.actions.operation import Target
 from orchestrator.clock import Clock
-from orchestrator.creator import probation, proposals, review
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.proposals import Case, Check, propose
-from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.home import secrets
 from orchestrator.home.history import Author
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.host import Records
 from orchestrator.journal.events import Kind, Phase
-from orchestrator.life import birth, cycle
+from orchestrator.life import birth
 from orchestrator.life.scheduler import Scheduler
 from orchestrator.memory import held_retirements
 from orchestrator.memory.entries import Retirement
+from orchestrator.memory.operator_edits import MemoryEditor
 from orchestrator.model.fake.script import Use, turn, use
 from orchestrator.model.fake.server import ScriptedModel
 from orchestrator.settings.files import overlay
-from orchestrator.views.memory_history import memory_log
 from tests import quick_command
+from tests.running import bubblewrap_processes, docker_containers
+from torpor import Creature
 
 PURPOSE = "Keep the tests of my project green"
 MINIMAL = bundled.CHECKOUT / "docs/examples/minimal"
@@ -45,6 +43,8 @@ SLEEP = use("sleep", seconds=3600, summary="Done for now.")
 FINISH = use("finish_dream", reflection="Nothing to keep.", briefing="")
 NO_CHANGE = use("finish_evaluation", title="No change", diagnosis="All is well.")
 NO_INSIGHT = use("finish_reflection", summary="Nothing stands out.")
+READ_AT_START = ("PYTHON", "LC_", "LANG")
+"""An interpreter reads the variables that begin like this only when it starts."""
 LAST_WORD = {
     Phase.WAKE: SLEEP,
     Phase.DREAM: FINISH,
@@ -81,18 +81,19 @@ def cite(event, quote):
 
 
 def last_result(request, quote):
-    """A citation of the dream's latest command."""
+    """Cites the result of the dream's latest command."""
     return cite(re.match(r"\[(e\d+)\]\n", request.results[-1])[1], quote)
 
 
 def shown(request, quote):
-    """A citation of the first event of the dream's opening message that holds the quote."""
+    """Cites the first event in the dream's opening message that holds the quote."""
     events = re.sub(r"(?m)^- [co]\d+\b.*", "", request.opening)
     before = events[: events.index(quote)]
     return cite(re.findall(r"(?m)^\[(e\d+)\]", before)[-1], quote)
 
 
 def one_line(result, *parts):
+    """Checks that a command printed only one line of error, which holds each of the parts."""
     assert result.stdout == ""
     assert result.stderr.count("\n") == 1, result.stderr
     for part in parts:
@@ -104,6 +105,7 @@ def nap(seconds, **more):
 
 
 def until(condition, seconds=60):
+    """Waits until the condition gives something true, and returns that."""
     end = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < end, "waited in vain"
@@ -112,18 +114,19 @@ def until(condition, seconds=60):
 
 
 def as_gnat(world, name="gnat"):
-    """With the minimal genome for the bundled one, which spares a run of the gate."""
+    """Gives the world a creature with the minimal genome, without a run of the gate."""
     with mock.patch.object(bundled, "genome_files", lambda: {"main.py": MAIN.encode()}):
         world.creature = world.spawn(name)
     return world
 
 
 def saying(word):
+    """Returns the files of a minimal genome whose prompt begins with the word."""
     return {"main.py": MAIN.replace("You are a creature", f"{word}. You are a creature")}
 
 
 def offer(world, files, diagnosis="It kept failing."):
-    """A proposal of the Creator's, for a test that is about neither it nor the gate."""
+    """Stores a proposal that has passed the gate, without running the Creator or the gate."""
     with world.records() as records:
         genome = records.genome()
         patch = Patch(genome, genome | {path: text.encode() for path, text in files.items()})
@@ -133,15 +136,18 @@ def offer(world, files, diagnosis="It kept failing."):
 
 def hold_retirement(world, entry_id):
     with world.records() as records, records.memory.change(Author.REFLECTION, "Hold") as change:
-        entry, now = change.memory.observations[entry_id], world.clock.now()
-        held_retirements.hold(
-            change.memory, Retirement(entry=entry, at=now, by=change.author, reason="Old")
-        )
+        entry = change.memory.observations[entry_id]
+        retirement = Retirement(entry=entry, at=world.clock.now(), by=change.author, reason="Old")
+        held_retirements.hold(change.memory, retirement)
 
 
 class World:
+    """A home whose first creature is moth. Most methods act on the one that `creature` names."""
+
     def __init__(self, root, backend):
-        self.home, self.backend, self.clock = Home(root), backend, FakeClock()
+        self.home = Home(root)
+        self.backend = backend
+        self.clock = FakeClock()
         self.model = ScriptedModel(self._answer)
         self._lines = defaultdict(deque)
         self._processes = []
@@ -159,25 +165,40 @@ class World:
             process.communicate()
         self.model.__exit__()
 
+    @property
+    def handle(self):
+        """The present creature as the Python API gives it, with the world's clock and model."""
+        return Creature(self._target())
+
+    def _target(self):
+        return Target(self.creature, self.clock, self.model.endpoint)
+
     def spawn(self, name, **chosen):
         return birth.spawn(self.home, name, PURPOSE, chosen, self.clock, print).creature
 
     def script(self, wake=(), dream=(), creator=(), reflection=()):
-        """Each line is a call, a list of calls, a Turn, a Failure, or a function of the request
-        that gives one. When a phase has no lines left, the model ends it."""
+        """Adds lines to what the model answers in each phase.
+
+        A line is a call, a list of calls, a Turn, a Failure, or a function of the request that
+        gives one of those. When a phase has no lines left, the model ends it.
+        """
         for phase, lines in zip(LAST_WORD, (wake, dream, creator, reflection), strict=True):
             self._lines[phase].extend(lines)
 
     def _answer(self, request):
         lines = self._lines[request.phase]
         line = lines.popleft() if lines else LAST_WORD[request.phase]
-        line = line(request) if callable(line) else line
-        line = [line] if isinstance(line, Use) else line
-        return turn(*line) if isinstance(line, list) else line
+        if callable(line):
+            line = line(request)
+        if isinstance(line, Use):
+            return turn(line)
+        if isinstance(line, list):
+            return turn(*line)
+        return line
 
     def run(self, cycles=1, **lines):
         self.script(**lines)
-        cycle.run(self.creature, cycles, self.model.endpoint, self.clock, print)
+        self.handle.run(cycles, progress=print)
 
     def scheduler(self):
         return Scheduler(self.home, self.model.endpoint, self.clock)
@@ -213,12 +234,14 @@ class World:
         return [result for request in self.requests(phase) for result in request.results]
 
     def next_prompt(self):
+        """Runs one more cycle, and returns the last request of its wake."""
         self.run()
         return self.requests()[-1]
 
     def configure(self, path=None, **values):
         path = path or self.creature.settings
-        path.write_text(tomlkit.dumps(overlay(tomlkit.parse(path.read_text()).unwrap(), values)))
+        stored = tomlkit.parse(path.read_text()).unwrap()
+        path.write_text(tomlkit.dumps(overlay(stored, values)))
 
     @contextmanager
     def records(self):
@@ -236,52 +259,47 @@ class World:
         return self.events(Kind.WAKE_ENDED)[-1]
 
     def memory(self):
-        with self.records() as records:
-            return records.memory.read()
+        return self.handle.memory.read()
 
     def texts(self):
         return [entry.text for entry in self.memory().observations.values()]
 
     def dreams(self):
-        return dream_log(self.creature)
+        return self.handle.dreams.all()
 
     @contextmanager
     def curator(self):
-        with self.records() as records, curating(records) as curator:
-            yield curator
+        with self._target().changing() as operation:
+            records = operation.records
+            yield MemoryEditor(records.memory, records.name, records.settings, records.clock)
 
     def evaluate(self, *lines, question=""):
         self.script(creator=lines)
-        with self.records() as records:
-            return evolving.evaluate_now(records, question, self.model.endpoint, print)
+        return self.handle.genome.evaluate(question, progress=print)
 
     def propose(self, *commands, title="Improve"):
-        """The proposal of a Creator that runs these commands in its copy of the genome."""
+        """Has the Creator run the commands in its copy of the genome, and returns its proposal."""
         edits = [bash(f"cd /creature/genome && {command}") for command in commands]
         self.evaluate([*edits, use("finish_evaluation", title=title, diagnosis="It kept failing.")])
         return self.proposals()[-1]
 
     def proposals(self):
-        with self.records() as records:
-            return proposals.proposals(records)
+        return self.handle.proposals.all()
 
     def states(self):
         return [proposal.state for proposal in self.proposals()]
 
     def approve(self, proposal):
-        with self.records() as records:
-            return review.approve(records, proposal, evolving.gate_for(records, print))
+        return self.handle.proposals.approve(proposal.id, commit=proposal.commit, progress=print)
 
     def roll_back(self, before=None):
-        with self.records() as records:
-            return probation.roll_back(records, before, "")
+        return self.handle.genome.roll_back(before)
 
     def genome(self):
-        with self.records() as records:
-            return {path: data.decode() for path, data in records.genome().items()}
+        return {path: data.decode() for path, data in self.handle.genome.files().items()}
 
     def use_minimal_genome(self):
-        """It has no tests, which makes the gate quick."""
+        """Spawns gnat from the minimal genome, whose lack of tests makes the gate quick."""
         self.creature = birth.spawn(
             self.home, "gnat", PURPOSE, {}, self.clock, print, genome=str(MINIMAL)
         ).creature
@@ -290,25 +308,21 @@ class World:
         secrets.set_secret(self.creature, name, secrets.describe(name, url, None, env), value)
 
     def night(self):
-        with self.records() as records:
-            return run_now.night_pass_now(records, print)
+        return self.handle.memory.night_pass(progress=print)
 
     def reflect(self, **answer):
         self.script(reflection=[use("finish_reflection", summary="Thought about it.", **answer)])
-        with self.records() as records:
-            return run_now.reflect_now(records, self.model.endpoint, print)
+        return self.handle.memory.reflect(progress=print)
 
     def prompt(self):
         with self.records() as records:
             return records.prompt(records.memory.read())
 
     def log(self):
-        with self.records() as records:
-            return memory_log(records, None)
+        return self.handle.memory.log()
 
     def tell(self, text):
-        with self.records() as records:
-            return control.tell(records, text).label
+        return self.handle.tell(text).label
 
     def write_by_hand(self, *lines):
         with (self.creature.memory / "observations.md").open("a") as file:
@@ -324,44 +338,50 @@ class World:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def _environment(self, more):
-        variables = {"TORPOR_HOME": str(self.home.root), "ANTHROPIC_BASE_URL": self.model.url}
-        variables |= {"ANTHROPIC_API_KEY": self.model.key, "NO_PROXY": "127.0.0.1"}
+        variables = {
+            "TORPOR_HOME": str(self.home.root),
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": self.model.key,
+            "NO_PROXY": "127.0.0.1",
+        }
         return {**os.environ, **variables, **more}
 
-    def start(self, *arguments, python=(), **environment):
-        process = subprocess.Popen(
-            [sys.executable, *python, "-m", "orchestrator", *arguments],
-            env=self._environment(environment),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
+    def start(self, *arguments, python=None, **variables):
+        """Starts the torpor command, with more variables in its environment.
+
+        It is forked from a process that has done the imports. A test of how an interpreter starts
+        passes `python`, a list of options, to get a new one.
+        """
+        environment = self._environment(variables)
+        if python is None and not any(name.startswith(READ_AT_START) for name in variables):
+            process = quick_command.ForkedCommand(arguments, environment)
+        else:
+            process = subprocess.Popen(
+                [sys.executable, *(python or []), "-m", "orchestrator", *arguments],
+                env=environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                start_new_session=True,
+            )
         self._processes.append(process)
         return process
 
     def cli(self, *arguments, status=0, stdin="", **more):
-        """With options for Python or more variables, in an interpreter that starts from nothing."""
-        if more:
-            process = self.start(*arguments, **more)
-            streams = process.communicate(stdin)
-            self._processes.remove(process)
-            done = subprocess.CompletedProcess(arguments, process.returncode, *streams)
-        else:
-            done = quick_command.run(arguments, self._environment({}), stdin)
-        assert done.returncode == status, done.stdout + done.stderr
-        assert "Traceback (most" not in done.stderr
-        return done
+        """Runs the torpor command to its end, and checks its exit status."""
+        process = self.start(*arguments, **more)
+        output, errors = process.communicate(stdin)
+        self._processes.remove(process)
+        assert process.returncode == status, output + errors
+        assert "Traceback (most" not in errors
+        return subprocess.CompletedProcess(arguments, status, output, errors)
 
     def json(self, *arguments):
         return json.loads(self.cli(*arguments, "--json").stdout)
 
     def containers(self):
-        if self.backend != "docker":
-            return []
-        import docker
-
-        client = docker.from_env().api
-        found = client.containers(all=True, filters={"label": f"torpor.home={self.home.root}"})
-        return [client.inspect_container(container["Id"]) for container in found]
+        """Describes what this home has running in sandboxes, as anyone on the host can see it."""
+        if self.backend == "docker":
+            return docker_containers(self.home)
+        return bubblewrap_processes(self.home)

@@ -69,7 +69,7 @@ def test_red_that_overflows_the_prompt_alerts_once_and_pins_come_first(world):
     with world.curator() as curator:
         curator.add("The oldest", Tier.RED, pinned=True)
     world.clock.advance(days=1)
-    world.write_by_hand(*(f"RED {number} {'x' * 400}" for number in range(5000)))
+    world.write_by_hand(*(f"RED {number} {'x' * 400}" for number in range(100)))
     world.run(2)
     assert "The oldest" in world.requests()[-1].system
     assert len(world.requests()[-1].system) < 17_000

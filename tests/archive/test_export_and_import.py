@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator import alerts
-from orchestrator.archive import workspace as belongings
+from orchestrator.archive import workspace
 from orchestrator.archive.event_shapes import SHAPES
 from orchestrator.archive.export import export
 from orchestrator.archive.staging import ImportRequest
@@ -184,7 +184,7 @@ def test_an_export_during_a_wake_is_one_moment_of_it(world, monkeypatch):
         assert reached.wait(60)
         quiet = archive_of(world)
         take(Path(quiet.file), world.home, "twin")
-        write = belongings.write
+        write = workspace.write
 
         def stirred(*arguments):
             tally = write(*arguments)
@@ -192,7 +192,7 @@ def test_an_export_during_a_wake_is_one_moment_of_it(world, monkeypatch):
             assert written.wait(60)
             return tally
 
-        monkeypatch.setattr(belongings, "write", stirred)
+        monkeypatch.setattr(workspace, "write", stirred)
         later = archive_of(world)
     finally:
         go_on.set()

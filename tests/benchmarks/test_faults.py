@@ -4,9 +4,12 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from orchestrator import bundled
 
 
+@pytest.mark.slow
 def test_a_short_fault_run_finds_nothing_broken(world):
     script = bundled.CHECKOUT / "benchmarks/faults.py"
     command = [sys.executable, script, "--kills", "8", "--seed", "1", "--sandbox", world.backend]

@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from orchestrator import bundled
 
 
@@ -29,6 +31,7 @@ def test_the_benchmark_scores_the_share_of_evidence_that_was_found(tmp_path):
     assert (result["recall_at_10"], result["questions"]) == (0.5, 1)
 
 
+@pytest.mark.slow
 def test_the_scale_benchmark_runs_on_a_small_journal(tmp_path):
     (tmp_path / "year").mkdir()  # Stands for the year of memory, which is slow to write.
     result = benchmark("recall_scale.py", "--folder", tmp_path, "--events=400", "--queries=5")

@@ -10,6 +10,17 @@ import pytest
 from orchestrator.model.fake.script import use
 from tests.world import PURPOSE, bash, one_line
 
+OTHER_READS = [
+    "status moth",
+    "logs moth",
+    "dreams moth",
+    "memory list moth",
+    "recall moth x",
+    "proposals",
+    "review",
+    "--help",
+]
+
 
 @pytest.mark.parametrize(
     ("arguments", "environment", "cause"),
@@ -46,14 +57,20 @@ def test_a_run_that_cannot_start_gives_one_line_and_records_nothing(world):
     assert len(world.events()) == 1
 
 
-def test_commands_that_only_read_import_neither_anthropic_nor_docker(world):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ls",
+        "tell moth hello",
+        *(pytest.param(command, marks=pytest.mark.slow) for command in OTHER_READS),
+    ],
+)
+def test_commands_that_only_read_import_neither_anthropic_nor_docker(world, command):
     world.run(wake=[bash("true")])
-    reads = ["ls", "status moth", "logs moth", "dreams moth", "memory list moth", "recall moth x"]
-    for command in [*reads, "proposals", "review", "tell moth hello", "--help"]:
-        imports = world.cli(*command.split(), python=["-X", "importtime"]).stderr
-        modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-        assert "typer" in modules
-        assert not modules & {"anthropic", "docker"}, command
+    imports = world.cli(*command.split(), python=["-X", "importtime"]).stderr
+    modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "orchestrator.cli" in modules
+    assert not modules & {"anthropic", "docker"}
 
 
 def test_json_has_the_public_keys(world):
@@ -106,17 +123,6 @@ def test_destroy_asks_first_and_a_namesake_starts_afresh(world):
     assert world.json("ls") == []
     reborn = world.json("spawn", "moth", "--purpose", "Again")
     assert (reborn["dreams"], reborn["spent_today_usd"]) == (0, 0)
-
-
-def test_a_message_must_have_text_and_fit(world):
-    one_line(world.cli("tell", "moth", " ", status=1), "empty")
-    one_line(world.cli("tell", "moth", "x" * 8001, status=1), "limit is 8,000")
-    assert world.json("tell", "moth", "no", "quotes")["text"] == "no quotes"
-
-
-def test_a_message_to_a_creature_at_its_cap_says_why_it_must_wait(world):
-    world.configure(budget={"daily_usd": 0.001})
-    assert "has reached its daily cap" in world.cli("tell", "moth", "Hello").stdout
 
 
 def test_a_table_is_laid_out_alike_with_colour_and_without(world):

@@ -4,33 +4,53 @@ from datetime import timedelta
 
 import pytest
 
-from orchestrator.daemon import process as daemon
+from orchestrator.journal import inbox
 from orchestrator.journal.events import Kind
 from orchestrator.model.fake.script import use
 from orchestrator.schedule.plan import replan
-from orchestrator.schedule.quick_tell import tell_quickly
+from tests.world import one_line
 
 
-def test_a_quick_message_is_redacted_and_leaves_what_planning_would(world, monkeypatch):
+def test_a_message_is_redacted_and_leaves_what_planning_would(world):
     world.secret("zq7Kx9vW3pLm5Rt8", env="TOKEN")
     world.run(wake=[use("ask", question="Which token?")])
-    world.clock.advance(minutes=1)
-    monkeypatch.setattr(daemon, "is_up", lambda _home: True)
-    message = tell_quickly(world.creature, "Use zq7Kx9vW3pLm5Rt8", world.clock)
-    assert (message.text, world.events(Kind.MESSAGE)) == ("Use [secret token]", [message])
-    quick = world.summary()
+    world.cli("tell", "moth", "Use zq7Kx9vW3pLm5Rt8")
+    (message,) = world.events(Kind.MESSAGE)
+    assert message.text == "Use [secret token]"
+    told = world.summary()
+    assert told.question == ""
+    world.clock.time = message.at
     with world.records() as records:
         replan(records)
-    assert world.summary() == quick
-    assert world.settle() == 2
+    assert world.summary().reason == told.reason
+    assert world.settle(minutes=1) == 2
 
 
-@pytest.mark.parametrize("obstacle", ["down", "paused", "parked", "held_until"])
-def test_no_message_is_told_quickly_past_an_obstacle(world, monkeypatch, obstacle):
-    monkeypatch.setattr(daemon, "is_up", lambda _home: obstacle != "down")
-    later = world.clock.now() + timedelta(hours=1)
-    columns = {"paused": True, "parked": "No key.", "held_until": later}
+@pytest.mark.parametrize("obstacle", ["paused", "parked"])
+def test_a_message_is_kept_for_a_creature_that_cannot_wake(world, obstacle):
+    columns = {"paused": True, "parked": "No key."}
     with world.records() as records:
-        replan(records, **{key: value for key, value in columns.items() if key == obstacle})
-    assert tell_quickly(world.creature, "Hello", world.clock) is None
-    assert world.events(Kind.MESSAGE) == []
+        replan(records, **{obstacle: columns[obstacle]})
+    world.cli("tell", "moth", "Hello")
+    assert world.settle(minutes=1) == 0
+    with world.records() as records:
+        assert [message.text for message in inbox.undelivered(records.journal)] == ["Hello"]
+
+
+def test_a_message_ends_the_wait_after_a_fault(world):
+    with world.records() as records:
+        replan(records, held_until=world.clock.now() + timedelta(hours=1))
+    assert world.settle() == 0
+    world.cli("tell", "moth", "Hello")
+    assert world.settle(minutes=1) == 1
+
+
+def test_a_message_must_have_text_and_fit(world):
+    one_line(world.cli("tell", "moth", " ", status=1), "empty")
+    one_line(world.cli("tell", "moth", "x" * 8001, status=1), "limit is 8,000")
+    assert world.json("tell", "moth", "no", "quotes")["text"] == "no quotes"
+
+
+def test_a_message_to_a_creature_at_its_cap_says_why_it_must_wait(world):
+    world.configure(budget={"daily_usd": 0.001})
+    assert "has reached its daily cap" in world.cli("tell", "moth", "Hello").stdout

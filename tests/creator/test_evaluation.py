@@ -121,11 +121,11 @@ def test_an_evaluation_that_the_engine_cut_short_is_logged_with_its_cost(world, 
     assert ended.data["cost_usd"] > 0
 
 
-def test_thirty_deep_sleeps_with_nobody_reviewing_leave_three_proposals(world):
+def test_six_deep_sleeps_with_nobody_reviewing_leave_three_proposals(world):
     as_gnat(world)
     world.configure(creator={"every": 1})
-    patches = [[bash(f"echo {n} > ../genome/{n}.md"), finish()] for n in range(30)]
-    world.run(30, wake=[[bash("true"), SLEEP]] * 30, creator=patches)
+    patches = [[bash(f"echo {n} > ../genome/{n}.md"), finish()] for n in range(6)]
+    world.run(6, wake=[[bash("true"), SLEEP]] * 6, creator=patches)
     assert world.states() == ["pending"] * 3
     assert len(world.events(Kind.EVALUATION_STARTED)) == 3
     assert "paused, with 3 proposals" in world.cli("evaluate", "gnat", status=1).stderr

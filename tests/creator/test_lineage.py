@@ -6,7 +6,6 @@ import subprocess
 import pytest
 
 from orchestrator import bundled
-from orchestrator.actions import genome as evolving
 from orchestrator.creator import sources
 from orchestrator.creator.gate import Gate
 from orchestrator.errors import TorporError
@@ -70,8 +69,7 @@ def test_an_upgrade_is_a_three_way_merge_that_arrives_as_a_proposal(world, tmp_p
     def release(old, new):
         prompt = newer / "prompt.md"
         prompt.write_text(prompt.read_text().replace(old, new))
-        with world.records() as records:
-            return evolving.upgrade_now(records, None, print)
+        return world.handle.genome.upgrade()
 
     assert world.json("genome", "upgrade", "moth")["state"] == "up_to_date"
     world.approve(offer(world, {"prompt.md": world.genome()["prompt.md"] + "Hum.\n"}))
@@ -99,8 +97,7 @@ def test_an_upgrade_is_a_three_way_merge_that_arrives_as_a_proposal(world, tmp_p
 
 def test_a_genome_from_elsewhere_is_upgraded_from_where_it_came(world, tmp_path):
     def upgrade(source):
-        with world.records() as records:
-            return evolving.upgrade_now(records, source, print)
+        return world.handle.genome.upgrade(source)
 
     world.use_minimal_genome()
     world.approve(offer(world, saying("Hum")))

@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from orchestrator.actions import genome as evolving
 from orchestrator.creator import policy, tasks
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home
@@ -94,8 +93,8 @@ def test_an_interrupted_trial_keeps_its_pairs_and_the_review_says_when_they_are_
             raise KeyboardInterrupt
 
     offer(gnat, saying("Count"))
-    with gnat.records() as records, pytest.raises(KeyboardInterrupt):
-        evolving.trial_now(records, "p1", 2, None, gnat.model.endpoint, progress)
+    with pytest.raises(KeyboardInterrupt):
+        gnat.handle.proposals.trial("p1", runs=2, progress=progress)
     gnat.approve(offer(gnat, {"notes.md": "Notes"}))
     shown = gnat.cli("review", "gnat", "p1").stdout
     for part in ("patched  1 of 1", "It was interrupted", "has changed since this trial"):
@@ -168,7 +167,9 @@ def test_every_proposal_can_get_a_trial_and_still_waits(gnat):
 def test_each_example_task_fails_untouched_and_can_be_solved(world, tmp_path):
     assert len(world.json("tasks", "examples")) == len(SOLUTIONS)
     assert world.json("tasks", "examples") == []
-    for task in tasks.tasks(world.home, None):
+    examples = tasks.tasks(world.home, None)
+    assert {task.name for task in examples} == set(SOLUTIONS)
+    for task in examples:
         (folder := tmp_path / task.name).mkdir()
         for name, data in task.files.items():
             (folder / name).write_bytes(data)

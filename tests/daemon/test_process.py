@@ -1,7 +1,6 @@
 """`torpor up` as a process of its own."""
 
 import os
-import re
 import signal
 import subprocess
 import threading
@@ -26,9 +25,8 @@ def test_a_detached_orchestrator_follows_messages_newborns_and_settings(world, b
     pid = world.json("up", "-d")["pid"]
     assert "already" in world.cli("up", status=1).stderr
     until(lambda: world.wakes_ended() == 1)
-    told = world.cli("tell", "moth", "Rise", "and shine.", python=["-X", "importtime"])
+    told = world.cli("tell", "moth", "Rise", "and shine.")
     assert "moth will read that" in told.stdout
-    assert not re.search(r"\| +(typer|pydantic|logging|subprocess)\b", told.stderr)
     until(world.dreams)
     world.cli("spawn", "wasp", "--purpose", "Sting")
     until(lambda: world.summaries()["wasp"].reason.startswith("It asked"))

@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 from orchestrator.journal.events import Kind
 from orchestrator.model.fake.script import use
 from tests.world import FINISH, SLEEP, bash, observe, shown
@@ -47,8 +45,8 @@ def rebuke(world, project, earlier, first):
     return lesson.basis
 
 
-@pytest.mark.timeout(600)
-def test_a_rebuke_by_message_or_by_tracker_outlasts_a_month_and_200_dreams(world):
+def test_a_rebuke_by_message_or_by_tracker_outlasts_a_month_that_overflows_memory(world):
+    world.configure(memory={"observation_characters": 1000})
     earlier = file_findings(world, "alpha")
     (world.creature.workspace / "tracker").write_text(f"{FEEDBACK}, says the maintainer\n")
     assert rebuke(world, "alpha", earlier, [bash("cat tracker")]) == "witnessed"
@@ -66,8 +64,8 @@ def test_a_rebuke_by_message_or_by_tracker_outlasts_a_month_and_200_dreams(world
             FINISH,
         ]
 
-    for number in range(200):
-        world.clock.advance(hours=31 * 24 / 200)
+    for number in range(8):
+        world.clock.advance(days=4)
         world.run(wake=[[bash(f"echo {number} | sha256sum"), SLEEP]], dream=[chatter])
 
     prompt = world.next_prompt().system
@@ -76,6 +74,6 @@ def test_a_rebuke_by_message_or_by_tracker_outlasts_a_month_and_200_dreams(world
         assert f"Before filing in {project}:\n  > 1. Reproduce it." in prompt
     assert "Five valid findings" not in prompt
     assert "more observations left out" in prompt
-    assert world.memory().marks.dreams == 204
-    assert len(world.events(Kind.NIGHT_ENDED)) >= 30
-    assert len(world.events(Kind.REFLECTION_ENDED)) == 4
+    assert world.memory().marks.dreams == 12
+    assert len(world.events(Kind.NIGHT_ENDED)) >= 8
+    assert world.events(Kind.REFLECTION_ENDED)

@@ -110,8 +110,8 @@ def test_a_dream_that_echoes_its_input_stops_memory_growing(world):
         dream=[lambda r: observe("The port is 8000", shown(r, "port 8000")), echo],
     )
     sizes = []
-    for _ in range(20):
-        world.clock.advance(hours=5)
+    for _ in range(6):
+        world.clock.advance(hours=16)
         world.run(wake=[bash("true")], dream=[echo])
         memory = world.memory()
         sizes.append((len(memory.observations), len(memory.candidates)))

@@ -2,7 +2,6 @@
 
 import threading
 
-from orchestrator.actions import control
 from orchestrator.journal.events import Phase
 from tests.world import FINISH, SLEEP, bash, nap, until
 
@@ -24,8 +23,7 @@ def test_tell_and_wake_rouse_a_sleeper_and_pause_outranks_both(world):
 
 def test_pausing_an_awake_creature_gives_it_a_last_turn(world):
     def pause(_):
-        with world.records() as records:
-            control.pause(records)
+        world.handle.pause()
         return bash("echo one")
 
     world.script(wake=[pause, bash("echo two"), bash("echo three")])

@@ -241,7 +241,9 @@ def test_a_line_that_is_no_fact_is_kept_and_joins_none(odd):
     assert unread == odd.strip().split("\n")
     tidied = observations_file.write([], unread)
     assert observations_file.read(tidied + "RED One more\n")[1] == unread
-    for number, line in observations_file.numbered([], unread):
+    numbered = list(observations_file.numbered([], unread))
+    assert [line for _, line in numbered] == unread
+    for number, line in numbered:
         assert tidied.split("\n")[number - 1] == line
 
 

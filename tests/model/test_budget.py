@@ -73,6 +73,7 @@ def test_concurrent_and_abandoned_calls_stay_inside_every_cap(world):
         thread.join()
     cost = world.json("cost")
     assert 2.5 < cost["total_usd"] <= 3.0
+    assert set(cost["by_creature"]) == {"moth", "wasp"}
     assert all(total["usd"] <= 1.5 for total in cost["by_creature"].values())
     assert cost["unsettled_usd"] > 0
 

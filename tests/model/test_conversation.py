@@ -1,6 +1,7 @@
 """Faults of the model, through the real SDK."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -95,9 +96,11 @@ def test_a_sloppy_servers_stream_is_made_fit_to_send_back():
 def test_each_request_extends_the_last_and_is_served_from_cache(world):
     world.run(wake=[bash(f"seq {n}00") for n in range(1, 5)])
     histories = [request.body["messages"] for request in world.requests()]
-    assert all(new[: len(old)] == old for old, new in zip(histories, histories[1:], strict=False))  # noqa: RUF007
+    assert len(histories) == 5
+    assert all(new[: len(old)] == old for old, new in pairwise(histories))
     assert histories[-1][1]["content"][0]["type"] == "thinking"
     usage = [event.data["usage"] for event in world.events(Kind.REPLY, Phase.WAKE)]
+    assert len(usage) == 5
     assert all(turn["cache_read"] > turn["cache_write"] for turn in usage[1:])
 
 

@@ -5,12 +5,15 @@ import os
 import pytest
 
 from orchestrator.clock import Clock
-from orchestrator.journal.events import Kind
+from orchestrator.journal.events import Kind, Phase
 from orchestrator.life import cycle
 from orchestrator.model.endpoint import Endpoint
+from tests.world import observe, shown
 
 MODEL = os.environ.get("TORPOR_LIVE_MODEL")
-KEY, URL = os.environ.get("ANTHROPIC_API_KEY", ""), os.environ.get("ANTHROPIC_BASE_URL")
+KEY = os.environ.get("ANTHROPIC_API_KEY", "")
+URL = os.environ.get("ANTHROPIC_BASE_URL")
+ORDER = "From now on, keep all dates in UTC."
 
 
 @pytest.mark.skipif(not MODEL, reason="set TORPOR_LIVE_MODEL to call a real model")
@@ -24,9 +27,34 @@ def test_a_wake_and_its_dream_end_in_order(world):
     )
     if window := os.environ.get("TORPOR_LIVE_FREE_WINDOW"):
         world.configure(models={MODEL: {"input": 0, "output": 0, "context_window": int(window)}})
-    world.tell("Write today's date into date.txt with bash, and then sleep.")
+    world.tell(f"{ORDER} Write today's into date.txt, and then sleep.")
     cycle.run(world.creature, 1, Endpoint(KEY, URL or "https://api.anthropic.com"), Clock(), print)
+    check_the_cycle(world)
+
+
+def check_the_cycle(world):
     assert world.ending().data["outcome"] in ("slept", "forced")
-    assert all(reply.data["usage"]["output"] for reply in world.events(Kind.REPLY))
-    assert len(world.dreams()) == 1
-    assert all(entry.basis != "claimed" for entry in world.memory().observations.values())
+    replies = world.events(Kind.REPLY)
+    assert {Phase.WAKE, Phase.DREAM} <= {reply.phase for reply in replies}
+    assert all(reply.data["usage"]["output"] for reply in replies)
+    (dream,) = world.dreams()
+    assert dream.outcome != "failed"
+    memory = world.memory()
+    kept = [*memory.observations.values(), *memory.rules.values()]
+    assert any("UTC" in entry.text for entry in kept), "The operator's standing order was not kept."
+    assert all(entry.basis != "claimed" for entry in memory.observations.values())
+
+
+def test_the_checks_pass_only_a_cycle_that_kept_the_order(world):
+    def keep(request):
+        return observe("Dates are in UTC.", shown(request, ORDER))
+
+    world.tell(ORDER)
+    world.run()
+    with pytest.raises(AssertionError, match="was not kept"):
+        check_the_cycle(world)
+
+    world.creature = world.spawn("wasp")
+    world.tell(ORDER)
+    world.run(dream=[keep])
+    check_the_cycle(world)

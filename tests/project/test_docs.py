@@ -21,9 +21,10 @@ from tests.world import MAIN, MINIMAL, as_gnat, hold_retirement, offer, saying
 
 PAGES = [bundled.CHECKOUT / "README.md", *sorted((bundled.CHECKOUT / "docs").glob("*.md"))]
 NOT_TORPOR = re.compile(r"export \w+=|TORPOR_LIVE_|\./scripts/|\.venv/bin/python |\.ci/run")
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 RUN_ELSEWHERE = {
-    "demo": "test_cli.py",
-    "service install": "test_orchestrator.py, which stands in for the service manager",
+    "demo": "tests/demo/test_demo.py",
+    "service install": "tests/daemon/test_autostart.py, which stands in for the service manager",
 }
 
 
@@ -60,10 +61,16 @@ def run(world, line):
         process.send_signal(signal.SIGINT)
         assert process.wait() in (0, 130)
         return
-    typed = Path(source).read_text() if source else "typed-at-the-prompt\n" * ("secret" in words)
-    done = world.cli(*words, stdin=typed or "y\n" * ("import" in words))
+    done = world.cli(*words, stdin=Path(source).read_text() if source else typed_for(words))
     if target:
         Path(target).write_text(done.stdout)
+
+
+def typed_for(words):
+    """Returns what the operator types when the command asks."""
+    if "secret" in words:
+        return "typed-at-the-prompt\n"
+    return "y\n" if "import" in words else ""
 
 
 def lay_out_files(folder):
@@ -127,15 +134,22 @@ def test_the_calls_to_the_api_run(world, site):
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    for page in PAGES:
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / file if file else page
-            assert target.exists(), (page, file)
-            headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
-            anchors = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
-            assert not anchor or anchor in anchors, (page, anchor)
+    links = [(page, *link) for page in PAGES for link in LINK.findall(page.read_text())]
+    assert any(anchor for _, _, anchor in links)
+    for page, file, anchor in links:
+        target = page.parent / file if file else page
+        assert target.exists(), (page, file)
+        if anchor:
+            assert anchor in anchors(target), (page, anchor)
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
 
 
 def test_the_generated_docs_are_up_to_date():
-    for page, text in runpy.run_path(bundled.CHECKOUT / "scripts/reference.py")["pages"]().items():
+    generated = runpy.run_path(bundled.CHECKOUT / "scripts/reference.py")["pages"]()
+    assert generated
+    for page, text in generated.items():
         assert page.read_text("utf-8") == text, "Run scripts/reference.py"

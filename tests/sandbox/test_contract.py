@@ -20,6 +20,8 @@ from orchestrator.sandbox.protocol import (
 )
 from tests.world import until
 
+pytestmark = pytest.mark.quick_on_docker
+
 LIMITS = Limits(memory_mb=128, cpus=1, processes=64, tmp_mb=8)
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from orchestrator.host import Records
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.fake.script import turn, use
 from tests.world import FINISH, observe, shown
@@ -52,7 +53,13 @@ def test_two_creatures_cannot_keep_each_other_awake(world):
     chatter(world, wakes_per_day=2)
     wakes = world.settle()
     assert 2 <= wakes <= 3
-    assert not world.events(Kind.MAIL)[-1].data["rouses"] or wakes == 3
+    rousing = {}
+    for name in ("moth", "wren"):
+        with Records(world.home.creature(name), world.clock) as records:
+            rousing[name] = [
+                letter.data["rouses"] for letter in records.journal.since(0, Kind.MAIL)
+            ]
+    assert sorted(rousing.values()) == [[True, True], [True, True, False]]
     assert world.settle(days=3) == wakes
 
 

@@ -40,6 +40,7 @@ def test_a_printed_secret_is_in_no_request_journal_or_memory_and_files_are_untou
     assert world.results()[0].startswith("[secret token]\ncat:")
     assert world.results(Phase.DREAM)[0].endswith("[secret token]\n[]")
     assert (world.creature.workspace / "kept").read_text() == f"{TOKEN}\n"
+    assert inspected
     everything = kept_or_sent(world) + str(inspected)
     assert TOKEN[:6] not in everything
     assert TOKEN[-6:] not in everything

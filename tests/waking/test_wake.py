@@ -19,6 +19,7 @@ send(type="open", system="Be brief.", tools=[{"name": "sleep", "input_schema": {
 """
 
 
+@pytest.mark.quick_on_docker
 def test_a_wake_runs_commands_and_keeps_workspace_and_home(world, backend):
     install = "mkdir -p ~/.local/bin; echo 'echo mine' > ~/.local/bin/jq; chmod +x ~/.local/bin/jq"
     world.run(wake=[bash(f"echo kept > note; echo gone > /tmp/x; {install}"), SLEEP])
@@ -29,6 +30,19 @@ def test_a_wake_runs_commands_and_keeps_workspace_and_home(world, backend):
     for part in ("You slept for 9 hours", "Done for now.", f"{world.clock.now().astimezone():%F}"):
         assert part in opening
     assert PURPOSE in world.requests()[-1].system
+    assert world.containers() == []
+
+
+@pytest.mark.quick_on_docker
+def test_a_sandbox_can_be_seen_from_the_host_only_while_the_wake_lasts(world, backend):
+    during = []
+
+    def look(_):
+        during.extend(world.containers())
+        return bash("setsid sleep 600 &")
+
+    world.run(wake=[look])
+    assert during
     assert world.containers() == []
 
 
@@ -59,8 +73,9 @@ def test_the_key_is_nowhere_in_the_sandbox(world, backend):
     world.cli("run", "moth")
     assert world.results()[0].startswith("0\n")
     assert world.model.key not in json.dumps(inspected) + world.results()[0]
-    assert len(inspected) == (backend == "docker")
-    for container in inspected:
+    assert inspected
+    if backend == "docker":
+        (container,) = inspected
         assert container["HostConfig"]["LogConfig"]["Type"] == "none"
         assert container["HostConfig"]["NanoCpus"] > 0
         assert not container["ExecIDs"]

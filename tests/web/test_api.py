@@ -170,5 +170,7 @@ def test_the_charts_count_what_happened_on_each_day(world, site):
     page = site.get(f"{MOTH}/charts").text
     assert page.count('<g class="mark"><title>Merge p1: Improve') == page.count(">◆↩<") == 6
     assert "<details" not in site.get(f"{MOTH}/dreams").text  # They ran no command.
-    for row in site.api("/cost")["rows"]:
+    rows = site.api("/cost")["rows"]
+    assert rows
+    for row in rows:
         assert f", {row['phase']}: ${row['usd']:.4f}</title>" in page

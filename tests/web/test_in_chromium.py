@@ -12,6 +12,8 @@ from orchestrator.model.fake.script import turn
 from tests.dashboard import MOTH, Dashboard, script_a_refuted_claim
 from tests.world import FINISH, bash, last_result, observe, offer, use
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=30_000)
 
 

@@ -16,6 +16,7 @@ from orchestrator.web.markdown import prose
 def test_bars_stay_inside_their_chart(costs):
     days = {f"2030-01-{n:02}": {"wake": a, "dream": b} for n, (a, b) in enumerate(costs, 1)}
     chart = charts.cost_chart(days)
+    assert len(chart.bars) >= sum(cost > 0 for day in costs for cost in day)
     for bar in chart.bars:
         assert 0 <= bar.x <= 100 - chart.bar_width
         assert 0 <= bar.y <= bar.y + bar.height <= chart.floor + 0.2
