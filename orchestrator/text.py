@@ -18,7 +18,7 @@ _BLANK = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0d\U000e0100-\U00
 
 
 def storable(text: str) -> str:
-    """Without NULs and lone surrogates, which SQLite, git and the API cannot carry."""
+    """Replaces NULs and lone surrogates, which SQLite, git and the API cannot carry."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -38,7 +38,7 @@ def map_strings(change: Callable[[str], str], value: Any) -> Any:
 
 
 def visible(text: str) -> str:
-    """With terminal escapes, direction overrides and other hidden characters spelled out."""
+    """Spells out terminal escapes, direction overrides and other hidden characters."""
 
     def spell(match: re.Match[str]) -> str:
         char = match.group()
@@ -49,18 +49,18 @@ def visible(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """On one line, with every run of white space as one space."""
+    """Puts a text on one line, with every run of white space as one space."""
     return " ".join(text.split())
 
 
 def brief(text: str, limit: int) -> str:
-    """On one line of at most `limit` characters."""
+    """Shortens a text to one line of at most `limit` characters."""
     line = fold(text)
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def clip(text: str, limit: int) -> str:
-    """The head and the tail, `limit` characters together, and a count of what lay between."""
+    """Keeps a head and a tail of `limit` characters together, and counts what lay between."""
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -69,17 +69,17 @@ def clip(text: str, limit: int) -> str:
 
 
 def last_lines(output: str) -> str:
-    """The end of a command's output, where the outcome usually stands."""
+    """Gives the end of a command's output, where the outcome usually stands."""
     return "\n".join(output.splitlines()[-3:])[-400:]
 
 
 def indent(text: str, prefix: str = "    ") -> str:
-    """Every line behind a prefix, so that none can pass for the structure around it."""
+    """Puts every line behind a prefix, so that none can pass for the structure around it."""
     return "\n".join(prefix + line for line in text.splitlines())
 
 
 def short_hash(data: bytes) -> str:
-    """Short, for naming a thing by its content."""
+    """Gives a hash that is short enough to name a thing by its content."""
     return hashlib.sha256(data).hexdigest()[:12]
 
 
@@ -88,7 +88,7 @@ def count(number: int, noun: str) -> str:
 
 
 def span(seconds: float) -> str:
-    """A length of time in its most natural unit."""
+    """Writes a length of time in its most natural unit."""
     for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * size or seconds == size:
             return count(round(seconds / size), unit)
@@ -96,7 +96,7 @@ def span(seconds: float) -> str:
 
 
 def near(at: datetime | None, now: datetime) -> str:
-    """A time as its distance from now."""
+    """Writes a time as its distance from now."""
     if at is None:
         return "-"
     seconds = (at - now).total_seconds()
@@ -108,7 +108,7 @@ def dollars(amount: float) -> str:
 
 
 def to_json(value: object) -> str:
-    """One line, in ASCII, so that it is harmless on a terminal too."""
+    """Writes one line of JSON in ASCII, so that it is harmless on a terminal too."""
     return json.dumps(value, default=_plain).replace("\x7f", "\\u007f")
 
 

@@ -18,14 +18,15 @@ _VERSION_AT = 60
 
 
 def stored_version(path: str) -> int:
-    """Read without SQLite, which makes or changes files even to read a database with a log.
+    """Reads a database's version without SQLite, which may change files even to read one.
 
     Closing a file drops this process's locks on it, so call this before opening the database.
     """
     found = [0]
     with suppress(OSError, struct.error):
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            if (header := file.read(100)).startswith(b"SQLite format 3"):
+            header = file.read(100)
+            if header.startswith(b"SQLite format 3"):
                 found += struct.unpack_from(">i", header, _VERSION_AT)
         # A migration may have got no further than the log: a header, then frames of one page each.
         with open(f"{path}-wal", "rb", buffering=0) as log:  # noqa: PTH123
@@ -34,7 +35,8 @@ def stored_version(path: str) -> int:
                 page, its_salt, version = struct.unpack(f">I4x8s8x{_VERSION_AT}xi", log.read(88))
                 if its_salt != salt or page_size < len(header):
                     break
-                found += [version] * (page == 1)
+                if page == 1:
+                    found.append(version)
                 log.seek(page_size - _VERSION_AT - 4, os.SEEK_CUR)
     return max(found)
 

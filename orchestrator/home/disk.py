@@ -20,7 +20,7 @@ class Busy(TorporError):
 
 
 def make_folder(path: Path) -> None:
-    """Readable by a sandbox's user, whatever the operator's umask."""
+    """Makes a folder that a sandbox's user can read, whatever the operator's umask."""
     if not path.is_dir():
         make_folder(path.parent)
         path.mkdir(exist_ok=True)
@@ -30,12 +30,16 @@ def make_folder(path: Path) -> None:
 def _begin_draft(folder: Path) -> str:
     """Removes the drafts that killed processes left, and gives the prefix for one of ours.
 
-    Told apart by process id and not by a lock, which a sandbox that sees the folder could hold.
+    Drafts are told apart by process id and not by a lock, which a sandbox could hold.
     """
     for draft in folder.glob(".writing-*"):
-        if (owner := _DRAFT.fullmatch(draft.name)) and _is_dead(int(owner[1])):
+        owner = _DRAFT.fullmatch(draft.name)
+        if owner and _is_dead(int(owner[1])):
             with suppress(OSError):
-                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+                if draft.is_dir():
+                    shutil.rmtree(draft)
+                else:
+                    draft.unlink()
     return f".writing-{os.getpid()}-"
 
 

@@ -18,7 +18,8 @@ def free_mb(path: Path) -> int:
 
 
 def require_space(path: Path) -> None:
-    if (free := free_mb(path)) < RESERVE_MB:
+    free = free_mb(path)
+    if free < RESERVE_MB:
         raise DiskFull(
             f"The disk of {path} has {free} MB free, and Torpor needs {RESERVE_MB}. Free some."
         )

@@ -25,7 +25,7 @@ class GitFailed(TorporError):
 def run_git(
     root: Path, *arguments: str, feed: bytes = b"", holding: int | None = None, worst: int = 0
 ) -> bytes:
-    """Git's output. It inherits the lock in `holding`, which so outlasts a host killed now."""
+    """Gives git's output. Git inherits the lock in `holding`, which outlasts a killed host."""
     try:
         from git import Git
     except ImportError as error:
@@ -56,7 +56,8 @@ def run_git(
 
 def read_objects(root: Path, ids: Sequence[str]) -> list[bytes]:
     output = run_git(root, "cat-file", "--batch", feed="".join(f"{i}\n" for i in ids).encode())
-    contents, position = [], 0
+    contents = []
+    position = 0
     for _ in ids:
         start = output.index(b"\n", position) + 1
         size = int(output[position:start].split()[2])
@@ -66,17 +67,17 @@ def read_objects(root: Path, ids: Sequence[str]) -> list[bytes]:
 
 
 def quoted(path: str) -> bytes:
-    """A path for `git fast-import`."""
+    """Quotes a path for `git fast-import`."""
     return b'"' + b"".join(b"\\%03o" % byte for byte in os.fsencode(path)) + b'"'
 
 
 def counted(data: bytes) -> bytes:
-    """Content for `git fast-import`."""
+    """Frames content for `git fast-import`."""
     return b"data %d\n%b\n" % (len(data), data)
 
 
 def merge_texts(root: Path, versions: Mapping[str, bytes], *options: str) -> bytes:
-    """Ours, the ancestor and theirs, each by the label that its side of a conflict gets."""
+    """Merges ours, the ancestor and theirs, each given under its label in a conflict."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, str(number)) for number in range(len(versions))]
         for path, data in zip(paths, versions.values(), strict=True):

@@ -1,6 +1,7 @@
 """A creature's git history. The commit comes first, and the files follow it."""
 
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from orchestrator.home.snapshot import Snapshot, blob_hash
 from orchestrator.text import storable
 
 MAIN = "refs/heads/main"
+_TREES_KEPT = 3
 Changes = Mapping[str, bytes | None]
 """New content by path, or None to delete."""
 
@@ -52,12 +54,13 @@ class History:
         self._root = place.root
         self._clock = clock
         self._lock: int | None = None
+        self._holder: int | None = None
         self._trees: dict[str, dict[str, str]] = {}  # By commit id, so never out of date.
         # Names the last commit whose files were all written out.
         self._written = self._root / ".git" / "torpor-written"
 
     def create(self) -> None:
-        """A repository with no commit, no hook and no configuration but Torpor's."""
+        """Makes a repository with no commit, no hook and no configuration but Torpor's."""
         self._git("init", "--quiet", "--template=")
         self._git("symbolic-ref", "HEAD", MAIN)
         self._git("config", "core.bare", "false")
@@ -80,8 +83,15 @@ class History:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """Keeps other writers out, after finishing whatever a crash left half written."""
+        """Keeps other writers out, after finishing whatever a crash left half written.
+
+        The thread that holds it may take it again.
+        """
+        if self._holder == threading.get_ident():
+            yield
+            return
         with lock(self._place.lock("history")) as self._lock:
+            self._holder = threading.get_ident()
             try:
                 # On another branch the files are old ones, and would pass for hand edits.
                 if (self._root / ".git/HEAD").read_text().strip() != f"ref: {MAIN}":
@@ -92,10 +102,11 @@ class History:
                 yield
             finally:
                 self._lock = None
+                self._holder = None
 
     def commit(self, changes: Changes, author: Author, message: str, merging: str = "") -> str:
         assert self._lock is not None, "commit needs exclusive()"
-        parents = [self.head(), *filter(None, [merging])]
+        parents = [self.head(), merging] if merging else [self.head()]
         self._write_commit(MAIN, parents, changes, author, message)
         # We know what the commit holds, which saves two runs of git.
         new = {path: blob_hash(data) for path, data in changes.items() if data is not None}
@@ -114,7 +125,7 @@ class History:
         self._git("update-ref", "-d", f"refs/heads/{name}")
 
     def version(self, folder: str, commit: str = "") -> str:
-        """A hash of a folder's content, at a commit or now."""
+        """Gives a hash of a folder's content, at a commit or now."""
         return blob_hash(repr(sorted(self._blobs(commit or self.head(), folder).items())).encode())
 
     def last_change(self, folder: str) -> Commit:
@@ -137,19 +148,20 @@ class History:
         return self._read([blob])[0] if blob else None
 
     def files(self, commit: str, folder: str) -> dict[str, bytes]:
-        """A folder's content at a commit, by path inside the folder."""
+        """Gives a folder's content at a commit, by path inside the folder."""
         blobs = dict(sorted(self._blobs(commit, folder).items()))
         contents = self._read(list(blobs.values()))
         inside = [path.removeprefix(f"{folder}/") for path in blobs]
         return dict(zip(inside, contents, strict=True))
 
     def export(self, commit: str, folder: str) -> Path:
-        """A copy of a folder at a commit, for a sandbox to mount."""
+        """Writes a copy of a folder at a commit, for a sandbox to mount."""
         target = self._place.cache / f"{folder}-{self.version(folder, commit)}"
         return target if target.is_dir() else write_folder(target, self.files(commit, folder))
 
     def changed_paths(self, old: str, new: str, folder: str) -> set[str]:
-        before, after = self._blobs(old, folder), self._blobs(new, folder)
+        before = self._blobs(old, folder)
+        after = self._blobs(new, folder)
         return {path for path in before | after if before.get(path) != after.get(path)}
 
     def diff(self, old: str, new: str, *folders: str) -> str:
@@ -158,25 +170,31 @@ class History:
 
     def hand_edits(self, folder: str, present: Snapshot) -> Changes:
         committed = self._blobs(self.head(), folder)
-        edited = {
-            path: present[name]
-            for name, blob in present.hashes.items()
-            if blob != committed.pop(path := f"{folder}/{name}", None)
-        }
-        return edited | dict.fromkeys(p for p in committed if not (self._root / p).exists())
+        changes: dict[str, bytes | None] = {}
+        for name, blob in present.hashes.items():
+            path = f"{folder}/{name}"
+            if blob != committed.pop(path, None):
+                changes[path] = present[name]
+        for path in committed:
+            if not (self._root / path).exists():
+                changes[path] = None
+        return changes
 
     def compact(self) -> None:
         with suppress(GitFailed):  # Packing only saves space; the next dream tries again.
             self._git("gc", "--auto", "--quiet")
 
     def _follow_head(self, known: Mapping[str, bytes] | None = None) -> str:
-        """`known` has contents by hash, which then need not be read."""
+        """Brings the files up to the last commit. Contents in `known`, by hash, are not read."""
         head = self.head()
         written = self._written.read_text().strip() if self._written.exists() else head
         if written != head:
-            before, after, content = self._blobs(written), self._blobs(head), dict(known or {})
+            before = self._blobs(written)
+            after = self._blobs(head)
+            content = dict(known or {})
             paths = [path for path in before | after if before.get(path) != after.get(path)]
-            if unknown := [after[p] for p in paths if p in after and after[p] not in content]:
+            unknown = [after[p] for p in paths if p in after and after[p] not in content]
+            if unknown:
                 content |= zip(unknown, self._read(unknown), strict=True)
             for path in paths:
                 new = content.get(after.get(path, ""))
@@ -235,7 +253,8 @@ class History:
 
     def _tree(self, commit: str) -> dict[str, str]:
         if commit not in self._trees:
-            self._trees = {**dict(list(self._trees.items())[-3:]), commit: self._list_tree(commit)}
+            self._trees = dict(list(self._trees.items())[-_TREES_KEPT:])
+            self._trees[commit] = self._list_tree(commit)
         return self._trees[commit]
 
     def _list_tree(self, commit: str) -> dict[str, str]:

@@ -21,7 +21,7 @@ class Home:
 
     @classmethod
     def locate(cls, given: Path | None = None) -> "Home":
-        """Never from the current directory, which may be a creature's workspace."""
+        """Finds the home. The current directory never counts, since it may be a workspace."""
         chosen = given or os.environ.get("TORPOR_HOME")
         if not chosen and bundled.CHECKOUT:
             chosen = bundled.CHECKOUT / "creatures"
@@ -58,9 +58,12 @@ class Home:
         return sorted(self.settings_times())
 
     def settings_times(self) -> dict[str, int]:
-        """When each creature's settings were last written. Polled, so it avoids Path objects."""
-        times, root = {}, str(self.root)
-        for name in filter(NAME.fullmatch, os.listdir(root) if self.root.is_dir() else ()):  # noqa: PTH208
+        """Gives when each creature's settings were written. It is polled, so it avoids Path."""
+        if not self.root.is_dir():
+            return {}
+        times = {}
+        root = str(self.root)
+        for name in filter(NAME.fullmatch, os.listdir(root)):  # noqa: PTH208
             try:
                 times[name] = os.stat(f"{root}/{name}/creature.toml").st_mtime_ns  # noqa: PTH116
             except (FileNotFoundError, NotADirectoryError):
@@ -68,7 +71,7 @@ class Home:
         return times
 
     def place_for(self, name: str) -> "CreaturePaths":
-        """Where a creature of this name lives or would live."""
+        """Gives where a creature of this name lives or would live."""
         if not NAME.fullmatch(name):
             raise TorporError(
                 f"{brief(name, 50)!r} cannot be a creature's name. Use up to 40 lower-case "
@@ -136,17 +139,21 @@ class CreaturePaths(Folder):
 
 
 def way_to(path: Path) -> Iterator[Path]:
-    """Each place that the system passes to reach a path, given before any link there is read."""
-    here, ahead, links = Path("/"), list(path.absolute().parts), 0
+    """Gives each place that the system passes to reach a path, before any link there is read."""
+    here = Path("/")
+    ahead = list(path.absolute().parts)
+    links = 0
     while ahead:
         part = ahead.pop(0)
-        yield (step := here.parent if part == ".." else here / part)
+        step = here.parent if part == ".." else here / part
+        yield step
         if not step.is_symlink():
             here = step
-        elif (links := links + 1) > _MOST_LINKS:
+            continue
+        links += 1
+        if links > _MOST_LINKS:
             raise TorporError(f"{path} leads through a loop of links.")
-        else:
-            ahead[:0] = step.readlink().parts
+        ahead[:0] = step.readlink().parts
 
 
 def is_a_home(folder: Path) -> bool:
@@ -154,7 +161,7 @@ def is_a_home(folder: Path) -> bool:
 
 
 def refuse_workspace(path: Path) -> None:
-    """Neither as it is written nor by way of any link, since a creature can plant links."""
+    """Refuses a path that leads through a workspace, where a creature can plant links."""
     for step in way_to(path):
         if step.name == "workspace" and (step.parent / "creature.toml").is_file():
             raise TorporError(

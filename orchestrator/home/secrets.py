@@ -14,7 +14,8 @@ from orchestrator.home.versions import require_known_version
 from orchestrator.text import brief, decode
 
 FORMAT = versions.SECRETS
-SHORTEST, LONGEST = 8, 16_000
+SHORTEST = 8
+LONGEST = 16_000
 DEFAULT_HEADER = "Authorization: Bearer {}"
 _NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -84,14 +85,17 @@ def set_secret(creature: CreaturePaths, name: str, secret: Secret, value: str) -
     with lock(creature.lock("secrets")):
         others = {key: other for key, other in read_secrets(creature).items() if key != name}
         for key, other in others.items():
-            if {secret.url, secret.variable} & {other.url, other.variable} - {None}:
+            same_url = secret.url and secret.url == other.url
+            same_variable = secret.variable and secret.variable == other.variable
+            if same_url or same_variable:
                 raise TorporError(f"The secret {key} has that URL or variable. Remove it first.")
         _write(creature, {**others, name: secret.model_copy(update={"value": value})})
 
 
 def remove_secret(creature: CreaturePaths, name: str) -> None:
     with lock(creature.lock("secrets")):
-        if (known := read_secrets(creature)).pop(name, None) is None:
+        known = read_secrets(creature)
+        if known.pop(name, None) is None:
             raise TorporError(
                 f"{creature.name} has no secret {brief(name, 40)}. "
                 f"It has: {', '.join(known) or 'none'}."

@@ -24,7 +24,8 @@ class Snapshot(Mapping[str, bytes]):
         settled = time.time() - _SETTLED_SECONDS
         for name, file in _walk(str(top), ""):
             try:
-                if name.startswith(cold) and (about := file.stat()).st_ctime < settled:
+                if name.startswith(cold) and file.stat().st_ctime < settled:
+                    about = file.stat()
                     stamp = about.st_ino, about.st_size, about.st_ctime_ns
                     self.hashes[name] = _hash_of(file.path, stamp)
                 else:
@@ -38,7 +39,8 @@ class Snapshot(Mapping[str, bytes]):
             if data is None:
                 self.hashes.pop(name, None)
             else:
-                self.hashes[name], self._read[name] = blob_hash(data), data
+                self.hashes[name] = blob_hash(data)
+                self._read[name] = data
 
     def _load(self, name: str) -> bytes:
         if name not in self._read:

@@ -1,4 +1,4 @@
-"""torpor.db: what spans creatures. Here, the summary of each, which is also the schedule."""
+"""torpor.db, which holds what spans creatures: the schedule, the ledger and the alerts."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -88,7 +88,7 @@ class TorporDb(Database):
         return next(iter(self._summaries("WHERE name = ?", name)), ScheduleRow(name))
 
     def queue(self, until: datetime, limit: int) -> list[ScheduleRow]:
-        """Those that are due, the longest waiting first."""
+        """Gives those that are due, the longest waiting first."""
         # All that a cap held back fall due at its reset. Those that went without come first.
         clause = "WHERE due <= ? ORDER BY due, next_wake LIMIT ?"
         return self._summaries(clause, until.timestamp(), limit)
@@ -97,7 +97,7 @@ class TorporDb(Database):
         return dict(self._db.execute("SELECT name, settings_seen FROM creatures").fetchall())
 
     def caps(self, waking_before: datetime | None = None) -> dict[str, float]:
-        """The daily caps of those that are neither paused nor parked."""
+        """Gives the daily caps of those that are neither paused nor parked."""
         rows = self._db.execute(
             "SELECT name, daily_cap FROM creatures WHERE state != 'asleep' OR "
             "(NOT paused AND parked = '' AND (?1 IS NULL OR next_wake < ?1))",
@@ -125,7 +125,8 @@ class TorporDb(Database):
         """Makes it due, unless it is paused or parked. Planning takes it from there."""
         with self.transaction():
             summary = self.summary(name)
-            if may_run := not (summary.paused or summary.parked):
+            may_run = not (summary.paused or summary.parked)
+            if may_run:
                 self.update(name, due=min(summary.due or now, now), **columns)
         return may_run
 

@@ -30,10 +30,11 @@ def read_token(home: Home) -> str | None:
 
 
 def issue_token(home: Home, *, new: bool = False) -> str:
-    """The present one, unless it is missing, damaged or unwanted."""
+    """Gives the present token, or a new one if it is missing, damaged or unwanted."""
     home.root.mkdir(parents=True, exist_ok=True)
     with lock(home.root / ".locks" / "token"):
-        if (token := read_token(home)) is None or new:
+        token = read_token(home)
+        if token is None or new:
             token = secrets.token_hex(_SHORTEST // 2)
             write_file(_file(home), json.dumps({"format": FORMAT, "token": token}).encode(), 0o600)
     return token

@@ -22,7 +22,7 @@ def post(journal: Journal, text: str, sender: str = OPERATOR) -> Event:
 
 
 def delivered_through(journal: Journal) -> int:
-    """The last message that the creature's model has read."""
+    """Gives the last message that the creature's model has read."""
     receipt = journal.last(MessagesDelivered)
     return receipt.data["through"] if receipt else 0
 

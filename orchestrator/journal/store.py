@@ -102,10 +102,12 @@ class Journal(Database):
     def _insert(
         self, at: datetime, phase: Phase, kind: Kind, text: str, data: Mapping[str, object]
     ) -> Event[Any]:
-        text, data = self.redact(storable(text)), self.redact.json(storable_json(data))
+        text = self.redact(storable(text))
+        data = self.redact.json(storable_json(data))
         last = self._db.execute("SELECT id, wake FROM events ORDER BY id DESC LIMIT 1")
         number, wake = last.fetchone() or (0, 0)
-        wake += kind == Kind.WAKE_STARTED
+        if kind == Kind.WAKE_STARTED:
+            wake += 1
         event = Event(number + 1, at, wake, phase, kind, text, data)
         encoded = json.dumps(data, ensure_ascii=False)
         self._db.execute(
@@ -126,7 +128,11 @@ class Journal(Database):
             self._db.execute(
                 "INSERT INTO output_trigrams (rowid, output) VALUES (?, ?)", (event.id, event.text)
             )
-        for call in event.data["calls"] if is_a(event, ModelReplied) else ():
+        if is_a(event, ModelReplied):
+            self._index_typed_words(event)
+
+    def _index_typed_words(self, event: Event[ModelReplied]) -> None:
+        for call in event.data["calls"]:
             typed = TypedWords.into(call["name"], call["input"])
             lasts = event.phase == Phase.WAKE or "text" in call["input"]  # A copy is thrown away.
             row = self._db.execute(
@@ -177,23 +183,24 @@ class Journal(Database):
             after = page[-1].id
 
     def after_time(self, moment: datetime, kind: type[Payload] | Kind) -> list[Event[Payload]]:
-        """Read from the end, so that the cost does not grow with the journal."""
+        """Gives a kind's events since a time. It reads from the end, so age costs nothing."""
         query = "SELECT * FROM events WHERE kind = ? ORDER BY id DESC"
         rows = self._db.execute(query, (kind_of(kind),))
         with closing(rows):
             return list(takewhile(lambda event: event.at >= moment, map(_event, rows)))[::-1]
 
     def search(self, match: str, limit: int) -> list[Event]:
-        """The best events for an FTS5 expression."""
+        """Gives the best events for an FTS5 expression."""
         ranked = self._db.execute(
             "SELECT event FROM (SELECT rowid, rank FROM search(?) ORDER BY rank LIMIT ?) AS found "
             "JOIN places ON place = found.rowid ORDER BY rank",
             (match, limit),
         )
-        return [event for (number,) in ranked.fetchall() if (event := self.get(number))]
+        found = [self.get(number) for (number,) in ranked.fetchall()]
+        return [event for event in found if event]
 
     def matches(self, terms: Sequence[str], limit: int, *, prune: bool = True) -> Matches:
-        """The places that match best, and at least `limit` of them if there are as many."""
+        """Gives the rows that match best, at least `limit` of them if there are as many."""
         return matches(self._db, terms, limit, prune=prune)
 
     def places(self, numbers: Iterable[int]) -> dict[int, SearchRow]:
@@ -202,7 +209,7 @@ class Journal(Database):
         return {number: SearchRow(*rest) for number, *rest in rows}
 
     def holding(self, text: str, limit: int) -> list[Event]:
-        """The newest searchable events with this exact text in them. No index helps."""
+        """Gives the newest searchable events with this exact text in them. No index helps."""
         rows = self._db.execute(
             "SELECT events.* FROM places CROSS JOIN events ON id = event WHERE instr(text, ?1) OR "
             "instr(coalesce(json_extract(data, '$.input.command'), json_extract(data, '$.input')),"
@@ -219,7 +226,8 @@ class Journal(Database):
         start = Kind.DREAM_STARTED if output.phase == Phase.DREAM else Kind.EVALUATION_STARTED
         turn = self._last_before(Kind.REPLY, output.id)
         phase = turn if output.phase == Phase.WAKE else self._last_before(start, output.id)
-        rows, order = "typed", "id"
+        rows = "typed"
+        order = "id"
         if any(map(str.isalnum, phrase)):  # The index narrows the search, and `instr` decides.
             rows = "typed_phrases(:match) AS found CROSS JOIN typed ON id = found.rowid"
             order = "found.rowid"
@@ -258,7 +266,8 @@ class Journal(Database):
                 for event in self._select("WHERE id = ? AND instr(text, ?)", number, text):
                     if all(part in event.text for part in also):
                         yield event
-            before, size = page[-1][0], size * 4  # Starting a search costs more than going on.
+            before = page[-1][0]
+            size *= 4  # Starting a search costs more than going on.
 
     def _select(self, clause: str, *values: object) -> list[Event[Any]]:
         return [_event(row) for row in self._db.execute(f"SELECT * FROM events {clause}", values)]
@@ -270,7 +279,7 @@ def _only(kind: object) -> tuple[str, list[str]]:
 
 
 def searchable_text(event: Event) -> str:
-    """What recall may find. Recall's own results are left out, or it would find itself."""
+    """Gives what recall may find. Recall's own results are left out, or it would find itself."""
     if event.kind == Kind.ACTION:
         wanted = event.tool != "recall" if event.phase == Phase.WAKE else event.shows_world
         return f"{event.request}\n{event.text}" if wanted else ""

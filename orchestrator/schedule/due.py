@@ -1,6 +1,6 @@
 """When a creature is owed a dream, a night pass, a reflection or an evaluation."""
 
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 from orchestrator.creator.evaluation_log import sent_back
 from orchestrator.host import Records
@@ -25,71 +25,76 @@ def dream_is_due(records: Records, *, retry: bool = True) -> bool:
 
 
 def dream_time(records: Records, marks: Marks, *, retry: bool = False) -> datetime | None:
-    """When the wakes that wait should be dreamed. Idle ones can wait a day."""
+    """Gives the time at which the undreamed wakes should be dreamed. Idle ones can wait a day."""
     after = marks.dreamed_through if retry else marks.attempted_through
     now = records.clock.now()  # It may have been set back since.
-    times = (
-        min(ended.at, now) + IDLE_WAIT * (ended.data["idle"] and not ended.data["messages"])
-        for ended in records.journal.since(after, WakeEnded)
-        if ended.data["actions"] or ended.data["messages"]
-    )
+    times = []
+    for ended in records.journal.since(after, WakeEnded):
+        if ended.data["actions"] or ended.data["messages"]:
+            can_wait = ended.data["idle"] and not ended.data["messages"]
+            at = min(ended.at, now)
+            times.append(at + IDLE_WAIT if can_wait else at)
     dreams = records.journal.tail(FAILED_DREAMS, DreamEnded)
     failed = [dream for dream in dreams if dream.data["outcome"] == "failed"]
     # After that many, the operator has an alert, and only a new wake brings another try.
-    again = marks.attempted_through > marks.dreamed_through and 0 < len(failed) < FAILED_DREAMS
-    return min(
-        [*times, *([day_start(failed[-1].at, records.settings, 1)] if again else [])], default=None
-    )
+    if marks.attempted_through > marks.dreamed_through and 0 < len(failed) < FAILED_DREAMS:
+        times.append(day_start(failed[-1].at, records.settings, days_on=1))
+    return min(times, default=None)
 
 
 def evaluation_time(records: Records, *, retry: bool = False) -> datetime | None:
-    """When the Creator should run. One that was cut short waits for a new day, or for `retry`."""
-    limits, last = records.settings.creator, records.journal.last(EvaluationEnded)
-    marks, budget = records.memory.recorded().marks, records.budget
-    owed = marks.dreams // limits.every > (last.data["covered"] if last else 0) // limits.every
+    """Gives when the Creator should run. If it was cut short, it waits for a new day or `retry`."""
+    limits = records.settings.creator
+    budget = records.budget
+    marks = records.memory.recorded().marks
+    last = records.journal.last(EvaluationEnded)
+    covered = last.data["covered"] if last else 0
+    is_owed = marks.dreams // limits.every > covered // limits.every
     returned = sent_back(records.journal)
-    if (
-        not (owed or returned)
-        or records.index.summary(records.name).proposals >= limits.max_waiting
-    ):
+    is_paused = records.index.summary(records.name).proposals >= limits.max_waiting
+    if is_paused or not (is_owed or returned):
         return None
-    left = budget.left(Phase.CREATOR)
-    if left < min(budget.allowance(Phase.CREATOR) / 2, _WORTH_STARTING_USD):
+    if budget.left(Phase.CREATOR) < min(budget.allowance(Phase.CREATOR) / 2, _WORTH_STARTING_USD):
         return budget.resets_at()
     if last and last.data["outcome"] == "postponed" and not retry:
         return day_start(last.at, records.settings, days_on=1)
+    now = records.clock.now()
     since = returned[0].at if returned else marks.last_dream
-    return min(since or records.clock.now(), records.clock.now())
+    return min(since or now, now)
 
 
 def night_time(records: Records, memory: Memory) -> datetime | None:
-    """The first night after a change. Only a memory with checks needs one when nothing changed."""
-    marks, settings = memory.marks, records.settings
-    has_checks = settings.night.rechecks and any(e.check for e in memory.observations.values())
-    reasons = [marks.stirred, marks.last_night if has_checks else None]
-    if (since := min(filter(None, reasons), default=None)) is None:
+    """Gives the first night after a change. A memory with checks needs one without a change too."""
+    settings = records.settings
+    reasons = [memory.marks.stirred]
+    if settings.night.rechecks and any(entry.check for entry in memory.observations.values()):
+        reasons.append(memory.marks.last_night)
+    since = min(filter(None, reasons), default=None)
+    if since is None:
         return None
     since = min(since, records.clock.now())  # The clock may have been set back.
-    day, hour = settings.local(since).date(), time(settings.night.hour)
-    nights = (datetime.combine(day + timedelta(on), hour, settings.zone) for on in (0, 1))
-    return next(n for night in nights if (n := night.astimezone(since.tzinfo)) > since)
+
+    def night_of(day: date) -> datetime:
+        local = datetime.combine(day, time(settings.night.hour), settings.zone)
+        return local.astimezone(since.tzinfo)
+
+    today = settings.local(since).date()
+    tonight = night_of(today)
+    return tonight if tonight > since else night_of(today + timedelta(days=1))
 
 
 def reflection_time(records: Records, memory: Memory) -> datetime | None:
-    """A week after the last, if there is enough and something is new. A failed one waits a day."""
-    limits, born, last = (
-        records.settings.reflection,
-        records.journal.get(1),
-        memory.marks.last_reflection,
-    )
+    """Gives when to reflect, if there is enough and something is new. A failure waits a day."""
+    limits = records.settings.reflection
+    last = memory.marks.last_reflection
     lasting = [entry for entry in memory.observations.values() if entry.tier != Tier.GRN]
-    own = (entry for entry in lasting if entry.basis != Basis.INFERRED)
-    is_new = any(
+    has_news = any(
         number_of(entry.id) > memory.marks.reflected_through or (last and entry.at > last)
-        for entry in own
+        for entry in lasting
+        if entry.basis != Basis.INFERRED
     )
-    if not (born and limits.every_days and is_new and len(lasting) >= limits.min_entries):
+    if not (limits.every_days and has_news and len(lasting) >= limits.min_entries):
         return None
-    due = (last or born.at) + timedelta(days=limits.every_days)
+    due = (last or records.journal.birth().at) + timedelta(days=limits.every_days)
     tried = records.journal.last(ReflectionStarted)
     return max(due, day_start(tried.at, records.settings, days_on=1)) if tried else due

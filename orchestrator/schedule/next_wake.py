@@ -29,7 +29,7 @@ def compute_next_wake(
     ended: Event[WakeEnded] | None,
     calls: list[Event],
 ) -> NextWake:
-    """`calls` are the latest things that should rouse it."""
+    """Gives the earliest reason to wake. `calls` are the latest events that should rouse it."""
     if started is None:
         return NextWake(born.at, "", "It has not woken yet.")
     if ended is None or ended.id < started.id:
@@ -37,15 +37,17 @@ def compute_next_wake(
     read = ended.data.get("read_through", 0)
     fresh = [call for call in calls if call.id > started.id]
     fresh = [call for call in fresh if call.kind != Kind.MESSAGE or call.id > read]
-    alarms = [_roused(call) for call in fresh]
+    candidates = [_roused(call) for call in fresh]
     # Counted from the last wake, so that any number of missed appointments make one catch-up.
     if appointment := next_cron_time(settings, started.at):
         cause = (
             f"Your operator's schedule had an appointment at {settings.local(appointment):%F %R}."
         )
-        alarms.append(NextWake(appointment, cause, f"Its schedule is {settings.schedule.cron}."))
-    alarms.append(_asked(settings, ended))
-    first = min(alarms, key=lambda alarm: alarm.at)
+        candidates.append(
+            NextWake(appointment, cause, f"Its schedule is {settings.schedule.cron}.")
+        )
+    candidates.append(_asked(settings, ended))
+    first = min(candidates, key=lambda candidate: candidate.at)
     # Never earlier than its last sleep began, or it would jump the queue. A later call can
     # bear an earlier time, if the clock was set back.
     earliest = min([ended.at, *(call.at for call in fresh if call.id > ended.id)])

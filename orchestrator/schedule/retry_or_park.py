@@ -18,7 +18,9 @@ from orchestrator.schedule.plan import replan
 _ALERT_AFTER = 5
 _FIRST_WAIT = timedelta(seconds=2)
 # A try that left events in the journal may have cost money too. Any other cost nothing.
-_LONGEST_COSTLY_WAIT, _LONGEST_WAIT = timedelta(hours=1), timedelta(seconds=30)
+_LONGEST_COSTLY_WAIT = timedelta(hours=1)
+_LONGEST_WAIT = timedelta(seconds=30)
+_DOUBLINGS = 10
 
 
 class NeedsOperator(TorporError):
@@ -26,7 +28,8 @@ class NeedsOperator(TorporError):
 
 
 def retry_or_park(records: Records, error: Exception) -> None:
-    name, now = records.name, records.clock.now()
+    name = records.name
+    now = records.clock.now()
     spent_for_good = isinstance(error, BudgetReached) and error.scope == "life"
     if spent_for_good or isinstance(
         error, NeedsOperator | ModelRejected | UnknownPrice | CannotProvide
@@ -46,12 +49,15 @@ def retry_or_park(records: Records, error: Exception) -> None:
 
 
 def postpone(index: TorporDb, name: str, error: Exception, clock: Clock) -> None:
-    """Needs only the index, since the trouble may be that nothing else of the creature opens."""
-    summary, now = index.summary(name), clock.now()
-    tried, wrote = summary.held_until, summary.last_event
+    """Makes it wait, with torpor.db alone: the trouble may be that nothing else opens."""
+    summary = index.summary(name)
+    now = clock.now()
+    tried = summary.held_until
+    wrote = summary.last_event
     costly = isinstance(error, ModelFailed) or (tried and wrote and wrote >= tried)
     longest = _LONGEST_COSTLY_WAIT if costly else _LONGEST_WAIT
-    until = now + min(longest / 120 * 2 ** min(summary.setbacks, 10) + _FIRST_WAIT, longest)
+    backoff = longest / 120 * 2 ** min(summary.setbacks, _DOUBLINGS)
+    until = now + min(_FIRST_WAIT + backoff, longest)
     why = str(error) if isinstance(error, TorporError | OSError) else f"Torpor failed: {error!r}"
     due = None if summary.paused or summary.parked else until
     index.update(name, held_until=until, held_why=why, due=due, setbacks=summary.setbacks + 1)

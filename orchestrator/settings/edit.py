@@ -54,23 +54,26 @@ def find_setting(home: Home, creature: CreaturePaths | None, key: str) -> Settin
 
 def change_setting(home: Home, creature: CreaturePaths | None, key: str, text: str | None) -> None:
     """None takes the setting out. Nothing is written unless the whole file is then valid."""
-    file, path = creature.settings if creature else home.settings, _path(key)
+    file = creature.settings if creature else home.settings
+    path = _path(key)
+    readings = [None] if text is None else _readings(storable(text))
     home.root.mkdir(parents=True, exist_ok=True)
     with lock(home.root / ".locks" / "settings"):
-        problem = TorporError("")
-        for value in _readings(storable(text)) if text is not None else [None]:
+        problems = []
+        for value in readings:
             changed = _changed(file, path, value)
             try:
                 check_file(tomllib.loads(changed), file, "Not set")
             except TorporError as error:
-                problem = problem if str(problem) else error
+                problems.append(error)
             else:
-                return write_file(file, changed.encode(), 0o600)  # Alert addresses hold secrets.
-        raise problem
+                write_file(file, changed.encode(), 0o600)  # Alert addresses hold secrets.
+                return
+        raise problems[0]
 
 
 def _readings(text: str) -> Iterator[object]:
-    """What the text may mean, since nobody wants to type TOML's quotes through a shell."""
+    """Gives each value that the text may mean, so that nobody has to type TOML's quotes."""
     try:
         yield tomllib.loads(f"value = {text.lower() if text.isalpha() else text}")["value"]
     except tomllib.TOMLDecodeError:

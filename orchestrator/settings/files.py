@@ -53,7 +53,7 @@ def validate(values: Mapping[str, Any], source: str) -> Settings:
 
 
 def described() -> Iterator[tuple[str, FieldInfo]]:
-    """Every setting's dotted key and its description."""
+    """Gives every setting's dotted key and its field."""
     for name, field in Settings.model_fields.items():
         if name == "models":
             yield from ((f'models."ID".{k}', f) for k, f in ModelFacts.model_fields.items())
@@ -68,7 +68,8 @@ def unknown_setting(key: str, value: object = None) -> str:
         key = f"{key}.{next(iter(value))}"
     known = [name for name, _ in described()]
     misplaced = [name for name in known if name.split(".")[-1] == key.split(".")[-1].lower()]
-    close = difflib.get_close_matches(key.lower(), misplaced or known, 1, 0 if misplaced else 0.6)
+    cutoff = 0 if misplaced else 0.6
+    close = difflib.get_close_matches(key.lower(), misplaced or known, n=1, cutoff=cutoff)
     hint = f"Did you mean {close[0]}?" if close else "`torpor config` lists them."
     return f"there is no setting {brief(key, 80)}. {hint}"
 
@@ -89,10 +90,12 @@ def read_values(path: Path) -> dict[str, Any]:
 def check_file(values: Mapping[str, Any], path: Path, source: str) -> None:
     require_known_version(path, values.get("format"), FORMAT)
     validate(values, source)
-    for key in HOME_ONLY if path.name == "creature.toml" else ():
+    if path.name != "creature.toml":
+        return
+    for key in HOME_ONLY:
         section, _, name = key.partition(".")
         if section in values and (not name or name in values[section]):
-            hint = " A creature's own zone is schedule.timezone." * (key == "timezone")
+            hint = " A creature's own zone is schedule.timezone." if key == "timezone" else ""
             raise TorporError(f"{source}: {key} is for the whole home, in torpor.toml.{hint}")
 
 

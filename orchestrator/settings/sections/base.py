@@ -1,0 +1,14 @@
+"""What all sections of the settings have in common."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class PhaseSettings(Section):
+    max_minutes: float = Field(
+        default=60, gt=0, le=10_000, description="The host's limit on its time."
+    )
+    max_output_tokens: int = Field(default=8192, ge=64, description="The limit on one reply.")
