@@ -7,7 +7,8 @@ from orchestrator.errors import TorporError
 from orchestrator.home.disk import is_locked
 from orchestrator.host import Records
 from orchestrator.journal import inbox
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import Paused, Resumed, Roused
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.prices import UnknownPrice, find_model
 from orchestrator.schedule.plan import replan
@@ -26,21 +27,21 @@ def rouse(records: Records) -> None:
     if summary.paused or summary.parked:
         why = f"is parked. {summary.parked} Then" if summary.parked else "is paused. First"
         raise TorporError(f"{records.name} {why} run `torpor resume {records.name}`.")
-    records.journal.append(Phase.OPERATOR, Kind.ROUSED)
+    records.journal.append(Phase.OPERATOR, Roused)
     replan(records, held_until=None, held_why="")
 
 
 def pause(records: Records) -> None:
     """A wake that is under way gets a last turn."""
     if not records.index.summary(records.name).paused:
-        records.journal.append(Phase.OPERATOR, Kind.PAUSED)
+        records.journal.append(Phase.OPERATOR, Paused)
     replan(records, paused=True)
 
 
 def resume(records: Records) -> None:
     summary = records.index.summary(records.name)
     if summary.paused or summary.parked:
-        records.journal.append(Phase.OPERATOR, Kind.RESUMED)
+        records.journal.append(Phase.OPERATOR, Resumed)
     replan(records, paused=False, parked="", held_until=None, held_why="", setbacks=0)
 
 

@@ -1,4 +1,9 @@
-"""The handle of one creature."""
+"""The handle of one creature.
+
+Each operation imports what only it needs, because most commands wait for this module.
+"""
+
+from __future__ import annotations
 
 import json
 from collections.abc import Callable
@@ -6,35 +11,35 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orchestrator.actions.dreams import DreamActions
-from orchestrator.actions.genome import GenomeActions
+from orchestrator.actions.callbacks import OnEvent, OnText, log_progress
 from orchestrator.actions.inputs import require_number
-from orchestrator.actions.journal import JournalActions
-from orchestrator.actions.memory import MemoryActions
-from orchestrator.actions.operation import OnEvent, Target, log_progress, open_endpoint
-from orchestrator.actions.proposals import ProposalActions
-from orchestrator.actions.secrets import SecretActions
-from orchestrator.actions.settings import SettingActions
-from orchestrator.actions.workspace import WorkspaceActions
-from orchestrator.creator.metrics import WakeRow, own_wakes
+from orchestrator.actions.model import open_endpoint
+from orchestrator.actions.operation import Target
 from orchestrator.daemon import process as daemon
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import is_locked
 from orchestrator.journal import inbox
-from orchestrator.journal.events import Event, Kind, Phase
-from orchestrator.life import birth, cycle, death
-from orchestrator.life.fork import fork
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import Paused, Resumed, Roused
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.prices import UnknownPrice, find_model
-from orchestrator.sandbox.protocol import Progress
-from orchestrator.settings.edit import change_setting
+from orchestrator.sandbox.backends import capabilities
 from orchestrator.settings.files import validate
-from orchestrator.views.status import Status, status
 from orchestrator.views.summary import CreatureSummary, creature_summary
-from orchestrator.views.trends import Figures, latest_figures
 
 if TYPE_CHECKING:
+    from orchestrator.actions.dreams import DreamActions
+    from orchestrator.actions.genome import GenomeActions
+    from orchestrator.actions.journal import JournalActions
+    from orchestrator.actions.memory import MemoryActions
+    from orchestrator.actions.proposals import ProposalActions
+    from orchestrator.actions.secrets import SecretActions
+    from orchestrator.actions.settings import SettingActions
+    from orchestrator.actions.workspace import WorkspaceActions
     from orchestrator.archive.export import Exported
+    from orchestrator.creator.metrics import WakeRow
+    from orchestrator.views.status import Status
+    from orchestrator.views.trends import Figures
 
 
 class Creature:
@@ -46,21 +51,71 @@ class Creature:
     def __init__(self, target: Target) -> None:
         self.name = target.paths.name
         self.paths = target.paths
-        self.journal = JournalActions(target)
-        self.dreams = DreamActions(target)
-        self.memory = MemoryActions(target)
-        self.genome = GenomeActions(target)
-        self.proposals = ProposalActions(target)
-        self.workspace = WorkspaceActions(target)
-        self.secrets = SecretActions(target)
-        self.settings = SettingActions(target.paths.home, target)
         self._target = target
 
     def __repr__(self) -> str:
         return f"<Creature {self.name} in {self.paths.home.root}>"
 
+    @property
+    def journal(self) -> JournalActions:
+        """Every thought, command and result."""
+        from orchestrator.actions.journal import JournalActions
+
+        return JournalActions(self._target)
+
+    @property
+    def dreams(self) -> DreamActions:
+        """What each dream checked, kept and refused."""
+        from orchestrator.actions.dreams import DreamActions
+
+        return DreamActions(self._target)
+
+    @property
+    def memory(self) -> MemoryActions:
+        """Its purpose, rules, observations, skills and candidates."""
+        from orchestrator.actions.memory import MemoryActions
+
+        return MemoryActions(self._target)
+
+    @property
+    def genome(self) -> GenomeActions:
+        """The code that its wakes run, and the Creator that reviews that code."""
+        from orchestrator.actions.genome import GenomeActions
+
+        return GenomeActions(self._target)
+
+    @property
+    def proposals(self) -> ProposalActions:
+        """The patches that have been proposed for its genome."""
+        from orchestrator.actions.proposals import ProposalActions
+
+        return ProposalActions(self._target)
+
+    @property
+    def workspace(self) -> WorkspaceActions:
+        """Its files."""
+        from orchestrator.actions.workspace import WorkspaceActions
+
+        return WorkspaceActions(self._target)
+
+    @property
+    def secrets(self) -> SecretActions:
+        """Its credentials."""
+        from orchestrator.actions.secrets import SecretActions
+
+        return SecretActions(self._target)
+
+    @property
+    def settings(self) -> SettingActions:
+        """Its settings, which override the home's."""
+        from orchestrator.actions.settings import SettingActions
+
+        return SettingActions(self.paths.home, self._target)
+
     def status(self) -> Status:
         """Gives its state in full, and what needs the operator's attention."""
+        from orchestrator.views.status import status
+
         with self._target.reading() as records:
             return status(records)
 
@@ -71,11 +126,15 @@ class Creature:
 
     def metrics(self) -> list[WakeRow]:
         """Gives one row for each wake. Those of a fork begin with its own life."""
+        from orchestrator.creator.metrics import own_wakes
+
         with self._target.reading() as records:
             return list(own_wakes(records))
 
     def figures(self, *, last: int = 50) -> Figures:
         """Gives the metrics of the latest wakes, and the genome's changes among them."""
+        from orchestrator.views.trends import latest_figures
+
         require_number("last", last, 1)
         with self._target.reading() as records:
             return latest_figures(records, last)
@@ -109,10 +168,12 @@ class Creature:
         self,
         cycles: int = 1,
         *,
-        progress: Progress = log_progress,
+        progress: OnText = log_progress,
         on_event: OnEvent | None = None,
     ) -> None:
         """Runs cycles back to back in this thread, skipping the waits between them."""
+        from orchestrator.life import cycle
+
         require_number("cycles", cycles, 1)
         creature = self._target.existing()
         with open_endpoint(self._target.endpoint) as endpoint:
@@ -126,14 +187,14 @@ class Creature:
             if row.paused or row.parked:
                 why = f"is parked. {row.parked} Then" if row.parked else "is paused. First"
                 raise TorporError(f"{self.name} {why} run `torpor resume {self.name}`.")
-            operation.records.journal.append(Phase.OPERATOR, Kind.ROUSED)
+            operation.records.journal.append(Phase.OPERATOR, Roused)
             operation.lift_hold()
 
     def pause(self) -> None:
         """Keeps it asleep until `resume`. A wake that is under way gets a last turn."""
         with self._target.changing() as operation:
             if not operation.records.index.summary(self.name).paused:
-                operation.records.journal.append(Phase.OPERATOR, Kind.PAUSED)
+                operation.records.journal.append(Phase.OPERATOR, Paused)
             operation.schedule.update(paused=True)
 
     def resume(self) -> None:
@@ -141,21 +202,28 @@ class Creature:
         with self._target.changing() as operation:
             row = operation.records.index.summary(self.name)
             if row.paused or row.parked:
-                operation.records.journal.append(Phase.OPERATOR, Kind.RESUMED)
+                operation.records.journal.append(Phase.OPERATOR, Resumed)
             operation.schedule.update(paused=False, parked="", setbacks=0)
             operation.lift_hold()
 
+    def can_have_an_allowlist(self) -> bool:
+        """Says whether its sandbox can hold a network to a list of hosts."""
+        return capabilities(self.settings.read().sandbox.backend).allowlist
+
     def allow(self, *hosts: str) -> list[str]:
         """Adds hosts to its allowlist, turns that on if it had no network, and gives the list."""
+        from orchestrator.settings.edit import change_setting
+
         with self._target.changing() as operation:
             settings = operation.records.settings
             if settings.network.mode == "open":
                 raise TorporError(
                     f"The network of {self.name} is open. For an allowlist, first set network.mode."
                 )
-            if settings.sandbox.backend != "docker":
+            backend = settings.sandbox.backend
+            if not capabilities(backend).allowlist:
                 raise TorporError(
-                    f"{self.name} runs in bubblewrap, which cannot enforce an allowlist."
+                    f"{self.name} runs in {backend}, which cannot enforce an allowlist."
                 )
             added = validate({"network": {"hosts": list(hosts)}}, "Not allowed").network.hosts
             allowed = list(dict.fromkeys([*settings.network.hosts, *added]))
@@ -171,13 +239,16 @@ class Creature:
         model: str | None = None,
         budget: float | None = None,
         paused: bool = False,
-        progress: Progress = log_progress,
-        on_fork: Callable[["Creature"], None] = lambda child: None,
-    ) -> list["Creature"]:
+        progress: OnText = log_progress,
+        on_fork: Callable[[Creature], None] = lambda child: None,
+    ) -> list[Creature]:
         """Copies a sleeping creature with its memory, history and workspace, and gives the copies.
 
         With `count`, or with no name, they are numbered. `on_fork` gets each as it is born.
         """
+        from orchestrator.life import birth
+        from orchestrator.life.fork import fork
+
         require_number("count", count, 1, 100)
         chosen = birth.chosen_settings(model, budget)
         children = []
@@ -189,14 +260,16 @@ class Creature:
         return children
 
     def export(
-        self, file: str | Path, *, force: bool = False, progress: Progress = log_progress
-    ) -> "Exported":
+        self, file: str | Path, *, force: bool = False, progress: OnText = log_progress
+    ) -> Exported:
         """Writes it to one archive, without its secrets. Only `force` writes over a file."""
         from orchestrator.archive.export import export
 
         with self._target.reading() as records:
             return export(records, Path(file).expanduser(), force, progress)
 
-    def destroy(self, *, progress: Progress = log_progress) -> None:
+    def destroy(self, *, progress: OnText = log_progress) -> None:
         """Deletes it for good, with its memory, history and workspace."""
+        from orchestrator.life import death
+
         death.destroy(self._target.existing(), progress)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.actions.callbacks import OnText, log_warning
 from orchestrator.actions.inputs import require_number
-from orchestrator.actions.operation import log_warning, open_endpoint
+from orchestrator.actions.model import open_endpoint
 from orchestrator.clock import Clock
 from orchestrator.daemon import autostart, process
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home
 from orchestrator.home.web_token import issue_token
 from orchestrator.model.endpoint import Endpoint
-from orchestrator.sandbox.protocol import Progress
 from orchestrator.settings.files import home_settings
 
 
@@ -61,7 +61,7 @@ class DaemonActions:
 
         That process uses the real clock, and the model that the environment names.
         """
-        pid = process.detach(self._home, *web_options(port, web))
+        pid = process.detach(self._home, *_web_options(port, web))
         return StartedDaemon(pid, process.log_file(self._home), self.dashboard_port())
 
     def stop(self, *, now: bool = False) -> bool:
@@ -97,11 +97,11 @@ class DaemonActions:
             scheduler.run(on_tick)
 
     def install_service(
-        self, *, port: int | None = None, web: bool = True, on_warning: Progress = log_warning
+        self, *, port: int | None = None, web: bool = True, on_warning: OnText = log_warning
     ) -> InstalledService:
         """Runs the orchestrator under systemd or launchd, and stores the API key in the home."""
         stop_seconds = home_settings(self._home).orchestrator.stop_seconds
-        unit = autostart.install(self._home, stop_seconds, on_warning, *web_options(port, web))
+        unit = autostart.install(self._home, stop_seconds, on_warning, *_web_options(port, web))
         return InstalledService(unit, autostart.environment_file(self._home))
 
     def uninstall_service(self) -> None:
@@ -113,11 +113,11 @@ class DaemonActions:
         autostart.load_environment(self._home)
 
 
-def web_options(port: int | None, web: bool) -> list[str]:
+def _web_options(port: int | None, web: bool) -> list[str]:
     """Gives the flags of `torpor up` that ask for this dashboard."""
     require_number("port", port, 0, 65_535)
     if port is None:
         return [] if web else ["--no-web"]
     if not web:
-        raise TorporError("--port is the dashboard's, so it does not go with --no-web.")
+        raise TorporError("`port` is the dashboard's, so it does not go with web=False.")
     return [f"--port={port}"]

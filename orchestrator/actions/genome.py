@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from orchestrator import bundled
+from orchestrator.actions.callbacks import OnEvent, OnText, log_progress
 from orchestrator.actions.inputs import require_number
-from orchestrator.actions.operation import CreatureActions, OnEvent, log_progress
+from orchestrator.actions.operation import CreatureActions
 from orchestrator.creator import lineage, policy, probation, sources
 from orchestrator.creator.edits import Edit, commit_edits
 from orchestrator.creator.evaluation import deep_sleep
@@ -22,7 +23,6 @@ from orchestrator.home.torpor_db import State
 from orchestrator.host import Records
 from orchestrator.journal.inbox import MESSAGE_LIMIT
 from orchestrator.life.run_lock import creature_sandbox
-from orchestrator.sandbox.protocol import Progress
 from orchestrator.text import count
 from orchestrator.waking.ending import close_interrupted_wake
 
@@ -69,25 +69,17 @@ class GenomeActions(CreatureActions):
         self,
         question: str = "",
         *,
-        progress: Progress = log_progress,
+        progress: OnText = log_progress,
         on_event: OnEvent | None = None,
     ) -> Evaluation:
         """Runs the Creator now, with a question for it if one is given."""
-        with self._target.changing(progress) as operation:
-            records = operation.records
-            records.journal.listener = on_event
-            endpoint = operation.model()
-            _require_ready_to_evaluate(records, question)
-            host = operation.take_charge(State.DEEP_SLEEP, endpoint)
-            close_interrupted_wake(records)
-            result, _ = deep_sleep(host, question.strip())
-            policy.follow_up(host, progress)
+        result = self._evaluate(question, progress, on_event)
         if result.outcome in ("failed", "postponed"):
             raise TorporError(f"The evaluation came to nothing. {result.diagnosis}")
         return result
 
     def upgrade(
-        self, source: str | Path | None = None, *, progress: Progress = log_progress
+        self, source: str | Path | None = None, *, progress: OnText = log_progress
     ) -> Proposal | None:
         """Proposes the bundled genome, or one from a folder or a git URL, merged with its own.
 
@@ -99,7 +91,7 @@ class GenomeActions(CreatureActions):
             files = bundled.genome_files() if is_bundled else sources.read_genome(str(source)).files
             return upgrade(records, files, gate_for(records, progress), bundled=is_bundled)
 
-    def check(self, *, progress: Progress = log_progress) -> Edit:
+    def check(self, *, progress: OnText = log_progress) -> Edit:
         """Runs the gate on the operator's edits in genome/, and commits them if they pass."""
         with self._target.changing() as operation:
             records = operation.records
@@ -111,8 +103,20 @@ class GenomeActions(CreatureActions):
         with self._target.changing() as operation:
             return probation.roll_back(operation.records, before, why)
 
+    def _evaluate(self, question: str, progress: OnText, on_event: OnEvent | None) -> Evaluation:
+        with self._target.changing(progress) as operation:
+            records = operation.records
+            records.journal.listener = on_event
+            endpoint = operation.model()
+            _require_ready_to_evaluate(records, question)
+            host = operation.take_charge(State.DEEP_SLEEP, endpoint)
+            close_interrupted_wake(records)
+            result, _ = deep_sleep(host, question.strip())
+            policy.follow_up(host, progress)
+        return result
 
-def gate_for(records: Records, progress: Progress, why: str = "Running the gate.") -> RunGate:
+
+def gate_for(records: Records, progress: OnText, why: str = "Running the gate.") -> RunGate:
     """Gives a gate that opens a sandbox only when it is run. It can run beside a wake."""
 
     def gate(patch: Patch) -> list[Check]:

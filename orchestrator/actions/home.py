@@ -1,7 +1,9 @@
 """The handle of a home, with which every use of Torpor begins.
 
-What only one operation needs is imported by that operation, so that the others start sooner.
+Each operation imports what only it needs, because every command waits for this module.
 """
+
+from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -10,33 +12,30 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orchestrator.actions.creature import Creature
-from orchestrator.actions.daemon import DaemonActions
+from orchestrator.actions.callbacks import OnText, log_progress, log_warning
 from orchestrator.actions.inputs import MOST_DAYS, require_number
-from orchestrator.actions.operation import OnEvent, Target, log_progress, log_warning
-from orchestrator.actions.pools import PoolActions
-from orchestrator.actions.settings import SettingActions
-from orchestrator.actions.tasks import TaskActions
 from orchestrator.clock import Clock
-from orchestrator.creator.proposals import Proposal
 from orchestrator.formats import require_known
 from orchestrator.home.paths import Home
-from orchestrator.life import birth
-from orchestrator.life.spawn_options import SpawnOptions
-from orchestrator.model.endpoint import Endpoint
-from orchestrator.sandbox.backends import choose_sandbox
-from orchestrator.sandbox.protocol import Progress
-from orchestrator.views import digest, spending
-from orchestrator.views.attention import AttentionItem, attention_items
-from orchestrator.views.digest import Digest
+from orchestrator.views import spending
 from orchestrator.views.spending import Spending
 from orchestrator.views.summary import CreatureSummary, creature_summaries
 
 if TYPE_CHECKING:
+    from orchestrator.actions.creature import Creature
+    from orchestrator.actions.daemon import DaemonActions
+    from orchestrator.actions.pools import PoolActions
+    from orchestrator.actions.settings import SettingActions
+    from orchestrator.actions.tasks import TaskActions
     from orchestrator.archive.consent import Consent
     from orchestrator.archive.container import ByteProgress
     from orchestrator.archive.staging import ImportReport
+    from orchestrator.creator.proposals import Proposal
     from orchestrator.doctor import Finding
+    from orchestrator.journal.events import Event
+    from orchestrator.model.endpoint import Endpoint
+    from orchestrator.views.attention import AttentionItem
+    from orchestrator.views.digest import Digest
 
 # The check reads database files directly, and closing one drops this process's SQLite locks on
 # it. So it runs once for each home, and no thread may open a database until it has finished.
@@ -61,14 +60,38 @@ class Torpor:
         with _CHECKING_FORMATS:
             require_known(self.paths)
         self.clock = clock or Clock()
-        self.settings = SettingActions(self.paths)
-        self.daemon = DaemonActions(self.paths, self.clock, endpoint)
-        self.tasks = TaskActions(self.paths)
-        self.pools = PoolActions(self.paths, self.clock)
         self._endpoint = endpoint
 
     def __repr__(self) -> str:
         return f"Torpor({str(self.paths.root)!r})"
+
+    @property
+    def settings(self) -> SettingActions:
+        """The settings that every creature here inherits."""
+        from orchestrator.actions.settings import SettingActions
+
+        return SettingActions(self.paths)
+
+    @property
+    def daemon(self) -> DaemonActions:
+        """The orchestrator, which runs every creature on its schedule."""
+        from orchestrator.actions.daemon import DaemonActions
+
+        return DaemonActions(self.paths, self.clock, self._endpoint)
+
+    @property
+    def tasks(self) -> TaskActions:
+        """The tasks that trials run."""
+        from orchestrator.actions.tasks import TaskActions
+
+        return TaskActions(self.paths)
+
+    @property
+    def pools(self) -> PoolActions:
+        """The insights that groups of creatures share."""
+        from orchestrator.actions.pools import PoolActions
+
+        return PoolActions(self.paths, self.clock)
 
     def names(self) -> list[str]:
         """Names the creatures, in alphabetical order."""
@@ -76,6 +99,9 @@ class Torpor:
 
     def creature(self, name: str) -> Creature:
         """Gives the creature of this name, or raises NotFound."""
+        from orchestrator.actions.creature import Creature
+        from orchestrator.actions.operation import Target
+
         return Creature(Target(self.paths.creature(name), self.clock, self._endpoint))
 
     def spawn(
@@ -98,10 +124,13 @@ class Torpor:
         genome: str | Path | None = None,
         group: str | None = None,
         paused: bool = False,
-        progress: Progress = log_progress,
-        on_warning: Progress = log_warning,
+        progress: OnText = log_progress,
+        on_warning: OnText = log_warning,
     ) -> Creature:
         """Makes a creature. The arguments are the options of `torpor spawn`."""
+        from orchestrator.life import birth
+        from orchestrator.life.spawn_options import SpawnOptions
+
         options = SpawnOptions(
             model=model,
             budget=budget,
@@ -137,12 +166,12 @@ class Torpor:
         *,
         name: str | None = None,
         purpose: str | None = None,
-        accept: "bool | Consent" = False,
+        accept: bool | Consent = False,
         fresh_genome: bool = False,
         dry_run: bool = False,
-        progress: Progress = log_progress,
-        on_bytes: "ByteProgress" = lambda title, done, total: None,
-    ) -> "ImportReport":
+        progress: OnText = log_progress,
+        on_bytes: ByteProgress = lambda title, done, total: None,
+    ) -> ImportReport:
         """Restores an archive, or takes over another system's agent. The creature arrives paused.
 
         `accept` grants the network, the budget and whatever else it asks for. It may be a
@@ -167,11 +196,10 @@ class Torpor:
     def demo(
         self,
         *,
-        narrate: Progress = log_progress,
-        progress: Progress = log_progress,
-        on_warning: Progress = log_warning,
-        on_spawn: Callable[[Creature], None] = lambda creature: None,
-        on_event: OnEvent = lambda event: None,
+        narrate: OnText = log_progress,
+        progress: OnText = log_progress,
+        on_warning: OnText = log_warning,
+        on_event: Callable[[Creature, Event], None] = lambda creature, event: None,
     ) -> Creature:
         """Plays a whole life cycle with a scripted model, and gives the new creature."""
         from orchestrator.demo.play import play, spawn_demo
@@ -180,12 +208,13 @@ class Torpor:
         for warning in warnings:
             on_warning(warning)
         creature = self.creature(paths.name)
-        on_spawn(creature)
-        play(paths, self.clock, narrate, on_event)
+        play(paths, self.clock, narrate, lambda event: on_event(creature, event))
         return creature
 
-    def setup(self, *, progress: Progress = log_progress) -> str:
+    def setup(self, *, progress: OnText = log_progress) -> str:
         """Gets a sandbox ready now instead of at the first spawn, and names its back end."""
+        from orchestrator.sandbox.backends import choose_sandbox
+
         backend = self.settings.read().sandbox.backend
         with closing(choose_sandbox(self.paths, backend, progress)) as sandbox:
             return sandbox.name
@@ -194,9 +223,9 @@ class Torpor:
         self,
         *,
         alert: bool = False,
-        progress: Progress = log_progress,
-        on_finding: Callable[["Finding"], None] = lambda finding: None,
-    ) -> list["Finding"]:
+        progress: OnText = log_progress,
+        on_finding: Callable[[Finding], None] = lambda finding: None,
+    ) -> list[Finding]:
         """Checks the engine, image, mounts, key, model, price and disk. `alert` sends a test."""
         from orchestrator.doctor import examine
 
@@ -212,6 +241,8 @@ class Torpor:
 
     def attention(self, summaries: Sequence[CreatureSummary] | None = None) -> list[AttentionItem]:
         """Gives what waits for the operator, most pressing first, for all or for these."""
+        from orchestrator.views.attention import attention_items
+
         return attention_items(self.paths, self.summaries() if summaries is None else summaries)
 
     def proposals(self, creature: str | None = None) -> list[Proposal]:
@@ -221,14 +252,20 @@ class Torpor:
 
     def oldest_proposals(self, items: Iterable[AttentionItem]) -> dict[str, Proposal]:
         """Gives the proposal that has waited longest, for each creature among these items."""
+        from orchestrator.views import digest
+
         return digest.oldest_proposals(self.paths, self.clock, items)
 
     def latest_reflections(self, names: Iterable[str]) -> dict[str, str]:
         """Gives what each of these creatures made of its latest dream."""
+        from orchestrator.views import digest
+
         return digest.latest_reflections(self.paths, self.clock, names)
 
     def digest(self, *, since: str | datetime = "1d", creature: str | None = None) -> Digest:
         """Says what has happened since a time, which may be written as 12h, 1d or 2030-01-31."""
+        from orchestrator.views import digest
+
         name = self._known(creature)
         return digest.digest(self.paths, self.clock, self._time(since), name)
 
@@ -236,6 +273,8 @@ class Torpor:
         self, summaries: list[CreatureSummary], part: slice, *, since: str | datetime = "1d"
     ) -> Digest:
         """Gives a digest of only a part of these creatures, counted from the biggest spender."""
+        from orchestrator.views import digest
+
         return digest.digest_of(self.paths, self.clock, self._time(since), summaries, part)
 
     def cost(self, *, days: int = 30, creature: str | None = None) -> Spending:
@@ -258,6 +297,8 @@ class Torpor:
         return None if name is None else self.paths.creature(name).name
 
     def _time(self, since: str | datetime) -> datetime:
+        from orchestrator.views import digest
+
         if isinstance(since, datetime):
             return since.astimezone()
         return digest.parse_since(since, self.clock.now())

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from orchestrator import alerts
+from orchestrator.actions.callbacks import OnEvent, OnText, log_progress
 from orchestrator.actions.inputs import MOST_DAYS, require_number
-from orchestrator.actions.operation import CreatureActions, OnEvent, log_progress
+from orchestrator.actions.operation import CreatureActions
 from orchestrator.dreaming.night import Night, night_pass
 from orchestrator.dreaming.recheck import require_passing
 from orchestrator.dreaming.reflection import Reflection, reflect
@@ -21,7 +22,6 @@ from orchestrator.memory.operator_edits import EditResult, MemoryEditor
 from orchestrator.memory.pool import Shared
 from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import Fullness, fullness
-from orchestrator.sandbox.protocol import Progress
 from orchestrator.schedule.plan import replan
 from orchestrator.views import dreams, memory_lists, trends
 from orchestrator.views.memory_history import EntryHistory, Logged, entry_history, memory_log
@@ -112,7 +112,7 @@ class MemoryActions(CreatureActions):
         tier: str | None = None,
         pin: bool = False,
         check: str | None = None,
-        progress: Progress = log_progress,
+        progress: OnText = log_progress,
     ) -> EditResult:
         """Adds a fact. Its tier is YLW, unless `tier` or the first word of the text names another.
 
@@ -178,13 +178,13 @@ class MemoryActions(CreatureActions):
         with self._editing() as editor:
             return editor.undo(change)
 
-    def night_pass(self, *, progress: Progress = log_progress) -> Night:
+    def night_pass(self, *, progress: OnText = log_progress) -> Night:
         """Runs the night pass now, with its rechecks. It calls no model."""
         with self._target.changing(progress) as operation:
             return night_pass(operation.take_charge(State.NIGHT_PASS))
 
     def reflect(
-        self, *, progress: Progress = log_progress, on_event: OnEvent | None = None
+        self, *, progress: OnText = log_progress, on_event: OnEvent | None = None
     ) -> Reflection:
         """Has the model reflect on the whole memory now."""
         with self._target.changing(progress) as operation:

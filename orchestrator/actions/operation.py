@@ -1,28 +1,23 @@
 """How every operation reaches a creature, and what follows from each change to one."""
 
-import logging
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from orchestrator.actions.callbacks import OnText, log_progress
+from orchestrator.actions.model import open_endpoint
 from orchestrator.alerts import raise_alerts
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.home.torpor_db import State
 from orchestrator.host import Host, Records
-from orchestrator.journal.events import Event
 from orchestrator.life.run_lock import creature_sandbox, run_lock
 from orchestrator.model.endpoint import Endpoint
-from orchestrator.sandbox.protocol import Progress
 from orchestrator.schedule.plan import replan
-
-OnEvent = Callable[[Event], None]
-log_progress: Progress = logging.getLogger("torpor").info
-log_warning: Progress = logging.getLogger("torpor").warning
 
 
 @dataclass(frozen=True)
@@ -37,12 +32,12 @@ class Target:
         """Raises NotFound if the creature has been destroyed since this was made."""
         return self.paths.home.creature(self.paths.name)
 
-    def reading(self) -> Records:
+    def reading(self) -> AbstractContextManager[Records]:
         """Opens the creature's records for a `with` block that changes nothing."""
         return Records(self.existing(), self.clock)
 
     @contextmanager
-    def changing(self, progress: Progress = log_progress) -> Iterator["Operation"]:
+    def changing(self, progress: OnText = log_progress) -> Iterator["Operation"]:
         """Runs one change. However it ends, the schedule and the alerts are true afterwards.
 
         Every operation that changes a creature's records goes through here. The locks that it
@@ -62,12 +57,12 @@ class Target:
 
     def _settle(self, operation: "Operation") -> None:
         try:
-            records = self.reading()  # Opened afresh, because the settings may have changed.
+            opened = self.reading()  # Afresh, because the settings may have changed.
         except TorporError:
             if operation.schedule:
                 raise
             return  # The change was made. Whatever needs the damaged file next will name it.
-        with records:
+        with opened as records:
             replan(records, **operation.schedule)
             raise_alerts(records)
 
@@ -75,7 +70,7 @@ class Target:
 class Operation:
     """What one change holds while it runs. Each part is opened when it is first asked for."""
 
-    def __init__(self, target: Target, progress: Progress, held: ExitStack) -> None:
+    def __init__(self, target: Target, progress: OnText, held: ExitStack) -> None:
         self.schedule: dict[str, str | float | datetime | None] = {}
         """Columns of the creature's schedule, which are written together with its new plan."""
         self._target = target
@@ -113,13 +108,3 @@ class CreatureActions:
 
     def __init__(self, target: Target) -> None:
         self._target = target
-
-
-@contextmanager
-def open_endpoint(given: Endpoint | None) -> Iterator[Endpoint]:
-    """Gives the caller's own endpoint, or else the environment's for the length of the block."""
-    if given is not None:
-        yield given
-        return
-    with closing(Endpoint.from_environment()) as endpoint:
-        yield endpoint

@@ -2,40 +2,21 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
 
+from orchestrator.actions.callbacks import OnText, log_progress
 from orchestrator.actions.genome import gate_for
 from orchestrator.actions.inputs import require_number
-from orchestrator.actions.operation import CreatureActions, log_progress
+from orchestrator.actions.operation import CreatureActions
+from orchestrator.actions.review import Review, review_of
 from orchestrator.creator import proposals, review
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.policy import why_not_merged
 from orchestrator.creator.proposals import Proposal, ProposalState, Trial, find
 from orchestrator.creator.tasks import require_tasks
 from orchestrator.creator.trial import TrialPlan, run_trial
 from orchestrator.errors import TorporError
-from orchestrator.host import GENOME
-from orchestrator.sandbox.protocol import Progress
 from orchestrator.text import count
-from orchestrator.views.memory_history import QuoteInContext, quote_of
 
 _GATE_AGAIN = "The genome has changed since this was proposed, so the gate runs again."
-
-
-@dataclass(frozen=True)
-class Review:
-    """All that the operator is shown of a proposal before deciding."""
-
-    proposal: Proposal
-    evidence: list[QuoteInContext]
-    hindrance: str
-    """Why the operator's merge policy has left it waiting."""
-    diff: str
-    trial_is_old: bool
-
-    def as_json(self) -> dict[str, Any]:
-        return {**self.proposal.model_dump(mode="json"), "diff": self.diff}
 
 
 class ProposalActions(CreatureActions):
@@ -60,16 +41,7 @@ class ProposalActions(CreatureActions):
     def review(self, id: str) -> Review:
         """Gives a proposal with its evidence and its diff."""
         with self._target.reading() as records:
-            proposal = find(records, id)
-            waits = proposal.state == ProposalState.PENDING
-            trial = proposal.trial if waits else None
-            return Review(
-                proposal=proposal,
-                evidence=[quote_of(records, citation) for citation in proposal.evidence],
-                hindrance=why_not_merged(records, proposal) if waits else "",
-                diff=proposals.diff(records, proposal),
-                trial_is_old=trial is not None and trial.against != records.history.version(GENOME),
-            )
+            return review_of(records, find(records, id))
 
     def patch(self, id: str) -> Patch:
         """Gives the genome's files before and after a proposal."""
@@ -82,7 +54,7 @@ class ProposalActions(CreatureActions):
             return review.editable(records, find(records, id))
 
     def approve(
-        self, id: str, *, commit: str | None = None, progress: Progress = log_progress
+        self, id: str, *, commit: str | None = None, progress: OnText = log_progress
     ) -> Proposal:
         """Merges a proposal. Pass the `commit` that you read, and no other can be merged."""
         with self._target.changing() as operation:
@@ -104,7 +76,7 @@ class ProposalActions(CreatureActions):
             return review.reject(records, find(records, id), why, send_back=True)
 
     def revise(
-        self, id: str, files: Mapping[str, bytes], *, progress: Progress = log_progress
+        self, id: str, files: Mapping[str, bytes], *, progress: OnText = log_progress
     ) -> Proposal:
         """Makes a new proposal of edited files. It replaces the old one if it passes the gate."""
         with self._target.changing() as operation:
@@ -117,20 +89,11 @@ class ProposalActions(CreatureActions):
         *,
         runs: int | None = None,
         budget: float | None = None,
-        progress: Progress = log_progress,
+        progress: OnText = log_progress,
     ) -> Trial:
         """Runs the present and the patched genome on each task, for at most `budget` dollars."""
         require_number("runs", runs, 1, 100)
-        with self._target.changing(progress) as operation:
-            records = operation.records
-            endpoint = operation.model()
-            proposal = self.pending(id)
-            limits = records.settings.trial
-            usd = limits.budget_usd if budget is None else budget
-            if not 0 <= usd < math.inf:
-                raise TorporError("The budget must be a number of dollars, zero or more.")
-            plan = TrialPlan(require_tasks(records.creature), runs or limits.runs, usd)
-            trial = run_trial(operation.work_on_copies(endpoint), proposal, plan, progress)
+        trial = self._trial(id, runs, budget, progress)
         if not any(task.runs for task in trial.tasks):
             raise TorporError(f"The trial finished no pair of runs. {trial.stopped}")
         return trial
@@ -145,3 +108,15 @@ class ProposalActions(CreatureActions):
             wakes = records.settings.creator.probation_wakes
         probation = f", on probation for {count(wakes, 'wake')}" if wakes else ""
         return f"Merged {decided.id}. {decided.creature} runs it from its next wake{probation}."
+
+    def _trial(self, id: str, runs: int | None, budget: float | None, progress: OnText) -> Trial:
+        with self._target.changing(progress) as operation:
+            records = operation.records
+            endpoint = operation.model()
+            proposal = self.pending(id)
+            limits = records.settings.trial
+            usd = limits.budget_usd if budget is None else budget
+            if not 0 <= usd < math.inf:
+                raise TorporError("The budget must be a number of dollars, zero or more.")
+            plan = TrialPlan(require_tasks(records.creature), runs or limits.runs, usd)
+            return run_trial(operation.work_on_copies(endpoint), proposal, plan, progress)

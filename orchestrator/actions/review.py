@@ -1,7 +1,9 @@
 """What the operator is shown of a proposal, and their decisions with what follows from them."""
 
-from orchestrator.actions.genome_by_hand import gate_for
-from orchestrator.actions.proposals import Review as Review
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrator.actions.genome import gate_for
 from orchestrator.clock import Clock
 from orchestrator.creator import proposals, review
 from orchestrator.creator.policy import why_not_merged
@@ -12,7 +14,22 @@ from orchestrator.host import GENOME, Records
 from orchestrator.sandbox.protocol import Progress
 from orchestrator.schedule.plan import replan
 from orchestrator.text import count
-from orchestrator.views.memory_history import quote_of
+from orchestrator.views.memory_history import QuoteInContext, quote_of
+
+
+@dataclass(frozen=True)
+class Review:
+    """All that the operator is shown of a proposal before deciding."""
+
+    proposal: Proposal
+    evidence: list[QuoteInContext]
+    hindrance: str
+    """Why the operator's merge policy has left it waiting."""
+    diff: str
+    trial_is_old: bool
+
+    def as_json(self) -> dict[str, Any]:
+        return {**self.proposal.model_dump(mode="json"), "diff": self.diff}
 
 
 def all_proposals(home: Home, clock: Clock, name: str | None = None) -> list[Proposal]:

@@ -2,18 +2,22 @@
 
 import json
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
-from orchestrator.actions.operation import Target
 from orchestrator.home.paths import CreaturePaths, Home
-from orchestrator.settings.edit import Setting, all_settings, change_setting, find_setting
+from orchestrator.settings.edit import Setting as Setting
+from orchestrator.settings.edit import all_settings, change_setting, find_setting
 from orchestrator.settings.files import creature_settings, home_settings
 from orchestrator.settings.schema import Settings
+
+if TYPE_CHECKING:
+    from orchestrator.actions.operation import Target
 
 
 class SettingActions:
     """`home.settings` and `creature.settings`. A key is written as in budget.daily_usd."""
 
-    def __init__(self, home: Home, target: Target | None = None) -> None:
+    def __init__(self, home: Home, target: "Target | None" = None) -> None:
         self._home = home
         self._target = target
 

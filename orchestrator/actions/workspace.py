@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from orchestrator.actions.operation import CreatureActions, log_progress
+from orchestrator.actions.callbacks import OnText, log_progress
+from orchestrator.actions.operation import CreatureActions
 from orchestrator.life import workspace_access
 from orchestrator.sandbox.command_runner import CommandResult
-from orchestrator.sandbox.protocol import Process, Progress
+from orchestrator.sandbox.protocol import Process
 from orchestrator.sandbox.transfer import Copied
 
 
@@ -15,7 +16,7 @@ class WorkspaceActions(CreatureActions):
     """`creature.workspace`: its files, reached only through a sandbox, and also beside a wake."""
 
     def put(
-        self, source: str | Path, target: str = "", *, progress: Progress = log_progress
+        self, source: str | Path, target: str = "", *, progress: OnText = log_progress
     ) -> Copied:
         """Copies a file or a folder of this machine into the workspace, as cp would."""
         with self._target.changing() as operation:
@@ -27,19 +28,19 @@ class WorkspaceActions(CreatureActions):
         target: str | Path,
         *,
         force: bool = False,
-        progress: Progress = log_progress,
+        progress: OnText = log_progress,
     ) -> Copied:
         """Copies a file or a folder out of the workspace. Only `force` writes over a file."""
         with self._target.reading() as records:
             return workspace_access.fetch(records, source, Path(target), force, progress)
 
-    def run(self, command: str, *, progress: Progress = log_progress) -> CommandResult:
+    def run(self, command: str, *, progress: OnText = log_progress) -> CommandResult:
         """Runs one shell command in a sandbox like that of a wake."""
         with self._target.changing() as operation:
             return workspace_access.run_command(operation.records, command, progress)
 
     @contextmanager
-    def terminal(self, *, progress: Progress = log_progress) -> Iterator[Process]:
+    def terminal(self, *, progress: OnText = log_progress) -> Iterator[Process]:
         """Starts the interactive shell to which `torpor shell` attaches."""
         with (
             self._target.changing() as operation,

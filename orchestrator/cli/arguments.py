@@ -6,41 +6,40 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.clock import Clock
 from orchestrator.errors import NotFound
 from orchestrator.home.paths import Home
 
 if TYPE_CHECKING:
-    from orchestrator.host import Records
+    from orchestrator.actions.creature import Creature
+    from orchestrator.actions.home import Torpor
 
 
-def home_of(context: typer.Context) -> Home:
-    """Every command gets its home here, so none touches one from a newer Torpor."""
-    from orchestrator.formats import require_known
+def torpor_of(context: typer.Context) -> "Torpor":
+    """Gives the home that the command was pointed at."""
+    from orchestrator.actions.home import Torpor
 
-    require_known(home := _located(context))
-    return home
-
-
-def _located(context: typer.Context) -> Home:
-    given = context.find_root().params.get("home")
-    return Home.locate(Path(given) if given else None)
+    return Torpor(_given_home(context))
 
 
-def open_records(context: typer.Context, name: str) -> "Records":
-    from orchestrator.host import Records
-
-    home = home_of(context)
+def creature_of(context: typer.Context, name: str) -> "Creature":
+    """Gives the named creature. If another argument names one instead, the error says so."""
+    home = torpor_of(context)
     try:
-        return Records(home.creature(name), Clock())
+        return home.creature(name)
     except NotFound:
-        others = [v for given in context.params.values() for v in _words(given)]
-        if meant := next((known for known in home.names() if known in others), None):
-            raise NotFound(
-                f"There is no creature named {name}. The creature comes first: "
-                f"{context.command_path} {meant} …"
-            ) from None
-        raise
+        others = [word for given in context.params.values() for word in _words(given)]
+        meant = [known for known in home.names() if known in others]
+        if not meant:
+            raise
+        raise NotFound(
+            f"There is no creature named {name}. The creature comes first: "
+            f"{context.command_path} {meant[0]} …"
+        ) from None
+
+
+def _given_home(context: typer.Context) -> Path | None:
+    given = context.find_root().params.get("home")
+    return Path(given) if given else None
 
 
 def _words(given: object) -> Sequence[object]:
@@ -48,7 +47,8 @@ def _words(given: object) -> Sequence[object]:
 
 
 def _names(context: typer.Context, incomplete: str) -> list[str]:
-    return [name for name in _located(context).names() if name.startswith(incomplete)]
+    names = Home.locate(_given_home(context)).names()
+    return [name for name in names if name.startswith(incomplete)]
 
 
 Name = Annotated[str, typer.Argument(help="The creature.", autocompletion=_names)]

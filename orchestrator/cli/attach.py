@@ -15,13 +15,14 @@ _PAUSE = 0.02
 
 
 def attach(process: Process, name: str) -> int:
-    """Gives the shell's exit status."""
+    """Passes keys in and the screen out until the shell ends, and gives its exit status."""
 
     def send(**message: object) -> None:
         with suppress(BrokenPipeError):
             process.send(json.dumps({**message, "size": size}).encode() + b"\n", 30)
 
-    keyboard, size = sys.stdin.fileno(), termios.tcgetwinsize(sys.stdout)
+    keyboard = sys.stdin.fileno()
+    size = termios.tcgetwinsize(sys.stdout)
     saved = termios.tcgetattr(keyboard)
     send(variables={"TERM": "xterm-256color", "PS1": rf"{name}:\w\$ ", "HISTFILE": os.devnull})
     try:
@@ -33,7 +34,8 @@ def attach(process: Process, name: str) -> int:
                 size = termios.tcgetwinsize(sys.stdout)
                 send(keys=base64.b64encode(keys).decode())
             with suppress(TimeoutError):
-                if not (screen := process.receive(_PAUSE)):
+                screen = process.receive(_PAUSE)
+                if not screen:
                     return process.stop(grace=2)
                 sys.stdout.buffer.write(screen)
                 sys.stdout.buffer.flush()

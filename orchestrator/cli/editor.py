@@ -22,7 +22,8 @@ def editing(files: Mapping[str, bytes]) -> Iterator[dict[str, bytes]]:
         write_file(folder / name, data)
     # Not run from that folder, where the editor's own Python could import the patch's files.
     paths = shlex.join(str(folder / name) for name in files)
-    if status := subprocess.run(f"{editor} {paths}", shell=True).returncode:
+    status = subprocess.run(f"{editor} {paths}", shell=True).returncode
+    if status:
         shutil.rmtree(folder)
         raise TorporError(f"The editor `{editor}` ended with status {status}, so nothing was done.")
     try:

@@ -11,11 +11,18 @@ from orchestrator.cli.terminal import complain
 from orchestrator.errors import TorporError
 
 
+def stop_signals() -> list[signal.Signals]:
+    """Lists the signals that ask a command to stop. Under nohup, a hang-up is not one of them."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        return [signal.SIGINT, signal.SIGTERM]
+    return [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+
+
 @contextmanager
 def orderly() -> Iterator[None]:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, signal.default_int_handler)
+    """Makes every request to stop act as Ctrl-C, and turns a failure into a line and a status."""
+    for number in stop_signals():
+        signal.signal(number, signal.default_int_handler)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         yield

@@ -9,16 +9,17 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.commands import archive as moving
-from orchestrator.cli.commands import config as configuring
-from orchestrator.cli.commands import creatures
-from orchestrator.cli.commands import daemon as operating
-from orchestrator.cli.commands import genome as evolving
-from orchestrator.cli.commands import memory as remembering
-from orchestrator.cli.commands import review as reviewing
-from orchestrator.cli.commands import status as reading
-from orchestrator.cli.commands import workspace as equipping
-from orchestrator.cli.exits import orderly
+from orchestrator.cli.commands import (
+    archive,
+    config,
+    creatures,
+    daemon,
+    genome,
+    memory,
+    review,
+    status,
+    workspace,
+)
 from orchestrator.cli.help import Listing
 
 app = typer.Typer(
@@ -28,18 +29,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (
-    creatures,
-    operating,
-    equipping,
-    reading,
-    remembering,
-    reviewing,
-    evolving,
-    configuring,
-):
+for group in (creatures, daemon, workspace, status, memory, review, genome, config, archive):
     app.add_typer(group.commands)
-app.add_typer(moving.commands)
 
 
 def _show_version(wanted: bool) -> None:
@@ -77,8 +68,3 @@ def _home_first(arguments: list[str]) -> list[str]:
 
 def run() -> None:
     app(_home_first(sys.argv[1:]), prog_name="torpor")
-
-
-def main() -> None:
-    with orderly():
-        run()

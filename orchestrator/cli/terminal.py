@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from orchestrator import text as words
-from orchestrator.cli import plain
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.text import fold, to_json, visible
@@ -19,8 +18,10 @@ if TYPE_CHECKING:  # Rich waits for its first use, to keep --help and --json qui
     from rich.progress import Progress
     from rich.text import Text
 
-Piece = plain.Piece
+Piece = str | tuple[str, str]
+"""Text, or text and its style."""
 _WORTH_A_BAR = 5_000_000
+_Result = TypeVar("_Result")
 
 
 @cache
@@ -30,63 +31,76 @@ def _console(stderr: bool, /) -> "Console":
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def _text(pieces: Iterable[Piece]) -> "Text":
+def styled(pieces: Iterable[Piece]) -> "Text":
     from rich.text import Text
 
-    styled = ((piece, "") if isinstance(piece, str) else piece for piece in pieces)
-    return Text.assemble(*((visible(text), style) for text, style in styled))
+    pairs = ((piece, "") if isinstance(piece, str) else piece for piece in pieces)
+    return Text.assemble(*((visible(text), style) for text, style in pairs))
+
+
+def _print(lines: Iterable["Text"], stderr: bool = False) -> None:
+    console = _console(stderr)
+    if console.is_terminal:
+        console.print(styled(["\n"]).join(lines), soft_wrap=True)
+    else:  # Rich would turn tabs into spaces, and end with a status of its own at a closed pipe.
+        print("\n".join(line.plain for line in lines), file=console.file, flush=True)
+
+
+def _width() -> int | None:
+    """Gives the terminal's width. A pipe or a file has none, so nothing is wrapped for it."""
+    console = _console(False)
+    return console.width if console.is_terminal else None
 
 
 def say(*pieces: Piece, stderr: bool = False) -> None:
-    if plain.is_enough(stderr):
-        return plain.write([plain.joined(pieces)], stderr)
-    return _console(stderr).print(_text(pieces), soft_wrap=True)
+    _print([styled(pieces)], stderr)
 
 
 def hang(label: Sequence[Piece], *pieces: Piece) -> None:
-    """Text beside a label. Every later line is indented, so none can pass for a label."""
-    if plain.is_enough():
-        return plain.write(plain.hung(plain.joined(label), plain.joined(pieces)))
-    return _print(_hung(label, *pieces))
+    """Prints text beside a label. Every later line is indented, so none can pass for a label."""
+    _print(hung_lines(label, pieces, _width()))
 
 
-def _print(lines: Iterable["Text"]) -> None:
-    _console(False).print(_text(["\n"]).join(lines), soft_wrap=True)
-
-
-def _hung(label: Sequence[Piece], *pieces: Piece) -> Iterator["Text"]:
-    from rich.text import Text
-
-    console, head, body = _console(False), _text(label), _text(pieces)
-    width = max(20, console.width - head.cell_len)
-    lines = body.wrap(console, width) if console.is_terminal else body.split("\n")
+def hung_lines(
+    label: Sequence[Piece], pieces: Sequence[Piece], width: int | None
+) -> Iterator["Text"]:
+    head = styled(label)
+    margin = styled([" " * head.cell_len])
+    if width is None:
+        lines = styled(pieces).split("\n", allow_blank=True)
+    else:
+        lines = styled(pieces).wrap(_console(False), max(20, width - head.cell_len))
     for number, line in enumerate(lines):
         line.rstrip()
-        yield (Text(" " * head.cell_len) if number else head) + line
+        yield (margin if number else head) + line
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> None:
-    if plain.is_enough():
-        return plain.write(plain.table_lines([headings, *rows]))
-    return _print(_table_lines(headings, rows))
+    _print(table_lines(_with_headings(headings, rows), _width()))
 
 
-def _table_lines(headings: Sequence[str], rows: Iterable[Sequence[Piece]]) -> Iterator["Text"]:
-    """The last column takes what room is left, or lines of its own if that is too little."""
-    console, cells = _console(False), [[(heading, "bold") for heading in headings], *rows]
-    widths = [max(_text([row[at]]).cell_len for row in cells) for at in range(len(headings) - 1)]
-    room = console.width - sum(widths) - 2 * len(widths)
-    below = console.is_terminal and room < min(30, max(_text(row[-1:]).cell_len for row in cells))
-    for row in cells:
+def _with_headings(
+    headings: Sequence[str], rows: Iterable[Sequence[Piece]]
+) -> list[Sequence[Piece]]:
+    return [[(heading, "bold") for heading in headings], *rows]
+
+
+def table_lines(rows: Sequence[Sequence[Piece]], width: int | None) -> Iterator["Text"]:
+    """Aligns columns. The last takes what room is left, or else lines of its own."""
+    sizes = [[styled([cell]).cell_len for cell in row] for row in rows]
+    *widths, last_width = (max(column) for column in zip(*sizes, strict=True))
+    taken = sum(widths) + 2 * len(widths)
+    goes_below = width is not None and width - taken < min(30, last_width)
+    for number, row in enumerate(rows):
         label: list[Piece] = []
-        for cell, width in zip(row, widths, strict=False):
-            label += [cell, " " * (width + 2 - _text([cell]).cell_len)]
-        if not below:
-            yield from _hung(label, row[-1] or " ")
+        for cell, size, column_width in zip(row, sizes[number], widths, strict=False):
+            label += [cell, " " * (column_width + 2 - size)]
+        if not goes_below:
+            yield from hung_lines(label, [row[-1] or " "], width)
             continue
-        yield _text(label[:-1])
-        if row is not cells[0] and _text(row[-1:]):
-            yield from _hung(["    "], row[-1])
+        yield styled(label[:-1])
+        if number > 0 and styled(row[-1:]):
+            yield from hung_lines(["    "], row[-1:], width)
 
 
 @contextmanager
@@ -106,7 +120,7 @@ def progress(text: str) -> None:
 
 @contextmanager
 def gauge() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar for each long reading, from its title and its bytes done and in all.
+    """Draws a bar for each long reading, from its title and its bytes done and in all.
 
     Off a terminal, it is a line for each tenth.
     """
@@ -115,16 +129,19 @@ def gauge() -> Iterator[Callable[[str, int, int], None]]:
     console = _console(True)
 
     def move(title: str, done: int, total: int) -> None:
-        step = done * (1000 if console.is_terminal else 10) // max(total, 1)
+        steps = 1000 if console.is_terminal else 10
+        step = done * steps // max(total, 1)
         if total < _WORTH_A_BAR or shown.get(title) == step:
-            return None
+            return
         shown[title] = step
         if not console.is_terminal:
-            return progress(f"{title} [{'#' * step:<10}] {step * 10}% of {total / 1e6:,.0f} MB")
+            progress(f"{title} [{'#' * step:<10}] {step * 10}% of {total / 1e6:,.0f} MB")
+            return
         if title not in bars:
             bars[title] = _bar(title, total)
         bars[title].update(bars[title].task_ids[0], completed=done)
-        return bars.pop(title).stop() if done >= total else None
+        if done >= total:
+            bars.pop(title).stop()
 
     try:
         yield move
@@ -148,6 +165,12 @@ def warn(text: str) -> None:
     say(("Note: ", "yellow"), text, stderr=True)
 
 
+def warn_if(text: str) -> None:
+    """Warns, unless the text is empty."""
+    if text:
+        warn(text)
+
+
 def complain(text: str) -> None:
     print(f"torpor: {visible(fold(text))}", file=sys.stderr)
 
@@ -156,8 +179,16 @@ def emit(value: object) -> None:
     print(to_json(value), flush=True)
 
 
+def output(result: _Result, as_json: bool, show: Callable[[_Result], None]) -> None:
+    """Prints a result as JSON, or else has `show` lay it out for a person."""
+    if as_json:
+        emit(result)
+    else:
+        show(result)
+
+
 def ask(question: str) -> str | None:
-    """The answer, or None when there is nobody to give one."""
+    """Gives the answer, or None when there is nobody to give one."""
     print(f"{visible(question)} ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline() if sys.stdin else ""
     if not answer or not sys.stdin.isatty():
@@ -185,13 +216,14 @@ def near(at: datetime | None) -> str:
 def live_table(
     headings: Sequence[str],
 ) -> Iterator[Callable[[Iterable[Sequence[Piece]], str], None]]:
-    """A table that is drawn again in place, from its rows and a caption."""
+    """Gives a function that draws a table again in place, from its rows and a caption."""
     from rich.console import Group
     from rich.live import Live
 
     with Live(console=_console(False), auto_refresh=False) as live:
 
         def draw(rows: Iterable[Sequence[Piece]], caption: str) -> None:
-            live.update(Group(*_table_lines(headings, rows), _text([caption])), refresh=True)
+            lines = table_lines(_with_headings(headings, rows), _width())
+            live.update(Group(*lines, styled([caption])), refresh=True)
 
         yield draw

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.arguments import Json, Name, home_of, open_records
-from orchestrator.cli.terminal import emit, gauge, progress
-from orchestrator.clock import Clock
+from orchestrator.cli.arguments import Json, Name, creature_of, torpor_of
+from orchestrator.cli.terminal import gauge, output, progress
 
 commands = typer.Typer()
 
@@ -22,11 +21,10 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a creature to one archive, without its secrets."""
-    from orchestrator.archive.export import export
     from orchestrator.cli.show.archive import show_export
 
-    with open_records(context, name) as records:
-        (emit if as_json else show_export)(export(records, file.expanduser(), force, progress))
+    exported = creature_of(context, name).export(file, force=force, progress=progress)
+    output(exported, as_json, show_export)
 
 
 @commands.command("import")
@@ -57,17 +55,19 @@ def import_(
 
     The creature arrives paused. The source is only read.
     """
-    from orchestrator.archive.staging import ImportRequest
     from orchestrator.cli.show.archive import ask_for, show_import
-    from orchestrator.importers.dispatch import import_creature
 
-    home, consent = (
-        home_of(context),
-        partial(ask_for, answer=accept or (False if dry_run else None)),
-    )
+    home = torpor_of(context)
+    asks = not (accept or dry_run)
     with gauge() as moved:
-        request = ImportRequest(
-            home, name, Clock(), consent, progress, moved, dry_run, purpose, fresh_genome
+        report = home.import_creature(
+            path,
+            name=name,
+            purpose=purpose,
+            accept=partial(ask_for, answer=None) if asks else accept,
+            fresh_genome=fresh_genome,
+            dry_run=dry_run,
+            progress=progress,
+            on_bytes=moved,
         )
-        report = import_creature(path, request)
-    (emit if as_json else show_import)(report)
+    output(report, as_json, show_import)

@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from orchestrator.cli.arguments import Json, home_of, open_records
+from orchestrator.cli.arguments import Json, torpor_of
 from orchestrator.cli.help import Listing
-from orchestrator.cli.terminal import emit, hang, progress, say, table, warn
-from orchestrator.home.paths import NAME, CreaturePaths
+from orchestrator.cli.terminal import Piece, emit, hang, progress, say, table, warn_if
+from orchestrator.home.paths import NAME
 
 if TYPE_CHECKING:
-    from orchestrator.settings.edit import Setting
+    from orchestrator.actions.settings import Setting, SettingActions
+    from orchestrator.doctor import Finding
+
+
+_GRADE_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 
 commands = typer.Typer()
-config_commands = typer.Typer(
-    cls=Listing,
-)
+config_commands = typer.Typer(cls=Listing)
 commands.add_typer(config_commands, name="config")
 Key = Annotated[str, typer.Argument(help="A setting, such as budget.daily_usd.")]
 Whose = Annotated[
@@ -38,8 +40,9 @@ class _NameFirst(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def _creature(context: typer.Context, name: str | None) -> CreaturePaths | None:
-    return None if name is None else home_of(context).creature(name)
+def _settings(context: typer.Context, name: str | None) -> "SettingActions":
+    home = torpor_of(context)
+    return home.settings if name is None else home.creature(name).settings
 
 
 @config_commands.callback(invoke_without_command=True)
@@ -59,23 +62,21 @@ def config(context: typer.Context, creature: Whose = None, as_json: Json = False
 @config_commands.command(cls=_NameFirst)
 def show(context: typer.Context, creature: Whose = None, as_json: Json = False) -> None:
     """Show every setting, and where its value comes from."""
-    from orchestrator.settings.edit import all_settings
-
-    settings = list(all_settings(home_of(context), _creature(context, creature)))
+    settings = _settings(context, creature).all()
     if as_json:
-        return emit(settings)
-    return table(
-        ["SETTING", "VALUE", "FROM", "MEANING"],
-        (
-            [
-                s.key,
-                (_value(s), "bold" * (s.source != "default")),
-                (s.source, "dim"),
-                (s.description, "dim"),
-            ]
-            for s in settings
-        ),
-    )
+        emit(settings)
+    else:
+        table(["SETTING", "VALUE", "FROM", "MEANING"], map(_row, settings))
+
+
+def _row(setting: "Setting") -> list[Piece]:
+    style = "" if setting.source == "default" else "bold"
+    return [
+        setting.key,
+        (_value(setting), style),
+        (setting.source, "dim"),
+        (setting.description, "dim"),
+    ]
 
 
 def _value(setting: "Setting") -> str:
@@ -87,12 +88,11 @@ def _value(setting: "Setting") -> str:
 @config_commands.command(cls=_NameFirst)
 def get(context: typer.Context, key: Key, creature: Whose = None, as_json: Json = False) -> None:
     """Print one setting's value."""
-    from orchestrator.settings.edit import find_setting
-
-    setting = find_setting(home_of(context), _creature(context, creature), key)
+    setting = _settings(context, creature).get(key)
     if as_json:
-        return emit(setting)
-    return say(setting.value if isinstance(setting.value, str) else json.dumps(setting.value))
+        emit(setting)
+    else:
+        say(setting.value if isinstance(setting.value, str) else json.dumps(setting.value))
 
 
 @config_commands.command("set", cls=_NameFirst)
@@ -104,34 +104,24 @@ def set_(
     as_json: Json = False,
 ) -> None:
     """Change one setting."""
-    _change(context, key, value, creature, as_json)
+    _show_change(context, _settings(context, creature).set(key, value), creature, as_json)
 
 
 @config_commands.command(cls=_NameFirst)
 def unset(context: typer.Context, key: Key, creature: Whose = None, as_json: Json = False) -> None:
     """Take one setting back to what it inherits."""
-    _change(context, key, None, creature, as_json)
+    _show_change(context, _settings(context, creature).unset(key), creature, as_json)
 
 
-def _change(
-    context: typer.Context, key: str, value: str | None, name: str | None, as_json: bool
+def _show_change(
+    context: typer.Context, setting: "Setting", name: str | None, as_json: bool
 ) -> None:
-    from orchestrator.schedule.plan import replan
-    from orchestrator.settings.edit import change_setting, find_setting
-    from orchestrator.views.spending import overcommitment
-
-    home, creature = home_of(context), _creature(context, name)
-    change_setting(home, creature, key, value)
-    if name:
-        with open_records(context, name) as records:
-            replan(records)
-    setting = find_setting(home, creature, key)
     if as_json:
         emit(setting)
     else:
         say(f"{setting.key} is now {_value(setting)}, for {name or 'the home'}.")
-    if key.startswith("budget.") and (warning := overcommitment(home)):
-        warn(warning)
+    if setting.key.startswith("budget."):
+        warn_if(torpor_of(context).budget_warning())
 
 
 @commands.command()
@@ -144,16 +134,14 @@ def doctor(
 
     Costs nothing. Exits with 1 if a check fails.
     """
-    from orchestrator.doctor import examine
 
-    styles, findings = {"ok": "green", "warning": "yellow", "failed": "bold red"}, []
-    for finding in examine(home_of(context), progress, alert):
-        findings.append(finding)
+    def show_finding(finding: "Finding") -> None:
         if not as_json:
-            hang(
-                [(f"{finding.grade:<9}", styles[finding.grade]), f"{finding.check:<14}"],
-                finding.text,
-            )
+            grade = (f"{finding.grade:<9}", _GRADE_STYLES[finding.grade])
+            hang([grade, f"{finding.check:<14}"], finding.text)
+
+    findings = torpor_of(context).doctor(alert=alert, progress=progress, on_finding=show_finding)
     if as_json:
         emit(findings)
-    raise typer.Exit(any(finding.grade == "failed" for finding in findings))
+    has_failed = any(finding.grade == "failed" for finding in findings)
+    raise typer.Exit(1 if has_failed else 0)

@@ -1,27 +1,26 @@
 """Commands that make, run, address and destroy creatures."""
 
 import os
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.arguments import Json, Name, Yes, home_of, open_records
+from orchestrator.cli.arguments import Json, Name, Yes, torpor_of
 from orchestrator.cli.terminal import complain, confirm, emit, hang, progress, say, warn
-from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import refuse_workspace
 from orchestrator.text import count, decode, dollars
 
 if TYPE_CHECKING:
-    from orchestrator.settings.schema import Settings
+    from orchestrator.actions.creature import Creature
+    from orchestrator.journal.events import Event
 
 commands = typer.Typer()
 
 
 def _command() -> str:
-    """Torpor as the user typed it."""
+    """Gives the name of the torpor command as the user typed it."""
     return os.environ.get("TORPOR_COMMAND", "torpor")
 
 
@@ -32,22 +31,24 @@ def demo(context: typer.Context, as_json: Json = False) -> None:
     Only the model is scripted. Each run leaves a new creature, with a proposal for you to review.
     """
     from orchestrator.cli.show.events import Feed
-    from orchestrator.demo.play import play, spawn_demo
 
     def narrate(text: str) -> None:
         if not as_json:
             say()
             hang([("» ", "bold magenta")], (text, "magenta"))
 
+    def show_event(creature: "Creature", event: "Event") -> None:
+        Feed(creature.paths, as_json, terse=True).show(event)
+
     narrate(
         "In this demo only the model is scripted, so it shows the machinery and not how well a "
         "real model learns. Sandboxes, commands, memory and the gate are real. It costs nothing."
     )
-    creature, warnings = spawn_demo(home_of(context), Clock(), progress)
-    for warning in warnings:
-        warn(warning)
-    play(creature, Clock(), narrate, Feed(creature, as_json, terse=True).show)
-    torpor, name = _command(), creature.name
+    creature = torpor_of(context).demo(
+        narrate=narrate, progress=progress, on_warning=warn, on_event=show_event
+    )
+    torpor = _command()
+    name = creature.name
     narrate(
         f"The patch waits for you. Nothing changes until you approve it:\n"
         f"    {torpor} review {name}\n"
@@ -65,12 +66,8 @@ def demo(context: typer.Context, as_json: Json = False) -> None:
 @commands.command()
 def setup(context: typer.Context) -> None:
     """Get a sandbox ready now, instead of at the first spawn."""
-    from orchestrator.sandbox.backends import choose_sandbox
-    from orchestrator.settings.files import home_settings
-
-    home = home_of(context)
-    with closing(choose_sandbox(home, home_settings(home).sandbox.backend, progress)) as sandbox:
-        progress(f"The {sandbox.name} sandbox is ready.")
+    backend = torpor_of(context).setup(progress=progress)
+    progress(f"The {backend} sandbox is ready.")
 
 
 @commands.command()
@@ -125,54 +122,37 @@ def spawn(
     as_json: Json = False,
 ) -> None:
     """Make a creature. It first wakes under `run` or `up`."""
-    from orchestrator.daemon import process as daemon
-    from orchestrator.life import birth
-    from orchestrator.life.spawn_options import SpawnOptions
-    from orchestrator.views import status
-
-    outfit = SpawnOptions(
-        model=model,
-        budget=budget,
-        schedule=schedule,
-        timezone=timezone,
-        group=group,
+    if purpose_file:
+        purpose = _purpose_from(purpose_file, purpose)
+    home = torpor_of(context)
+    creature = home.spawn(
+        name,
+        purpose,
+        folder=folder,
+        repo=repo,
         network=network,
         allow=allow or (),
         mounts=mount or (),
         packages=package or (),
         image=image,
         browser=browser,
-    )
-    if purpose_file:
-        purpose = _purpose_from(purpose_file, purpose)
-    newborn = birth.spawn(
-        home_of(context),
-        name,
-        purpose,
-        outfit.settings(),
-        Clock(),
-        progress,
+        model=model,
+        budget=budget,
+        schedule=schedule,
+        timezone=timezone,
         genome=genome,
-        folder=folder,
-        repository=repo,
+        group=group,
+        progress=progress,
+        on_warning=warn,
     )
-    for warning in newborn.warnings:
-        warn(warning)
     if as_json:
-        with open_records(context, name) as records:
-            return emit(status.status(records))
-    settings = newborn.settings
-    say("Spawned ", (name, "bold"), f" in {newborn.creature.root}")
-    say(
-        f"It uses {settings.model.default}, spends at most {dollars(settings.budget.daily_usd)} a "
-        f"day, and runs in {settings.sandbox.backend}."
-    )
-    say(_reach(settings, name))
-    if settings.group:
-        say(f"It inherits {count(newborn.inherited, 'insight')} from the group {settings.group}.")
-    if daemon.is_up(home_of(context)):
-        return say(f"The orchestrator wakes it now. Watch: {_command()} logs {name} -f")
-    return say(f"Next: {_command()} run {name} --cycles 1, or {_command()} up")
+        emit(creature.status())
+        return
+    _introduce(creature)
+    if home.daemon.is_up():
+        say(f"The orchestrator wakes it now. Watch: {_command()} logs {name} -f")
+    else:
+        say(f"Next: {_command()} run {name} --cycles 1, or {_command()} up")
 
 
 def _purpose_from(file: Path, also_given: str) -> str:
@@ -183,14 +163,28 @@ def _purpose_from(file: Path, also_given: str) -> str:
         return decode(opened.read(1_000_000))
 
 
-def _reach(settings: "Settings", name: str) -> str:
-    if settings.network.mode == "none":
-        how = f"To let it reach a host: {_command()} allow {name} HOST"
-        can = settings.sandbox.backend == "docker"
-        return f"It has no network. {how if can else 'For one, spawn it on Docker with --allow.'}"
-    if settings.network.mode == "open":
+def _introduce(creature: "Creature") -> None:
+    settings = creature.settings.read()
+    say("Spawned ", (creature.name, "bold"), f" in {creature.paths.root}")
+    say(
+        f"It uses {settings.model.default}, spends at most {dollars(settings.budget.daily_usd)} a "
+        f"day, and runs in {settings.sandbox.backend}."
+    )
+    say(_reach(creature))
+    if settings.group:
+        inherited = count(len(creature.memory.inherited()), "insight")
+        say(f"It inherits {inherited} from the group {settings.group}.")
+
+
+def _reach(creature: "Creature") -> str:
+    network = creature.settings.read().network
+    if network.mode == "open":
         return "Its network is open: it reaches the internet, your local network and this machine."
-    return f"It reaches only: {', '.join(settings.network.hosts) or 'nothing yet'}"
+    if network.mode == "allowlist":
+        return f"It reaches only: {', '.join(network.hosts) or 'nothing yet'}"
+    if creature.can_have_an_allowlist():
+        return f"It has no network. To let it reach a host: {_command()} allow {creature.name} HOST"
+    return "It has no network. For one, spawn it on Docker with --allow."
 
 
 @commands.command()
@@ -207,13 +201,10 @@ def run(
     goes on.
     """
     from orchestrator.cli.show.events import Feed
-    from orchestrator.life import cycle
-    from orchestrator.model.endpoint import Endpoint
 
-    creature = home_of(context).creature(name)
-    endpoint = Endpoint.from_environment()
+    creature = torpor_of(context).creature(name)
     try:
-        cycle.run(creature, cycles, endpoint, Clock(), progress, Feed(creature, as_json).show)
+        creature.run(cycles, progress=progress, on_event=Feed(creature.paths, as_json).show)
     except KeyboardInterrupt:
         complain(f"Stopped. Nothing is lost: `torpor run {name}` picks up from here.")
         raise typer.Exit(130) from None
@@ -230,28 +221,26 @@ def tell(
 
     It rouses a sleeper, and stays in the prompt until a dream has dealt with it.
     """
-    from orchestrator.schedule.quick_tell import receipt, tell_quickly
-
-    words, delay = " ".join(text), ""
-    if not (message := tell_quickly(home_of(context).creature(name), words, Clock())):
-        from orchestrator.actions import control
-
-        with open_records(context, name) as records:
-            message, delay = control.tell(records, words), control.why_not_now(records)
+    creature = torpor_of(context).creature(name)
+    message = creature.tell(" ".join(text))
     if as_json:
-        return emit(message.as_json())
-    return say(receipt(name, message, delay))
+        emit(message.as_json())
+    else:
+        say(receipt(name, message, creature.why_not_now()))
+
+
+def receipt(name: str, message: "Event", delay: str = "") -> str:
+    return f"{name} will read that at its next turn ({message.label}). {delay}".strip()
 
 
 @commands.command()
 def destroy(context: typer.Context, name: Name, yes: Yes = False, as_json: Json = False) -> None:
     """Delete a creature for good: memory, history and workspace. Asks first."""
-    from orchestrator.life import death
-
-    creature = home_of(context).creature(name)
+    creature = torpor_of(context).creature(name)
     if not yes:
         confirm(f"Delete {name} with its memory, history and workspace? This cannot be undone.")
-    death.destroy(creature, progress)
+    creature.destroy(progress=progress)
     if as_json:
-        return emit({"name": name, "state": "destroyed"})
-    return say(f"Destroyed {name}.")
+        emit({"name": name, "state": "destroyed"})
+    else:
+        say(f"Destroyed {name}.")

@@ -4,22 +4,22 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.arguments import AnyName, Json, Name, home_of, open_records
+from orchestrator.cli.arguments import AnyName, Json, Name, creature_of, torpor_of
+from orchestrator.cli.exits import stop_signals
 from orchestrator.cli.help import Listing
-from orchestrator.cli.terminal import emit, live_table, progress, say, warn
-from orchestrator.clock import Clock
+from orchestrator.cli.terminal import Piece, emit, live_table, progress, say, warn, warn_if
 from orchestrator.errors import TorporError
-from orchestrator.home.paths import Home
 
 if TYPE_CHECKING:
-    from orchestrator.host import Records
-    from orchestrator.life.scheduler import Scheduler
+    from orchestrator.actions.creature import Creature
+    from orchestrator.actions.home import Torpor
 
 commands = typer.Typer()
 service_commands = typer.Typer(
@@ -50,37 +50,18 @@ def up(
 
     It runs until `down` or Ctrl-C. New creatures and changed settings need no restart.
     """
-    from orchestrator.daemon import autostart
-    from orchestrator.daemon import process as daemon
-    from orchestrator.life.scheduler import Scheduler
-    from orchestrator.model.endpoint import Endpoint
-    from orchestrator.views.spending import overcommitment
-    from orchestrator.web.address import link
-
-    home, options = home_of(context), _web_options(port, no_web)
+    home = torpor_of(context)
+    _require_one_choice(port, no_web)
     if as_service:
-        autostart.load_environment(home)
-    endpoint = Endpoint.from_environment()
-    if warning := overcommitment(home):
-        warn(warning)
+        home.daemon.load_service_environment()
+    home.daemon.require_ready()
+    warn_if(home.budget_warning())
     if detach:
-        started = {"pid": daemon.detach(home, *options), "log": str(daemon.log_file(home))}
-        url = link(home, port) if (port := daemon.dashboard_port(home)) else None
-        if as_json:
-            return emit({**started, "url": url})
-        return say(f"Up, with its log in {started['log']}", f"\nThe dashboard: {url}" * bool(url))
-    daemon.require_down(home)
-    watched = sys.stdout.isatty() and not as_json
-    home.root.mkdir(parents=True, exist_ok=True)
-    with (
-        nullcontext() if no_web else _dashboard(home, port) as served,
-        Scheduler(home, endpoint, Clock()) as scheduler,
-    ):
-        _stop_on_signals(scheduler)
-        with daemon.claim(home, echo=not watched and not as_json, port=served):
-            if served and not as_service:  # A service's output is a log, and no place for a token.
-                _show_link(link(home, served), as_json)
-            return _run_in_view(home, scheduler) if watched else scheduler.run()
+        _start_detached(home, port, no_web, as_json)
+        return
+    with nullcontext() if no_web else _dashboard(home, port) as served:
+        # A service's output is a log, and no place for a token.
+        _run_here(home, served, as_json, shows_link=not as_service)
 
 
 @commands.command()
@@ -96,71 +77,120 @@ def web(
 
     If the orchestrator serves it already, this only prints the link.
     """
-    from orchestrator.daemon import process as daemon
-    from orchestrator.home.web_token import issue_token
-    from orchestrator.web.address import link
-
-    home = home_of(context)
-    issue_token(home, new=new_token)
-    if (running := daemon.dashboard_port(home)) and port in (None, running):
-        return _show_link(link(home, running), as_json)
+    home = torpor_of(context)
+    home.daemon.dashboard_token(new=new_token)
+    running = home.daemon.dashboard_port()
+    if running and port in (None, running):
+        _show_link(home, running, as_json)
+        return
     for number in (signal.SIGINT, signal.SIGTERM):  # Either lets a running request finish.
         signal.signal(number, signal.default_int_handler)
     with _dashboard(home, port) as served, suppress(KeyboardInterrupt):
-        _show_link(link(home, served), as_json)
+        _show_link(home, served, as_json)
         progress("Ctrl-C stops.")
         threading.Event().wait()
-    return None
 
 
 @contextmanager
-def _dashboard(home: Home, port: int | None) -> Iterator[int]:
+def _dashboard(home: "Torpor", port: int | None) -> Iterator[int]:
+    """Serves the dashboard during the block, and gives its port."""
     from orchestrator.web.address import listen
     from orchestrator.web.server import serving
 
-    with listen(port) as listener, serving(home, Clock(), listener):
+    with listen(port) as listener, serving(home.paths, home.clock, listener):
         yield listener.getsockname()[1]
 
 
-def _show_link(url: str, as_json: bool) -> None:
-    return emit({"url": url}) if as_json else say("The dashboard: ", (url, "bold"))
+def _link(home: "Torpor", port: int) -> str:
+    from orchestrator.web.address import link
+
+    return link(home.paths, port)
 
 
-def _web_options(port: int | None, no_web: bool) -> list[str]:
+def _show_link(home: "Torpor", port: int, as_json: bool) -> None:
+    if as_json:
+        emit({"url": _link(home, port)})
+    else:
+        say("The dashboard: ", (_link(home, port), "bold"))
+
+
+def _require_one_choice(port: int | None, no_web: bool) -> None:
     if no_web and port is not None:
         raise TorporError("--port is the dashboard's, so it does not go with --no-web.")
-    return ["--no-web"] if no_web else [] if port is None else [f"--port={port}"]
 
 
-def _stop_on_signals(scheduler: "Scheduler") -> None:
+def _start_detached(home: "Torpor", port: int | None, no_web: bool, as_json: bool) -> None:
+    started = home.daemon.start(port=port, web=not no_web)
+    url = _link(home, started.port) if started.port else None
+    if as_json:
+        emit({"pid": started.pid, "log": str(started.log), "url": url})
+        return
+    say(f"Up, with its log in {started.log}")
+    if url:
+        say(f"The dashboard: {url}")
+
+
+def _run_here(home: "Torpor", port: int | None, as_json: bool, *, shows_link: bool) -> None:
+    """Runs the orchestrator in this process. A terminal gets a live table, and a pipe the log."""
+    closing = threading.Event()
+    cut_short = threading.Event()
+    _stop_on_signals(closing, cut_short)
+    is_watched = sys.stdout.isatty() and not as_json
+
+    def announce() -> None:
+        if port and shows_link:
+            _show_link(home, port, as_json)
+
+    with _live_view(home, closing) if is_watched else nullcontext(lambda: None) as refresh:
+        home.daemon.run(
+            closing,
+            cut_short=cut_short,
+            on_start=announce,
+            on_tick=refresh,
+            echo=not (is_watched or as_json),
+            dashboard_port=port,
+        )
+
+
+def _stop_on_signals(closing: threading.Event, cut_short: threading.Event) -> None:
     def stop(number: int, _frame: object) -> None:
-        if number == signal.SIGQUIT or (number == signal.SIGINT and scheduler.closing.is_set()):
-            scheduler.stop.set()
-        scheduler.closing.set()
+        is_second_ctrl_c = number == signal.SIGINT and closing.is_set()
+        if number == signal.SIGQUIT or is_second_ctrl_c:
+            cut_short.set()
+        closing.set()
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, stop)
+    for number in (*stop_signals(), signal.SIGQUIT):
+        signal.signal(number, stop)
 
 
-def _run_in_view(home: Home, scheduler: "Scheduler") -> None:
+@contextmanager
+def _live_view(home: "Torpor", closing: threading.Event) -> Iterator[Callable[[], None]]:
+    """Gives a function that draws the table of creatures again, at most once a second."""
     from orchestrator.cli.show.status import HEADINGS, glance_row
-    from orchestrator.views.summary import busiest_first, creature_summaries
+    from orchestrator.views.summary import busiest_first
 
-    drawn = 0.0
-    with live_table(HEADINGS) as draw:
+    drawn_at = 0.0
+    with ExitStack() as screen:
 
-        def show() -> None:
-            nonlocal drawn
-            if time.monotonic() - drawn >= 1:
-                drawn = time.monotonic()
-                found = busiest_first(creature_summaries(home, Clock()))
-                more = f"{len(found) - _LIVE_ROWS} more. " * (len(found) > _LIVE_ROWS)
-                stopping = scheduler.closing.is_set()
-                hint = "Stopping. Ctrl-C again cuts it short." if stopping else "Ctrl-C stops."
-                draw(map(glance_row, found[:_LIVE_ROWS]), more + hint)
+        @cache  # The table takes the screen at its first use, which is after the link is shown.
+        def drawer() -> Callable[[Iterable[Sequence[Piece]], str], None]:
+            return screen.enter_context(live_table(HEADINGS))
 
-        scheduler.run(show)
+        def refresh() -> None:
+            nonlocal drawn_at
+            if time.monotonic() - drawn_at < 1:
+                return
+            drawn_at = time.monotonic()
+            summaries = busiest_first(home.summaries())
+            caption = _caption(len(summaries) - _LIVE_ROWS, closing.is_set())
+            drawer()(map(glance_row, summaries[:_LIVE_ROWS]), caption)
+
+        yield refresh
+
+
+def _caption(hidden_rows: int, is_stopping: bool) -> str:
+    hint = "Stopping. Ctrl-C again cuts it short." if is_stopping else "Ctrl-C stops."
+    return f"{hidden_rows} more. {hint}" if hidden_rows > 0 else hint
 
 
 @commands.command()
@@ -170,46 +200,37 @@ def down(
     as_json: Json = False,
 ) -> None:
     """Stop the orchestrator. Running wakes get a last turn."""
-    from orchestrator.daemon import process as daemon
-
-    home = home_of(context)
-    if daemon.is_up(home) and not now:
+    daemon = torpor_of(context).daemon
+    if daemon.is_up() and not now:
         progress("Stopping. Running wakes get a last turn; --now does not wait for them.")
-    stopped = daemon.stop(home, now=now)
-    return emit({"stopped": stopped}) if as_json else say("Down." if stopped else "It was not up.")
+    stopped = daemon.stop(now=now)
+    if as_json:
+        emit({"stopped": stopped})
+    else:
+        say("Down." if stopped else "It was not up.")
 
 
-def _steer(
-    context: typer.Context,
-    name: str | None,
-    everyone: bool,
-    as_json: bool,
-    act: Callable[["Records"], None],
-    done: str,
-) -> None:
-    from orchestrator.actions.control import why_not_now
-    from orchestrator.views.status import status
-
+def _chosen(context: typer.Context, name: str | None, everyone: bool) -> list["Creature"]:
     if (name is not None) == everyone:
         raise TorporError("Name one creature, or pass --all.")
-    results = []
-    for each in home_of(context).names() if name is None else [name]:
-        with open_records(context, each) as records:
-            act(records)
-            if as_json:
-                results.append(status(records))
-            else:
-                say(f"{each} {done} {why_not_now(records) * (done != 'is paused.')}".strip())
-    if as_json:
-        emit(results if everyone else results[0])
+    names = torpor_of(context).names() if name is None else [name]
+    return [creature_of(context, each) for each in names]
+
+
+def _emit_statuses(creatures: list["Creature"], everyone: bool) -> None:
+    statuses = [creature.status() for creature in creatures]
+    emit(statuses if everyone else statuses[0])
 
 
 @commands.command()
 def wake(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Rouse a sleeping creature now."""
-    from orchestrator.actions import control
-
-    _steer(context, name, False, as_json, control.rouse, "is due to wake now.")
+    creature = creature_of(context, name)
+    creature.wake()
+    if as_json:
+        emit(creature.status())
+    else:
+        say(f"{name} is due to wake now. {creature.why_not_now()}".strip())
 
 
 @commands.command()
@@ -217,9 +238,13 @@ def pause(
     context: typer.Context, name: AnyName = None, everyone: Everyone = False, as_json: Json = False
 ) -> None:
     """Keep a creature asleep until you resume it."""
-    from orchestrator.actions import control
-
-    _steer(context, name, everyone, as_json, control.pause, "is paused.")
+    creatures = _chosen(context, name, everyone)
+    for creature in creatures:
+        creature.pause()
+        if not as_json:
+            say(f"{creature.name} is paused.")
+    if as_json:
+        _emit_statuses(creatures, everyone)
 
 
 @commands.command()
@@ -227,9 +252,13 @@ def resume(
     context: typer.Context, name: AnyName = None, everyone: Everyone = False, as_json: Json = False
 ) -> None:
     """Let a paused or parked creature go on."""
-    from orchestrator.actions import control
-
-    _steer(context, name, everyone, as_json, control.resume, "may wake again.")
+    creatures = _chosen(context, name, everyone)
+    for creature in creatures:
+        creature.resume()
+        if not as_json:
+            say(f"{creature.name} may wake again. {creature.why_not_now()}".strip())
+    if as_json:
+        _emit_statuses(creatures, everyone)
 
 
 @service_commands.command()
@@ -240,22 +269,21 @@ def install(
 
     Stores your API key in the home, readable only by you. Run it again after changing the key.
     """
-    from orchestrator.daemon import autostart
-    from orchestrator.settings.files import home_settings
-
-    home = home_of(context)
-    patience = home_settings(home).orchestrator.stop_seconds
-    unit = autostart.install(home, patience, warn, *_web_options(port, no_web))
-    key = autostart.environment_file(home)
+    daemon = torpor_of(context).daemon
+    _require_one_choice(port, no_web)
+    service = daemon.install_service(port=port, web=not no_web, on_warning=warn)
     if as_json:
-        return emit({"unit": str(unit), "key_file": str(key)})
-    return say(f"Installed and started {unit}\nThe key is in {key}, which only you can read.")
+        emit({"unit": str(service.unit), "key_file": str(service.key_file)})
+    else:
+        say(f"Installed and started {service.unit}")
+        say(f"The key is in {service.key_file}, which only you can read.")
 
 
 @service_commands.command()
 def uninstall(context: typer.Context, as_json: Json = False) -> None:
     """Stop the service, and delete it and the stored key."""
-    from orchestrator.daemon import autostart
-
-    autostart.uninstall(home_of(context))
-    return emit({"installed": False}) if as_json else say("The service and its key are gone.")
+    torpor_of(context).daemon.uninstall_service()
+    if as_json:
+        emit({"installed": False})
+    else:
+        say("The service and its key are gone.")

@@ -3,16 +3,23 @@
 import csv
 import sys
 from dataclasses import fields
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.arguments import AnyName, Json, Last, Name, ProposalId, home_of, open_records
+from orchestrator.cli.arguments import AnyName, Json, Last, Name, ProposalId, creature_of, torpor_of
 from orchestrator.cli.help import Listing
-from orchestrator.cli.terminal import emit, paged, progress, say, table, warn
+from orchestrator.cli.terminal import emit, output, paged, progress, say, table, warn_if
 from orchestrator.errors import TorporError
 from orchestrator.text import brief, count, visible
+
+if TYPE_CHECKING:
+    from orchestrator.actions.creature import Creature
+    from orchestrator.creator.metrics import WakeRow
+    from orchestrator.creator.proposals import Proposal
+    from orchestrator.creator.tasks import Task
 
 commands = typer.Typer()
 genome = typer.Typer(
@@ -32,20 +39,16 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Run the Creator now."""
-    from orchestrator.actions.genome_by_hand import evaluate_now
     from orchestrator.cli.show.events import Feed
-    from orchestrator.model.endpoint import Endpoint
 
-    with open_records(context, name) as records:
-        records.journal.listener = None if as_json else Feed(records.creature, False).show
-        words = " ".join([asked, *(question or [])])
-        result = evaluate_now(records, words, Endpoint.from_environment(), progress)
-    if result.outcome in ("failed", "postponed"):
-        raise TorporError(f"The evaluation came to nothing. {result.diagnosis}")
+    creature = creature_of(context, name)
+    words = " ".join([asked, *(question or [])])
+    on_event = None if as_json else Feed(creature.paths, as_json=False).show
+    evaluation = creature.genome.evaluate(words, progress=progress, on_event=on_event)
     if as_json:
-        emit(result)
-    elif result.proposal:
-        say(f"\nSee: torpor review {name} {result.proposal}")
+        emit(evaluation)
+    elif evaluation.proposal:
+        say(f"\nSee: torpor review {name} {evaluation.proposal}")
 
 
 @commands.command()
@@ -54,10 +57,8 @@ def evaluations(
 ) -> None:
     """Show every evaluation, also those that changed nothing."""
     from orchestrator.cli.show.genomes import show_evaluations
-    from orchestrator.creator.evaluation_log import evaluations
 
-    with open_records(context, name) as records:
-        (emit if as_json else show_evaluations)(evaluations(records.journal, last))
+    output(creature_of(context, name).genome.evaluations(last=last), as_json, show_evaluations)
 
 
 @commands.command()
@@ -74,45 +75,46 @@ def trial(
     as_json: Json = False,
 ) -> None:
     """Run the present and the patched genome on your tasks, and count."""
-    from orchestrator.actions.genome_by_hand import trial_now
     from orchestrator.cli.show.proposals import show_trial
-    from orchestrator.model.endpoint import Endpoint
 
-    with open_records(context, name) as records:
-        done = trial_now(records, proposal_id, runs, budget, Endpoint.from_environment(), progress)
-    if not any(task.runs for task in done.tasks):
-        raise TorporError(f"The trial finished no pair of runs. {done.stopped}")
-    (emit if as_json else show_trial)(done)
+    proposals = creature_of(context, name).proposals
+    result = proposals.trial(proposal_id, runs=runs, budget=budget, progress=progress)
+    output(result, as_json, show_trial)
 
 
 @tasks.command("list")
 def list_tasks(context: typer.Context, name: AnyName = None, as_json: Json = False) -> None:
     """List the home's tasks, and with a name that creature's own too."""
-    from orchestrator.creator.tasks import tasks
-
-    home = home_of(context)
-    found = tasks(home, None if name is None else home.creature(name))
+    home = torpor_of(context)
+    found = home.tasks.all(name)
     if as_json:
-        keys = ("name", "path", "purpose", "check")
-        return emit(
-            [{**{k: getattr(task, k) for k in keys}, "files": list(task.files)} for task in found]
-        )
-    if not found:
-        return say(f"No tasks in {home.tasks}. Start from Torpor's own: torpor tasks examples")
-    return table(
-        ["TASK", "FILES", "PURPOSE"],
-        ([t.name, str(len(t.files)), brief(t.purpose, 200)] for t in found),
-    )
+        emit([_task_json(task) for task in found])
+    elif found:
+        rows = [[task.name, str(len(task.files)), brief(task.purpose, 200)] for task in found]
+        table(["TASK", "FILES", "PURPOSE"], rows)
+    else:
+        say(f"No tasks in {home.tasks.folder}. Start from Torpor's own: torpor tasks examples")
+
+
+def _task_json(task: "Task") -> dict[str, object]:
+    return {
+        "name": task.name,
+        "path": task.path,
+        "purpose": task.purpose,
+        "check": task.check,
+        "files": list(task.files),
+    }
 
 
 @tasks.command()
 def examples(context: typer.Context, as_json: Json = False) -> None:
     """Copy the example tasks into the home."""
-    from orchestrator.creator.tasks import add_examples
-
-    home = home_of(context)
-    added = list(map(str, add_examples(home)))
-    return emit(added) if as_json else say(f"Added {count(len(added), 'task')} to {home.tasks}")
+    home = torpor_of(context)
+    added = home.tasks.add_examples()
+    if as_json:
+        emit([str(path) for path in added])
+    else:
+        say(f"Added {count(len(added), 'task')} to {home.tasks.folder}")
 
 
 @commands.command()
@@ -127,10 +129,9 @@ def rollback(
 ) -> None:
     """Return to the last good genome. Memory stays as it is."""
     from orchestrator.cli.show.genomes import show_rollback
-    from orchestrator.creator.probation import roll_back
 
-    with open_records(context, name) as records:
-        (emit if as_json else show_rollback)(roll_back(records, proposal_id, why))
+    result = creature_of(context, name).genome.roll_back(proposal_id, why=why)
+    output(result, as_json, show_rollback)
 
 
 @commands.command()
@@ -149,20 +150,28 @@ def fork(
     as_json: Json = False,
 ) -> None:
     """Copy a sleeping creature with its memory, history and workspace."""
-    from orchestrator.life.birth import chosen_settings
-    from orchestrator.life.fork import fork
-    from orchestrator.views.spending import overcommitment
 
-    born, chosen = [], chosen_settings(model, budget)
-    with open_records(context, name) as records:
-        for child in fork(records, new, number, chosen, paused, progress):
-            born.append({"name": child.name, "folder": str(child.root), "parent": name})
-            if not as_json:
-                say("Forked ", (child.name, "bold"), f" from {name}.")
+    def announce(child: "Creature") -> None:
+        if not as_json:
+            say("Forked ", (child.name, "bold"), f" from {name}.")
+
+    children = creature_of(context, name).fork(
+        new,
+        count=number,
+        model=model,
+        budget=budget,
+        paused=paused,
+        progress=progress,
+        on_fork=announce,
+    )
     if as_json:
-        emit(born)
-    if warning := overcommitment(home_of(context)):
-        warn(warning)
+        emit(
+            [
+                {"name": child.name, "folder": str(child.paths.root), "parent": name}
+                for child in children
+            ]
+        )
+    warn_if(torpor_of(context).budget_warning())
 
 
 @commands.command()
@@ -174,39 +183,47 @@ def metrics(
 ) -> None:
     """Show one row a wake, for comparing creatures and genomes."""
     from orchestrator.cli.show.genomes import show_wakes
-    from orchestrator.creator.metrics import WakeRow, own_wakes
 
-    rows: list[WakeRow] = []
-    for name in names or home_of(context).names():
-        with open_records(context, name) as records:
-            rows += own_wakes(records)
-    if not as_csv:
-        return emit(rows) if as_json else show_wakes(rows)
-    writer = csv.DictWriter(
-        sys.stdout, [column.name for column in fields(WakeRow)], lineterminator="\n"
-    )
-    writer.writeheader()
-    return writer.writerows({key: _cell(value) for key, value in vars(row).items()} for row in rows)
+    rows = []
+    for name in names or torpor_of(context).names():
+        rows += creature_of(context, name).metrics()
+    if as_csv:
+        _print_csv(rows)
+    else:
+        output(rows, as_json, show_wakes)
 
 
-def _cell(value: Any) -> Any:
-    """A spreadsheet would run a text that begins like a formula."""
-    if isinstance(value, str):
-        return "'" * value.startswith(("=", "+", "-", "@")) + visible(value)
-    return value.isoformat(timespec="seconds") if hasattr(value, "isoformat") else value
+def _print_csv(rows: list["WakeRow"]) -> None:
+    from orchestrator.creator.metrics import WakeRow
+
+    columns = [column.name for column in fields(WakeRow)]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    for row in rows:
+        writer.writerow(_cell(getattr(row, column)) for column in columns)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet would run a text that begins like a formula.
+    quote = "'" if value.startswith(("=", "+", "-", "@")) else ""
+    return quote + visible(value)
 
 
 @genome.command()
 def log(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Show each genome that a creature has had."""
     from orchestrator.cli.show.genomes import show_generations
-    from orchestrator.creator import lineage, probation
 
-    with open_records(context, name) as records:
-        left = probation.wakes_left(records)
-        with records.history.exclusive():
-            found = lineage.generations(records)
-    return emit(found) if as_json else show_generations(found, left)
+    creature = creature_of(context, name)
+    generations = creature.genome.log()
+    if as_json:
+        emit(generations)
+    else:
+        show_generations(generations, creature.genome.probation_wakes_left())
 
 
 @genome.command()
@@ -218,16 +235,15 @@ def diff(
 ) -> None:
     """Show how a genome has drifted from its birth, or from another creature's."""
     from orchestrator.cli.show.proposals import show_diff
-    from orchestrator.creator.patch import Patch
 
-    with open_records(context, name) as records, open_records(context, other or name) as start:
-        patch = Patch(start.genome(at_birth=other is None), records.genome())
+    patch = creature_of(context, name).genome.diff(other)
     if as_json:
-        return emit({"files": list(patch.changes), "lines": patch.size, "diff": patch.diff()})
+        emit({"files": list(patch.changes), "lines": patch.size, "diff": patch.diff()})
+        return
+    origin = f"the genome of {other}" if other else "its birth"
     with paged():
-        origin = f"the genome of {other}" if other else "its birth"
         say(f"{name} differs from {origin} by {count(patch.size, 'line')}.")
-        return show_diff(patch.diff())
+        show_diff(patch.diff())
 
 
 @genome.command()
@@ -238,13 +254,11 @@ def extract(
     as_json: Json = False,
 ) -> None:
     """Write a creature's genome to a folder, from which others can be spawned."""
-    from orchestrator.creator.sources import extract
-
-    with open_records(context, name) as records:
-        extract(files := records.genome(), folder)
+    files = creature_of(context, name).genome.extract(folder)
     if as_json:
-        return emit({"folder": str(folder.resolve()), "files": list(files)})
-    return say(f"Wrote {count(len(files), 'file')}. Next: torpor spawn NAME --genome {folder} …")
+        emit({"folder": str(folder.resolve()), "files": files})
+    else:
+        say(f"Wrote {count(len(files), 'file')}. Next: torpor spawn NAME --genome {folder} …")
 
 
 @genome.command()
@@ -257,31 +271,31 @@ def upgrade(
     as_json: Json = False,
 ) -> None:
     """Propose a newer genome, merged with the creature's own changes."""
-    from orchestrator.actions.genome_by_hand import upgrade_now
     from orchestrator.cli.show.proposals import show_gate
 
-    with open_records(context, name) as records:
-        proposal = upgrade_now(records, source, progress)
+    proposal = creature_of(context, name).genome.upgrade(source, progress=progress)
     if as_json:
-        return emit(proposal or {"id": None, "state": "up_to_date"})
-    if proposal is None:
-        return say(f"{name} has all of that already.")
-    show_gate(proposal.gate, indent=2)
-    needs_mending = proposal.state == "failed"
-    state = "failed the gate" if needs_mending else f"is {proposal.state}"
-    command = "edit" if needs_mending and proposal.commit else "review"
-    return say(f"{proposal.id} {state}. Next: torpor {command} {name} {proposal.id}")
+        emit(proposal or {"id": None, "state": "up_to_date"})
+    elif proposal is None:
+        say(f"{name} has all of that already.")
+    else:
+        show_gate(proposal.gate, indent=2)
+        say(_next_step(proposal))
+
+
+def _next_step(proposal: "Proposal") -> str:
+    has_failed = proposal.state == "failed"
+    state = "failed the gate" if has_failed else f"is {proposal.state}"
+    command = "edit" if has_failed and proposal.commit else "review"
+    return f"{proposal.id} {state}. Next: torpor {command} {proposal.creature} {proposal.id}"
 
 
 @genome.command()
 def check(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Gate and commit your edits in genome/ now, instead of before the next wake."""
-    from orchestrator.actions.genome_by_hand import gate_for
     from orchestrator.cli.show.proposals import show_gate
-    from orchestrator.creator.edits import Edit, commit_edits
 
-    with open_records(context, name) as records:
-        edit = commit_edits(records, gate_for(records, progress), again=True) or Edit([], [], False)
+    edit = creature_of(context, name).genome.check(progress=progress)
     if as_json:
         emit(edit)
     else:

@@ -1,20 +1,16 @@
 """Commands that show, question and change what a creature remembers."""
 
-import re
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.arguments import Json, Last, Name, home_of, open_records
+from orchestrator.cli.arguments import Json, Last, Name, creature_of, torpor_of
 from orchestrator.cli.help import Listing
-from orchestrator.cli.terminal import emit, progress, say, warn
-from orchestrator.clock import Clock
+from orchestrator.cli.terminal import emit, output, progress, say, warn
 from orchestrator.errors import TorporError
 
 if TYPE_CHECKING:
-    from orchestrator.memory.entries import Tier
-    from orchestrator.memory.operator_edits import EditResult, MemoryEditor
+    from orchestrator.memory.operator_edits import EditResult
 
 commands = typer.Typer()
 memory = typer.Typer(
@@ -34,23 +30,13 @@ TierName = Annotated[str | None, typer.Option("--tier", metavar="TIER", help="RE
 Group = Annotated[str, typer.Argument(help="The group.")]
 
 
-def _curate(
-    context: typer.Context, name: str, as_json: bool, work: "Callable[[MemoryEditor], EditResult]"
-) -> None:
-    from orchestrator.actions.memory import curating
+def _show_edit(result: "EditResult", name: str, as_json: bool) -> None:
     from orchestrator.cli.show.memory_history import show_done
 
-    with open_records(context, name) as records, curating(records) as curator:
-        done = work(curator)
-    return emit(done) if as_json else show_done(done, name)
-
-
-def _tier(typed: str) -> "Tier":
-    from orchestrator.memory.observations_file import TIERS
-
-    if typed.strip().lower() not in TIERS:
-        raise TorporError(f"{typed[:20]!r} is no tier. Choose RED, YLW or GRN.")
-    return TIERS[typed.strip().lower()]
+    if as_json:
+        emit(result)
+    else:
+        show_done(result, name)
 
 
 @memory.command("list")
@@ -61,16 +47,15 @@ def list_memory(context: typer.Context, name: Name, as_json: Json = False) -> No
     """
     from orchestrator.cli.show.memory import show_memory
     from orchestrator.views.memory_lists import observation_json
-    from orchestrator.views.memory_quality import memory_notes
 
-    with open_records(context, name) as records:
-        found = records.memory.read()
-        if as_json:
-            emit([observation_json(found, entry) for entry in found.observations.values()])
-        else:
-            show_memory(found, name)
-        for note in memory_notes(records, found):
-            warn(note)
+    creature = creature_of(context, name)
+    found = creature.memory.read()
+    if as_json:
+        emit([observation_json(found, entry) for entry in found.observations.values()])
+    else:
+        show_memory(found, name)
+    for note in creature.memory.notes():
+        warn(note)
 
 
 @memory.command()
@@ -82,20 +67,16 @@ def why(
 ) -> None:
     """Show an entry's whole story, also if it is retired."""
     from orchestrator.cli.show.memory_history import show_story
-    from orchestrator.views.memory_history import entry_history
 
-    with open_records(context, name) as records:
-        (emit if as_json else show_story)(entry_history(records, id))
+    output(creature_of(context, name).memory.why(id), as_json, show_story)
 
 
 @memory.command()
 def log(context: typer.Context, name: Name, last: Last = None, as_json: Json = False) -> None:
     """Show every promotion, retirement and refusal."""
     from orchestrator.cli.show.memory_history import show_log
-    from orchestrator.views.memory_history import memory_log
 
-    with open_records(context, name) as records:
-        (emit if as_json else show_log)(memory_log(records, last))
+    output(creature_of(context, name).memory.log(last=last), as_json, show_log)
 
 
 @memory.command()
@@ -106,7 +87,8 @@ def undo(
     as_json: Json = False,
 ) -> None:
     """Reverse one dream, pass or edit. What came later stands."""
-    _curate(context, name, as_json, lambda curator: curator.undo(" ".join(change)))
+    result = creature_of(context, name).memory.undo(" ".join(change))
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
@@ -125,30 +107,27 @@ def add(
     """Add a fact in your own words, as YLW unless you say otherwise."""
     if rule and (tier or check):
         raise TorporError("A rule has no tier and no check. Leave out --rule, or those.")
+    creature = creature_of(context, name)
     words = " ".join(text)
-    if not (rule or tier) and (line := re.fullmatch(r"(?s)(RED|YLW|GRN):?\s+(.+)", words)):
-        tier, words = line.groups()  # As it would stand in the file.
-    chosen = _tier(tier or "YLW")
     if rule:
-        return _curate(context, name, as_json, lambda curator: curator.add_rule(words, pin))
-    if check:
-        from orchestrator.actions.run_now import try_check
-
-        with open_records(context, name) as records:
-            try_check(records, check, progress)
-    return _curate(context, name, as_json, lambda c: c.add(words, chosen, pin, check or None))
+        result = creature.memory.add_rule(words, pin=pin)
+    else:
+        result = creature.memory.add(words, tier=tier, pin=pin, check=check, progress=progress)
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
 def pin(context: typer.Context, name: Name, ids: Ids, as_json: Json = False) -> None:
     """Keep every model from changing an entry, and put it first in line for the prompt."""
-    _curate(context, name, as_json, lambda curator: curator.pin(ids, True))
+    result = creature_of(context, name).memory.pin(*ids)
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
 def unpin(context: typer.Context, name: Name, ids: Ids, as_json: Json = False) -> None:
     """Take a pin away."""
-    _curate(context, name, as_json, lambda curator: curator.pin(ids, False))
+    result = creature_of(context, name).memory.unpin(*ids)
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
@@ -156,7 +135,8 @@ def forget(
     context: typer.Context, name: Name, ids: Ids, why: Why = "", as_json: Json = False
 ) -> None:
     """Retire an entry. It stays in the history, and recall finds it marked as retired."""
-    _curate(context, name, as_json, lambda curator: curator.forget(ids, why))
+    result = creature_of(context, name).memory.forget(*ids, why=why)
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
@@ -165,21 +145,25 @@ def held(context: typer.Context, name: Name, as_json: Json = False) -> None:
     from orchestrator.cli.show.memory_history import show_held
     from orchestrator.views.memory_lists import held_json
 
-    with open_records(context, name) as records:
-        waiting = list(records.memory.read().held.values())
-    return emit(list(map(held_json, waiting))) if as_json else show_held(waiting, name)
+    waiting = creature_of(context, name).memory.held()
+    if as_json:
+        emit([held_json(hold) for hold in waiting])
+    else:
+        show_held(waiting, name)
 
 
 @memory.command()
 def accept(context: typer.Context, name: Name, ids: Held = None, as_json: Json = False) -> None:
     """Carry out held retirements."""
-    _curate(context, name, as_json, lambda curator: curator.accept(ids or []))
+    result = creature_of(context, name).memory.accept(*(ids or []))
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
 def decline(context: typer.Context, name: Name, ids: Held = None, as_json: Json = False) -> None:
     """Turn held retirements down, so that the entries stay."""
-    _curate(context, name, as_json, lambda curator: curator.decline(ids or []))
+    result = creature_of(context, name).memory.decline(*(ids or []))
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
@@ -191,13 +175,12 @@ def report(
 ) -> None:
     """Show what is ready, waiting, duplicated, stale or full. Changes nothing."""
     from orchestrator.cli.show.nights import show_report
-    from orchestrator.memory.night_report import preview
 
-    with open_records(context, name) as records:
-        found = preview(
-            records.memory.read(), records.memory.folder, records.settings, Clock().now()
-        )
-    return emit(found) if as_json else show_report(found, name, whole)
+    found = creature_of(context, name).memory.report()
+    if as_json:
+        emit(found)
+    else:
+        show_report(found, name, whole)
 
 
 @memory.command()
@@ -208,7 +191,8 @@ def sight(
     as_json: Json = False,
 ) -> None:
     """Record that you have seen a claim hold."""
-    _curate(context, name, as_json, lambda curator: curator.sight(" ".join(claim)))
+    result = creature_of(context, name).memory.sight(" ".join(claim))
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
@@ -220,7 +204,8 @@ def keep(
     as_json: Json = False,
 ) -> None:
     """Promote a candidate. One that is not ready enters on your word."""
-    _curate(context, name, as_json, lambda c: c.keep(ids, _tier(tier) if tier else None))
+    result = creature_of(context, name).memory.keep(*ids, tier=tier)
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
@@ -228,40 +213,44 @@ def reject(
     context: typer.Context, name: Name, ids: Candidates, why: Why = "", as_json: Json = False
 ) -> None:
     """Close a candidate for good."""
-    _curate(context, name, as_json, lambda curator: curator.reject(ids, why))
+    result = creature_of(context, name).memory.reject(*ids, why=why)
+    _show_edit(result, name, as_json)
 
 
 @memory.command()
 def night(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Run the night pass now, with its rechecks. Calls no model."""
-    from orchestrator.actions.run_now import night_pass_now
     from orchestrator.cli.show.nights import show_night
 
-    with open_records(context, name) as records:
-        found = night_pass_now(records, progress)
-    return emit(found) if as_json else show_night(found, name)
+    result = creature_of(context, name).memory.night_pass(progress=progress)
+    if as_json:
+        emit(result)
+    else:
+        show_night(result, name)
 
 
 @commands.command()
 def reflect(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Reflect on the whole memory now: insights, contradictions and lessons."""
-    from orchestrator.actions.run_now import reflect_now
     from orchestrator.cli.show.nights import show_reflection
-    from orchestrator.model.endpoint import Endpoint
 
-    with open_records(context, name) as records:
-        found = reflect_now(records, Endpoint.from_environment(), progress)
-    return emit(found) if as_json else show_reflection(found, name)
+    result = creature_of(context, name).memory.reflect(progress=progress)
+    if as_json:
+        emit(result)
+    else:
+        show_reflection(result, name)
 
 
 @pool.command("list")
 def list_pool(context: typer.Context, group: Group, as_json: Json = False) -> None:
     """Show a group's shared insights, with their origins."""
     from orchestrator.cli.show.nights import show_pool
-    from orchestrator.memory.pool import Pools
 
-    pools = Pools(home_of(context), Clock())
-    return emit(pools.read(group)) if as_json else show_pool(pools.read(group), pools.groups())
+    pools = torpor_of(context).pools
+    if as_json:
+        emit(pools.read(group))
+    else:
+        show_pool(pools.read(group), pools.groups())
 
 
 @pool.command()
@@ -272,7 +261,8 @@ def remove(
     as_json: Json = False,
 ) -> None:
     """Take an insight out of a group's pool. Its creature keeps it."""
-    from orchestrator.memory.pool import Pools
-
-    removed = Pools(home_of(context), Clock()).take_out(group, number)
-    return emit(removed) if as_json else say(f"Removed: {removed.text}")
+    removed = torpor_of(context).pools.remove(group, number)
+    if as_json:
+        emit(removed)
+    else:
+        say(f"Removed: {removed.text}")

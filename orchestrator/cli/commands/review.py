@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.arguments import AnyName, Json, Name, ProposalId, Yes, home_of, open_records
-from orchestrator.cli.terminal import ask, confirm, emit, paged, progress, say, warn
-from orchestrator.clock import Clock
+from orchestrator.cli.arguments import AnyName, Json, Name, ProposalId, Yes, creature_of, torpor_of
+from orchestrator.cli.terminal import ask, confirm, emit, output, paged, progress, say, warn
 from orchestrator.errors import TorporError
 
 if TYPE_CHECKING:
+    from orchestrator.actions.creature import Creature
     from orchestrator.creator.proposals import Proposal
-    from orchestrator.host import Records
 
 commands = typer.Typer()
 Why = Annotated[
@@ -22,15 +21,19 @@ _CHOICES = {
     "pending": "[a]pprove, [r]eject, [s]end back, [e]dit, or leave it for [L]ater?",
     "failed": "[e]dit it and run the gate again, or [L]eave it?",
 }
+_EDIT = ("e", "edit")
+_APPROVE = ("a", "approve", "y", "yes")
+_REJECT = ("r", "reject")
+_SEND_BACK = ("s", "send", "send back")
+_LEAVE = ("", "l", "later", "leave", "n", "no", "q")
 
 
 @commands.command()
 def proposals(context: typer.Context, name: AnyName = None, as_json: Json = False) -> None:
     """List the Creator's proposals."""
-    from orchestrator.actions.review import all_proposals
     from orchestrator.cli.show.proposals import show_proposals
 
-    (emit if as_json else show_proposals)(all_proposals(home_of(context), Clock(), name))
+    output(torpor_of(context).proposals(name), as_json, show_proposals)
 
 
 @commands.command()
@@ -49,86 +52,100 @@ def review(
 
     With --json it only shows: an array, or one object when you name a proposal.
     """
-    from orchestrator.actions.review import all_proposals, review_of
-    from orchestrator.cli.show.proposals import print_patch
-    from orchestrator.creator.proposals import find
-
     if name and proposal_id:
-        wanted = [(name, proposal_id)]
+        wanted = [(creature_of(context, name), proposal_id)]
     else:
-        known = all_proposals(home_of(context), Clock(), name)
-        wanted = [(p.creature, p.id) for p in known if p.state == "pending"]
+        home = torpor_of(context)
+        pending = [proposal for proposal in home.proposals(name) if proposal.state == "pending"]
+        wanted = [(home.creature(proposal.creature), proposal.id) for proposal in pending]
     if patch and (as_json or len(wanted) != 1):
         raise TorporError("--patch prints one proposal, and no JSON: torpor review NAME ID --patch")
-    shown = []
-    for creature, each in wanted:
-        with open_records(context, creature) as records:
-            laid_out = review_of(records, proposal := find(records, each))
-            shown.append(laid_out.as_json())
-            if patch and not laid_out.diff:
-                raise TorporError(f"{proposal.id} has no diff, because its files were refused.")
-            if patch:
-                print_patch(laid_out.diff)
-            elif not as_json:
-                _decide(records, proposal)
-    if as_json:
-        emit(shown[0] if proposal_id else shown)
-    elif not shown:
+    if patch:
+        _print_patch(*wanted[0])
+    elif as_json:
+        reviews = [creature.proposals.review(id).as_json() for creature, id in wanted]
+        emit(reviews[0] if proposal_id else reviews)
+    elif not wanted:
         say("No proposal is waiting. `torpor proposals` lists the earlier ones.")
+    else:
+        for creature, id in wanted:
+            _decide(creature, id)
 
 
-def _show(records: "Records", proposal: "Proposal") -> None:
-    from orchestrator.actions.review import review_of
+def _print_patch(creature: "Creature", id: str) -> None:
+    from orchestrator.cli.show.proposals import print_patch
+
+    shown = creature.proposals.review(id)
+    if not shown.diff:
+        raise TorporError(f"{shown.proposal.id} has no diff, because its files were refused.")
+    print_patch(shown.diff)
+
+
+def _show(creature: "Creature", id: str) -> "Proposal":
+    """Shows a proposal, and gives it as it was shown."""
     from orchestrator.cli.show.proposals import show_proposal
 
+    shown = creature.proposals.review(id)
     with paged():
-        show_proposal(review_of(records, proposal))
+        show_proposal(shown)
+    return shown.proposal
 
 
-def _decide(records: "Records", proposal: "Proposal") -> None:
-    from orchestrator.actions import review as deciding
-
-    _show(records, proposal)
-    pending = proposal.state == "pending"
-    asks = pending or (proposal.state == "failed" and proposal.commit and sys.stdin.isatty())
-    while asks and (answer := ask(_CHOICES[proposal.state])) is not None:
-        choice = answer.lower()
-        if choice in ("e", "edit"):
-            return _decide(records, _edit(records, proposal))
-        if pending and choice in ("a", "approve", "y", "yes"):
-            return _report(records, deciding.approve(records, proposal, progress))
-        back = choice in ("s", "send", "send back")
-        if pending and (back or choice in ("r", "reject")):
-            if why := ask("What should change?" if back else "Why? The Creator will read this:"):
-                return _report(records, deciding.reject(records, proposal, why, send_back=back))
-        elif choice in ("", "l", "later", "leave", "n", "no", "q"):
+def _decide(creature: "Creature", id: str) -> None:
+    """Shows a proposal, and asks until the operator has decided or left it."""
+    proposal = _show(creature, id)
+    is_pending = proposal.state == "pending"
+    can_be_mended = proposal.state == "failed" and proposal.commit and sys.stdin.isatty()
+    while is_pending or can_be_mended:
+        choice = (ask(_CHOICES[proposal.state]) or "").lower()
+        if choice in _LEAVE:
             break
-    both = f"{records.name} {proposal.id}"
-    if pending:
+        if choice in _EDIT:
+            _decide(creature, _edit(creature, proposal).id)
+            return
+        decided = _carry_out(creature, proposal, choice) if is_pending else None
+        if decided:
+            _report(creature, decided)
+            return
+    if is_pending:
+        both = f"{creature.name} {proposal.id}"
         say(f"Left waiting. Later: torpor approve {both}, or torpor reject {both} --why TEXT")
+
+
+def _carry_out(creature: "Creature", proposal: "Proposal", choice: str) -> "Proposal | None":
+    """Gives the decided proposal, or None if the choice is unknown or no reason was given."""
+    if choice in _APPROVE:
+        return creature.proposals.approve(proposal.id, commit=proposal.commit, progress=progress)
+    if choice in _SEND_BACK:
+        why = ask("What should change?")
+        return creature.proposals.send_back(proposal.id, why=why) if why else None
+    if choice in _REJECT:
+        why = ask("Why? The Creator will read this:")
+        return creature.proposals.reject(proposal.id, why=why) if why else None
     return None
 
 
-def _edit(records: "Records", proposal: "Proposal") -> "Proposal":
-    from orchestrator.actions.genome_by_hand import gate_for
+def _edit(creature: "Creature", proposal: "Proposal") -> "Proposal":
     from orchestrator.cli.editor import editing
-    from orchestrator.creator.review import editable, revise
 
-    with editing(files := editable(records, proposal)) as edited:
+    files = creature.proposals.files(proposal.id)
+    with editing(files) as edited:
         if edited == files and proposal.state == "pending":
             warn("You changed nothing.")
             return proposal
-        return revise(records, proposal, edited, gate_for(records, progress))
+        return creature.proposals.revise(proposal.id, edited, progress=progress)
 
 
-def _report(records: "Records", proposal: "Proposal") -> None:
-    from orchestrator.actions.review import consequence
-
-    say((consequence(records, proposal), "green" * (proposal.state == "merged")))
-    if proposal.state == "merged":
-        say((f"To take it back: torpor rollback {records.name}", "dim"))
-    elif proposal.sent_back:
-        say((f"To run it now: torpor evaluate {records.name}", "dim"))
+def _report(creature: "Creature", decided: "Proposal", as_json: bool = False) -> None:
+    if as_json:
+        emit(decided)
+        return
+    is_merged = decided.state == "merged"
+    say((creature.proposals.consequence(decided), "green" if is_merged else ""))
+    if is_merged:
+        say((f"To take it back: torpor rollback {creature.name}", "dim"))
+    elif decided.sent_back:
+        say((f"To run it now: torpor evaluate {creature.name}", "dim"))
 
 
 @commands.command()
@@ -140,30 +157,15 @@ def approve(
     as_json: Json = False,
 ) -> None:
     """Merge a proposal into the genome. Shows it and asks first."""
-    from orchestrator.actions import review as deciding
-    from orchestrator.creator import proposals
-
-    with open_records(context, name) as records:
-        proposal = proposals.find(records, proposal_id)
-        proposals.require_pending(proposal)
-        if as_json and not yes:
-            raise TorporError("With --json there is no diff to read. Add --yes to approve unseen.")
-        if not yes:
-            _show(records, proposal)
-            confirm(f"Merge {proposal.id} into the genome of {name}?")
-        merged = deciding.approve(records, proposal, progress)
-        return emit(merged) if as_json else _report(records, merged)
-
-
-def _turn_down(
-    context: typer.Context, name: str, proposal_id: str, why: str, as_json: bool, *, back: bool
-) -> None:
-    from orchestrator.actions import review as deciding
-    from orchestrator.creator.proposals import find
-
-    with open_records(context, name) as records:
-        rejected = deciding.reject(records, find(records, proposal_id), why, send_back=back)
-        return emit(rejected) if as_json else _report(records, rejected)
+    creature = creature_of(context, name)
+    proposal = creature.proposals.pending(proposal_id)
+    if as_json and not yes:
+        raise TorporError("With --json there is no diff to read. Add --yes to approve unseen.")
+    if not yes:
+        _show(creature, proposal.id)
+        confirm(f"Merge {proposal.id} into the genome of {name}?")
+    merged = creature.proposals.approve(proposal.id, commit=proposal.commit, progress=progress)
+    _report(creature, merged, as_json)
 
 
 @commands.command()
@@ -171,7 +173,8 @@ def reject(
     context: typer.Context, name: Name, proposal_id: ProposalId, why: Why, as_json: Json = False
 ) -> None:
     """Turn a proposal down."""
-    _turn_down(context, name, proposal_id, why, as_json, back=False)
+    creature = creature_of(context, name)
+    _report(creature, creature.proposals.reject(proposal_id, why=why), as_json)
 
 
 @commands.command()
@@ -179,7 +182,8 @@ def send_back(
     context: typer.Context, name: Name, proposal_id: ProposalId, why: Why, as_json: Json = False
 ) -> None:
     """Have the Creator try again, with your comment."""
-    _turn_down(context, name, proposal_id, why, as_json, back=True)
+    creature = creature_of(context, name)
+    _report(creature, creature.proposals.send_back(proposal_id, why=why), as_json)
 
 
 @commands.command()
@@ -187,8 +191,9 @@ def edit(
     context: typer.Context, name: Name, proposal_id: ProposalId, as_json: Json = False
 ) -> None:
     """Edit a proposal's files in $EDITOR. The result goes through the gate as a new proposal."""
-    from orchestrator.creator.proposals import find
-
-    with open_records(context, name) as records:
-        revised = _edit(records, find(records, proposal_id))
-        return emit(revised) if as_json else _decide(records, revised)
+    creature = creature_of(context, name)
+    revised = _edit(creature, creature.proposals.get(proposal_id))
+    if as_json:
+        emit(revised)
+    else:
+        _decide(creature, revised.id)

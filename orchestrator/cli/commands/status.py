@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.arguments import AnyName, Follow, Json, Last, Name, home_of, open_records
-from orchestrator.cli.terminal import emit, progress, say, warn
-from orchestrator.clock import Clock
+from orchestrator.cli.arguments import AnyName, Follow, Json, Last, Name, creature_of, torpor_of
+from orchestrator.cli.terminal import emit, output, progress, say, warn, warn_if
 
 commands = typer.Typer()
 
@@ -15,30 +14,24 @@ commands = typer.Typer()
 def ls(context: typer.Context, as_json: Json = False) -> None:
     """List the creatures."""
     from orchestrator.cli.show.status import NOT_UP, show_glances
-    from orchestrator.daemon import process as daemon
-    from orchestrator.views.spending import overcommitment
-    from orchestrator.views.summary import creature_summaries
 
-    home = home_of(context)
-    found = creature_summaries(home, Clock())
+    home = torpor_of(context)
+    summaries = home.summaries()
     if as_json:
-        return emit(found)
-    show_glances(found)
-    if any(glance.next_wake for glance in found) and not daemon.is_up(home):
+        emit(summaries)
+        return
+    show_glances(summaries)
+    if any(summary.next_wake for summary in summaries) and not home.daemon.is_up():
         warn(NOT_UP)
-    if warning := overcommitment(home):
-        warn(warning)
-    return None
+    warn_if(home.budget_warning())
 
 
 @commands.command()
 def status(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Show one creature's state, and what needs your attention."""
     from orchestrator.cli.show.status import show_status
-    from orchestrator.views.status import status
 
-    with open_records(context, name) as records:
-        (emit if as_json else show_status)(status(records))
+    output(creature_of(context, name).status(), as_json, show_status)
 
 
 @commands.command()
@@ -52,12 +45,13 @@ def logs(
 ) -> None:
     """Show the journal: every thought, command and result."""
     from orchestrator.cli.show.events import Feed
-    from orchestrator.views.event_feed import events
 
-    with open_records(context, name) as records:
-        feed = Feed(records.creature, as_json, full=full, live=False)
-        for event in events(records, 50 if follow and last is None else last, follow):
-            feed.show(event)
+    creature = creature_of(context, name)
+    if follow and last is None:
+        last = 50
+    feed = Feed(creature.paths, as_json, full=full, live=False)
+    for event in creature.journal.stream(last=last, follow=follow):
+        feed.show(event)
 
 
 @commands.command()
@@ -71,18 +65,17 @@ def dreams(
     """Show each dream: what was checked, kept and refused."""
     from orchestrator.cli.show.dreams import show_dream, show_dreaming
     from orchestrator.journal.events import Event
-    from orchestrator.views import event_feed
 
+    creature = creature_of(context, name)
+    if follow and not as_json:
+        progress(f"Following the dreams of {name}. Ctrl-C stops.")
     shown = False
-    with open_records(context, name) as records:
-        if follow and not as_json:
-            progress(f"Following the dreams of {name}. Ctrl-C stops.")
-        for news in event_feed.dreams(records, last, follow):
-            if not isinstance(news, Event):
-                (emit if as_json else show_dream)(news)
-                shown = True
-            elif not as_json:
-                show_dreaming(news)
+    for news in creature.dreams.stream(last=last, follow=follow):
+        if not isinstance(news, Event):
+            output(news, as_json, show_dream)
+            shown = True
+        elif not as_json:
+            show_dreaming(news)
     if not (shown or as_json):
         say(f"No dreams yet. One follows each wake in which {name} does something.")
 
@@ -96,13 +89,10 @@ def cost(
 ) -> None:
     """Show spending by creature, day and phase."""
     from orchestrator.cli.show.spending_and_digest import show_spending
-    from orchestrator.views.spending import overcommitment, spending
 
-    home = home_of(context)
-    only = None if name is None else home.creature(name).name
-    (emit if as_json else show_spending)(spending(home, Clock(), days, only))
-    if warning := overcommitment(home):
-        warn(warning)
+    home = torpor_of(context)
+    output(home.cost(days=days, creature=name), as_json, show_spending)
+    warn_if(home.budget_warning())
 
 
 @commands.command()
@@ -114,11 +104,8 @@ def digest(
 ) -> None:
     """Show what happened while you were away. Calls no model."""
     from orchestrator.cli.show.spending_and_digest import show_digest
-    from orchestrator.views.digest import digest, parse_since
 
-    home, clock = home_of(context), Clock()
-    only = None if name is None else home.creature(name).name
-    (emit if as_json else show_digest)(digest(home, clock, parse_since(since, clock.now()), only))
+    output(torpor_of(context).digest(since=since, creature=name), as_json, show_digest)
 
 
 @commands.command()
@@ -132,5 +119,5 @@ def recall(
     """Search a creature's journal and memory, retired entries too."""
     from orchestrator.cli.show.memory import show_hits
 
-    with open_records(context, name) as records:
-        (emit if as_json else show_hits)(records.recall(" ".join(query), limit))
+    hits = creature_of(context, name).memory.recall(" ".join(query), limit=limit)
+    output(hits, as_json, show_hits)

@@ -4,12 +4,11 @@ import getpass
 import re
 import shlex
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from orchestrator.cli.arguments import Json, Name, home_of, open_records
+from orchestrator.cli.arguments import Json, Name, creature_of, torpor_of
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import emit, progress, say, table, warn
 from orchestrator.errors import TorporError
@@ -31,27 +30,25 @@ def cp(
     as_json: Json = False,
 ) -> None:
     """Copy a file or a folder into or out of a workspace."""
-    from orchestrator.life import workspace_access
-
-    out, into = _REMOTE.fullmatch(source), _REMOTE.fullmatch(target)
-    if (remote := out or into) is None or (out and into):
+    out = _REMOTE.fullmatch(source)
+    into = _REMOTE.fullmatch(target)
+    if out and not into:
+        workspace = creature_of(context, out[1]).workspace
+        copied = workspace.fetch(out[2], target, force=force, progress=progress)
+    elif into and not out:
+        copied = creature_of(context, into[1]).workspace.put(source, into[2], progress=progress)
+    else:
         raise TorporError(
             "Exactly one side must be in a workspace, as in: torpor cp moth:report.md ."
         )
-    with open_records(context, remote[1]) as records:
-        if out:
-            copied = workspace_access.fetch(records, out[2], Path(target), force, progress)
-        else:
-            copied = workspace_access.put(records, source, remote[2], progress)
     if copied.left_out:
         warn(f"Left out, as links or special files: {brief(', '.join(copied.left_out), 300)}")
     if out and copied.has_git:
         warn("The copy has a .git of the creature's. Git may run its hooks and filters as you.")
     if as_json:
-        return emit({key: getattr(copied, key) for key in ("to", "files", "size", "left_out")})
-    return say(
-        f"Copied {count(copied.files, 'file')} ({count(copied.size, 'byte')}) to {copied.to}"
-    )
+        emit({key: getattr(copied, key) for key in ("to", "files", "size", "left_out")})
+    else:
+        say(f"Copied {count(copied.files, 'file')} ({count(copied.size, 'byte')}) to {copied.to}")
 
 
 @commands.command()
@@ -62,16 +59,15 @@ def shell(
 ) -> None:
     """Open a terminal in a sandbox like the creature's, or run one command there."""
     from orchestrator.cli.attach import attach
-    from orchestrator.life import workspace_access
 
-    with open_records(context, name) as records:
-        if not command and sys.stdin.isatty() and sys.stdout.isatty():
-            with workspace_access.terminal(records, progress) as process:
-                raise typer.Exit(attach(process, name))
-        words = command or [decode(sys.stdin.buffer.read())]
-        result = workspace_access.run_command(
-            records, shlex.join(words) if words[1:] else words[0], progress
-        )
+    workspace = creature_of(context, name).workspace
+    if not command and sys.stdin.isatty() and sys.stdout.isatty():
+        with workspace.terminal(progress=progress) as process:
+            status = attach(process, name)
+        raise typer.Exit(status)
+    words = command or [decode(sys.stdin.buffer.read())]
+    line = words[0] if len(words) == 1 else shlex.join(words)
+    result = workspace.run(line, progress=progress)
     say(result.output)
     raise typer.Exit(1 if result.status is None else result.status % 256)
 
@@ -86,15 +82,11 @@ def allow(
     as_json: Json = False,
 ) -> None:
     """Add hosts to a creature's allowlist, and turn that on if it has no network."""
-    from orchestrator.actions.control import allow
-
-    with open_records(context, name) as records:
-        allowed = allow(records, hosts)
-    return (
+    allowed = creature_of(context, name).allow(*hosts)
+    if as_json:
         emit(allowed)
-        if as_json
-        else say(f"From its next wake, {name} reaches: {', '.join(allowed)}")
-    )
+    else:
+        say(f"From its next wake, {name} reaches: {', '.join(allowed)}")
 
 
 @secret.command("set")
@@ -117,16 +109,8 @@ def set_(
 
     To replace only the value of one, leave the options out.
     """
-    from orchestrator.home import secrets
-
-    creature = home_of(context).creature(name)
-    known = None if url or header or env else secrets.read_secrets(creature).get(key)
-    use = known or secrets.describe(key, url, header, env)
-    if sys.stdin.isatty():
-        value = getpass.getpass(f"The value of {key} (not shown): ")
-    else:
-        value = decode(sys.stdin.buffer.read(4 * secrets.LONGEST + 100))
-    secrets.set_secret(creature, key, use, value)
+    secrets = torpor_of(context).creature(name).secrets
+    use = secrets.set(key, lambda: _read_secret(key), url=url, header=header, env=env)
     if use.url:
         say(f"From its next wake, {name} can call {use.url} with its http tool.")
     if use.url and use.url.startswith("http:"):
@@ -135,26 +119,29 @@ def set_(
         warn(f"{name} can read ${use.variable}, and send it wherever its network reaches.")
 
 
+def _read_secret(key: str) -> str:
+    from orchestrator.actions.secrets import LONGEST_SECRET
+
+    if sys.stdin.isatty():
+        return getpass.getpass(f"The value of {key} (not shown): ")
+    return decode(sys.stdin.buffer.read(4 * LONGEST_SECRET + 100))
+
+
 @secret.command("list")
 def list_(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """List a creature's secrets, without their values."""
-    from orchestrator.home.secrets import read_secrets
-
-    known = read_secrets(home_of(context).creature(name))
+    uses = torpor_of(context).creature(name).secrets.all()
     if as_json:
-        return emit([{"name": k, **s.model_dump(exclude={"value"})} for k, s in known.items()])
-    if not known:
-        return say(f"{name} has no secrets.")
-    return table(
-        ["NAME", "VARIABLE", "SERVICE"],
-        ([k, s.variable or "-", s.url or "-"] for k, s in known.items()),
-    )
+        emit(uses)
+    elif uses:
+        rows = [[use.name, use.variable or "-", use.url or "-"] for use in uses]
+        table(["NAME", "VARIABLE", "SERVICE"], rows)
+    else:
+        say(f"{name} has no secrets.")
 
 
 @secret.command()
 def remove(context: typer.Context, name: Name, key: SecretName) -> None:
     """Delete a secret. A wake that is under way keeps it."""
-    from orchestrator.home.secrets import remove_secret
-
-    remove_secret(home_of(context).creature(name), key)
+    torpor_of(context).creature(name).secrets.remove(key)
     say(f"Removed {key}.")

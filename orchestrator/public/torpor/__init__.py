@@ -3,7 +3,7 @@
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.daemon import InstalledService, StartedDaemon
 from orchestrator.actions.home import Torpor
-from orchestrator.actions.proposals import Review
+from orchestrator.actions.review import Review
 from orchestrator.actions.secrets import SecretUse
 from orchestrator.archive.consent import ConsentItem
 from orchestrator.archive.export import Exported
@@ -22,8 +22,8 @@ from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.dreaming.night import Night
 from orchestrator.dreaming.reflection import Reflection
 from orchestrator.errors import NotFound, TorporError
-from orchestrator.home.database import TooNew
 from orchestrator.home.disk import Busy
+from orchestrator.home.versions import TooNew
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.memory.candidates import Standing
 from orchestrator.memory.entries import Hold, Memory, Observation, Rule, Skill, Tier
