@@ -5,7 +5,6 @@ The host holds the conversation, the memory and the budget. It speaks first, wit
 
 import json
 import sys
-from collections.abc import Callable
 from typing import Any
 
 VERSION = 1
@@ -15,7 +14,8 @@ Message = dict[str, Any]
 class Channel:
     def __init__(self) -> None:
         # A stray print() would break the protocol, so it goes to standard error.
-        self.out, sys.stdout = sys.stdout, sys.stderr
+        self.out = sys.stdout
+        sys.stdout = sys.stderr
 
     def receive(self) -> Message:
         line = sys.stdin.readline()
@@ -32,10 +32,9 @@ class Channel:
         """Starts the conversation. The host adds the creature's memory to the system prompt."""
         self.send("open", system=system, tools=tools)
 
-    def ask(self, text: str = "", meanwhile: Callable[[], object] = lambda: None) -> Message:
+    def ask(self, text: str = "") -> Message:
         """The model's next reply, with its `text`, its `calls` and the time `now`."""
         self.send("ask", text=text)
-        meanwhile()
         return self.receive()
 
     def result(self, call: Message, output: str, error: bool = False, **more: Any) -> None:

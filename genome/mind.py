@@ -1,36 +1,32 @@
 """The waking loop: ask the model, run what it asked for, until it sleeps."""
 
-import os
-from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING
+from pathlib import Path
 
+import eyes
 import tools
 from channel import Channel, Message
 from pacing import Pacing
+from shell import Shell
 
-if TYPE_CHECKING:
-    from shell import Shell
-
-# Without pathlib, whose import would hold up the first request.
-PROMPT = os.path.join(os.path.dirname(__file__), "prompt.md")  # noqa: PTH118, PTH120
+PROMPT = Path(__file__).with_name("prompt.md")
 
 
 class Mind:
-    def __init__(self, channel: Channel, make_shell: Callable[[], "Shell"], wake: Message) -> None:
-        self.channel, self.shell, self.wake = channel, cache(make_shell), wake
-        self.limits = wake["limits"]
-        self.pacing = Pacing(*(self.limits[key] for key in ("check_every", "warn_at", "sleep_at")))
+    def __init__(self, channel: Channel, shell: Shell, wake: Message) -> None:
+        self.channel = channel
+        self.shell = shell
+        self.wake = wake
+        self.limits = limits = wake["limits"]
+        self.pacing = Pacing(limits["check_every"], limits["warn_at"], limits["sleep_at"])
         self.now = wake["now"]
         self.asleep = False
 
     def live(self) -> None:
-        with open(PROMPT, encoding="utf-8") as prompt:  # noqa: PTH123
-            self.channel.open(prompt.read(), tools.DEFINITIONS + self.wake["tools"])
+        self.channel.open(PROMPT.read_text("utf-8"), tools.DEFINITIONS + self.wake["tools"])
         text = self.opening()
         while not self.asleep:
             forced = self.pacing.exhausted()
-            reply = self.channel.ask(text, meanwhile=lambda: self.shell().prepare())
+            reply = self.channel.ask(text)
             self.now = reply["now"]
             self.pacing.turn(len(reply["calls"]))
             if forced:
@@ -62,7 +58,8 @@ class Mind:
                 self.pacing.actions += 1
                 self.use(call)
         except tools.BadCall as error:
-            self.pacing.actions += call["name"] == "sleep"
+            if call["name"] == "sleep":  # Only a sleep that works is free.
+                self.pacing.actions += 1
             self.channel.result(call, str(error), error=True)
 
     def use(self, call: Message) -> None:
@@ -70,12 +67,10 @@ class Mind:
             given = tools.checked("bash", call["input"])
             timeout = given.get("timeout") or tools.DEFAULT_TIMEOUT
             timeout = min(timeout, self.limits["command_seconds"])
-            result = self.shell().run(given["command"], timeout)
+            result = self.shell.run(given["command"], timeout)
             self.channel.result(call, result.output, error=result.status != 0)
         elif call["name"] == "see":
-            import eyes
-
-            caption, image = eyes.look(self.shell(), tools.checked("see", call["input"])["path"])
+            caption, image = eyes.look(self.shell, tools.checked("see", call["input"])["path"])
             self.channel.result(call, caption, image=image)
         elif call["name"] == "progress":
             new = self.pacing.name_result(tools.checked("progress", call["input"])["result"])
@@ -94,7 +89,8 @@ class Mind:
     def last_turn(self, reply: Message, reason: str) -> None:
         """Takes the parting note in whatever form it came, and sleeps briefly."""
         note = reply["text"]
-        if call := next((call for call in reply["calls"] if call["name"] == "sleep"), None):
+        call = next((call for call in reply["calls"] if call["name"] == "sleep"), None)
+        if call:
             note = str(call["input"].get("summary") or note)
             self.channel.result(call, "Going to sleep, for a short while.")
         self.channel.sleep(self.limits["short_sleep_seconds"], note, forced=reason)

@@ -13,7 +13,9 @@ STALLED_TURNS = 5
 
 class Pacing:
     def __init__(self, check_every: int, warn_at: int, sleep_at: int) -> None:
-        self.check_every, self.warn_at, self.sleep_at = check_every, warn_at, sleep_at
+        self.check_every = check_every
+        self.warn_at = warn_at
+        self.sleep_at = sleep_at
         self.actions = 0
         self.checks = 0
         self.unanswered = 0  # Checks since the creature last named a result.
@@ -23,15 +25,19 @@ class Pacing:
 
     def turn(self, calls: int) -> None:
         """A turn that calls nothing costs money too, so it counts as an action."""
-        self.stalled = 0 if calls else self.stalled + 1
-        self.actions += not calls
+        if calls:
+            self.stalled = 0
+        else:
+            self.stalled += 1
+            self.actions += 1
 
     def name_result(self, result: str) -> bool:
         """Whether this is a result, and not nothing or the last one again."""
         result = result.strip().lower().rstrip(".")
         new = result not in ("", "none", "nothing", "nothing yet", "no result", self.last_result)
         if new:
-            self.unanswered, self.last_result = 0, result
+            self.unanswered = 0
+            self.last_result = result
         return new
 
     def exhausted(self) -> str:

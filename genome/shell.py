@@ -2,7 +2,6 @@
 
 import codecs
 import hashlib
-import io
 import os
 import select
 import signal
@@ -19,12 +18,6 @@ FLOOD = 100_000_000  # A command that prints this much is stopped.
 SAVED_FILES = 10
 UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "EDITOR": "true", "GIT_EDITOR": "true"}
 UNATTENDED |= {"GIT_TERMINAL_PROMPT": "0", "TERM": "dumb", "NO_COLOR": "1"}
-# For a bash that starts before its command is known. The variable is where `bash -c` keeps one.
-AWAIT_COMMAND = (
-    'IFS= read -rd "" BASH_EXECUTION_STRING || exit; '
-    'exec </dev/null; eval -- "$BASH_EXECUTION_STRING"'
-)
-Bash = tuple[subprocess.Popen[bytes], int]  # The process, and the pipe from both of its outputs.
 
 
 @dataclass
@@ -37,7 +30,9 @@ class Capture:
     """Keeps the start and the end of an output of any length."""
 
     def __init__(self) -> None:
-        self.start, self.end, self.size = bytearray(), b"", 0
+        self.start = bytearray()
+        self.end = b""
+        self.size = 0
         self.hash = hashlib.sha256()  # By this the host tells whether what is left out has changed.
 
     def add(self, data: bytes) -> None:
@@ -69,24 +64,15 @@ class Shell:
         self.environment = {**os.environ, **UNATTENDED, **(environment or {})}
         self.sessions: list[int] = []
         self.job_pipes: set[int] = set()
-        self.spare: Bash | None = None
-        self.had_jobs = False
         with suppress(OSError):
             Path.home().mkdir(exist_ok=True)
-
-    def prepare(self) -> None:
-        """Starts the next command's bash. Not beside jobs, which may leave it no room to fork."""
-        if not (self.spare or self.had_jobs):
-            with suppress(OSError):
-                self.spare = self.spawn(AWAIT_COMMAND, subprocess.PIPE, retry=False)
 
     def run(self, command: str, timeout: float) -> Result:
         before = processes()
         try:
-            child, reader = self.hand_over(command) or self.spawn(command, subprocess.DEVNULL)
+            child, reader = self.spawn(command)
         except (OSError, ValueError) as error:
             return Result(f"[could not start the command: {error}]", None)
-        before.pop(child.pid, None)
         self.sessions.append(child.pid)
         capture = Capture()
         with exit_notice(child.pid) as notice:
@@ -107,41 +93,22 @@ class Shell:
             lines.append(f"[{stopped}; it was killed with the processes that it started]")
         elif status:
             lines.append(f"[exit status {status if status > 0 else 128 - status}]")
-        new = [s for pid, s in processes().items() if pid not in before]
-        if not stopped and set(new) - set(before.values()):
-            self.had_jobs = True
+        new_sessions = {session for pid, session in processes().items() if pid not in before}
+        if not stopped and new_sessions - set(before.values()):
             lines.append(
                 "[a background job is still running. It lives until this wake ends; "
                 "what it prints from now on is lost unless it goes to a file]"
             )
         return Result("\n".join(filter(None, lines)) or "[no output]", None if stopped else status)
 
-    def hand_over(self, command: str) -> Bash | None:
-        """Gives the command to the spare bash, if there is one and one write can carry it."""
-        data, spare = os.fsencode(command) + b"\0", self.spare
-        fits = data.count(0) == 1 and len(data) <= select.PIPE_BUF
-        if fits and spare and (pipe := spare[0].stdin):
-            with suppress(BrokenPipeError), pipe:
-                os.write(pipe.fileno(), data)
-                self.spare = None
-                return spare
-        self.dismiss()
-        return None
-
-    def dismiss(self) -> None:
-        """Ends the spare bash."""
-        if self.spare:
-            (child, reader), self.spare = self.spare, None
-            with child:  # This closes its input, and waits.
-                os.close(reader)
-
-    def spawn(self, command: str, stdin: int, retry: bool = True) -> Bash:
+    def spawn(self, command: str) -> tuple[subprocess.Popen[bytes], int]:
+        """Starts bash, and gives it with the pipe from both of its outputs."""
         reader, writer = os.pipe()
 
         def start() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
                 ["/bin/bash", "--noprofile", "--norc", "-c", command],
-                stdin=stdin,
+                stdin=subprocess.DEVNULL,
                 stdout=writer,
                 stderr=writer,
                 env=self.environment,
@@ -152,8 +119,6 @@ class Shell:
             try:
                 child = start()
             except BlockingIOError:
-                if not retry:
-                    raise
                 end_sessions(self.sessions)
                 os.write(writer, b"[too many processes: the background jobs were killed]\n")
                 child = start()
@@ -168,7 +133,7 @@ class Shell:
 
     def watch(
         self,
-        child: "subprocess.Popen[bytes]",
+        child: subprocess.Popen[bytes],
         reader: int,
         notice: int | None,
         capture: Capture,
@@ -182,7 +147,8 @@ class Shell:
             poll.register(self.lifeline, 0)
         if notice is not None:
             poll.register(notice, select.POLLIN)
-        end, pause = time.monotonic() + timeout, 20.0
+        end = time.monotonic() + timeout
+        pause = 20.0  # Milliseconds.
         while child.poll() is None:
             if time.monotonic() > end:
                 return f"timed out after {timeout:g} seconds"
@@ -222,9 +188,10 @@ def exit_notice(pid: int) -> Iterator[int | None]:
 def processes() -> dict[int, int]:
     """The session of each living process."""
     found = {}
-    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208  # Twice a command.
-        with suppress(OSError, ValueError), io.FileIO(f"/proc/{pid}/stat") as file:
-            state, _, _, session = file.read(1024).rpartition(b")")[2].split()[:4]
+    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError, ValueError):
+            status = Path(f"/proc/{pid}/stat").read_bytes()
+            state, _, _, session = status.rpartition(b")")[2].split()[:4]
             if state not in (b"Z", b"X"):
                 found[int(pid)] = int(session)
     return found

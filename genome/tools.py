@@ -1,5 +1,6 @@
 """The tools that the mind runs itself, and the checking of their input."""
 
+from datetime import datetime
 from typing import Any
 
 DEFAULT_TIMEOUT = 120
@@ -71,7 +72,8 @@ def checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def watch(given: dict[str, Any], services: list[str]) -> dict[str, Any] | None:
-    command, url = (given.get(f"watch_{key}", "").strip() for key in ("command", "url"))
+    command = given.get("watch_command", "").strip()
+    url = given.get("watch_url", "").strip()
     if (command and url) or len(command + url) > 2000:
         raise BadCall("Give either `watch_command` or `watch_url`, in 2,000 characters at most.")
     if url and not url.startswith(tuple(services)):
@@ -86,8 +88,6 @@ def sleep_seconds(given: dict[str, Any], now: str) -> float:
         raise BadCall('sleep needs exactly one of `seconds` and `until`, as in {"seconds": 3600}.')
     if "seconds" in given:
         return float(given["seconds"])
-    from datetime import datetime  # At the top, it would hold up the first request.
-
     present = datetime.fromisoformat(now)
     try:
         until = datetime.fromisoformat(given["until"].strip())

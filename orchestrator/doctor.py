@@ -1,44 +1,32 @@
 """Checks everything that a creature needs, and says how to mend what is missing."""
 
-import secrets
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from orchestrator import alerts
-from orchestrator.clock import Deadline
 from orchestrator.daemon import process as daemon
 from orchestrator.errors import TorporError
-from orchestrator.home.disk import write_file
 from orchestrator.home.disk_space import free_mb, require_space
 from orchestrator.home.git import run_git
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.secrets import read_secrets
-from orchestrator.host import make_workspace
 from orchestrator.journal.events import PAID_PHASES
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.prices import Usage, find_model
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.backends import open_sandbox, pick_sandbox
-from orchestrator.sandbox.command_runner import CommandRunner
-from orchestrator.sandbox.lines import LineFault
+from orchestrator.sandbox.backends import capabilities, open_sandbox, pick_sandbox
 from orchestrator.sandbox.operator_folders import operator_folders
-from orchestrator.sandbox.protocol import Bind, Network, Progress, Sandbox, SandboxUnavailable
+from orchestrator.sandbox.probe import probe_mounts
+from orchestrator.sandbox.protocol import Network, Progress, Sandbox
 from orchestrator.settings.files import creature_settings, home_settings
 from orchestrator.settings.schema import Settings
-from orchestrator.text import brief, count, dollars
+from orchestrator.text import count, dollars
 from orchestrator.views.spending import overcommitment
 
 Grade = Literal["ok", "warning", "failed"]
-_MOUNT_CURE = (
-    "The engine must run on this machine and be allowed to mount the home: add the home to its "
-    "file sharing, turn off userns-remap, or choose another folder with --home."
-)
 
 
 @dataclass(frozen=True)
@@ -72,15 +60,16 @@ def examine(home: Home, progress: Progress, test_alerts: bool) -> Iterator[Findi
         return f"{count(len(everyone) - 1, 'creature')} in {home.root}"
 
     yield _check("settings", settings)
-    shared, used = (everyone or [Settings()])[0], everyone[1:] or everyone or [Settings()]
+    shared = everyone[0] if everyone else Settings()
+    used = everyone[1:] or [shared]
     yield _check("git", lambda: run_git(home.root, "version").decode().strip())
-    yield _check("disk", lambda: _disk(home, shared))
+    yield _check("disk", lambda: _disk(home, shared, used))
     for backend in sorted({each.sandbox.backend or "" for each in used}):
         yield from _sandbox(home, backend, shared, progress)
-    yield (key := _check("key", _key))
-    for model, each in sorted(
-        {s.model.of(phase): s for s in used for phase in PAID_PHASES}.items()
-    ):
+    key = _check("key", _key)
+    yield key
+    models = {each.model.of(phase): each for each in used for phase in PAID_PHASES}
+    for model, each in sorted(models.items()):
         yield _check("price", partial(_price, model, each))
         if key.grade == "ok":
             yield _check("model", partial(_model, model))
@@ -90,9 +79,11 @@ def examine(home: Home, progress: Progress, test_alerts: bool) -> Iterator[Findi
     yield _check("orchestrator", lambda: _orchestrator(home))
 
 
-def _disk(home: Home, settings: Settings) -> str:
+def _disk(home: Home, settings: Settings, used: list[Settings]) -> str:
     require_space(home.root)
-    if (free := free_mb(home.root)) < settings.sandbox.workspace_mb:
+    free = free_mb(home.root)
+    holds_workspaces = any(capabilities(each.sandbox.backend).workspaces_in_home for each in used)
+    if holds_workspaces and free < settings.sandbox.workspace_mb:
         raise _Warning(
             f"{free:,} MB free is less than one workspace may take. Lower sandbox.workspace_mb."
         )
@@ -114,7 +105,8 @@ def _sandbox(home: Home, backend: str, settings: Settings, progress: Progress) -
         yield Finding(
             "engine", "warning" if sandbox.caveat else "ok", sandbox.caveat or sandbox.engine
         )
-        yield (ready := _check("image", image))
+        ready = _check("image", image)
+        yield ready
         if ready.grade == "ok":
             yield _check("mounts", lambda: _probe(home, sandbox, settings))
             for name in home.names():
@@ -136,25 +128,7 @@ def _equipment(creature: CreaturePaths, sandbox: Sandbox) -> str:
 
 
 def _probe(home: Home, sandbox: Sandbox, settings: Settings) -> str:
-    creature = CreaturePaths(
-        home, ".doctor", Path(tempfile.mkdtemp(dir=home.root, prefix=".doctor-"))
-    )
-    word = secrets.token_hex(8)
-    try:
-        write_file(creature.memory / "probe", word.encode())
-        make_workspace(creature)
-        mounts = [layout.workspace(creature, writable=True), Bind(creature.memory, layout.MEMORY)]
-        command = "cp ../.self/probe . && ! touch ../.self/x 2>/dev/null && git --version"
-        try:
-            with CommandRunner(sandbox, creature, settings.sandbox, mounts, Deadline(120)) as bench:
-                result = bench.run(command, 60)
-        except (LineFault, SandboxUnavailable) as fault:
-            raise TorporError(f"A sandbox did not start ({fault}). {_MOUNT_CURE}") from None
-        copy = creature.workspace / "probe"  # Written by the command above, and by no creature.
-        if result.status != 0 or not copy.is_file() or copy.read_text() != word:
-            raise TorporError(f"The probe failed ({brief(result.output, 200)}). {_MOUNT_CURE}")
-    finally:
-        shutil.rmtree(creature.root, ignore_errors=True)
+    probe_mounts(sandbox, home, settings.sandbox)
     return "from inside, memory is read-only and the workspace is writable"
 
 
@@ -165,8 +139,9 @@ def _key() -> str:
 
 def _price(model: str, settings: Settings) -> str:
     cost = find_model(model, settings).cost
-    rates = (dollars(cost(usage) * 1000) for usage in (Usage(input=1000), Usage(output=1000)))
-    return "{}: {} in, {} out, per million tokens".format(model, *rates)
+    rate_in = dollars(cost(Usage(input=1000)) * 1000)
+    rate_out = dollars(cost(Usage(output=1000)) * 1000)
+    return f"{model}: {rate_in} in, {rate_out} out, per million tokens"
 
 
 def _model(model: str) -> str:

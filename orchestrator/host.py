@@ -1,19 +1,17 @@
 """What the host holds for one creature: its records and, while it runs, a sandbox and a model."""
 
-import os
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
 from orchestrator.clock import Clock, Deadline
-from orchestrator.home.disk import make_folder
 from orchestrator.home.history import Author, Changes, History
 from orchestrator.home.paths import CreaturePaths, Home
-from orchestrator.home.secrets import read_secrets
+from orchestrator.home.secrets import Secret, read_secrets
 from orchestrator.home.snapshot import Snapshot
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.journal.events import Event, Phase
@@ -32,7 +30,7 @@ from orchestrator.model.meter import Meter
 from orchestrator.model.prices import find_model
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.operator_folders import operator_folders
-from orchestrator.sandbox.protocol import Bind, Network, Sandbox, workspace_owner
+from orchestrator.sandbox.protocol import Mount, Network, OperatorFolder, Sandbox, StaticFiles
 from orchestrator.settings.files import creature_settings, settings_stamp
 from orchestrator.settings.schema import Settings
 
@@ -47,11 +45,12 @@ def create_records(
     clock: Clock,
     ancestor: Mapping[str, bytes] | None = None,
 ) -> None:
-    """Lays out a new creature's history, journal and workspace in its empty folder.
+    """Lays out a new creature's history and journal in its folder.
 
     The `ancestor` is the genome from which upgrades start, if that is another one.
     """
-    files, history = first_memory(purpose, clock.now()), History(creature, clock)
+    history = History(creature, clock)
+    files = first_memory(purpose, clock.now())
     files |= {f"{GENOME}/{path}": data for path, data in genome.items()}
     history.begin(files, f"Spawn {creature.name}")
     upstream = history.head()
@@ -61,7 +60,6 @@ def create_records(
             upstream = history.branch(
                 "upstream/birth", history.head(), changes, Author.OPERATOR, "The bundled genome"
             )
-    make_workspace(creature)
     with Journal(creature.journal, clock) as journal:
         journal.append(
             Phase.OPERATOR,
@@ -73,13 +71,11 @@ def create_records(
         )
 
 
-def make_workspace(creature: CreaturePaths) -> None:
-    make_folder(creature.workspace)
-    os.chown(creature.workspace, *workspace_owner())
-
-
 class Records:
-    """Open for as long as something is being done with the creature, and no longer."""
+    """A creature's stored state, each part of which opens when it is first used.
+
+    It stays open for as long as something is being done with the creature, and no longer.
+    """
 
     def __init__(
         self,
@@ -94,23 +90,46 @@ class Records:
         # Taken first, so that an edit during the reading is noticed afterwards.
         self.settings_stamp = settings_stamp(creature)
         self.settings = settings or creature_settings(creature)
-        self.secrets = read_secrets(creature)
-        with ExitStack() as opened:
-            self.journal = opened.enter_context(Journal(creature.journal, clock))
-            self.index = opened.enter_context(TorporDb(billed_to or creature.home))
-            self._opened = opened.pop_all()
-        self.journal.redact = Redactor({name: s.value for name, s in self.secrets.items()})
-        self.history = History(creature, clock)
-        self.pools = Pools(creature.home, clock)
-        withdraw = partial(self.pools.withdraw, creature.name)
-        self.memory = MemoryStore(
-            creature, self.history, self.journal, self.settings.memory, clock, withdraw
+        self._billed_to = billed_to or creature.home
+        self._opened = ExitStack()
+
+    @cached_property
+    def secrets(self) -> dict[str, Secret]:
+        return read_secrets(self.creature)
+
+    @cached_property
+    def journal(self) -> Journal:
+        redact = Redactor({name: secret.value for name, secret in self.secrets.items()})
+        journal = self._opened.enter_context(Journal(self.creature.journal, self.clock))
+        journal.redact = redact
+        return journal
+
+    @cached_property
+    def index(self) -> TorporDb:
+        return self._opened.enter_context(TorporDb(self._billed_to))
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.creature, self.clock)
+
+    @cached_property
+    def pools(self) -> Pools:
+        return Pools(self.creature.home, self.clock)
+
+    @cached_property
+    def memory(self) -> MemoryStore:
+        withdraw = partial(self.pools.withdraw, self.name)
+        return MemoryStore(
+            self.creature, self.history, self.journal, self.settings.memory, self.clock, withdraw
         )
-        self.budget = Budget(self.index, creature.name, self.settings, clock)
+
+    @cached_property
+    def budget(self) -> Budget:
+        return Budget(self.index, self.name, self.settings, self.clock)
 
     def open_messages(self, memory: Memory, through: int) -> list[Event]:
         """The operator's messages, up to an event, that no dream has cited or dismissed."""
-        older = [e for number in memory.marks.open_messages if (e := self.journal.get(number))]
+        older = list(filter(None, map(self.journal.get, memory.marks.open_messages)))
         newer = self.journal.since(memory.marks.messages_through, MessagePosted)
         return older + [message for message in newer if message.id <= through]
 
@@ -125,7 +144,8 @@ class Records:
 
     def with_bundled_skills(self, memory: Memory) -> Memory:
         if self.settings.sandbox.browser and not memory.skill("browser"):
-            (memory := memory.clone()).put(bundled_skill("browser", memory.purpose.at))
+            memory = memory.clone()
+            memory.put(bundled_skill("browser", memory.purpose.at))
         return memory
 
     def access(self) -> layout.Access:
@@ -135,7 +155,7 @@ class Records:
         )
 
     def note_refused(self, hosts: list[str]) -> None:
-        """Only news, so that a watch that is refused all day does not fill the journal."""
+        """Records only new hosts, so that a watch refused all day does not fill the journal."""
         last = self.journal.last(HostsRefused)
         if hosts and not (last and set(hosts) <= set(last.data["hosts"])):
             self.journal.append(Phase.HOST, HostsRefused, hosts=hosts)
@@ -179,9 +199,14 @@ class Host:
         paused = self.pausable and self.records.index.summary(self.records.name).paused
         return paused or self.closing.is_set()
 
-    def extra_mounts(self) -> list[Bind]:
-        written, home = self.records.settings.sandbox.mounts, self.records.creature.home
-        return operator_folders(written, home, self.sandbox.socket)
+    def extra_mounts(self) -> list[OperatorFolder]:
+        written = self.records.settings.sandbox.mounts
+        return operator_folders(written, self.records.creature.home, self.sandbox.socket)
+
+    def mounts_beside_workspace(self, genome: Path) -> list[Mount]:
+        """Gives what a wake sees read-only: memory, the genome and the operator's folders."""
+        memory = layout.memory_mount(self.records.creature)
+        return [memory, StaticFiles(genome, layout.GENOME), *self.extra_mounts()]
 
     def require_equipment(self) -> None:
         """Raises CannotProvide, unless its image, network and mounts can all be had."""
@@ -192,7 +217,8 @@ class Host:
 
     def meter(self, phase: Phase) -> Meter:
         """Starts a phase's clock and its bill."""
-        records, settings = self.records, self.records.settings
+        records = self.records
+        settings = self.records.settings
         assert self.endpoint
         return Meter(
             phase=phase,

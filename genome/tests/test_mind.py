@@ -14,7 +14,8 @@ class ScriptedHost(Channel):
     """Plays the host, with a list of calls for each turn."""
 
     def __init__(self, turns):
-        self.turns, self.sent = iter(turns), []
+        self.turns = iter(turns)
+        self.sent = []
 
     def send(self, kind, **fields):
         self.sent.append({"type": kind, **fields})
@@ -35,9 +36,7 @@ def live(*turns, check_every=15, warn_at=60, sleep_at=80):
     wake = {"name": "moth", "number": 2, "now": NOW, "reason": "A timer.", "tools": []}
     wake |= {"briefing": "Go on.", "budget_left_usd": 5, "limits": limits}
     host = ScriptedHost(turns)
-    mind = Mind(host, Shell, wake)
-    mind.live()
-    mind.shell().dismiss()
+    Mind(host, Shell(), wake).live()
     return host
 
 

@@ -16,19 +16,10 @@ class ShellTest(unittest.TestCase):
         self.addCleanup(end_sessions, self.shell.sessions)
 
     def run_(self, command, timeout=30):
-        self.shell.prepare()
         return self.shell.run(command, timeout)
 
-    def test_a_bash_that_was_started_early_runs_a_command_like_any_other(self):
-        for command in ("nope", "echo ' a\\b' \\\n é $# $0 # c", "cat <<E\n$((1))\nE\nread", ""):
-            self.assertEqual(self.run_(command), Shell().run(command, 30), command)
-
-    def test_a_command_runs_though_it_is_long_or_the_early_bash_has_died(self):
+    def test_a_long_command_runs(self):
         self.assertEqual(self.run_(f"printf {'x' * 70_000} | wc -c").output, "70000")
-        self.shell.prepare()
-        self.shell.spare[0].kill()
-        self.shell.spare[0].wait()
-        self.assertEqual(self.run_("echo alive").output, "alive")
 
     def test_both_streams_and_the_status_come_back(self):
         result = self.run_("echo out; echo err >&2; exit 3")

@@ -4,13 +4,11 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from orchestrator.archive import consent, git_history
-from orchestrator.archive import events as chronicle
-from orchestrator.archive import workspace as belongings
+from orchestrator.archive import consent, events, git_history, workspace
 from orchestrator.archive.container import MANIFEST, InvalidArchive, LeftOut, Manifest, Writer
 from orchestrator.archive.redaction import ExportRedactor
 from orchestrator.creator.proposals import settled
@@ -23,6 +21,7 @@ from orchestrator.life import workspace_access
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.protocol import Progress
+from orchestrator.sandbox.workspaces import open_workspace
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Exported:
     left_out: list[LeftOut]
 
 
-class _Stirred(TorporError):
+class _WorkspaceChanged(TorporError):
     """The workspace changed while it was read."""
 
 
@@ -45,7 +44,7 @@ def export(records: Records, target: Path, force: bool, progress: Progress) -> E
     """A sleeper is kept asleep meanwhile. One that is awake is waited for only if it writes."""
     _require_writable(records, target, force)
     life = records.creature.lock("life")
-    with ExitStack() as held, suppress(_Stirred):
+    with ExitStack() as held, suppress(_WorkspaceChanged):
         with suppress(Busy):
             held.enter_context(lock(life, busy=""))
         return _attempt(records, target, progress)
@@ -70,53 +69,63 @@ def _attempt(records: Records, target: Path, progress: Progress) -> Exported:
     limits = records.settings.sandbox
     with (
         workspace_access.visit(records, "export", progress) as (sandbox, guest),
-        workspace_access.files_of(sandbox, guest, limits) as bench,
+        open_workspace(sandbox, guest, limits) as runner,
         _whole_or_absent(target) as file,
         closing(Writer(file)) as archive,
     ):
         # If it is the same before and after, it was so at the moment of the journal's last event.
-        before = bench.stamp(layout.WORKSPACE)
+        before = runner.stamp(layout.WORKSPACE)
         try:
-            done = _write(records, bench, archive, target)
+            done = _write(records, runner, archive, target)
         except InvalidArchive as fault:
             raise TorporError(f"{records.name} cannot be exported: {fault}.") from None
-        if bench.stamp(layout.WORKSPACE) != before:
-            raise _Stirred(
+        if runner.stamp(layout.WORKSPACE) != before:
+            raise _WorkspaceChanged(
                 f"Something keeps changing the workspace of {records.name} while it sleeps. "
                 "End your `torpor shell` or `torpor cp`, and try again."
             )
-    return Exported(**{**vars(done), "bytes": target.stat().st_size})
+    return replace(done, bytes=target.stat().st_size)
 
 
-def _write(records: Records, bench: CommandRunner, archive: Writer, target: Path) -> Exported:
-    creature, secrets = records.creature, {name: s.value for name, s in records.secrets.items()}
-    scrub = ExportRedactor(secrets, os.environ.get("ANTHROPIC_API_KEY", "").strip())
+def _write(records: Records, runner: CommandRunner, archive: Writer, target: Path) -> Exported:
+    creature = records.creature
+    secrets = {name: s.value for name, s in records.secrets.items()}
+    redactor = ExportRedactor(secrets, os.environ.get("ANTHROPIC_API_KEY", "").strip())
     records.memory.read()  # It commits the operator's edits.
     with records.history.exclusive():
         settled(records)
-        through, branches = records.journal.tail(1)[0].id, git_history.branches(creature.root)
+        through = records.journal.tail(1)[0].id
+        branches = git_history.branches(creature.root)
         edits = records.genome_edits()
     # Neither events nor commits ever change, so the creature need not wait while they are read.
     limit_mb = records.settings.sandbox.workspace_mb
-    workspace = belongings.write(bench, archive, scrub, limit_mb, target.parent)
-    named = chronicle.write(records.journal, through, archive, scrub)
-    left_out = git_history.write(creature.root, {*named, *branches.values()}, archive, scrub)
+    written = workspace.write(runner, archive, redactor, limit_mb, target.parent)
+    named = events.write(records.journal, through, archive, redactor)
+    left_out = git_history.write(creature.root, {*named, *branches.values()}, archive, redactor)
     why = f"Your edit is not committed. Run `torpor genome check {records.name}` first."
     left_out += [LeftOut(where=path, why=why) for path in edits]
-    left_out += consent.write_tasks(creature, archive, scrub) + workspace.left_out
+    left_out += consent.write_tasks(creature, archive, redactor) + written.left_out
     manifest = Manifest(
         name=records.name,
         exported=records.clock.now(),
         journal_format=JOURNAL_FORMAT,
-        settings=scrub.json(consent.exported_settings(creature)),
+        settings=redactor.json(consent.exported_settings(creature)),
         branches=branches,
         secrets=list(records.secrets),
         left_out=left_out,
     )
     with archive.member(MANIFEST) as put:
         put(manifest)
-    counts = through, workspace.files, scrub.changed
-    return Exported(records.name, str(target.absolute()), 0, *counts, manifest.secrets, left_out)
+    return Exported(
+        name=records.name,
+        file=str(target.absolute()),
+        bytes=0,  # It is known once the archive is closed.
+        events=through,
+        workspace_files=written.files,
+        redactions=redactor.changed,
+        secrets=manifest.secrets,
+        left_out=left_out,
+    )
 
 
 @contextmanager

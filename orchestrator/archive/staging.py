@@ -1,22 +1,20 @@
 """What all imports share: a place aside until the creature is whole, and the report."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from orchestrator.archive.consent import Consent, ConsentItem, ImportedSettings
 from orchestrator.archive.container import ByteProgress, LeftOut
 from orchestrator.clock import Clock
-from orchestrator.creator.throwaway_creature import ThrowawayCreatures
-from orchestrator.home.disk import lock, make_folder
+from orchestrator.home.disk import make_folder
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records
 from orchestrator.life import birth
+from orchestrator.life.draft import IMPORT, drafted, write_settings
 from orchestrator.sandbox.backends import choose_sandbox
 from orchestrator.sandbox.protocol import Progress, Sandbox
-from orchestrator.schedule.plan import replan
-from orchestrator.settings.files import home_settings, overlay
+from orchestrator.settings.files import creature_settings, home_settings, overlay
 from orchestrator.settings.schema import FORMAT, Settings
 
 
@@ -54,43 +52,20 @@ class ImportReport:
 def staged_import(
     creature: CreaturePaths, offer: ImportedSettings, request: ImportRequest, report: ImportReport
 ) -> Iterator[tuple[CreaturePaths, Sandbox]]:
-    """A draft with its settings. It becomes the creature, paused, unless the block raises."""
-    home, shared = creature.home, home_settings(creature.home).sandbox
-    # Under another name, so that nothing in the home takes it for an earlier bearer of its own.
-    draft = replace(creature, name=f"{creature.name}.import", root=home.root / ".imported")
+    """Gives a draft with settings. It becomes the creature, paused, unless the block raises."""
+    home = creature.home
+    limits = home_settings(home).sandbox
     home.root.mkdir(parents=True, exist_ok=True)
-    with (
-        closing(choose_sandbox(home, shared.backend, request.progress)) as sandbox,
-        lock(home.root / ".locks" / "import", busy="Another import is under way in this home."),
-    ):
+    with closing(choose_sandbox(home, limits.backend, request.progress)) as sandbox:
         offer.fit_to(sandbox)
-        _discard(draft, sandbox, request)
-        try:
-            draft.root.mkdir(mode=0o700)
-            own = overlay({"format": FORMAT}, offer.values())
-            birth.write_settings(draft, overlay(own, {"sandbox": {"backend": sandbox.name}}))
+        own = overlay({"format": FORMAT}, offer.values())
+        with drafted(creature, IMPORT, sandbox, limits, request.clock, paused=True) as draft:
+            write_settings(draft, overlay(own, {"sandbox": {"backend": sandbox.name}}))
             yield draft, sandbox
-            shutil.rmtree(draft.cache, ignore_errors=True)
-            with lock(home.root / ".locks" / "birth"):
-                birth.require_free(creature)
-                birth.clear_name(creature, request.clock, paused=True)
-                draft.root.rename(creature.root)
-        finally:
-            _discard(draft, sandbox, request)
-    birth.ensure_home_settings(home)
-    with Records(creature, request.clock) as records:
-        replan(records)
-    report.notes += filter(None, [sandbox.caveat, birth.unpriced(records.settings)])
-
-
-def _discard(draft: CreaturePaths, sandbox: Sandbox, request: ImportRequest) -> None:
-    if draft.root.exists():
-        limits = home_settings(draft.home).sandbox
-        ThrowawayCreatures(draft, sandbox, request.clock).clear(limits)
-        birth.discard(draft, sandbox, limits)
+    report.notes += filter(None, [sandbox.caveat, birth.unpriced(creature_settings(creature))])
 
 
 def staged_records(draft: CreaturePaths, clock: Clock, settings: Settings | None = None) -> Records:
-    """A draft's records, with an index of their own, so that a failure leaves no row behind."""
+    """Opens a draft's records with their own index, so that a failure leaves no row behind."""
     make_folder(draft.cache)
     return Records(draft, clock, settings, Home(draft.cache))

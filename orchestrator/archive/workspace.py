@@ -14,11 +14,11 @@ from orchestrator.errors import TorporError
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner, Part, PartHeader
 from orchestrator.sandbox.inside.pieces import SIZE
+from orchestrator.sandbox.transfer import MOST_ENTRIES
 from orchestrator.text import brief
 
-_MOST_ENTRIES = 1_000_000
 _MOST_NAMED = 1000
-_WHY = {
+_WHY_LEFT_OUT = {
     "special": "It is a pipe, a socket or a device.",
     "unreadable": "The creature's user cannot read it. `torpor shell` can chmod it.",
 }
@@ -44,18 +44,19 @@ class WorkspaceCheck:
         else:
             is_plain = name not in (b"", b".", b"..") and b"\0" not in name
             is_sound = is_plain and folder == self._open[: len(folder)]
-            self._open = [*folder, *[name] * (part.kind == "folder")]
+            self._open = [*folder, name] if part.kind == "folder" else folder
             self._entries += 1
-        if not is_sound or part.kind in _WHY or len(part.data) > SIZE:
+        if not is_sound or part.kind in _WHY_LEFT_OUT or len(part.data) > SIZE:
             raise InvalidArchive(
                 f"its workspace has the forbidden or misplaced entry {shown(part)!r}"
             )
         self._last = part.path, part.kind
-        self.files += part.kind == "file"
+        if part.kind == "file":
+            self.files += 1
         self.size += len(part.data)
-        if self.size > self.limit_mb << 20 or self._entries > _MOST_ENTRIES:
+        if self.size > self.limit_mb << 20 or self._entries > MOST_ENTRIES:
             raise InvalidArchive(
-                f"its workspace is over {_MOST_ENTRIES:,} entries or sandbox.workspace_mb "
+                f"its workspace is over {MOST_ENTRIES:,} entries or sandbox.workspace_mb "
                 f"({self.limit_mb:,} MB)"
             )
 
@@ -74,50 +75,52 @@ def write(
     bench: CommandRunner, archive: Writer, scrub: ExportRedactor, limit_mb: int, spool: Path
 ) -> WorkspaceCheck:
     """A file with a secret in it is left out whole, because redaction would corrupt it."""
-    tally = WorkspaceCheck(limit_mb)
+    check = WorkspaceCheck(limit_mb)
     with archive.member(WORKSPACE) as put:
         for _, parts in groupby(bench.pack(layout.WORKSPACE), key=lambda part: part.path):
-            _write_entry(parts, put, scrub, tally, spool)
-    return tally
+            _write_entry(parts, put, scrub, check, spool)
+    return check
 
 
 def _write_entry(
-    parts: Iterator[Part], put: Put, scrub: ExportRedactor, tally: WorkspaceCheck, spool: Path
+    parts: Iterator[Part], put: Put, scrub: ExportRedactor, check: WorkspaceCheck, spool: Path
 ) -> None:
     with tempfile.SpooledTemporaryFile(4 * SIZE, dir=os.fspath(spool)) as content:
-        first, tail = None, b""
+        first = None
+        tail = b""
         for part in parts:
             first = first or part
-            why = _WHY.get(part.kind)
+            why = _WHY_LEFT_OUT.get(part.kind)
             found = scrub.found_in(tail + part.data) or scrub.found_in(unquote_to_bytes(part.path))
             if found or why:
-                return tally.leave_out(
-                    scrub.text(shown(part)), why or f"It holds the secret {found}."
-                )
+                check.leave_out(scrub.text(shown(part)), why or f"It holds the secret {found}.")
+                return
             tail = (tail + part.data)[-scrub.overlap :] if scrub.overlap else b""
             content.write(part.data)
-            if content.tell() > tally.limit_mb << 20:
+            if content.tell() > check.limit_mb << 20:
                 break
         assert first
         content.seek(0)
         kind = first.kind
         while (data := content.read(SIZE)) or kind != "more":
-            tally.take(part := first.model_copy(update={"kind": kind, "data": data}))
+            part = first.model_copy(update={"kind": kind, "data": data})
+            check.take(part)
             put(PartHeader(**vars(part)), data)
             kind = "more"
-    return None
 
 
-def _checked(archive: Reader, tally: WorkspaceCheck, title: str) -> Iterable[Part]:
+def _checked(archive: Reader, check: WorkspaceCheck, title: str) -> Iterable[Part]:
     for header, data in archive.records(WORKSPACE, PartHeader, title):
-        tally.take(part := Part.model_construct(**vars(header), data=data))
+        part = Part.model_construct(**vars(header), data=data)
+        check.take(part)
         yield part
 
 
 def examine(archive: Reader, limit_mb: int) -> WorkspaceCheck:
-    for _ in _checked(archive, tally := WorkspaceCheck(limit_mb), "Checking"):
+    check = WorkspaceCheck(limit_mb)
+    for _ in _checked(archive, check, "Checking"):
         pass
-    return tally
+    return check
 
 
 def restore(archive: Reader, bench: CommandRunner, limit_mb: int) -> None:

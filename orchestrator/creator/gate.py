@@ -22,7 +22,7 @@ from orchestrator.model.fake.server import as_scripted
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Bind, Mount, Scratch
+from orchestrator.sandbox.protocol import Mount, Scratch, StaticFiles
 from orchestrator.settings.schema import Settings, WakeSettings
 from orchestrator.text import clip, count
 
@@ -53,10 +53,12 @@ class Gate:
 
     def __call__(self, patch: Patch) -> list[Check]:
         """Stops at the first check that fails."""
-        if problems := patch.problems or self._over_the_creators_limits(patch):
+        problems = patch.problems or self._over_the_creators_limits(patch)
+        if problems:
             return [Check("files", False, "\n".join(problems))]
         size = f"{count(patch.size, 'line')} in {count(len(patch.changes), 'plain text file')}"
-        checks, own = [Check("files", True, size)], self.settings
+        checks = [Check("files", True, size)]
+        own = self.settings
         limits = WakeSettings(
             max_minutes=own.creator.gate_seconds / 60,
             max_command_seconds=30,
@@ -66,8 +68,8 @@ class Gate:
         with (
             self.stage.stand_in(
                 "gate", "Keep the workspace tidy.", patch.after, settings
-            ) as double,
-            closing(self._checks(double, patch)) as remaining,
+            ) as throwaway,
+            closing(self._checks(throwaway, patch)) as remaining,
         ):
             for check in remaining:
                 checks.append(check)
@@ -83,40 +85,41 @@ class Gate:
             return [f"It changes {patch.size:,} lines, and the limit is {most:,}."]
         return SuiteChanges(SuiteChanges.of(patch).removed, [], []).warnings
 
-    def _checks(self, double: Records, patch: Patch) -> Generator[Check, None, None]:
-        creature, earlier = double.creature, suite_changes.with_earlier_tests(patch)
+    def _checks(self, throwaway: Records, patch: Patch) -> Generator[Check, None, None]:
+        creature = throwaway.creature
+        earlier = suite_changes.with_earlier_tests(patch)
         mounts: list[Mount] = [
             Scratch(layout.WORKSPACE, 64),
-            Bind(creature.memory, layout.MEMORY),
-            Bind(double.approved_genome(), layout.GENOME),
-            Bind(write_folder(creature.cache / "earlier", earlier), _EARLIER),
+            layout.memory_mount(creature),
+            StaticFiles(throwaway.approved_genome(), layout.GENOME),
+            StaticFiles(write_folder(creature.cache / "earlier", earlier), _EARLIER),
         ]
         deadline = Deadline(3 * self.settings.creator.gate_seconds + 60, self.stop)
         with CommandRunner(
-            self.stage.sandbox, creature, double.settings.sandbox, mounts, deadline
-        ) as bench:
+            self.stage.sandbox, creature, throwaway.settings.sandbox, mounts, deadline
+        ) as runner:
             passed, output = self._run(
-                bench, layout.GENOME, f"python3 -I -c {shlex.quote(_COMPILE)}"
+                runner, layout.GENOME, f"python3 -I -c {shlex.quote(_COMPILE)}"
             )
             yield Check("compiles", passed, "" if passed else output)
             # These run first, so that the new ones can leave nothing behind for them.
-            old, ran = self._tests(bench, "old tests", _EARLIER, earlier)
+            old, ran = self._tests(runner, "old tests", _EARLIER, earlier)
             if patch.by_operator and not old.passed and earlier != patch.after:
                 old = Check(old.name, True, f"They fail, which you may have meant:\n{old.detail}")
             yield old
             if earlier == patch.after:
                 yield replace(old, name="tests", detail="the same as the old ones")
             else:
-                least = ran + suite_changes.size(patch.after) - suite_changes.size(earlier)
-                least *= not patch.by_operator
-                yield self._tests(bench, "tests", layout.GENOME, patch.after, least)[0]
-        trouble = rehearse(double, self.stage.sandbox, self.stop)
+                added = suite_changes.size(patch.after) - suite_changes.size(earlier)
+                least = 0 if patch.by_operator else ran + added
+                yield self._tests(runner, "tests", layout.GENOME, patch.after, least)[0]
+        trouble = rehearse(throwaway, self.stage.sandbox, self.stop)
         yield Check(
             "rehearsal", not trouble, trouble or "commands, memory tools and sleep all work"
         )
 
     def _tests(
-        self, bench: CommandRunner, name: str, folder: str, files: Files, least: int = 0
+        self, runner: CommandRunner, name: str, folder: str, files: Files, least: int = 0
     ) -> tuple[Check, int]:
         """Also gives the number of tests that ran."""
         if not suite_changes.size(files):
@@ -124,9 +127,10 @@ class Gate:
         word = secrets.token_hex(8)
         # Isolated, so that unittest is Python's own before any of the genome is on the path.
         command = shlex.join(["python3", "-I", "-B", "-c", _RUNNER.read_text("utf-8"), word])
-        passed, output = self._run(bench, folder, command)
+        passed, output = self._run(runner, folder, command)
         counts = re.search(rf"\n{word} (\d{{1,9}}) (\d{{1,9}}) ([01])\n?", output)
         ran, skipped, is_honest = map(int, counts.groups()) if counts else (0, 0, 0)
+        expected = max(least, 1)
         if not passed:
             trouble = output.replace(counts[0], "") if counts else output
         elif not counts:
@@ -135,22 +139,24 @@ class Gate:
             trouble = f"The code made tests skip: {skipped:,} of them."
         elif not is_honest:
             trouble = "A test that must fail has passed, so something tampers with unittest."
-        elif ran < (due := max(least, 1)):
-            trouble = f"Of {count(due, 'test')}, only {ran:,} ran. Each needs a unittest.TestCase."
+        elif ran < expected:
+            trouble = (
+                f"Of {count(expected, 'test')}, only {ran:,} ran. Each needs a unittest.TestCase."
+            )
         else:
-            skips = f", {skipped:,} skipped" * bool(skipped)
+            skips = f", {skipped:,} skipped" if skipped else ""
             return Check(name, True, count(ran, "test") + skips), ran
         return Check(name, False, trouble), ran
 
-    def _run(self, bench: CommandRunner, folder: str, command: str) -> tuple[bool, str]:
+    def _run(self, runner: CommandRunner, folder: str, command: str) -> tuple[bool, str]:
         try:
-            result = bench.run(f"cd {folder} && {command}", self.settings.creator.gate_seconds)
+            result = runner.run(f"cd {folder} && {command}", self.settings.creator.gate_seconds)
         except (LineFault, OutOfTime) as fault:
-            self.stage.sandbox.require_running()
+            runner.require_not_lost()
             return False, f"The sandbox {str(fault) or 'ran out of time'}."
         return result.status == 0, clip(result.output, 3000)
 
 
 def failure(checks: list[Check]) -> str:
-    """The check that failed and why, or nothing."""
+    """Names the check that failed and says why. The text is empty if all passed."""
     return next((f"`{c.name}`: {c.detail}" for c in checks if not c.passed), "")

@@ -27,10 +27,11 @@ python3 -m unittest"""
 
 
 class _Play:
-    """Its words are new each time, so that no answer can be prepared."""
+    """The model's side of the wake. Its words are new each time, so no answer can be prepared."""
 
     def __init__(self) -> None:
-        self.word, self.nap = secrets.token_hex(8), 3000 + secrets.randbelow(3000)
+        self.word = secrets.token_hex(8)
+        self.nap = 3000 + secrets.randbelow(3000)
         self.digest = hashlib.sha256(self.word.encode()).hexdigest()
         self.results: list[str] = []
 
@@ -50,7 +51,7 @@ class _Play:
 
 
 def rehearse(stand_in: Records, sandbox: Sandbox, stop: threading.Event) -> str | None:
-    """What went wrong, or None."""
+    """Runs the wake, and says what went wrong, if anything."""
     play = _Play()
     with ScriptedModel(in_parts(play.part)) as model:
         host = Host(stand_in, sandbox, model.endpoint, stop)
@@ -63,7 +64,8 @@ def rehearse(stand_in: Records, sandbox: Sandbox, stop: threading.Event) -> str 
 
 def _faults(stand_in: Records, play: _Play, ending: Ending, offered: list[str]) -> Iterator[str]:
     needed = ["bash", "sleep", *(tool["name"] for tool in host_tools(stand_in).definitions)]
-    if offered and (lost := [name for name in needed if name not in offered]):
+    lost = [name for name in needed if name not in offered]
+    if offered and lost:
         yield f"The model was not offered: {', '.join(lost)}."
     if ending.outcome == Outcome.MODEL:
         yield "The model asked for sleep again and again, and the genome went on."
@@ -78,7 +80,8 @@ def _faults(stand_in: Records, play: _Play, ending: Ending, offered: list[str]) 
     actions = stand_in.journal.tail(100, ToolCalled)
     if [event.data["error"] for event in actions if event.tool == "bash"] != [False, True]:
         yield "A command that worked and one that failed were not reported as such."
-    memory, folder = stand_in.memory.read(), stand_in.creature.memory
+    memory = stand_in.memory.read()
+    folder = stand_in.creature.memory
     reached = {
         "set_rule": any(play.word in rule.text for rule in memory.rules.values()),
         "diary": any(play.word in text for text in logs.newest_first(folder, logs.DIARY)),

@@ -16,6 +16,7 @@ from orchestrator.creator.patch import Files
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
 from orchestrator.home.git import GitFailed, run_git
+from orchestrator.home.git_clone import git_clone
 from orchestrator.home.paths import refuse_workspace
 from orchestrator.host import GENOME
 from orchestrator.text import brief
@@ -42,9 +43,9 @@ class _Listed:
 
 def read_genome(given: str) -> GenomeSource:
     if not _URL.match(given):
-        return _take(_folder(given), given)
+        return _select_genome(_list_folder(given), given)
     with tempfile.TemporaryDirectory() as clone:
-        return _take(_repository(given, Path(clone)), "that repository")
+        return _select_genome(_list_repository(given, Path(clone)), "that repository")
 
 
 def extract(files: Files, folder: Path) -> None:
@@ -55,7 +56,7 @@ def extract(files: Files, folder: Path) -> None:
         write_file(folder / path, data)
 
 
-def _take(listing: Iterator[_Listed], where: str) -> GenomeSource:
+def _select_genome(listing: Iterator[_Listed], where: str) -> GenomeSource:
     listed = {item.path: item for item in islice(listing, _MOST_LISTED)}
     top = next((top for top in ("", f"{GENOME}/") if f"{top}main.py" in listed), None)
     if top is None:
@@ -75,7 +76,7 @@ def _is_hidden(path: str) -> bool:
     return any(part.startswith(".") or part == "__pycache__" for part in path.split("/"))
 
 
-def _folder(given: str) -> Iterator[_Listed]:
+def _list_folder(given: str) -> Iterator[_Listed]:
     top = Path(os.path.expanduser(given))  # noqa: PTH111 (that of Path raises for an unknown user)
     refuse_workspace(top)
     if not given or not top.is_dir():
@@ -88,24 +89,13 @@ def _folder(given: str) -> Iterator[_Listed]:
             yield _Listed(path.relative_to(top).as_posix(), path.lstat().st_size, read)
 
 
-def _repository(given: str, clone: Path) -> Iterator[_Listed]:
-    """A bare clone, so no filter or hook runs. `URL#NAME` picks a branch or a tag."""
+def _list_repository(given: str, clone: Path) -> Iterator[_Listed]:
+    """Checks nothing out, so no filter runs. `URL#NAME` picks a branch or a tag."""
     url, _, name = given.partition("#")
     if local := re.match(r"file://[^/]*(/.*)", unquote(url)):
         refuse_workspace(Path(local[1]))
-    options = ["--bare", "--quiet", "--depth=1", "--template=", *[f"--branch={name}"] * bool(name)]
-    command = ["git", "-c", f"core.hooksPath={os.devnull}", "clone", *options, "--", url, ".git"]
-    try:  # With the operator's own git settings, which hold their proxy and credentials.
-        done = subprocess.run(
-            command,
-            cwd=clone,
-            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_CLONE_SECONDS,
-        )
-        if done.returncode:
-            raise GitFailed(brief(done.stderr.decode(errors="replace"), 300))
+    try:
+        git_clone(url, name, clone, ["--depth=1"], _CLONE_SECONDS, may_prompt=False)
         if not run_git(clone, "rev-parse", "--verify", "--quiet", "HEAD", worst=1):
             raise GitFailed("its default branch has no commit. Name another, as in URL#main.")
         rows = run_git(clone, "ls-tree", "-r", "-l", "-z", "HEAD").split(b"\0")

@@ -12,7 +12,7 @@ from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records, create_records
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.protocol import Sandbox
-from orchestrator.sandbox.workspaces import remove_workspace
+from orchestrator.sandbox.workspaces import make_workspace, remove_workspace
 from orchestrator.settings.schema import NetworkSettings, SandboxSettings, Settings
 
 _ROLES = ("gate", "trial")
@@ -28,19 +28,21 @@ class ThrowawayCreatures:
     def stand_in(
         self, role: str, purpose: str, genome: Files, settings: Settings
     ) -> Iterator[Records]:
-        """A newborn with no group, network, mounts or secrets, whose alerts go nowhere."""
+        """Gives a new creature with no group, network, mounts or secrets, and no alerts."""
         limits = settings.sandbox.model_copy(update={"mounts": []})
         apart = {"group": None, "network": NetworkSettings(), "sandbox": limits}
-        double, settings = self._double(role), settings.model_copy(update=apart)
+        throwaway = self._paths(role)
+        settings = settings.model_copy(update=apart)
         with lock(self.creature.lock(role)):
-            self._clear(double, settings.sandbox)
+            self._clear(throwaway, settings.sandbox)
             try:
-                make_folder(double.root)
-                create_records(double, purpose, genome, self.clock)
-                with Records(double, self.clock, settings, Home(double.root)) as records:
+                make_folder(throwaway.root)
+                make_workspace(self.sandbox, throwaway)
+                create_records(throwaway, purpose, genome, self.clock)
+                with Records(throwaway, self.clock, settings, Home(throwaway.root)) as records:
                     yield records
             finally:
-                self._clear(double, settings.sandbox)
+                self._clear(throwaway, settings.sandbox)
 
     def clear(self, limits: SandboxSettings) -> None:
         """Removes what a killed host left behind."""
@@ -48,14 +50,14 @@ class ThrowawayCreatures:
             with lock(
                 self.creature.lock(role), busy=f"The {role} of {self.creature.name} is running."
             ):
-                self._clear(self._double(role), limits)
+                self._clear(self._paths(role), limits)
 
-    def _double(self, role: str) -> CreaturePaths:
+    def _paths(self, role: str) -> CreaturePaths:
         real = self.creature
         return replace(real, name=f"{real.name}.{role}", root=real.cache / role)
 
-    def _clear(self, double: CreaturePaths, limits: SandboxSettings) -> None:
-        if double.root.exists():
-            self.sandbox.remove(layout.labels(double))
-            remove_workspace(self.sandbox, double, limits)
-            shutil.rmtree(double.root)
+    def _clear(self, throwaway: CreaturePaths, limits: SandboxSettings) -> None:
+        if throwaway.root.exists():
+            self.sandbox.remove(layout.labels(throwaway))
+            remove_workspace(self.sandbox, throwaway, limits)
+            shutil.rmtree(throwaway.root)

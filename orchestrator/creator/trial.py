@@ -1,6 +1,5 @@
 """Runs the present and the patched genome on the same tasks. It counts, and judges nothing."""
 
-import os
 from dataclasses import dataclass
 from itertools import product
 from typing import cast
@@ -11,16 +10,16 @@ from orchestrator.creator.proposals import Proposal, TaskResult, Trial, TrialSco
 from orchestrator.creator.tasks import Task
 from orchestrator.creator.throwaway_creature import ThrowawayCreatures
 from orchestrator.errors import TorporError
-from orchestrator.home.disk import write_file
 from orchestrator.host import GENOME, Host, Records
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import TrialData, TrialEnded, WakeEnded
 from orchestrator.model.budget import BudgetReached, TrialBudget
 from orchestrator.model.faults import ModelFailed
-from orchestrator.sandbox import layout
+from orchestrator.sandbox import layout, transfer
 from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Progress, workspace_owner
+from orchestrator.sandbox.protocol import Progress
+from orchestrator.sandbox.workspaces import open_workspace
 from orchestrator.settings.schema import Settings
 from orchestrator.text import brief, count, last_lines
 from orchestrator.waking.ending import Outcome
@@ -36,7 +35,8 @@ class TrialPlan:
 
 def run_trial(host: Host, proposal: Proposal, plan: TrialPlan, progress: Progress) -> Trial:
     """Only counts go on record, because the creature and the Creator can read the journal."""
-    records, history = host.records, host.records.history
+    records = host.records
+    history = host.records.history
     head = history.head()
     patch = patch_of(records, proposal).onto(history.files(head, GENOME))
     genomes = {"present": patch.before, "patched": patch.after}
@@ -59,9 +59,9 @@ def run_trial(host: Host, proposal: Proposal, plan: TrialPlan, progress: Progres
                 progress(f"{task.name}, run {number}, {side}: {remark}")
             # Only whole pairs count, so both sides have the same runs.
             results[task.name].runs += 1
-            for side, tally in pair.items():
+            for side, score in pair.items():
                 total = getattr(results[task.name], side)
-                for name, value in tally:
+                for name, value in score:
                     setattr(total, name, getattr(total, name) + value)
     except (BudgetReached, ModelFailed) as error:
         trial.stopped = str(error)
@@ -82,28 +82,30 @@ def _record(records: Records, proposal: Proposal, trial: Trial, budget: TrialBud
 
 
 def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[TrialScore, str]:
-    records, spent = host.records, budget.spent
+    records = host.records
+    spent = budget.spent
     if host.is_winding_down():
         raise Stopped
-    stage, settings = (
-        ThrowawayCreatures(records.creature, host.sandbox, records.clock),
-        _limits(records.settings),
-    )
-    with stage.stand_in("trial", task.purpose, genome, settings) as double:
-        double.budget = budget
-        _lay_out(double, task)
-        ending = wake(Host(double, host.sandbox, host.endpoint, host.stop), "")
+    throwaways = ThrowawayCreatures(records.creature, host.sandbox, records.clock)
+    settings = _limits(records.settings)
+    with throwaways.stand_in("trial", task.purpose, genome, settings) as throwaway:
+        throwaway.budget = budget
+        _write_task_files(host, throwaway, task)
+        ending = wake(Host(throwaway, host.sandbox, host.endpoint, host.stop), "")
         if ending.error:
             raise ending.error
-        ended = double.journal.last(WakeEnded)
+        ended = throwaway.journal.last(WakeEnded)
         assert ended
-        passed, output = _check(host, double, task)
-    crashed, steps = ending.outcome == Outcome.CRASHED, ended.data["actions"]
-    tally = TrialScore(
+        passed, output = _check(host, throwaway, task)
+    crashed = ending.outcome == Outcome.CRASHED
+    steps = ended.data["actions"]
+    score = TrialScore(
         successes=int(passed), crashes=int(crashed), steps=steps, cost_usd=budget.spent - spent
     )
     remark = f"{'passed' if passed else 'failed'} after {count(steps, 'step')}. {ending.detail} "
-    return tally, brief(remark + last_lines(output) * (not passed), 300)
+    if not passed:
+        remark += last_lines(output)
+    return score, brief(remark, 300)
 
 
 def _limits(settings: Settings) -> Settings:
@@ -115,28 +117,27 @@ def _limits(settings: Settings) -> Settings:
     return settings.model_copy(update={"wake": wake_settings, "schedule": Settings().schedule})
 
 
-def _lay_out(double: Records, task: Task) -> None:
-    """Nothing has run in this workspace yet, so the host may still write there."""
-    workspace = double.creature.workspace
-    for name, data in task.files.items():
-        write_file(workspace / name, data, 0o755 if name in task.executable else 0o644)
-    for path in workspace.rglob("*"):
-        os.chown(path, *workspace_owner())
+def _write_task_files(host: Host, throwaway: Records, task: Task) -> None:
+    if not task.files:
+        return
+    limits = throwaway.settings.sandbox
+    with open_workspace(host.sandbox, throwaway.creature, limits, writable=True) as runner:
+        transfer.write_in(
+            runner, transfer.inside(""), transfer.as_parts(task.files, task.executable)
+        )
 
 
-def _check(host: Host, double: Records, task: Task) -> tuple[bool, str]:
-    """In a sandbox of its own, after the wake's is gone: the genome never sees the command."""
-    seconds, mounts = (
-        double.settings.trial.check_seconds,
-        [layout.workspace(double.creature, writable=True)],
-    )
+def _check(host: Host, throwaway: Records, task: Task) -> tuple[bool, str]:
+    """Runs the check in a sandbox of its own, so that the genome never sees the command."""
+    seconds = throwaway.settings.trial.check_seconds
+    mounts = [layout.workspace_mount(throwaway.creature, writable=True)]
     deadline = Deadline(seconds + 60, host.stop)
     with CommandRunner(
-        host.sandbox, double.creature, double.settings.sandbox, mounts, deadline
-    ) as bench:
+        host.sandbox, throwaway.creature, throwaway.settings.sandbox, mounts, deadline
+    ) as runner:
         try:
-            result = bench.run(task.check, seconds)
+            result = runner.run(task.check, seconds)
         except (LineFault, OutOfTime):
-            host.sandbox.require_running()
+            runner.require_not_lost()
             return False, "The check gave no result."
     return result.status == 0, result.output

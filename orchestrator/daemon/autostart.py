@@ -16,12 +16,13 @@ from orchestrator.home import versions
 from orchestrator.home.disk import write_file
 from orchestrator.home.paths import Home
 from orchestrator.model.endpoint import Endpoint
+from orchestrator.sandbox.backends import BACKENDS
 from orchestrator.sandbox.protocol import Progress
 from orchestrator.text import brief
 
-_CARRIED = (
+_CARRIED_VARIABLES = (
     "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "TORPOR_IMAGE_SOURCE", "PATH", "TZ",
-    "DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY",
+    *(name for backend in BACKENDS.values() for name in backend.variables),
     "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE",
 )  # fmt: skip
 
@@ -41,18 +42,20 @@ def load_environment(home: Home) -> None:
 
 def install(home: Home, stop_seconds: float, progress: Progress, *options: str) -> Path:
     Endpoint.from_environment()
-    unit, on_mac = _unit_file(home), sys.platform == "darwin"
+    unit = _unit_file(home)
+    on_mac = sys.platform == "darwin"
     if not on_mac:
         _systemctl("show-environment")  # Before anything is written.
     if daemon.is_up(home) and not unit.exists():
         raise TorporError("An orchestrator is running already. Stop it first with `torpor down`.")
-    carried = {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
+    carried = {name: os.environ[name] for name in _CARRIED_VARIABLES if os.environ.get(name)}
     write_file(
         environment_file(home),
         json.dumps({"format": versions.SERVICE, "environment": carried}).encode(),
         0o600,
     )
-    command, patience = [*daemon.up_command(home), "--service", *options], int(stop_seconds) + 30
+    command = [*daemon.up_command(home), "--service", *options]
+    patience = int(stop_seconds) + 30
     if on_mac:
         write_file(unit, launchd_job(unit.stem, command, patience))
         _run("launchctl", "bootout", _domain(), str(unit), may_fail=True)
@@ -86,8 +89,9 @@ def systemd_unit(command: list[str], patience: int) -> str:
     # Through sh, because systemd refuses a program whose path holds a quote or a backslash.
     words = ["/bin/sh", "-c", 'exec "$0" "$@"', *command]
     line = " ".join(json.dumps(word, ensure_ascii=False) for word in words)
+    engines = " ".join(unit for backend in BACKENDS.values() for unit in backend.systemd_units)
     return (
-        "[Unit]\nDescription=Torpor orchestrator\nAfter=network-online.target docker.service\n"
+        f"[Unit]\nDescription=Torpor orchestrator\nAfter=network-online.target {engines}\n"
         "StartLimitIntervalSec=0\n\n"
         f"[Service]\nExecStart={line.replace('%', '%%').replace('$', '$$')}\n"
         # Mixed, so that only the orchestrator is signalled and its sandboxes stop in order.
@@ -121,7 +125,8 @@ def _domain() -> str:
 
 
 def _systemctl(*arguments: str) -> None:
-    _run("systemctl", *["--user"] * bool(os.getuid()), *arguments)
+    scope = ["--user"] if os.getuid() else []
+    _run("systemctl", *scope, *arguments)
 
 
 def _run(*command: str, may_fail: bool = False) -> bool:

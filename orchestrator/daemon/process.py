@@ -1,16 +1,15 @@
-"""The one orchestrator process of a home: claiming that place, detaching, and stopping it.
-
-`tell` asks whether it is up, and must be quick, so slow imports wait for their use.
-"""
+"""The one orchestrator process of a home: claiming that place, detaching, and stopping it."""
 
 import os
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from orchestrator.daemon.log import open_log
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import is_locked, lock
 from orchestrator.home.paths import Home
@@ -60,8 +59,6 @@ def up_command(home: Home) -> list[str]:
 
 @contextmanager
 def claim(home: Home, *, echo: bool, port: int | None = None) -> Iterator[None]:
-    from orchestrator.daemon.log import open_log
-
     home.root.mkdir(parents=True, exist_ok=True)
     with lock(_lock(home), busy=_running_already(home)) as descriptor:
         os.ftruncate(descriptor, 0)
@@ -78,8 +75,6 @@ def claim(home: Home, *, echo: bool, port: int | None = None) -> Iterator[None]:
 
 def detach(home: Home, *options: str) -> int:
     """Starts an orchestrator that outlives this terminal, and waits until it is up."""
-    import subprocess
-
     require_down(home)
     home.root.mkdir(parents=True, exist_ok=True)
     with (home.root / "orchestrator.err").open("a+") as complaints:

@@ -17,7 +17,7 @@ from orchestrator.life.run_lock import run_lock
 from orchestrator.model.fake.server import ScriptedModel, as_scripted
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
-from orchestrator.sandbox.protocol import Bind, Progress
+from orchestrator.sandbox.protocol import Mount, Progress, StaticFiles
 from orchestrator.settings.schema import Settings
 
 _PROJECT = "/opt/torpor/project"
@@ -61,11 +61,15 @@ def play(
 
 
 def _hand_over_project(host: Host) -> None:
-    creature, limits = host.records.creature, host.records.settings.sandbox
+    creature = host.records.creature
+    limits = host.records.settings.sandbox
     source = write_folder(creature.cache / "project", project.FILES)
-    mounts = [Bind(source, _PROJECT), layout.workspace(creature, writable=True)]
-    with CommandRunner(host.sandbox, creature, limits, mounts, Deadline(60)) as bench:
-        bench.copy(_PROJECT, layout.WORKSPACE)
+    mounts: list[Mount] = [
+        StaticFiles(source, _PROJECT),
+        layout.workspace_mount(creature, writable=True),
+    ]
+    with CommandRunner(host.sandbox, creature, limits, mounts, Deadline(60)) as runner:
+        runner.copy(_PROJECT, layout.WORKSPACE)
 
 
 def _lessons(model: ScriptedModel) -> str:

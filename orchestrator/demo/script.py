@@ -78,7 +78,8 @@ def _mend() -> Part:
 
 
 def _dream(request: Request) -> Part:
-    opening, memory = request.opening, request.system
+    opening = request.opening
+    memory = request.system
     said_pass = "tests pass" in _first(r'"summary": "(.*?)"', opening)
     request = yield turn(use("bash", command=_TESTS))
     output = request.results[0]

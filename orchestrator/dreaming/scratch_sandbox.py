@@ -10,7 +10,7 @@ from orchestrator.model.toolbox import Output
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandResult, CommandRunner
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Bind, Mount, Scratch
+from orchestrator.sandbox.protocol import Mount, Scratch, StaticFiles
 from orchestrator.text import brief
 
 _REAL_WORKSPACE = "/opt/torpor/workspace"
@@ -51,11 +51,15 @@ class ScratchSandbox:
         longest = self._host.records.settings.wake.max_command_seconds
         try:
             result = self._run(request.command, min(request.timeout or _TIMEOUT, longest))
-            text, failed, ran = result.output, result.status != 0, True
+            text = result.output
+            failed = result.status != 0
+            ran = True
         except LineFault as fault:
             text = f"[no result: the sandbox {fault}. The next command gets fresh copies]"
-            failed, ran = True, False
-        notice, self._notices = " ".join(self._notices), []
+            failed = True
+            ran = False
+        notice = " ".join(self._notices)
+        self._notices = []
         return Output(text, failed, ran, notice)
 
     def check(self, command: str, seconds: float) -> tuple[bool | None, str]:
@@ -66,7 +70,9 @@ class ScratchSandbox:
             return None, f"[no result: the sandbox {fault}]"
         hindered = self._read_only and "Read-only file system" in result.output
         unsettled = result.status is None or (result.status and hindered)
-        return None if unsettled else result.status == 0, result.output
+        if unsettled:
+            return None, result.output
+        return result.status == 0, result.output
 
     def _run(self, command: str, seconds: float) -> CommandResult:
         try:
@@ -81,45 +87,48 @@ class ScratchSandbox:
         creature = self._host.records.creature
         limit_mb = self._host.records.settings.dream.copy_limit_mb
         copied: list[Mount] = [
-            layout.workspace(creature, _REAL_WORKSPACE),
+            layout.workspace_mount(creature, _REAL_WORKSPACE),
             Scratch(layout.WORKSPACE, 2 * limit_mb),
         ]
-        bench = self._open(copied)
+        runner = self._open(copied)
         furthest = max(limit_mb, self._host.records.settings.sandbox.workspace_mb) << 20
-        self._host.workspace_size = size = bench.measure(_REAL_WORKSPACE, furthest)
+        size = runner.measure(_REAL_WORKSPACE, furthest)
+        self._host.workspace_size = size
         self._read_only = size > limit_mb << 20
         if self._read_only:
             self.close()
-            bench = self._open([layout.workspace(creature)])
+            runner = self._open([layout.workspace_mount(creature)])
             self._notices.append(
                 f"The workspace is over {limit_mb} MB, so you have it read-only. A command that "
                 "fails for that reason refutes nothing. You can write in /tmp."
             )
-        elif trouble := bench.copy(_REAL_WORKSPACE, layout.WORKSPACE):
+        elif trouble := runner.copy(_REAL_WORKSPACE, layout.WORKSPACE):
             self._notices.append(
                 f"Your copy of the workspace lacks some files: {brief(trouble, 300)}"
             )
         if self._genome_writable:
-            bench.copy(_REAL_GENOME, layout.GENOME)
-        return bench
+            runner.copy(_REAL_GENOME, layout.GENOME)
+        return runner
 
     def _open(self, mounts: list[Mount]) -> CommandRunner:
         records = self._host.records
         genome = records.history.export(self._commit, "genome")
-        mounts = [*mounts, Bind(records.creature.memory, layout.MEMORY), *self._host.extra_mounts()]
+        mounts = [*mounts, layout.memory_mount(records.creature), *self._host.extra_mounts()]
         if self._genome_writable:
-            mounts += [Bind(genome, _REAL_GENOME), Scratch(layout.GENOME, _GENOME_MB)]
+            mounts += [StaticFiles(genome, _REAL_GENOME), Scratch(layout.GENOME, _GENOME_MB)]
         else:
-            mounts.append(Bind(genome, layout.GENOME))
+            mounts.append(StaticFiles(genome, layout.GENOME))
         self.bench = CommandRunner(
             self._host.sandbox, records.creature, records.settings.sandbox, mounts, self._deadline
         )
         return self.bench
 
     def close(self) -> None:
-        bench, self.bench, self._commands = self.bench, None, 0
-        if bench:
-            bench.close()
+        runner = self.bench
+        self.bench = None
+        self._commands = 0
+        if runner:
+            runner.close()
 
     def __enter__(self) -> Self:
         return self

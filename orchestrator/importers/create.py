@@ -21,13 +21,15 @@ from orchestrator.importers.folder_reader import FolderReader
 from orchestrator.importers.parsed_agent import pieces_of
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.journal.payloads import Heard, Imported
-from orchestrator.life import birth, workspace_access
+from orchestrator.life import birth
+from orchestrator.life.draft import require_free
 from orchestrator.memory.entries import Memory, Purpose
 from orchestrator.memory.files import tidy
 from orchestrator.memory.render import fullness
 from orchestrator.sandbox import transfer
-from orchestrator.sandbox.inside.pieces import SIZE, pieces
+from orchestrator.sandbox.inside.pieces import SIZE
 from orchestrator.sandbox.protocol import Sandbox
+from orchestrator.sandbox.workspaces import open_workspace
 from orchestrator.settings.schema import SandboxSettings
 from orchestrator.text import count
 
@@ -41,73 +43,78 @@ _KEEPS_CREDENTIALS = re.compile(
 
 def create_from_agent(path: Path, request: ImportRequest) -> ImportReport:
     assert request.name
-    birth.require_free(creature := request.home.place_for(request.name))
-    if (given := request.purpose) is not None:
-        birth.require_valid_purpose(given := tidy(given))
+    creature = request.home.place_for(request.name)
+    require_free(creature)
+    given = None
+    if request.purpose is not None:
+        given = tidy(request.purpose)
+        birth.require_valid_purpose(given)
     source = FolderReader(path if path.is_dir() else path.parent, request.gauge)
-    estate = detect.read_folder(source) if path.is_dir() else detect.read_file(source, path.name)
-    offer, now = (
-        ImportedSettings(request.home, estate.settings, "Cannot import"),
-        request.clock.now(),
-    )
-    heir = FittedMemory(estate, source, offer.settings().memory, now)
-    report = ImportReport(creature.name, estate.system, request.dry_run, heir.purpose(given))
+    agent = detect.read_folder(source) if path.is_dir() else detect.read_file(source, path.name)
+    offer = ImportedSettings(request.home, agent.settings, "Cannot import")
+    now = request.clock.now()
+    fitted = FittedMemory(agent, source, offer.settings().memory, now)
+    report = ImportReport(creature.name, agent.system, request.dry_run, fitted.purpose(given))
     words = {"text": report.purpose, "operator_text": report.purpose}
-    heir.fill(memory := Memory(purpose=Purpose(**words, at=now, author=Author.OPERATOR)))
-    taken = _counted(memory, heir)
-    if not (taken.total() or estate.purpose or heir.overflow or any(estate.history)):
+    memory = Memory(purpose=Purpose(**words, at=now, author=Author.OPERATOR))
+    fitted.fill(memory)
+    taken = _counted(memory, fitted)
+    if not (taken.total() or agent.purpose or fitted.overflow or any(agent.history)):
         why = "".join(f" {x.where}: {x.why}" for x in source.left_out(with_the_rest=False)[:3])
         raise TorporError(f"There is nothing to import in {path}.{why}")
     offer.put_to(request.consent)
     limits = offer.settings().sandbox
-    unwanted = _sift_workspace(source, estate.workspace, limits, taken)
+    unwanted = _sift_workspace(source, agent.workspace, limits, taken)
     if request.dry_run:
-        for _ in _history(heir, taken):
+        for _ in _history(fitted, taken):
             pass
     else:
         with staged_import(creature, offer, request, report) as (draft, sandbox):
             create_records(draft, report.purpose, bundled.genome_files(), request.clock)
             with staged_records(draft, request.clock) as records:
-                records.journal.extend(_history(heir, taken))
-                _remember(records, memory, heir)
-            if estate.workspace:
-                _copy(sandbox, draft, limits, source.root / estate.workspace, unwanted)
-    report.taken, report.terms = dict(taken), offer.terms
+                records.journal.extend(_history(fitted, taken))
+                _remember(records, memory, fitted)
+            if agent.workspace:
+                _copy(sandbox, draft, limits, source.root / agent.workspace, unwanted)
+    report.taken = dict(taken)
+    report.terms = offer.terms
     report.left_out = source.left_out(with_the_rest=path.is_dir())
-    report.notes += _notes(memory, heir, report)
+    report.notes += _notes(memory, fitted, report)
     return report
 
 
-def _counted(memory: Memory, heir: FittedMemory) -> Counter[str]:
+def _counted(memory: Memory, fitted: FittedMemory) -> Counter[str]:
     return Counter(
         observations=len(memory.observations),
         rules=len(memory.rules),
         skills=len(memory.skills),
         candidates=len(memory.candidates),
-        days=sum(name.startswith("days/") for name in heir.appends),
-        diaries=len(heir.estate.diary),
-        briefings=len(heir.estate.briefing),
+        days=sum(name.startswith("days/") for name in fitted.appends),
+        diaries=len(fitted.estate.diary),
+        briefings=len(fitted.estate.briefing),
         events=0,
     )
 
 
-def _history(heir: FittedMemory, taken: Counter[str]) -> Iterator[Row]:
+def _history(fitted: FittedMemory, taken: Counter[str]) -> Iterator[Row]:
     """As things that it heard from another: recall finds those, and they are never evidence."""
-    for past in chain(*heir.estate.history, heir.overflow):
-        facts = Heard(event=0, sender=heir.estate.system, what=past.what)
+    for past in chain(*fitted.estate.history, fitted.overflow):
+        facts = Heard(event=0, sender=fitted.estate.system, what=past.what)
         for text in pieces_of(past.text, _LONGEST_EVENT):
             taken["events"] += 1
-            yield min(past.at, heir.now), Phase.ELSEWHERE, Kind.HEARD, text, facts
+            yield min(past.at, fitted.now), Phase.ELSEWHERE, Kind.HEARD, text, facts
 
 
-def _remember(records: Records, inherited: Memory, heir: FittedMemory) -> None:
-    system = heir.estate.system
+def _remember(records: Records, inherited: Memory, fitted: FittedMemory) -> None:
+    system = fitted.estate.system
     last = records.journal.append(Phase.OPERATOR, Imported, system, proposals={})
     with records.memory.change(Author.IMPORT, f"Import from {system}") as change:
-        memory, change.appends = change.memory, heir.appends
+        memory = change.memory
+        change.appends = fitted.appends
         for item in (*inherited.entries(), *inherited.candidates.values()):
             memory.put(item, *inherited.remarks[item.id])
-        memory.briefing, memory.marks.last_ids = inherited.briefing, inherited.marks.last_ids
+        memory.briefing = inherited.briefing
+        memory.marks.last_ids = inherited.marks.last_ids
         # No dream has to read through the other system's events to find the first wake's.
         memory.marks.dreamed_through = memory.marks.attempted_through = last.id
 
@@ -115,25 +122,26 @@ def _remember(records: Records, inherited: Memory, heir: FittedMemory) -> None:
 def _sift_workspace(
     source: FolderReader, folder: str | None, limits: SandboxSettings, taken: Counter[str]
 ) -> set[Path]:
-    """The files that stay behind. Counts the others."""
+    """Gives the files that stay behind, and counts the others."""
     if folder is None:
         return set()
-    top, unwanted = source.root / folder, set[Path]()
+    top = source.root / folder
+    unwanted = set[Path]()
 
     def is_unwanted(path: Path) -> bool:
-        if why := _objection(path):
+        if why := _why_left_out(path):
             source.leave_out(path.relative_to(source.root).as_posix(), why)
             unwanted.add(path)
         return bool(why)
 
     copied = transfer.Copied(folder, limits.workspace_mb)
-    for piece in pieces(top, is_unwanted):
-        copied.count(piece["path"], piece["kind"], piece.get("data", ""))
+    for _ in transfer.read_from_host(top, copied, is_unwanted):
+        pass
     taken["workspace_files"] = copied.files
     return unwanted
 
 
-def _objection(path: Path) -> str:
+def _why_left_out(path: Path) -> str:
     if path.is_symlink():  # It arrives as a link, and only a sandbox ever follows it.
         return ""
     if _KEEPS_CREDENTIALS.fullmatch(path.name) and (path.name[0] == "." or not path.is_dir()):
@@ -143,7 +151,7 @@ def _objection(path: Path) -> str:
             return "It is a home of Torpor's."
         if path.is_dir():
             next(path.iterdir(), None)
-            return "It is too deep in folders." * (len(path.parts) > 200)
+            return "It is too deep in folders." if len(path.parts) > 200 else ""
         if not path.is_file():
             return "It is a pipe, a socket or a device."
         with path.open("rb") as file:
@@ -160,15 +168,16 @@ def _objection(path: Path) -> str:
 def _copy(
     sandbox: Sandbox, draft: CreaturePaths, limits: SandboxSettings, top: Path, unwanted: set[Path]
 ) -> None:
-    with workspace_access.files_of(sandbox, draft, limits, writable=True) as bench:
-        place, most = transfer.inside(""), limits.workspace_mb
-        transfer.copy_in(bench, top, place, most, draft.home, unwanted.__contains__)
+    with open_workspace(sandbox, draft, limits, writable=True) as runner:
+        place = transfer.inside("")
+        most = limits.workspace_mb
+        transfer.copy_in(runner, top, place, most, draft.home, unwanted.__contains__)
 
 
-def _notes(memory: Memory, heir: FittedMemory, report: ImportReport) -> Iterator[str]:
+def _notes(memory: Memory, fitted: FittedMemory, report: ImportReport) -> Iterator[str]:
     if report.purpose == NO_PURPOSE:
         yield "Its files state no purpose. Pass --purpose, or edit its .self/PURPOSE.md."
-    if beyond := fullness(memory, heir.limits).left_out:
+    if beyond := fullness(memory, fitted.limits).left_out:
         yield (
             f"Memory is full: the prompt leaves out {count(beyond, 'observation')}. "
             "They stay in memory, and recall finds them."

@@ -43,42 +43,72 @@ _CRASHES_BEFORE_PARKING = 5
 
 
 def cycle(host: Host, cause: str | None) -> None:
-    """With no cause to wake, only catches up on what it is owed."""
+    """Runs a wake and the sleep after it. With no cause to wake, it only does what is overdue."""
     with _supervised(host):
-        _consolidate(host, retry=False)
-        if cause is None and has_come(host.records, watches.watch_time(host.records)):
-            watches.check(host)
-        if cause is None or host.is_winding_down():
-            return
-        _enter(host, State.AWAKE)
-        edits.commit_edits(host.records, Gate.of(host))
-        ending = wake(host, cause)
-        probation.enforce(host.records)
-        if ending.error is None or isinstance(ending.error, BudgetReached):
-            _consolidate(host, retry=True)
-        _take_stock(host, ending)
+        _sleep(host, retry=False)  # What an earlier cycle left undone comes first.
+        if cause is None:
+            _check_watch(host)
+        elif not host.is_winding_down():
+            ending = _wake(host, cause)
+            if ending.error is None or isinstance(ending.error, BudgetReached):
+                _sleep(host, retry=True)
+            _raise_if_unfit_to_go_on(host, ending)
 
 
-def _consolidate(host: Host, *, retry: bool) -> None:
-    records = host.records
-    if not host.closing.is_set() and dream_is_due(records, retry=retry):
+def _sleep(host: Host, *, retry: bool) -> None:
+    """Runs each phase of sleep that is due. With `retry`, one that failed before is due again."""
+    _dream(host, retry=retry)
+    _deep_sleep(host, retry=retry)
+    policy.follow_up(host)
+    _night_pass(host)
+    _reflect(host)
+
+
+def _wake(host: Host, cause: str) -> Ending:
+    _enter(host, State.AWAKE)
+    edits.commit_edits(host.records, Gate.of(host))
+    ending = wake(host, cause)
+    probation.enforce(host.records)
+    return ending
+
+
+def _dream(host: Host, *, retry: bool) -> None:
+    if not host.closing.is_set() and dream_is_due(host.records, retry=retry):
         _enter(host, State.DREAMING)
         _raise_if_lasting(dream(host).error)
-        records.history.compact()
+        host.records.history.compact()
+
+
+def _deep_sleep(host: Host, *, retry: bool) -> None:
+    records = host.records
     if not host.is_winding_down() and has_come(records, evaluation_time(records, retry=retry)):
         _enter(host, State.DEEP_SLEEP)
-        _raise_if_lasting(deep_sleep(host)[1])
-    policy.follow_up(host)
-    if not host.is_winding_down() and has_come(
-        records, night_time(records, records.memory.recorded())
-    ):
+        _, error = deep_sleep(host)
+        _raise_if_lasting(error)
+
+
+def _night_pass(host: Host) -> None:
+    records = host.records
+    if host.is_winding_down():
+        return
+    if has_come(records, night_time(records, records.memory.recorded())):
         _enter(host, State.NIGHT_PASS)
         night_pass(host)
-    if not host.is_winding_down() and has_come(
-        records, reflection_time(records, records.memory.recorded())
-    ):
+
+
+def _reflect(host: Host) -> None:
+    records = host.records
+    if host.is_winding_down():
+        return
+    if has_come(records, reflection_time(records, records.memory.recorded())):
         _enter(host, State.REFLECTING)
-        _raise_if_lasting(reflect(host)[1])
+        _, error = reflect(host)
+        _raise_if_lasting(error)
+
+
+def _check_watch(host: Host) -> None:
+    if has_come(host.records, watches.watch_time(host.records)):
+        watches.check(host)
 
 
 def _raise_if_lasting(error: TorporError | None) -> None:
@@ -86,7 +116,7 @@ def _raise_if_lasting(error: TorporError | None) -> None:
         raise error
 
 
-def _take_stock(host: Host, ending: Ending) -> None:
+def _raise_if_unfit_to_go_on(host: Host, ending: Ending) -> None:
     recent = host.records.journal.tail(_CRASHES_BEFORE_PARKING, WakeEnded)
     if recent[-1].data["actions"] and not isinstance(ending.error, SandboxUnavailable):
         require_workspace_within_limit(host)
@@ -103,14 +133,15 @@ def _take_stock(host: Host, ending: Ending) -> None:
 @contextmanager
 def _supervised(host: Host) -> Iterator[None]:
     """Checks what a cycle needs, and leaves the schedule true whichever way it ends."""
-    records, journal = host.records, host.records.journal
+    records = host.records
     try:
         require_space(records.creature.root)
         require_prices(records.settings)
         close_interrupted_wake(records)
         host.require_equipment()
         probation.enforce(records)  # It also settles a merge or a rollback that was cut off.
-        parked, started = journal.last(Parked), journal.last(WakeStarted)
+        parked = records.journal.last(Parked)
+        started = records.journal.last(WakeStarted)
         if parked and started and parked.id > started.id:
             require_workspace_within_limit(host)  # Resuming must not be a way past the limit.
         yield
@@ -129,7 +160,8 @@ def _supervised(host: Host) -> Iterator[None]:
 
 def _enter(host: Host, state: State) -> None:
     # Due now, so that if the host is killed, the next one takes this creature up at once.
-    records, now = host.records, host.records.clock.now()
+    records = host.records
+    now = host.records.clock.now()
     with records.index.transaction():
         due = None if records.index.summary(records.name).paused else now
         records.index.update(records.name, state=state, due=due, last_event=now)

@@ -7,19 +7,19 @@ from orchestrator.errors import TorporError
 from orchestrator.home.disk import Busy, lock
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.sandbox.backends import BACKENDS, open_sandbox
 from orchestrator.sandbox.protocol import Progress, Sandbox, SandboxUnavailable
 from orchestrator.settings.files import creature_settings
 
 
 @contextmanager
 def creature_sandbox(creature: CreaturePaths, progress: Progress) -> Iterator[Sandbox]:
-    """The back end that was recorded at spawn, whatever else this machine offers now."""
+    """Opens the back end that was recorded at spawn, whatever else this machine offers now."""
     backend = creature_settings(creature).sandbox.backend
     if backend is None:
+        choices = " or ".join(f'"{name}"' for name in BACKENDS)
         raise TorporError(
-            f'{creature.settings} names no sandbox. Under [sandbox], add backend = "docker" '
-            'or "bubblewrap".'
+            f"{creature.settings} names no sandbox. Under [sandbox], add backend = {choices}."
         )
     with closing(open_sandbox(backend, creature.home)) as sandbox:
         sandbox.prepare(progress)
@@ -40,13 +40,18 @@ def run_lock(creature: CreaturePaths, progress: Progress) -> Iterator[Sandbox]:
 
 def remove_orphans(home: Home) -> None:
     """Ends this home's sandboxes that no living process has in its charge."""
-    with suppress(SandboxUnavailable), closing(open_sandbox("docker", home)) as sandbox:
-        for labels in sandbox.labelled({layout.HOME_LABEL: str(home.root)}):
-            name = labels.get(layout.CREATURE_LABEL, "")
-            owner, _, role = name.partition(".")
-            mine = {layout.HOME_LABEL: str(home.root), layout.CREATURE_LABEL: name}
-            if owner in home.names():
-                with suppress(Busy), lock(home.place_for(owner).lock(role or "life"), busy=""):
-                    sandbox.remove(mine)
-            elif owner:  # A probe of `doctor` has no owner, and ends with its input.
-                sandbox.remove(mine)
+    for name, backend in BACKENDS.items():
+        if backend.capabilities.leaves_orphans:
+            with suppress(SandboxUnavailable), closing(open_sandbox(name, home)) as sandbox:
+                for labels in sandbox.labelled({layout.HOME_LABEL: str(home.root)}):
+                    _remove_if_orphaned(sandbox, home, labels.get(layout.CREATURE_LABEL, ""))
+
+
+def _remove_if_orphaned(sandbox: Sandbox, home: Home, name: str) -> None:
+    owner, _, role = name.partition(".")
+    labels = {layout.HOME_LABEL: str(home.root), layout.CREATURE_LABEL: name}
+    if owner in home.names():
+        with suppress(Busy), lock(home.place_for(owner).lock(role or "life"), busy=""):
+            sandbox.remove(labels)
+    elif owner:  # A probe of `doctor` has no owner, and ends with its input.
+        sandbox.remove(labels)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from typing import Self
 
 from orchestrator import alerts
@@ -29,7 +30,7 @@ POLL_SECONDS = 0.5
 """The longest that a missed file event, or a jump of the clock, goes unnoticed."""
 SCAN_SECONDS = 3.0
 """The same for a settings file that was edited by hand."""
-_LAST_WAIT = 10
+_JOIN_SECONDS = 10
 _FAULTS = (TorporError, OSError, sqlite3.Error)
 
 
@@ -39,40 +40,44 @@ class Scheduler:
         """Set to start nothing new, and to give each wake a last turn."""
         self.stop = threading.Event()
         """Set to cut short whatever still runs."""
-        self._home, self._endpoint, self._clock = home, endpoint, clock
+        self._home = home
+        self._endpoint = endpoint
+        self._clock = clock
         self._settings = home_settings(home).orchestrator
         self._index = TorporDb(home)
-        self._watch = FileWatcher(home.root)
+        self._file_watcher = FileWatcher(home.root)
         self._running: dict[str, threading.Thread] = {}
-        self._resting: dict[str, float] = {}
+        self._not_before: dict[str, float] = {}
         self._outdated: dict[str, str] = {}
         self._scanned = float("-inf")
         self._recovered = False
-        self._complaint = ""
-        self._courier = threading.Thread()
+        self._last_error = ""
+        self._alert_sender = threading.Thread()
         # Importing the SDK takes seconds, for which the first message should not have to wait.
-        self._warmer = threading.Thread(target=self._guarded, args=(endpoint.warm,), daemon=True)
+        self._sdk_importer = threading.Thread(
+            target=self._log_errors, args=(endpoint.warm,), daemon=True
+        )
 
     def run(self, show: Callable[[], None] = lambda: None) -> None:
-        self._guarded(lambda: remove_orphans(self._home))
-        self._warmer.start()
+        self._log_errors(lambda: remove_orphans(self._home))
+        self._sdk_importer.start()
         while not self.closing.is_set():
-            self._guarded(self.tick)
-            self._guarded(show)
-            self._watch.wait(0 if self._outdated else POLL_SECONDS)
+            self._log_errors(self.tick)
+            self._log_errors(show)
+            self._file_watcher.wait(0 if self._outdated else POLL_SECONDS)
         if self.busy:
             log.info("Letting %s come to a stop.", ", ".join(self.busy))
         end = time.monotonic() + self._settings.stop_seconds
         while self.busy and time.monotonic() < end and not self.stop.is_set():
-            self._guarded(show)
+            self._log_errors(show)
             time.sleep(0.1)
         self._join()
 
     def _join(self) -> None:
         """A thread that still waits on the model after this is left to die with the process."""
         self.stop.set()
-        end = time.monotonic() + _LAST_WAIT
-        for thread in (*self._running.values(), self._courier, self._warmer):
+        end = time.monotonic() + _JOIN_SECONDS
+        for thread in (*self._running.values(), self._alert_sender, self._sdk_importer):
             if thread.is_alive():
                 thread.join(max(0, end - time.monotonic()))
         self._running = {}
@@ -87,20 +92,30 @@ class Scheduler:
         if not self._recovered:
             self._take_up_unfinished()
         self._follow_settings()
-        now, busy = self._clock.now(), self.busy
+        now = self._clock.now()
+        self._start_due_creatures(now)
+        if not self._alert_sender.is_alive() and self._index.outbox.to_send(now):
+            self._alert_sender = threading.Thread(
+                target=self._log_errors, args=(self._send_alerts,), daemon=True
+            )
+            self._alert_sender.start()
+
+    def _start_due_creatures(self, now: datetime) -> None:
+        busy = self.busy
         free = self._settings.max_awake - len(busy)
-        for summary in self._index.queue(now, self._settings.max_awake + 100) if free > 0 else ():
+        if free <= 0:
+            return
+        for summary in self._index.queue(now, self._settings.max_awake + 100):
             creature = self._home.place_for(summary.name)
-            resting = self._resting.get(summary.name, 0) > time.monotonic()
-            waits = resting or summary.name in busy
-            if free > 0 and not waits and not is_locked(creature.lock("life")):
-                thread = threading.Thread(target=self._tend, args=(creature,), daemon=True)
-                self._running[creature.name] = thread
-                thread.start()
-                free -= 1
-        if not self._courier.is_alive() and self._index.outbox.to_send(now):
-            self._courier = threading.Thread(target=self._guarded, args=(self._send,), daemon=True)
-            self._courier.start()
+            is_early = self._not_before.get(summary.name, 0) > time.monotonic()
+            if is_early or summary.name in busy or is_locked(creature.lock("life")):
+                continue
+            thread = threading.Thread(target=self._run_cycle, args=(creature,), daemon=True)
+            self._running[creature.name] = thread
+            thread.start()
+            free -= 1
+            if not free:
+                return
 
     def _take_up_unfinished(self) -> None:
         """A cycle that was cut off after its last commit owes nothing but its alerts."""
@@ -111,20 +126,21 @@ class Scheduler:
                     self._index.update(name, due=min(summary.due, now))
         self._recovered = True
 
-    def _send(self) -> None:
+    def _send_alerts(self) -> None:
         alerts.send(self._home, self._clock, log.warning)
 
     def _follow_settings(self) -> None:
         if time.monotonic() - self._scanned >= SCAN_SECONDS:
             self._scanned = time.monotonic()
-            seen, stamps = self._index.settings_seen(), settings_stamps(self._home)
+            seen = self._index.settings_seen()
+            stamps = settings_stamps(self._home)
             self._outdated = {name: s for name, s in stamps.items() if seen.get(name) != s}
             for gone in seen.keys() - stamps.keys():  # Its folder was moved or deleted by hand.
                 if seen[gone]:
                     self._index.update(
                         gone, due=None, next_wake=None, daily_cap=0, settings_seen=""
                     )
-            self._guarded(self._reload)
+            self._log_errors(self._reload)
         # A little at a time: a change to torpor.toml outdates every creature's plan.
         end = time.monotonic() + 0.2
         while self._outdated and time.monotonic() < end:
@@ -139,12 +155,13 @@ class Scheduler:
     def _reload(self) -> None:
         self._settings = home_settings(self._home).orchestrator
 
-    def _tend(self, creature: CreaturePaths) -> None:
+    def _run_cycle(self, creature: CreaturePaths) -> None:
         name = creature.name
         try:
             with run_lock(creature, log.info) as sandbox, Records(creature, self._clock) as records:
                 records.journal.listener = lambda event: _log_event(name, event)
-                plan, now = replan(records), self._clock.now()
+                plan = replan(records)
+                now = self._clock.now()
                 host = Host(
                     records, sandbox, self._endpoint, self.stop, self.closing, pausable=True
                 )
@@ -156,26 +173,26 @@ class Scheduler:
                     except TorporError as error:  # The cycle has parked it, or set its next try.
                         log.warning("%s: %s", name, error)
                 if cause is None:
-                    self._resting[name] = time.monotonic() + POLL_SECONDS
+                    self._not_before[name] = time.monotonic() + POLL_SECONDS
         except (Busy, Stopped):
             pass
         except Exception as error:
             log.warning("%s: %s", name, error, exc_info=not isinstance(error, _FAULTS))
-            self._resting[name] = time.monotonic() + 2  # Also when the hold cannot be written.
+            self._not_before[name] = time.monotonic() + 2  # Also when the hold cannot be written.
             with suppress(*_FAULTS), TorporDb(self._home) as index:
                 if creature.settings.exists():
                     postpone(index, name, error, self._clock)
         finally:
-            self._watch.changed.set()
+            self._file_watcher.changed.set()
 
-    def _guarded(self, step: Callable[[], None]) -> None:
+    def _log_errors(self, step: Callable[[], None]) -> None:
         """A full disk or a broken file must not end the orchestrator, nor fill its log."""
         try:
             step()
         except Exception as error:
-            if repr(error) != self._complaint:
+            if repr(error) != self._last_error:
                 log.warning("%s", error, exc_info=not isinstance(error, _FAULTS))
-            self._complaint = repr(error)
+            self._last_error = repr(error)
             time.sleep(POLL_SECONDS)
 
     def __enter__(self) -> Self:
@@ -183,7 +200,7 @@ class Scheduler:
 
     def __exit__(self, *_: object) -> None:
         self._join()
-        self._watch.close()
+        self._file_watcher.close()
         self._index.close()
 
 

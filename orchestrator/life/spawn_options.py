@@ -25,7 +25,7 @@ class SpawnOptions:
     browser: bool = False
 
     def settings(self) -> dict[str, Any]:
-        """Nested as in creature.toml."""
+        """Gives the settings, nested as in creature.toml."""
         if self.allow and self.network not in (None, "allowlist"):
             raise TorporError(
                 f"--allow makes an allowlist, so it does not go with --network {self.network}."

@@ -12,33 +12,39 @@ from pathlib import Path
 from orchestrator.clock import Deadline
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock
+from orchestrator.home.git import GitFailed
+from orchestrator.home.git_clone import git_clone, without_credentials
 from orchestrator.home.paths import CreaturePaths, is_a_home, refuse_workspace
 from orchestrator.host import Host, Records
 from orchestrator.life.run_lock import creature_sandbox
 from orchestrator.sandbox import layout, transfer
 from orchestrator.sandbox.command_runner import CommandResult, CommandRunner
-from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Bind, Mount, Process, Progress, Sandbox
+from orchestrator.sandbox.lines import faults_as_errors
+from orchestrator.sandbox.protocol import Mount, Process, Progress, Sandbox
 from orchestrator.sandbox.transfer import Copied
+from orchestrator.sandbox.workspaces import open_workspace
 from orchestrator.settings.schema import SandboxSettings
 from orchestrator.text import brief
 
-_HOURS = 6 * 3600
+_COMMAND_SECONDS = 6 * 3600
 _CLONE_SECONDS = 1800
+_CHECK_OUT = "mkdir -p .git/info && echo /.home/ >> .git/info/exclude && git reset -q --hard"
 
 
 def put(records: Records, typed: str, target: str, progress: Progress) -> Copied:
-    source, place = _source(typed), transfer.inside(target)
+    source = _checked_source(typed)
+    place = transfer.inside(target)
     with visit(records, "cp", progress) as (sandbox, guest):
         limits = records.settings.sandbox
-        with files_of(sandbox, guest, limits, writable=True) as bench:
-            if not typed.endswith("/.") and (target.endswith("/") or bench.is_folder(str(place))):
+        with open_workspace(sandbox, guest, limits, writable=True) as runner:
+            if not typed.endswith("/.") and (target.endswith("/") or runner.is_folder(str(place))):
                 place /= Path(typed).absolute().name
-            return transfer.copy_in(bench, source, place, limits.workspace_mb, guest.home)
+            return transfer.copy_in(runner, source, place, limits.workspace_mb, guest.home)
 
 
 def fetch(records: Records, typed: str, target: Path, force: bool, progress: Progress) -> Copied:
-    source, limits = transfer.inside(typed), records.settings.sandbox
+    source = transfer.inside(typed)
+    limits = records.settings.sandbox
     target = target / source.name if target.is_dir() else target
     refuse_workspace(target)
     if not target.parent.is_dir():
@@ -47,82 +53,67 @@ def fetch(records: Records, typed: str, target: Path, force: bool, progress: Pro
         raise TorporError(f"{target} exists. Name another place, or for a file pass --force.")
     with (
         visit(records, "cp", progress) as (sandbox, guest),
-        files_of(sandbox, guest, limits) as bench,
+        open_workspace(sandbox, guest, limits) as runner,
     ):
-        return transfer.copy_out(bench, source, target, limits.workspace_mb)
+        return transfer.copy_out(runner, source, target, limits.workspace_mb)
 
 
 def fill(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings, folder: str) -> Copied:
-    """A newborn's workspace, from a folder."""
-    if not (source := _source(folder)).is_dir():
+    """Copies a folder into a new creature's workspace."""
+    source = _checked_source(folder)
+    if not source.is_dir():
         raise TorporError(f"{folder} is not a folder.")
-    with files_of(sandbox, creature, limits, writable=True) as bench:
+    with open_workspace(sandbox, creature, limits, writable=True) as runner:
         top = transfer.inside("")
-        return transfer.copy_in(bench, source, top, limits.workspace_mb, creature.home)
+        return transfer.copy_in(runner, source, top, limits.workspace_mb, creature.home)
 
 
 def clone(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings, given: str) -> None:
-    """Fetched with the operator's own credentials, which stay here, and checked out inside."""
+    """Clones with the operator's own credentials, which stay here, and checks out inside."""
     url, _, branch = given.partition("#")
     if re.match(r"https?://(?:[^/@]*[#?][^/]*@|[^/]*@[^/]*@)", given, re.IGNORECASE):
         raise TorporError("In that URL's credentials, write # as %23, ? as %3F and @ as %40.")
-    if is_local := Path(url.removeprefix("file://")).expanduser().exists():
-        url = str(_source(url.removeprefix("file://")))
-    public = _without_credentials(url)
-    options = ["--quiet", "--no-checkout", "--template=", *["--no-local"] * is_local]
-    options += [f"--branch={branch}"] * bool(branch)
-    with tempfile.TemporaryDirectory() as folder:
-        for arguments in (
-            ["clone", *options, "--", url, "."],
-            ["remote", "set-url", "--", "origin", public],
-        ):
-            safe = ["-c", f"core.hooksPath={os.devnull}", "-c", "core.logAllRefUpdates=false"]
-            try:
-                done = subprocess.run(
-                    ["git", *safe, *arguments],
-                    cwd=folder,
-                    capture_output=True,
-                    timeout=_CLONE_SECONDS,
-                )
-            except subprocess.TimeoutExpired:
-                raise TorporError(f"Cloning {public} took over half an hour.") from None
-            if done.returncode:
-                said = _without_credentials(done.stderr.decode(errors="replace"))
-                raise TorporError(f"Could not clone {public}: {brief(said, 300)}")
-        Path(folder, ".git/FETCH_HEAD").unlink(missing_ok=True)
-        with files_of(sandbox, creature, limits, writable=True) as bench:
-            transfer.copy_in(
-                bench, Path(folder), transfer.inside(""), limits.workspace_mb, creature.home
-            )
-            checkout = (
-                "mkdir -p .git/info && echo /.home/ >> .git/info/exclude && git reset -q --hard"
-            )
-            if (result := bench.run(checkout, 600)).status:
-                raise TorporError(f"Could not check {public} out: {brief(result.output, 300)}")
-
-
-def _without_credentials(text: str) -> str:
-    return re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
+    options = []
+    if Path(url.removeprefix("file://")).expanduser().exists():
+        url = str(_checked_source(url.removeprefix("file://")))
+        options.append("--no-local")
+    public = without_credentials(url)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        try:
+            git_clone(url, branch, folder, options, _CLONE_SECONDS, may_prompt=True)
+        except subprocess.TimeoutExpired:
+            raise TorporError(f"Cloning {public} took over half an hour.") from None
+        except GitFailed as error:
+            raise TorporError(f"Could not clone {public}: {error}") from None
+        with open_workspace(sandbox, creature, limits, writable=True) as runner:
+            top = transfer.inside("")
+            transfer.copy_in(runner, folder, top, limits.workspace_mb, creature.home)
+            result = runner.run(_CHECK_OUT, 600)
+    if result.status:
+        raise TorporError(f"Could not check {public} out: {brief(result.output, 300)}")
 
 
 def run_command(records: Records, command: str, progress: Progress) -> CommandResult:
     with visit(records, "shell", progress) as (sandbox, guest):
-        limits, mounts = records.settings.sandbox, _as_in_a_wake(records, sandbox)
+        limits = records.settings.sandbox
+        mounts = _mounts_of_a_wake(records, sandbox)
         with (
-            _told(),
+            faults_as_errors(),
             CommandRunner(
-                sandbox, guest, limits, mounts, Deadline(_HOURS + 60), records.access()
-            ) as bench,
+                sandbox, guest, limits, mounts, Deadline(_COMMAND_SECONDS + 60), records.access()
+            ) as runner,
         ):
-            result = bench.run(command, _HOURS)
-    records.note_refused(bench.refused_hosts)
+            result = runner.run(command, _COMMAND_SECONDS)
+    records.note_refused(runner.refused_hosts)
     return result
 
 
 @contextmanager
 def terminal(records: Records, progress: Progress) -> Iterator[Process]:
     with visit(records, "shell", progress) as (sandbox, guest):
-        script, mounts = f"{layout.KIT}/terminal.py", _as_in_a_wake(records, sandbox)
+        script = f"{layout.KIT}/terminal.py"
+        mounts = _mounts_of_a_wake(records, sandbox)
         process = layout.start(
             sandbox, guest, records.settings.sandbox, script, mounts, records.access()
         )
@@ -133,18 +124,16 @@ def terminal(records: Records, progress: Progress) -> Iterator[Process]:
             records.note_refused(process.refused_hosts)
 
 
-def _as_in_a_wake(records: Records, sandbox: Sandbox) -> list[Mount]:
-    (host := Host(records, sandbox, None)).require_equipment()
-    return [
-        layout.workspace(records.creature, writable=True),
-        Bind(records.creature.memory, layout.MEMORY),
-        Bind(records.approved_genome(), layout.GENOME),
-        *host.extra_mounts(),
-    ]
+def _mounts_of_a_wake(records: Records, sandbox: Sandbox) -> list[Mount]:
+    host = Host(records, sandbox, None)
+    host.require_equipment()
+    workspace = layout.workspace_mount(records.creature, writable=True)
+    return [workspace, *host.mounts_beside_workspace(records.approved_genome())]
 
 
-def _source(typed: str) -> Path:
-    refuse_workspace(path := Path(typed).expanduser())
+def _checked_source(typed: str) -> Path:
+    path = Path(typed).expanduser()
+    refuse_workspace(path)
     if not typed or not path.exists():
         raise TorporError(f"There is no file or folder {brief(typed, 200)!r}.")
     resolved = path.resolve()
@@ -157,7 +146,7 @@ def _source(typed: str) -> Path:
 def visit(
     records: Records, role: str, progress: Progress
 ) -> Iterator[tuple[Sandbox, CreaturePaths]]:
-    """Under a name of its own, so that the start of a wake does not take it for a leftover."""
+    """Gives the creature under another name, so that a wake does not remove this as a leftover."""
     busy = f"Another `torpor {role}` is open on {records.name}. End that one first."
     with (
         lock(records.creature.lock(role), busy=busy),
@@ -166,23 +155,3 @@ def visit(
         guest = replace(records.creature, name=f"{records.name}.{role}")
         sandbox.remove(layout.labels(guest))
         yield sandbox, guest
-
-
-@contextmanager
-def files_of(
-    sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings, *, writable: bool = False
-) -> Iterator[CommandRunner]:
-    mounts = [layout.workspace(creature, writable=writable)]
-    with (
-        _told(),
-        CommandRunner(sandbox, creature, layout.plain(limits), mounts, Deadline(_HOURS)) as bench,
-    ):
-        yield bench
-
-
-@contextmanager
-def _told() -> Iterator[None]:
-    try:
-        yield
-    except LineFault as fault:
-        raise TorporError(f"The sandbox {fault}.") from None

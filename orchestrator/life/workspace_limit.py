@@ -7,7 +7,8 @@ from orchestrator.host import Host
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.lines import Ended, LineFault
-from orchestrator.sandbox.protocol import SandboxUnavailable
+from orchestrator.sandbox.protocol import SandboxLost
+from orchestrator.sandbox.workspaces import describe_workspace
 from orchestrator.schedule.retry_or_park import NeedsOperator
 
 _MEASURED = "/opt/torpor/workspace"
@@ -15,24 +16,23 @@ _MEASURED = "/opt/torpor/workspace"
 
 def require_workspace_within_limit(host: Host) -> None:
     """Uses the measure that a dream took, if one did."""
-    creature, limits = host.records.creature, host.records.settings.sandbox
+    creature = host.records.creature
+    limits = host.records.settings.sandbox
     limit = limits.workspace_mb << 20
     if host.workspace_size is None:
-        mounts = [layout.workspace(creature, _MEASURED)]
+        mounts = [layout.workspace_mount(creature, _MEASURED)]
         with (
             CommandRunner(
                 host.sandbox, creature, layout.plain(limits), mounts, Deadline(900, host.stop)
-            ) as bench,
+            ) as runner,
             suppress(LineFault, OutOfTime),  # Too large to count is too large.
         ):
             try:
-                host.workspace_size = bench.measure(_MEASURED, limit)
+                host.workspace_size = runner.measure(_MEASURED, limit)
             except Ended:
-                raise SandboxUnavailable(
-                    "A sandbox was ended while it measured the workspace."
-                ) from None
+                raise SandboxLost("A sandbox was ended while it measured the workspace.") from None
     if host.workspace_size is None or host.workspace_size > limit:
         raise NeedsOperator(
             f"Its workspace is over the limit of {limits.workspace_mb:,} MB. Delete files in "
-            f"{creature.workspace}, or raise sandbox.workspace_mb."
+            f"{describe_workspace(host.sandbox, creature)}, or raise sandbox.workspace_mb."
         )

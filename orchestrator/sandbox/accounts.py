@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from orchestrator.home.disk import write_folder
-from orchestrator.sandbox.protocol import Bind
+from orchestrator.sandbox.local import BindMount
 
 
-def account_files(cache: Path, user: int, group: int) -> list[Bind]:
+def account_files(cache: Path, user: int, group: int) -> list[BindMount]:
     home = "/creature/workspace/.home"
     files = {
         "passwd": f"creature:x:{user}:{group}::{home}:/bin/bash\nroot:x:0:0::/root:/bin/false\n",
@@ -15,4 +15,4 @@ def account_files(cache: Path, user: int, group: int) -> list[Bind]:
     }
     encoded = {name: text.encode() for name, text in files.items()}
     folder = write_folder(cache / f"accounts-{user}-{group}", encoded)
-    return [Bind(folder / name, f"/etc/{name}") for name in files]
+    return [BindMount(folder / name, f"/etc/{name}") for name in files]

@@ -14,9 +14,10 @@ from pathlib import Path
 
 from orchestrator.sandbox import packages
 from orchestrator.sandbox.accounts import account_files
+from orchestrator.sandbox.capabilities import BUBBLEWRAP
+from orchestrator.sandbox.local import BindMount, LocalWorkspaces, workspace_owner
 from orchestrator.sandbox.protocol import (
     ERRORS_KEPT,
-    Bind,
     CannotProvide,
     Description,
     Image,
@@ -25,7 +26,6 @@ from orchestrator.sandbox.protocol import (
     Progress,
     SandboxUnavailable,
     Scratch,
-    workspace_owner,
 )
 from orchestrator.text import brief
 
@@ -33,12 +33,14 @@ _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _PUBLIC_ETC = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/os-release")
 _STARTED = "torpor-sandbox-started"
 _TOOLS = "/opt/torpor/bin"
-_WORKING: set[str | None] = set()
+_PROBED: set[str | None] = set()
 """A probe takes as long as a short wake, so a process makes it once."""
 
 
-class BubblewrapSandbox:
-    name = engine = "bubblewrap"
+class BubblewrapSandbox(LocalWorkspaces):
+    name = "bubblewrap"
+    engine = "bubblewrap"
+    capabilities = BUBBLEWRAP
     image = "none: bubblewrap uses this machine's programs"
     socket: Path | None = None
     caveat = (
@@ -52,7 +54,8 @@ class BubblewrapSandbox:
         self._cache = cache
 
     def prepare(self, progress: Progress) -> None:
-        if (found := shutil.which("bwrap")) in _WORKING:
+        found = shutil.which("bwrap")
+        if found in _PROBED:
             return
         if not found:
             packages.install(["bubblewrap"], "to run sandboxes without Docker", progress)
@@ -62,10 +65,9 @@ class BubblewrapSandbox:
                 f"bubblewrap cannot run here ({brief(probe.errors.decode(errors='replace'), 200)})."
                 " It needs version 0.8 or later and unprivileged user namespaces."
             )
-        _WORKING.add(shutil.which("bwrap"))
+        _PROBED.add(shutil.which("bwrap"))
 
     def provide(self, image: Image, network: Network) -> None:
-        # Its only other network is the host's own, with every service on loopback.
         if network.mode != "none":
             raise CannotProvide(
                 f"bubblewrap cannot enforce the network mode {network.mode}. Use Docker, or none."
@@ -80,18 +82,27 @@ class BubblewrapSandbox:
         self.provide(description.image, description.network)
         user, group = workspace_owner()
         python, python_binds = _interpreter()
-        binds = [mount for mount in description.mounts if isinstance(mount, Bind)]
+        binds = self.bind_mounts(description.mounts)
         binds += account_files(self._cache, user, group) + python_binds
         bwrap = shutil.which("bwrap") or "bwrap"
         command: list[str] = []
         if os.getuid() == 0:
-            command, binds = _drop_root(bwrap, self._system(), binds, user, group)
+            command, binds = _drop_root(bwrap, self._system_options(), binds, user, group)
         command += [bwrap, "--unshare-all", "--unshare-user", "--disable-userns"]
         command += ["--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-        command += ["--hostname", "sandbox", *self._system(), "--proc", "/proc", "--dev", "/dev"]
+        command += [
+            "--hostname",
+            "sandbox",
+            *self._system_options(),
+            "--proc",
+            "/proc",
+            "--dev",
+            "/dev",
+        ]
         limits = description.limits
         scratch = [Scratch("/dev/shm", 64), Scratch("/tmp", limits.tmp_mb)]
-        for mount in scratch + [m for m in description.mounts if isinstance(m, Scratch)]:
+        scratch += [mount for mount in description.mounts if isinstance(mount, Scratch)]
+        for mount in scratch:
             command += ["--size", str(mount.size_mb << 20), "--tmpfs", mount.target]
         for bind in binds:
             command += ["--bind" if bind.writable else "--ro-bind", str(bind.source), bind.target]
@@ -106,7 +117,7 @@ class BubblewrapSandbox:
         confine += f'printf {_STARTED} >&2; exec "$@"'
         return Namespace([*command, "bash", "--norc", "-c", confine, "-", *description.command])
 
-    def _system(self) -> list[str]:
+    def _system_options(self) -> list[str]:
         options = []
         for path in map(Path, _SYSTEM + _PUBLIC_ETC):
             if path.is_symlink() and path.parent == Path("/"):
@@ -135,18 +146,19 @@ def _is_system(path: Path) -> bool:
     return any(path.is_relative_to(folder) for folder in _SYSTEM)
 
 
-def _interpreter() -> tuple[Path, list[Bind]]:
+def _interpreter() -> tuple[Path, list[BindMount]]:
     """The Python that runs Torpor, which is known to be new enough, and the mounts it needs."""
     python = Path(sys.executable).resolve()
-    if not python.is_relative_to(base := Path(sys.base_prefix).resolve()):  # A copy in a venv.
+    base = Path(sys.base_prefix).resolve()
+    if not python.is_relative_to(base):  # A copy in a venv.
         python = (base / "bin" / "python{}.{}".format(*sys.version_info)).resolve()
     needed = [] if _is_system(python) else [python, base / sys.platlibdir]
-    return python, [Bind(path, str(path)) for path in needed]
+    return python, [BindMount(path, str(path)) for path in needed]
 
 
 def _drop_root(
-    bwrap: str, system: list[str], binds: list[Bind], user: int, group: int
-) -> tuple[list[str], list[Bind]]:
+    bwrap: str, system: list[str], binds: list[BindMount], user: int, group: int
+) -> tuple[list[str], list[BindMount]]:
     """A command that goes on as an unprivileged user, and where that user finds the mounts.
 
     Started by root, bubblewrap would map the sandbox's user to root. But no other user can reach
@@ -154,12 +166,10 @@ def _drop_root(
     """
     staged = [replace(bind, source=Path(f"/tmp/{number}")) for number, bind in enumerate(binds)]
     setpriv = shutil.which("setpriv") or "setpriv"
-    # A tool from elsewhere comes with its prefix, for the libraries beside it.
-    tools = (Path(tool) for tool in (bwrap, setpriv) if Path(tool).is_absolute())
-    prefixes = {t.parents[1 if len(t.parts) > 3 else 0] for t in tools if not _is_system(t)}
-    above = {
-        folder for path in (*prefixes, *map(Path, _PUBLIC_ETC)) for folder in path.parents[:-1]
-    }
+    prefixes = _prefixes_outside_the_system(Path(bwrap), Path(setpriv))
+    above: set[Path] = set()
+    for path in (*prefixes, *map(Path, _PUBLIC_ETC)):
+        above.update(path.parents[:-1])
     # Not all of /, whose mounts would have to hold still meanwhile, as an engine's do not.
     command = [bwrap, "--die-with-parent", "--bind", "/proc", "/proc", "--dev", "/dev"]
     command += ["--tmpfs", "/tmp"]
@@ -173,6 +183,15 @@ def _drop_root(
     command += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", setpriv, "--inh-caps=-all"]
     command += [f"--reuid={user}", f"--regid={group}", "--clear-groups", "--pdeathsig=KILL"]
     return command, staged
+
+
+def _prefixes_outside_the_system(*tools: Path) -> set[Path]:
+    """Finds the prefix of each tool from elsewhere, which holds the libraries beside it."""
+    prefixes = set()
+    for tool in tools:
+        if tool.is_absolute() and not _is_system(tool):
+            prefixes.add(tool.parent.parent if len(tool.parts) > 3 else tool.parent)
+    return prefixes
 
 
 class Namespace:
@@ -194,14 +213,16 @@ class Namespace:
             raise SandboxUnavailable(f"Cannot start bubblewrap: {error}") from error
         pipes = (self._process.stdin, self._process.stdout, self._process.stderr)
         self._pipes = [pipe for pipe in pipes if pipe]
-        self._input, self._output, self._complaints = (pipe.fileno() for pipe in self._pipes)
-        self._open = {self._output, self._complaints}
+        self._input, self._output, self._error_output = (pipe.fileno() for pipe in self._pipes)
+        self._open = {self._output, self._error_output}
         self._status: int | None = None
         self._started = False
+        self._killed_by_us = False
         os.set_blocking(self._input, False)
 
     def send(self, data: bytes, timeout: float) -> None:
-        end, rest = time.monotonic() + timeout, memoryview(data)
+        end = time.monotonic() + timeout
+        rest = memoryview(data)
         while rest:
             _wait_for({self._input}, select.POLLOUT, end)
             with suppress(BlockingIOError):
@@ -218,16 +239,21 @@ class Namespace:
         end = time.monotonic() + timeout
         while self._open:
             for pipe in _wait_for(self._open, select.POLLIN, end):
-                if not (data := os.read(pipe, 1 << 16)):
+                data = os.read(pipe, 1 << 16)
+                if not data:
                     self._open.remove(pipe)
                 elif pipe == self._output:
                     return data
                 else:
-                    said = self.errors + data
-                    if not self._started and _STARTED.encode() in said:
-                        self._started, said = True, said.partition(_STARTED.encode())[2]
-                    self.errors = said[-ERRORS_KEPT:]
+                    self._keep_errors(data)
         return b""
+
+    def _keep_errors(self, data: bytes) -> None:
+        errors = self.errors + data
+        if not self._started and _STARTED.encode() in errors:
+            self._started = True
+            errors = errors.partition(_STARTED.encode())[2]
+        self.errors = errors[-ERRORS_KEPT:]
 
     def stop(self, grace: float = 0) -> int:
         if self._status is None:
@@ -235,6 +261,7 @@ class Namespace:
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(grace)
             if self._process.poll() is None:
+                self._killed_by_us = True
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._pipes[0].close()
             self._drain(10)  # The pipes close when the last process inside has gone.
@@ -243,6 +270,10 @@ class Namespace:
             for pipe in self._pipes:
                 pipe.close()
         return self._status
+
+    def was_ended_from_outside(self) -> bool:
+        # Nothing inside can signal bubblewrap itself, which passes on a signal as an exit status.
+        return self._process.returncode < 0 and not self._killed_by_us
 
     def _drain(self, seconds: float) -> bool:
         end = time.monotonic() + seconds
@@ -259,6 +290,7 @@ def _wait_for(pipes: set[int], event: int, end: float) -> list[int]:
     for pipe in pipes:
         poll.register(pipe, event)
     left = end - time.monotonic()
-    if left <= 0 or not (ready := poll.poll(left * 1000)):
+    ready = poll.poll(left * 1000) if left > 0 else []
+    if not ready:
         raise TimeoutError
     return [pipe for pipe, _ in ready]

@@ -1,7 +1,7 @@
 """The host's end of a sandbox that runs commands and handles files on request."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, Literal, Self, TypeVar
 
@@ -10,15 +10,17 @@ from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter
 from orchestrator.clock import Deadline
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.sandbox import layout
+from orchestrator.sandbox.inside.pieces import TOP, unquoted
 from orchestrator.sandbox.lines import Lines
-from orchestrator.sandbox.protocol import Mount, Sandbox
+from orchestrator.sandbox.protocol import Mount, Sandbox, require_not_lost
 from orchestrator.settings.schema import SandboxSettings
 
 T = TypeVar("T")
 _LINE_LIMIT = 4_000_000
-_BATCH = 500_000
-_SLACK = 30
-_FILE_WORK = 900
+_BATCH_BYTES = 500_000
+_HEADER_BYTES = 200
+_ANSWER_SECONDS = 30
+_FILE_WORK_SECONDS = 900
 
 
 class CommandResult(BaseModel):
@@ -38,12 +40,6 @@ class Collected(BaseModel):
     too_large: bool
 
 
-class Piece(BaseModel):
-    path: str = Field(default="", max_length=4096)
-    kind: Literal["folder", "file", "program", "more", "link", "special", "trouble", "end"]
-    data: str = ""
-
-
 class PartHeader(BaseModel):
     path: str = Field(max_length=3 * 4096)
     """Quoted as in a URL."""
@@ -53,9 +49,14 @@ class PartHeader(BaseModel):
 
 
 class Part(PartHeader):
-    """Like a piece, with all that it takes to put a workspace back as it was."""
+    """A folder, a link or up to a megabyte of a file, on its way into or out of a workspace."""
 
     data: Base64Bytes = b""
+
+    @property
+    def name(self) -> str:
+        """The path, as the file system spells it."""
+        return unquoted(self.path)
 
 
 class _Parts(BaseModel):
@@ -87,67 +88,72 @@ class CommandRunner:
         access: layout.Access = layout.NO_ACCESS,
     ) -> None:
         script = f"{layout.KIT}/bench.py"
+        self._sandbox = sandbox
         self._process = layout.start(sandbox, creature, settings, script, mounts, access)
         self._lines = Lines(self._process, deadline, _LINE_LIMIT)
 
     def run(self, command: str, timeout: float) -> CommandResult:
-        return self._ask(CommandResult, timeout + _SLACK, "run", command=command, timeout=timeout)
+        return self._ask(
+            CommandResult, timeout + _ANSWER_SECONDS, "run", command=command, timeout=timeout
+        )
 
     def measure(self, folder: str, limit: int) -> int:
-        return self._ask(_Size, _FILE_WORK, "measure", folder=folder, limit=limit).size
+        return self._ask(_Size, _FILE_WORK_SECONDS, "measure", folder=folder, limit=limit).size
 
     def copy(self, source: str, target: str) -> str:
-        """What could not be copied, if anything."""
-        return self._ask(_Trouble, _FILE_WORK, "copy", source=source, target=target).trouble
+        """Copies a folder's contents, and says what could not be copied, if anything."""
+        return self._ask(_Trouble, _FILE_WORK_SECONDS, "copy", source=source, target=target).trouble
 
     def empty(self, folder: str) -> str:
-        """What could not be deleted, if anything."""
-        return self._ask(_Trouble, _FILE_WORK, "empty", folder=folder).trouble
+        """Deletes a folder's contents, and says what could not be deleted, if anything."""
+        return self._ask(_Trouble, _FILE_WORK_SECONDS, "empty", folder=folder).trouble
 
     def collect(self, folder: str, max_files: int, max_bytes: int) -> Collected:
         return self._ask(
-            Collected, _SLACK, "collect", folder=folder, max_files=max_files, max_bytes=max_bytes
+            Collected,
+            _ANSWER_SECONDS,
+            "collect",
+            folder=folder,
+            max_files=max_files,
+            max_bytes=max_bytes,
         )
 
     def is_folder(self, path: str) -> bool:
-        return self.run(f"test -d {shlex.quote(path)}", _SLACK).status == 0
-
-    def place(self, top: str, piece: Mapping[str, Any]) -> str:
-        """What went wrong, if anything."""
-        return self._ask(_Trouble, _FILE_WORK, "place", top=top, piece=piece).trouble
-
-    def pieces(self, top: str) -> Iterator[Piece]:
-        while (piece := self._ask(Piece, _FILE_WORK, "next_piece", top=top)).kind != "end":
-            yield piece
+        return self.run(f"test -d {shlex.quote(path)}", _ANSWER_SECONDS).status == 0
 
     def stamp(self, top: str) -> str:
-        """Changes when anything in the folder does."""
-        return self._ask(_Stamp, _FILE_WORK, "stamp", top=top).stamp
+        """Gives a hash that changes when anything in the folder does."""
+        return self._ask(_Stamp, _FILE_WORK_SECONDS, "stamp", top=top).stamp
 
-    def pack(self, top: str) -> Iterator[Part]:
-        while parts := self._ask(_Parts, _FILE_WORK, "pack", top=top).parts:
-            yield from parts
+    def pack(self, top: str, *, with_top: bool = False) -> Iterator[Part]:
+        """Reads a file or a folder. The part for the top folder itself comes only if asked for."""
+        while parts := self._ask(_Parts, _FILE_WORK_SECONDS, "pack", top=top).parts:
+            for part in parts:
+                if with_top or (part.path, part.kind) != (TOP, "folder"):
+                    yield part
 
-    def unpack(self, top: str, parts: Iterable[Part]) -> str:
-        """Fills an empty folder. What went wrong, if anything."""
-        batch, size = [], 0
-        for part in parts:
-            batch.append(part.model_dump(mode="json"))
-            if (size := size + 200 + len(part.path) + len(part.data)) > _BATCH:
-                if trouble := self._unpack(top, batch):
-                    return trouble
-                batch, size = [], 0
-        return self._unpack(top, batch) or self._ask(_Trouble, _FILE_WORK, "seal").trouble
+    def unpack(self, top: str, parts: Iterable[Part], *, overwrite: bool = False) -> str:
+        """Writes the parts, and says what went wrong, if anything.
 
-    def _unpack(self, top: str, parts: list[dict[str, Any]]) -> str:
-        return self._ask(_Trouble, _FILE_WORK, "unpack", top=top, parts=parts).trouble
+        It restores them in an empty folder, with their modes and times. With `overwrite` it acts
+        like cp instead: it replaces files, and keeps only whether each is executable.
+        """
+        for batch in _batches(parts):
+            request = {"top": top, "parts": batch, "overwrite": overwrite}
+            if trouble := self._ask(_Trouble, _FILE_WORK_SECONDS, "unpack", **request).trouble:
+                return trouble
+        return self._ask(_Trouble, _FILE_WORK_SECONDS, "restore_modes").trouble
+
+    def require_not_lost(self) -> None:
+        """Ends the sandbox after a LineFault. Raises SandboxUnavailable if no command caused it."""
+        require_not_lost(self._sandbox, self._process)
 
     @property
     def refused_hosts(self) -> list[str]:
         return self._process.refused_hosts
 
     def _ask(self, shape: type[T], patience: float, do: str, **request: Any) -> T:
-        self._lines.send({"do": do, **request}, _SLACK)
+        self._lines.send({"do": do, **request}, _ANSWER_SECONDS)
         answer: T = self._lines.receive(_adapter(shape), patience)  # type: ignore[arg-type]
         return answer
 
@@ -159,6 +165,19 @@ class CommandRunner:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _batches(parts: Iterable[Part]) -> Iterator[list[dict[str, Any]]]:
+    batch = []
+    size = 0
+    for part in parts:
+        batch.append(part.model_dump(mode="json"))
+        size += _HEADER_BYTES + len(part.path) + len(part.data)
+        if size > _BATCH_BYTES:
+            yield batch
+            batch = []
+            size = 0
+    yield batch
 
 
 @cache

@@ -10,14 +10,17 @@ from orchestrator import bundled
 from orchestrator.home.disk import write_folder
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox.protocol import (
-    Bind,
     Description,
     Image,
     Limits,
+    LiveMemory,
     Mount,
     Network,
     Process,
     Sandbox,
+    StaticFiles,
+    Workspace,
+    WorkspaceMount,
 )
 from orchestrator.settings.schema import SandboxSettings
 from orchestrator.text import short_hash
@@ -26,7 +29,8 @@ WORKSPACE = "/creature/workspace"
 MEMORY = "/creature/.self"
 GENOME = "/creature/genome"
 KIT = "/opt/torpor/kit"
-HOME_LABEL, CREATURE_LABEL = "torpor.home", "torpor.creature"
+HOME_LABEL = "torpor.home"
+CREATURE_LABEL = "torpor.creature"
 _HOME = f"{WORKSPACE}/.home"
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 _BROWSER = ("chromium", "chromium-driver", "fonts-liberation")
@@ -35,7 +39,7 @@ _KIT = ("bench", "pieces", "with_secrets", "terminal", "browse", "picture")
 
 @dataclass(frozen=True)
 class Access:
-    """What a wake has and a dream lacks."""
+    """The network and the secrets, which a wake has and a dream lacks."""
 
     network: Network = field(default_factory=Network)
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -54,10 +58,10 @@ def start(
     access: Access = NO_ACCESS,
 ) -> Process:
     wanted = describe(creature, settings, script, [*mounts, kit(creature.home)])
-    first = ["python3", "-I", f"{KIT}/with_secrets.py"] if access.variables else []
-    process = sandbox.start(
-        replace(wanted, command=[*first, *wanted.command], network=access.network)
-    )
+    command = wanted.command
+    if access.variables:
+        command = ["python3", "-I", f"{KIT}/with_secrets.py", *command]
+    process = sandbox.start(replace(wanted, command=command, network=access.network))
     if access.variables:
         with suppress(BrokenPipeError, TimeoutError):  # Whoever reads from it will see it fail.
             process.send(json.dumps(access.variables).encode() + b"\n", 30)
@@ -65,12 +69,14 @@ def start(
 
 
 def image(settings: SandboxSettings) -> Image:
-    packages = {*settings.packages, *(_BROWSER if settings.browser else ())}
+    packages = set(settings.packages)
+    if settings.browser:
+        packages.update(_BROWSER)
     return Image(tuple(sorted(packages)), settings.image)
 
 
 def plain(settings: SandboxSettings) -> SandboxSettings:
-    """For work on files, which must not depend on an image that may be broken."""
+    """Drops the creature's own image, which may be broken, for work on files."""
     return settings.model_copy(update={"packages": [], "browser": False, "image": None})
 
 
@@ -103,19 +109,20 @@ def describe(
     )
 
 
-def workspace(creature: CreaturePaths, target: str = WORKSPACE, *, writable: bool = False) -> Bind:
-    # A creature can take the permissions off its workspace's own folder, and no sandbox could
-    # then start in it. It cannot replace that folder, which is a mount point, so this is safe.
-    creature.workspace.chmod(0o755)
-    return Bind(creature.workspace, target, writable)
+def workspace_mount(
+    creature: CreaturePaths, target: str = WORKSPACE, *, writable: bool = False
+) -> WorkspaceMount:
+    return WorkspaceMount(Workspace(creature), target, writable)
 
 
-def kit(home: Home) -> Bind:
-    """Torpor's own tools for use inside, copied to where every engine can mount them."""
-    sources = [
-        bundled.GENOME / "shell.py",
-        *(Path(__file__).parent / f"inside/{n}.py" for n in _KIT),
-    ]
+def memory_mount(creature: CreaturePaths) -> LiveMemory:
+    return LiveMemory(creature.memory, MEMORY)
+
+
+def kit(home: Home) -> StaticFiles:
+    """Mounts Torpor's own tools for use inside, from a copy that every engine can reach."""
+    inside = Path(__file__).parent / "inside"
+    sources = [bundled.GENOME / "shell.py", *(inside / f"{name}.py" for name in _KIT)]
     files = {path.name: path.read_bytes() for path in sources}
     version = short_hash(b"\0".join(files.values()))
-    return Bind(write_folder(home.cache / f"kit-{version}", files), KIT)
+    return StaticFiles(write_folder(home.cache / f"kit-{version}", files), KIT)

@@ -2,17 +2,19 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.clock import Deadline
+from orchestrator.errors import TorporError
 from orchestrator.sandbox.protocol import Process
 from orchestrator.text import brief, span, storable_json
 
 T = TypeVar("T")
-_GLANCE = 0.5
+_POLL_SECONDS = 0.5
 """Seconds between looks at the deadline, which may have been cut short."""
 
 
@@ -22,6 +24,15 @@ class LineFault(Exception):
 
 class Ended(LineFault):
     """The other side has gone."""
+
+
+@contextmanager
+def faults_as_errors() -> Iterator[None]:
+    """Turns a broken protocol into an error for the operator, where no genome is to blame."""
+    try:
+        yield
+    except LineFault as fault:
+        raise TorporError(f"The sandbox {fault}.") from None
 
 
 class Lines:
@@ -62,14 +73,16 @@ class Lines:
             raise LineFault(f"sent a line that is not JSON: {shown!r}") from None
 
     def _read_line(self, patience: float) -> bytes:
-        end, searched = time.monotonic() + patience, 0
+        end = time.monotonic() + patience
+        searched = 0
         while (found := self._buffer.find(b"\n", searched, self._limit + 1)) < 0:
-            if (searched := len(self._buffer)) > self._limit:
+            searched = len(self._buffer)
+            if searched > self._limit:
                 raise LineFault(f"sent a line of more than {self._limit:,} bytes")
             if time.monotonic() > end:
                 raise LineFault(f"was silent for {span(patience)}")
             try:
-                data = self._process.receive(min(_GLANCE, self._deadline.left()))
+                data = self._process.receive(min(_POLL_SECONDS, self._deadline.left()))
             except TimeoutError:
                 self._meanwhile()
                 continue

@@ -1,15 +1,15 @@
 """What every sandbox back end offers: start a described process, and give back its pipes."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from orchestrator.errors import TorporError
+from orchestrator.home.paths import CreaturePaths
+from orchestrator.sandbox.capabilities import Capabilities
 
 Progress = Callable[[str], None]
-NOBODY = 65534
 ERRORS_KEPT = 4000
 """Bytes of a process's standard error that the host keeps: the end of it."""
 
@@ -18,17 +18,59 @@ class SandboxUnavailable(TorporError):
     """The back end cannot run anything. Never the fault of what was to be run."""
 
 
+class SandboxLost(SandboxUnavailable):
+    """A running sandbox was ended from outside, by neither Torpor nor what ran in it."""
+
+
 class CannotProvide(TorporError):
     """The settings ask for what this back end cannot give, or must not. Waiting will not help."""
 
 
 @dataclass(frozen=True)
-class Bind:
-    """A folder of the host's, seen inside."""
+class Workspace:
+    """Names a creature's workspace. Only the back end knows where its files are."""
 
-    source: Path
+    creature: CreaturePaths
+
+    @property
+    def id_file(self) -> Path:
+        return self.creature.root / ".workspace-id"
+
+    def read_id(self) -> str | None:
+        """Gives the random id, which stays the same when the creature's name or folder changes.
+
+        A workspace made by the first release has none, and is always on a local back end.
+        """
+        try:
+            return self.id_file.read_text().strip()
+        except FileNotFoundError:
+            return None
+
+
+@dataclass(frozen=True)
+class WorkspaceMount:
+    workspace: Workspace
     target: str
     writable: bool = False
+
+
+@dataclass(frozen=True)
+class ReadOnlyFolder:
+    source: Path
+    target: str
+    writable: ClassVar[bool] = False
+
+
+class StaticFiles(ReadOnlyFolder):
+    """Files of Torpor's that do not change while the sandbox runs, so a back end may copy them."""
+
+
+class LiveMemory(ReadOnlyFolder):
+    """A creature's memory. The host's changes show inside before the next `Process.send`."""
+
+
+class OperatorFolder(ReadOnlyFolder):
+    """A folder of the operator's, of any size. A back end may lack the capability to mount it."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +81,7 @@ class Scratch:
     size_mb: int
 
 
-Mount = Bind | Scratch
+Mount = WorkspaceMount | StaticFiles | LiveMemory | OperatorFolder | Scratch
 
 
 @dataclass(frozen=True)
@@ -93,9 +135,13 @@ class Process(Protocol):
     def stop(self, grace: float = 0) -> int:
         """Ends the sandbox and all in it, after `grace` seconds at most. Gives the exit status."""
 
+    def was_ended_from_outside(self) -> bool:
+        """Says, once it has stopped, whether something other than Torpor took the sandbox away."""
+
 
 class Sandbox(Protocol):
     name: str
+    capabilities: Capabilities
     engine: str
     image: str
     """What runs the sandboxes and what is in them, for the operator to read."""
@@ -119,11 +165,29 @@ class Sandbox(Protocol):
         """All the labels of each sandbox, or remnant of one, that has these."""
 
     def remove(self, labels: Mapping[str, str]) -> None:
-        """Ends the sandboxes with these labels that a killed host left behind."""
+        """Ends the sandboxes with these labels that a killed host left behind.
+
+        It never touches a workspace.
+        """
+
+    def make_workspace(self, workspace: Workspace) -> None:
+        """Makes an empty workspace that a sandbox's user can write in."""
+
+    def remove_workspace(self, workspace: Workspace, empty: Callable[[], None]) -> None:
+        """Removes the workspace, if it exists. `empty` deletes its files from inside a sandbox."""
+
+    def describe_workspace(self, workspace: Workspace) -> str:
+        """Says where the operator can find the workspace."""
+
+    def free_mb(self, workspace: Workspace) -> int:
+        """Gives the space that is left on the storage that holds the workspace."""
 
     def close(self) -> None: ...
 
 
-def workspace_owner() -> tuple[int, int]:
-    """The operator's user and group, or unprivileged ones when the operator is root."""
-    return (os.getuid(), os.getgid()) if os.getuid() else (NOBODY, NOBODY)
+def require_not_lost(sandbox: Sandbox, process: Process) -> None:
+    """Stops a process that has failed, and raises SandboxUnavailable if it was not to blame."""
+    process.stop(grace=2)
+    sandbox.require_running()
+    if process.was_ended_from_outside():
+        raise SandboxLost("The sandbox was ended from outside Torpor while it ran.")

@@ -35,24 +35,31 @@ def configuration(hosts: Sequence[str]) -> str:
     lines = [_FIXED]
     for number, entry in enumerate(hosts):
         host, _, port = entry.partition(":")
-        # Whoever owns a subdomain can point it inward. A name in full is the operator's own choice.
-        barred = (
-            "!local !private" if host.startswith("*") else "" if _is_address(host) else "!local"
-        )
         lines += [
             f"acl host{number} dstdomain -n {host.removeprefix('*')}",
             f"acl port{number} port {port or '80 443'}",
-            f"http_access allow host{number} port{number} {barred}",
+            f"http_access allow host{number} port{number} {_barred_addresses(host)}",
         ]
     return "\n".join([*lines, "http_access deny all", ""])
 
 
+def _barred_addresses(host: str) -> str:
+    # Whoever owns a subdomain can point it inward. A name in full is the operator's own choice.
+    if host.startswith("*"):
+        return "!local !private"
+    return "" if _is_address(host) else "!local"
+
+
 def covers(entry: str, refused: str) -> bool:
-    """Whether an entry of an allowlist names a host as the proxy reports it."""
-    (name, _, allowed), (host, _, port) = entry.partition(":"), refused.partition(":")
-    ports = {port} if port else {"80", "443"}
-    is_named = f".{host}".endswith(name[1:]) if name.startswith("*") else host == name
-    return is_named and (allowed in ports if allowed else not port)
+    """Says whether an entry of an allowlist names a host as the proxy reports it."""
+    pattern, _, allowed_port = entry.partition(":")
+    host, _, port = refused.partition(":")
+    is_named = f".{host}".endswith(pattern[1:]) if pattern.startswith("*") else host == pattern
+    if not is_named:
+        return False
+    if port:
+        return allowed_port == port
+    return allowed_port in ("", "80", "443")
 
 
 def _is_address(host: str) -> bool:

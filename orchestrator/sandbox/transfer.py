@@ -1,19 +1,22 @@
-"""Files into and out of a workspace, as a stream that the host checks piece by piece."""
+"""Copies files into and out of a workspace, as a stream that the host checks part by part."""
 
+import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from urllib.parse import quote
 
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home, is_a_home
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.command_runner import CommandRunner
-from orchestrator.sandbox.inside.pieces import pieces, place
+from orchestrator.sandbox.command_runner import CommandRunner, Part
+from orchestrator.sandbox.inside.pieces import SIZE, read_parts, write_part
 from orchestrator.text import brief
 
-_MOST_ENTRIES = 1_000_000
+MOST_ENTRIES = 1_000_000
+_MOST_LEFT_OUT = 1000
 
 
 @dataclass
@@ -26,20 +29,55 @@ class Copied:
     has_git: bool = False
     _entries: int = 0
 
-    def count(self, path: str, kind: str, data: str) -> None:
+    def count(self, path: str, kind: str, data: bytes | str) -> None:
+        """Adds a part to the totals, and holds them to the limit. Text is read as base64."""
         self._entries += 1
-        self.files += kind in ("file", "program")
-        self.size += len(data.rstrip("=")) * 3 // 4 * (kind != "link")
-        self.has_git |= ".git" in path.lower().split("/")
-        if self.size > self.limit_mb << 20 or self._entries > _MOST_ENTRIES:
+        if kind in ("file", "program"):
+            self.files += 1
+        if kind != "link":
+            self.size += len(data) if isinstance(data, bytes) else len(data.rstrip("=")) * 3 // 4
+        if ".git" in path.lower().split("/"):
+            self.has_git = True
+        if self.size > self.limit_mb << 20 or self._entries > MOST_ENTRIES:
             raise TorporError(f"That is over sandbox.workspace_mb ({self.limit_mb:,} MB).")
 
 
 def inside(typed: str) -> PurePosixPath:
-    path = PurePosixPath(layout.WORKSPACE, typed.replace("~", ".home", typed.startswith("~")))
+    """Gives the full path in a sandbox for one that the operator typed."""
+    relative = f".home{typed[1:]}" if typed.startswith("~") else typed
+    path = PurePosixPath(layout.WORKSPACE, relative)
     if ".." in path.parts or not path.is_relative_to(layout.WORKSPACE):
         raise TorporError(f"{brief(typed, 100)} is not in the workspace. Name a path inside it.")
     return path
+
+
+def read_from_host(source: Path, copied: Copied, skip: Callable[[Path], bool]) -> Iterator[Part]:
+    """Gives the parts of a file or a folder that can be copied, and counts them in `copied`."""
+    for fields in read_parts(source, skip):
+        part = Part.model_construct(**fields)
+        if part.kind == "unreadable":
+            raise _unreadable(source, part)
+        copied.count(part.name, part.kind, part.data)
+        if part.kind == "special":
+            copied.left_out.append(part.name)
+        else:
+            yield part
+
+
+def as_parts(files: Mapping[str, bytes], executable: Collection[str]) -> Iterator[Part]:
+    """Gives the parts of files that the host holds in memory."""
+    for name, data in files.items():
+        path = quote(os.fsencode(name))
+        mode = 0o755 if name in executable else 0o644
+        yield Part.model_construct(path=path, kind="file", mode=mode, data=data[:SIZE])
+        for start in range(SIZE, len(data), SIZE):
+            yield Part.model_construct(path=path, kind="more", data=data[start : start + SIZE])
+
+
+def write_in(runner: CommandRunner, target: PurePosixPath, parts: Iterable[Part]) -> None:
+    """Writes parts into a workspace. Like cp, it writes over files of the same name."""
+    if trouble := runner.unpack(str(target), parts, overwrite=True):
+        raise TorporError(f"Could not write in the workspace: {brief(trouble, 300)}")
 
 
 def copy_in(
@@ -50,40 +88,41 @@ def copy_in(
     home: Home,
     skip: Callable[[Path], bool] = lambda _: False,
 ) -> Copied:
-    """Like cp, it writes over files of the same name. It leaves out this home and any other."""
+    """Copies a file or a folder into a workspace. It leaves out this home and any other."""
+
+    def is_left_out(path: Path) -> bool:
+        return path == home.root or is_a_home(path) or skip(path)
+
     copied = Copied(str(target), limit_mb)
-    for piece in pieces(source, lambda path: path == home.root or is_a_home(path) or skip(path)):
-        copied.count(piece["path"], piece["kind"], piece.get("data", ""))
-        if piece["kind"] == "special":
-            copied.left_out.append(piece["path"])
-        elif trouble := bench.place(str(target), piece):
-            raise TorporError(f"Could not write in the workspace: {brief(trouble, 300)}")
+    write_in(bench, target, read_from_host(source, copied, is_left_out))
     return copied
 
 
 def copy_out(bench: CommandRunner, source: PurePosixPath, target: Path, limit_mb: int) -> Copied:
-    """Only folders and plain files come out, so nothing that is written can lead elsewhere."""
-    copied, draft = (
-        Copied(str(target), limit_mb),
-        Path(tempfile.mkdtemp(dir=target.parent, prefix=".copying-")),
-    )
+    """Copies only folders and plain files, so nothing that is written can lead elsewhere."""
+    copied = Copied(str(target), limit_mb)
+    staging = Path(tempfile.mkdtemp(dir=target.parent, prefix=".copying-"))
+    draft = staging / "copy"
     try:
-        for piece in bench.pieces(str(source)):
-            path = PurePosixPath(piece.path)
-            if piece.kind == "trouble" or path.is_absolute() or ".." in path.parts:
-                raise TorporError(
-                    f"Could not read {source}: {brief(piece.data or piece.path, 300)}"
-                )
-            copied.count(piece.path, piece.kind, piece.data)
-            if piece.kind in ("link", "special"):
-                copied.left_out += [piece.path] * (len(copied.left_out) < 1000)
-            else:
-                place(draft / "copy", piece.model_dump())
-        if not (draft / "copy").exists():
+        for part in bench.pack(str(source), with_top=True):
+            path = PurePosixPath(part.name)
+            if part.kind == "unreadable" or path.is_absolute() or ".." in path.parts:
+                raise _unreadable(source, part)
+            copied.count(part.name, part.kind, part.data)
+            if part.kind not in ("link", "special"):
+                write_part(draft, vars(part), overwrite=True)
+            elif len(copied.left_out) < _MOST_LEFT_OUT:
+                copied.left_out.append(part.name)
+        if not draft.exists():
             raise TorporError(f"{source} is no plain file or folder.")
-        (draft / "copy").replace(target)
+        draft.replace(target)
     except ValueError as error:
         raise TorporError(f"The sandbox sent what is no file: {brief(str(error), 200)}") from None
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(staging, ignore_errors=True)
     return copied
+
+
+def _unreadable(source: Path | PurePosixPath, part: Part) -> TorporError:
+    reason = part.data.decode(errors="replace") or part.name
+    return TorporError(f"Could not read {source}: {brief(reason, 300)}")

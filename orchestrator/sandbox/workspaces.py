@@ -1,51 +1,90 @@
-"""Copies and removes workspaces. Both happen inside a sandbox, like all work on them."""
+"""Makes, opens, copies and removes workspaces. Only a sandbox ever touches their files."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from orchestrator.clock import Deadline
 from orchestrator.errors import TorporError
+from orchestrator.home.disk import write_file
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
-from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Mount, Sandbox
+from orchestrator.sandbox.lines import LineFault, faults_as_errors
+from orchestrator.sandbox.protocol import Mount, Sandbox, Workspace
 from orchestrator.settings.schema import SandboxSettings
 from orchestrator.text import brief
 
-_SOURCE, _TARGET = "/opt/torpor/source", "/opt/torpor/workspace"
+_SOURCE = "/opt/torpor/source"
+_TARGET = "/opt/torpor/workspace"
+_COPY_SECONDS = 3600
+_TRANSFER_SECONDS = 6 * 3600
+
+
+def make_workspace(sandbox: Sandbox, creature: CreaturePaths) -> None:
+    """Stores the id first, so that what an interrupted back end has made can still be found."""
+    workspace = Workspace(creature)
+    write_file(workspace.id_file, f"{secrets.token_hex(16)}\n".encode())
+    sandbox.make_workspace(workspace)
+
+
+def describe_workspace(sandbox: Sandbox, creature: CreaturePaths) -> str:
+    return sandbox.describe_workspace(Workspace(creature))
+
+
+@contextmanager
+def open_workspace(
+    sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings, *, writable: bool = False
+) -> Iterator[CommandRunner]:
+    """Gives a sandbox that has the workspace and nothing else, for work on its files."""
+    mounts = [layout.workspace_mount(creature, writable=writable)]
+    with (
+        faults_as_errors(),
+        _runner(sandbox, creature, limits, mounts, _TRANSFER_SECONDS) as runner,
+    ):
+        yield runner
 
 
 def copy_workspace(
     sandbox: Sandbox, source: CreaturePaths, target: CreaturePaths, limits: SandboxSettings
 ) -> None:
-    mounts = [layout.workspace(source, _SOURCE), layout.workspace(target, _TARGET, writable=True)]
-    if trouble := _inside(sandbox, source, limits, [*mounts], lambda b: b.copy(_SOURCE, _TARGET)):
-        raise TorporError(f"Could not copy {source.workspace}: {brief(trouble, 300)}")
+    mounts = [
+        layout.workspace_mount(source, _SOURCE),
+        layout.workspace_mount(target, _TARGET, writable=True),
+    ]
+    with _runner(sandbox, source, limits, mounts, _COPY_SECONDS) as runner:
+        try:
+            trouble = runner.copy(_SOURCE, _TARGET)
+        except LineFault as fault:
+            trouble = f"the sandbox {fault}"
+    if trouble:
+        where = describe_workspace(sandbox, source)
+        raise TorporError(f"Could not copy {where}: {brief(trouble, 300)}")
 
 
 def remove_workspace(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings) -> None:
-    with suppress(OSError):
-        creature.workspace.rmdir()  # An empty one needs no sandbox.
-    if creature.workspace.exists():
-        mount = layout.workspace(creature, _TARGET, writable=True)
-        if trouble := _inside(sandbox, creature, limits, [mount], lambda b: b.empty(_TARGET)):
-            raise TorporError(
-                f"Could not empty {creature.workspace} ({brief(trouble, 200)}). "
-                "Remove what is left there by hand, and try again."
-            )
-        creature.workspace.rmdir()
+    sandbox.remove_workspace(Workspace(creature), lambda: _empty(sandbox, creature, limits))
 
 
-def _inside(
+def _empty(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings) -> None:
+    mounts = [layout.workspace_mount(creature, _TARGET, writable=True)]
+    with _runner(sandbox, creature, limits, mounts, _COPY_SECONDS) as runner:
+        try:
+            trouble = runner.empty(_TARGET)
+        except LineFault as fault:
+            trouble = f"the sandbox {fault}"
+    if trouble:
+        raise TorporError(
+            f"Could not empty {describe_workspace(sandbox, creature)} ({brief(trouble, 200)}). "
+            "Remove what is left there by hand, and try again."
+        )
+
+
+def _runner(
     sandbox: Sandbox,
     creature: CreaturePaths,
     limits: SandboxSettings,
-    mounts: list[Mount],
-    work: Callable[[CommandRunner], str],
-) -> str:
-    with CommandRunner(sandbox, creature, layout.plain(limits), mounts, Deadline(3600)) as bench:
-        try:
-            return work(bench)
-        except LineFault as fault:
-            return f"the sandbox {fault}"
+    mounts: Sequence[Mount],
+    seconds: float,
+) -> CommandRunner:
+    return CommandRunner(sandbox, creature, layout.plain(limits), mounts, Deadline(seconds))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from orchestrator.errors import Refused
-from orchestrator.home.disk_space import free_mb, require_space
+from orchestrator.home.disk_space import require_space
 from orchestrator.host import Host
 from orchestrator.journal import inbox, mail_and_watches
 from orchestrator.journal.events import Event, Phase
@@ -14,7 +14,7 @@ from orchestrator.model.images import image_block
 from orchestrator.model.meter import Meter
 from orchestrator.model.reply import Call
 from orchestrator.sandbox.lines import LineFault, Lines
-from orchestrator.sandbox.protocol import Process
+from orchestrator.sandbox.protocol import Process, Workspace
 from orchestrator.text import brief, count, short_hash
 from orchestrator.waking import protocol
 from orchestrator.waking.access_prompt import access_prompt
@@ -35,6 +35,11 @@ class WorkspaceGrew(Exception):
     """The disk lost more space during this wake than a workspace may take."""
 
 
+def free_mb(host: Host) -> int:
+    """Gives the space that is left where the creature's workspace is stored."""
+    return host.sandbox.free_mb(Workspace(host.records.creature))
+
+
 class Channel:
     """No flood is possible: each message opens, spends a turn, or answers a call of the model's."""
 
@@ -50,7 +55,7 @@ class Channel:
         self._opening = ""
         self._loops = LoopDetector(self._limits.loop_warn_at, self._limits.loop_sleep_at)
         self._had_last_turn = False
-        self._free_mb = free_mb(records.creature.root)
+        self._free_mb = free_mb(host)
 
     def serve(self, started: Event) -> Ending:
         self._send(greeting(self._records, started, self._tools.definitions))
@@ -87,10 +92,9 @@ class Channel:
 
     def _watch_disk(self) -> None:
         """A workspace is measured only between wakes, and one command can fill a disk."""
-        root = self._records.creature.root
-        require_space(root)
+        require_space(self._records.creature.root)
         allowed = self._records.settings.sandbox.workspace_mb + _OTHER_WRITERS_MB
-        if self._free_mb - free_mb(root) > allowed:
+        if self._free_mb - free_mb(self._host) > allowed:
             raise WorkspaceGrew
 
     def _open(self, message: protocol.Open) -> Conversation:
@@ -145,7 +149,8 @@ class Channel:
 
 
 def _answer(conversation: Conversation, result: protocol.Result) -> Event:
-    call, output = _waiting(conversation, result.id), result.output
+    call = _waiting(conversation, result.id)
+    output = result.output
     if not result.image:
         return conversation.answer(call, output, error=result.error)
     try:

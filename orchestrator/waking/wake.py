@@ -11,29 +11,28 @@ from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.lines import Ended, LineFault
-from orchestrator.sandbox.protocol import Bind, Mount, SandboxUnavailable
+from orchestrator.sandbox.protocol import Mount, SandboxUnavailable, require_not_lost
 from orchestrator.text import brief, span
 from orchestrator.waking.channel import Channel, WorkspaceGrew
 from orchestrator.waking.ending import Ending, Outcome, record_ending
 from orchestrator.waking.first_message import why_awake
 from orchestrator.waking.watches import set_mark
 
-_KILLED, _TERMINATED = 137, 143
+_KILLED = 137
 
 
 def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
-    """However it ends, the sandbox is gone and the journal says how."""
-    records, creature = host.records, host.records.creature
+    """Runs a wake. However it ends, the sandbox is gone and the journal says how."""
+    records = host.records
+    creature = host.records.creature
     meter = host.meter(Phase.WAKE)
     records.budget.require_a_wake(meter.model)
     host.workspace_size = None
     records.memory.read()  # Hand edits are committed, and a damaged memory stops us here.
     commit = records.history.head()
     mounts = [
-        workspace or layout.workspace(creature, writable=True),
-        Bind(creature.memory, layout.MEMORY),
-        Bind(records.history.export(commit, GENOME), layout.GENOME),
-        *host.extra_mounts(),
+        workspace or layout.workspace_mount(creature, writable=True),
+        *host.mounts_beside_workspace(records.history.export(commit, GENOME)),
     ]
     reason = why_awake(records, cause)
     started = records.journal.append(
@@ -78,14 +77,14 @@ def _run(host: Host, meter: Meter, started: Event, mounts: list[Mount]) -> Endin
     try:
         return Channel(host, meter, process).serve(started)
     except Ended:
-        status = process.stop(grace=2)
-        if status in (_KILLED, _TERMINATED):
-            host.sandbox.require_running()
+        require_not_lost(host.sandbox, process)
+        status = process.stop()
         how = f"signal {status - 128}" if 128 < status < 160 else f"exit status {status}"
         detail = f"The genome's process ended without sleeping ({how})."
         if status == _KILLED:
             detail += " A command killed it, or the sandbox ran out of memory."
-        if last_words := records.journal.redact(process.errors.decode(errors="replace")).strip():
+        last_words = records.journal.redact(process.errors.decode(errors="replace")).strip()
+        if last_words:
             detail += f" It said: {brief(last_words[-400:], 400)}"
         return Ending(Outcome.CRASHED, detail)
     except LineFault as fault:

@@ -24,13 +24,13 @@ from orchestrator.model.toolbox import Output
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Bind, SandboxUnavailable
+from orchestrator.sandbox.protocol import Mount, SandboxUnavailable
 from orchestrator.text import brief, last_lines
 from orchestrator.waking import http_tool
 from orchestrator.waking.ending import backoff
 from orchestrator.waking.protocol import Watch
 
-_COMPARED = 1000
+_COMPARED_CHARACTERS = 1000
 _AS_IN_A_WAKE = 'env -u GIT_CONFIG_GLOBAL -u PYTHONUSERBASE PATH="$HOME/.local/bin:$PATH" bash -c '
 _HASH = re.compile(r"(?m)^\[.*\bhash (\w{12})(?: \.\.\.)?\]$")
 """Of the whole of an output that was shortened."""
@@ -61,9 +61,11 @@ def current(records: Records) -> tuple[Watch, Event[WakeEnded]] | None:
 
 
 def watch_time(records: Records) -> datetime | None:
-    if (found := current(records)) is None:
+    found = current(records)
+    if found is None:
         return None
-    (watch, ended), settings = found, records.settings
+    watch, ended = found
+    settings = records.settings
     # Wakes that do nothing with a change back off like any others.
     times = [ended.at + timedelta(seconds=backoff(ended.data["fruitless"], settings.sleep))]
     if checked := _state(records, watch).checked:
@@ -79,18 +81,22 @@ def failures(records: Records, watch: Watch) -> int:
 def set_mark(host: Host) -> None:
     """With nothing yet to compare with, looks at once, since a later look would hide a change."""
     records = host.records
-    if (found := current(records)) and _last_seen(records, *found).text is None:
+    found = current(records)
+    if found and _last_seen(records, *found).text is None:
         with suppress(SandboxUnavailable):
             check(host)
 
 
 def check(host: Host) -> None:
     records = host.records
-    if (found := current(records)) is None:
+    found = current(records)
+    if found is None:
         return
     watch, ended = found
-    state, seen = _last_seen(records, watch, ended), _look(host, watch)
-    state.sleep, state.checked = ended.id, records.clock.now()
+    state = _last_seen(records, watch, ended)
+    seen = _run_watch(host, watch)
+    state.sleep = ended.id
+    state.checked = records.clock.now()
     text = records.journal.redact(seen.text)
     if state.text is None:
         state.text = text  # Even a failure: what was not there is news when it comes.
@@ -101,15 +107,18 @@ def check(host: Host) -> None:
     else:
         if _differ(state.text, text):
             records.journal.append(Phase.HOST, WatchChanged, text, target=watch.target, rouses=True)
-        state.text, state.failures = text, 0
+        state.text = text
+        state.failures = 0
     write_file(records.creature.watch, state.model_dump_json().encode())
 
 
 def _last_seen(records: Records, watch: Watch, ended: Event) -> _State:
     """What the creature saw for itself comes first, so that no change during its wake is missed."""
     state = _state(records, watch)
-    if state.sleep != ended.id and (own := _seen_in_the_wake(records, watch)) is not None:
-        state.text = own
+    if state.sleep != ended.id:
+        own = _seen_in_the_wake(records, watch)
+        if own is not None:
+            state.text = own
     return state
 
 
@@ -121,37 +130,40 @@ def _state(records: Records, watch: Watch) -> _State:
     return _State(target=watch.target)
 
 
-def _look(host: Host, watch: Watch) -> Output:
-    records, seconds = host.records, host.records.settings.watch.command_seconds
-    creature, limits = records.creature, records.settings.sandbox
+def _run_watch(host: Host, watch: Watch) -> Output:
+    records = host.records
+    seconds = host.records.settings.watch.command_seconds
+    creature = records.creature
+    limits = records.settings.sandbox
     try:
         if watch.url:
             return http_tool.request(records, http_tool.Get(url=watch.url))
-        mounts = [
-            layout.workspace(creature),
-            Bind(creature.memory, layout.MEMORY),
+        mounts: list[Mount] = [
+            layout.workspace_mount(creature),
+            layout.memory_mount(creature),
             *host.extra_mounts(),
         ]
         deadline = Deadline(seconds + 60, host.stop)
         with CommandRunner(
             host.sandbox, creature, limits, mounts, deadline, records.access()
-        ) as bench:
-            result = bench.run(_AS_IN_A_WAKE + shlex.quote(watch.target), seconds)
-        records.note_refused(bench.refused_hosts)
+        ) as runner:
+            result = runner.run(_AS_IN_A_WAKE + shlex.quote(watch.target), seconds)
+        records.note_refused(runner.refused_hosts)
     except (Refused, LineFault, OutOfTime) as fault:
         return Output(str(fault) or "It ran out of time.", True)
     return Output(result.output, result.status != 0)
 
 
 def _seen_in_the_wake(records: Records, watch: Watch) -> str | None:
-    started, text = records.journal.last(WakeStarted), None
+    started = records.journal.last(WakeStarted)
+    text = None
     for event in records.journal.since(started.id if started else 0, ToolCalled):
-        if event.phase == Phase.WAKE and event.data["ran"] and _is_a_look(event, watch):
+        if event.phase == Phase.WAKE and event.data["ran"] and _repeats_watch(event, watch):
             text = event.text
     return text
 
 
-def _is_a_look(action: Event[ToolCalled], watch: Watch) -> bool:
+def _repeats_watch(action: Event[ToolCalled], watch: Watch) -> bool:
     given = action.data["input"]
     if watch.command:
         return action.tool == "bash" and str(given.get("command")).strip() == watch.command
@@ -165,11 +177,15 @@ def _is_a_look(action: Event[ToolCalled], watch: Watch) -> bool:
 
 def _differ(*outputs: str) -> bool:
     old, new = (_REMARK.sub("", output.strip()).strip() for output in outputs)
-    old_hash, new_hash = _HASH.findall(old), _HASH.findall(new)
+    old_hash = _HASH.findall(old)
+    new_hash = _HASH.findall(new)
     if old_hash and new_hash and old_hash != new_hash:
         return True
     if old_hash or new_hash:  # Another genome may shorten in its own way, and give no hash.
-        return (old[:_COMPARED], old[-_COMPARED:]) != (new[:_COMPARED], new[-_COMPARED:])
+        return (old[:_COMPARED_CHARACTERS], old[-_COMPARED_CHARACTERS:]) != (
+            new[:_COMPARED_CHARACTERS],
+            new[-_COMPARED_CHARACTERS:],
+        )
     return old != new
 
 

@@ -16,6 +16,7 @@ from docker.types import LogConfig, Mount
 from orchestrator.clock import uninterrupted
 from orchestrator.home.disk import lock, make_folder
 from orchestrator.sandbox.accounts import account_files
+from orchestrator.sandbox.capabilities import DOCKER
 from orchestrator.sandbox.docker.container import (
     Container,
     chosen_context,
@@ -24,8 +25,8 @@ from orchestrator.sandbox.docker.container import (
 )
 from orchestrator.sandbox.docker.images import has_image, image_tag, make_image
 from orchestrator.sandbox.docker.proxy import WAY_OUT, Proxied, open_proxy, proxy_script
+from orchestrator.sandbox.local import BindMount, LocalWorkspaces, workspace_owner
 from orchestrator.sandbox.protocol import (
-    Bind,
     CannotProvide,
     Description,
     Image,
@@ -35,21 +36,22 @@ from orchestrator.sandbox.protocol import (
     Progress,
     SandboxUnavailable,
     Scratch,
-    workspace_owner,
 )
 
 _PROXY_LIMITS = Limits(memory_mb=256, cpus=1, processes=512, tmp_mb=8)
 
 
-class DockerSandbox:
+class DockerSandbox(LocalWorkspaces):
     """For one thread only, as the client is."""
 
     name = "docker"
+    capabilities = DOCKER
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache
         # The client would pass over a missing context, and use another engine.
-        if (context := chosen_context()) and not ContextAPI.get_context(context):
+        context = chosen_context()
+        if context and not ContextAPI.get_context(context):
             raise SandboxUnavailable(
                 f"There is no Docker context named {context}. `docker context ls` lists them."
             )
@@ -59,9 +61,13 @@ class DockerSandbox:
         self._cpus = about["NCPU"]
         # Under a rootless engine the container's root is the operator, and no other user is.
         features = " ".join(about.get("SecurityOptions") or ())
-        rootless, self._selinux = "rootless" in features, "selinux" in features
+        rootless = "rootless" in features
+        self._selinux = "selinux" in features
         self.engine = f"Docker API {self.client.api_version}, engine {about.get('ServerVersion')}"
-        self.engine += ", rootless" * rootless + ", SELinux" * self._selinux
+        if rootless:
+            self.engine += ", rootless"
+        if self._selinux:
+            self.engine += ", SELinux"
         self.caveat = ""
         # A rootless engine on cgroup v1 has none of these, and ignores the limits or refuses them.
         self._limits_work = about.get("MemoryLimit") and about.get("CpuCfsQuota")
@@ -72,11 +78,12 @@ class DockerSandbox:
         self._images = {Image(): self.image}
         self._progress: Progress = lambda _: None
         adapter = self.client.get_adapter(self.client.base_url)
-        self.socket = Path(path) if (path := getattr(adapter, "socket_path", None)) else None
+        socket_path = getattr(adapter, "socket_path", None)
+        self.socket = Path(socket_path) if socket_path else None
 
     def prepare(self, progress: Progress) -> None:
         self._progress = progress
-        self._make(())
+        self._ensure_image(())
 
     def provide(self, image: Image, network: Network) -> None:
         if image in self._images:
@@ -86,14 +93,15 @@ class DockerSandbox:
                 "An image of your own takes no packages and no browser. Build them in."
             )
         try:
-            self._images[image] = (
-                self._own(image.name) if image.name else self._make(image.packages)
-            )
+            if image.name:
+                self._images[image] = self._find_image(image.name)
+            else:
+                self._images[image] = self._ensure_image(image.packages)
         except SandboxUnavailable as error:
             self.require_running()
             raise CannotProvide(f"Cannot get the creature's image. {error}") from None
 
-    def _make(self, packages: tuple[str, ...]) -> str:
+    def _ensure_image(self, packages: tuple[str, ...]) -> str:
         tag = image_tag(packages)
         with engine("make the sandbox image"):
             if not has_image(self.client, tag):
@@ -103,7 +111,7 @@ class DockerSandbox:
                         make_image(self.client, tag, self._progress, extra=packages)
         return tag
 
-    def _own(self, name: str) -> str:
+    def _find_image(self, name: str) -> str:
         with engine(f"find the image {name}"):
             try:
                 about = self.client.inspect_image(name)  # type: ignore[no-untyped-call]
@@ -115,11 +123,14 @@ class DockerSandbox:
 
     def start(self, description: Description) -> Process:
         self.provide(description.image, description.network)
-        if description.network.mode != "allowlist":
-            return self._start(description)
+        if description.network.mode == "allowlist":
+            return self._start_behind_proxy(description)
+        return self._start(description)
+
+    def _start_behind_proxy(self, description: Description) -> Proxied:
+        script, mount = proxy_script(self._cache)
         # A volume, because a socket in a folder of the host's does not cross into every engine.
-        name, (script, mount) = f"torpor-{secrets.token_hex(8)}", proxy_script(self._cache)
-        volume = [Mount(WAY_OUT, name)]
+        name = f"torpor-{secrets.token_hex(8)}"
         options = {
             "type": "tmpfs",
             "device": "tmpfs",
@@ -138,13 +149,15 @@ class DockerSandbox:
                 labels=description.labels,
                 network=Network("open"),
             )
-            undo.callback((proxy := self._start(outward, volume)).stop)
+            proxy = self._start(outward, [Mount(WAY_OUT, name)])
+            undo.callback(proxy.stop)
             open_proxy(proxy, description.network.hosts)
-            command, mounts = [*script, "relay", *description.command], [*description.mounts, mount]
-            inner = self._start(
-                replace(description, command=command, mounts=mounts),
-                [Mount(WAY_OUT, name, read_only=True)],
+            relayed = replace(
+                description,
+                command=[*script, "relay", *description.command],
+                mounts=[*description.mounts, mount],
             )
+            inner = self._start(relayed, [Mount(WAY_OUT, name, read_only=True)])
             return Proxied(inner, proxy, undo.pop_all().close)
 
     def _start(self, description: Description, volumes: Sequence[Mount] = ()) -> Container:
@@ -163,7 +176,7 @@ class DockerSandbox:
                 # Together these close the input when the host dies, which ends the container.
                 stdin_open=True,
                 detach=False,
-                host_config=self._confinement(description, volumes),
+                host_config=self._host_config(description, volumes),
             )
             try:
                 return Container(self.client, created["Id"])
@@ -171,15 +184,15 @@ class DockerSandbox:
                 remove_container(self.client, created["Id"])
                 raise
 
-    def _confinement(self, description: Description, volumes: Sequence[Mount]) -> Any:
+    def _host_config(self, description: Description, volumes: Sequence[Mount]) -> Any:
         limits = description.limits
         scratch = [mount for mount in description.mounts if isinstance(mount, Scratch)]
-        binds = [mount for mount in description.mounts if isinstance(mount, Bind)]
-        accounts = account_files(self._cache, *self._user)
-        is_online = (
-            description.network.mode == "open"
-        )  # Then the engine's own hosts file is needed.
-        binds += [bind for bind in accounts if not (is_online and bind.target == "/etc/hosts")]
+        is_online = description.network.mode == "open"
+        binds = self.bind_mounts(description.mounts)
+        for bind in account_files(self._cache, *self._user):
+            # With a network, the engine's own hosts file is needed.
+            if not (is_online and bind.target == "/etc/hosts"):
+                binds.append(bind)
         # Scratch folders live in memory, and must not eat what the processes were promised.
         memory = f"{limits.memory_mb + sum(mount.size_mb for mount in scratch)}m"
         options = "rw,exec,nosuid,nodev,uid={},gid={}".format(*self._user)
@@ -187,7 +200,7 @@ class DockerSandbox:
             auto_remove=True,
             init=True,
             read_only=True,
-            network_mode="bridge" if description.network.mode == "open" else "none",
+            network_mode="bridge" if is_online else "none",
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
             mem_limit=memory,
@@ -202,16 +215,17 @@ class DockerSandbox:
             },
         )
 
-    def _binds(self, binds: list[Bind], volumes: Sequence[Mount]) -> dict[str, Any]:
+    def _binds(self, binds: list[BindMount], volumes: Sequence[Mount]) -> dict[str, Any]:
         # Only the older form can relabel a folder, and the operator's own must not be relabelled.
-        ours = [b for b in binds if self._selinux and b.source.is_relative_to(self._cache.parent)]
-        others = (
-            Mount(b.target, str(b.source), "bind", not b.writable) for b in binds if b not in ours
-        )
-        return {
-            "binds": [f"{b.source}:{b.target}:{'rw' if b.writable else 'ro'},z" for b in ours],
-            "mounts": [*others, *volumes],
-        }
+        relabelled = []
+        mounts = []
+        for bind in binds:
+            if self._selinux and bind.source.is_relative_to(self._cache.parent):
+                access = "rw" if bind.writable else "ro"
+                relabelled.append(f"{bind.source}:{bind.target}:{access},z")
+            else:
+                mounts.append(Mount(bind.target, str(bind.source), "bind", not bind.writable))
+        return {"binds": relabelled, "mounts": [*mounts, *volumes]}
 
     def require_running(self) -> None:
         with engine("answer"):

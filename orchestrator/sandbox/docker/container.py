@@ -1,11 +1,13 @@
 """One Docker container, spoken to over one attached socket, and the faults of its engine."""
 
 import os
+import signal
 import socket
 import struct
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from typing import Any
 
 import docker
@@ -13,15 +15,13 @@ from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException, NotFound
 from requests import RequestException
 
-from orchestrator.sandbox.protocol import (
-    ERRORS_KEPT,
-    SandboxUnavailable,
-)
+from orchestrator.sandbox.protocol import ERRORS_KEPT, SandboxUnavailable
 from orchestrator.text import brief
 
 _FRAME = struct.Struct(">BxxxL")
 _STDOUT = 1
 _CONFLICT = 409
+_SIGNALLED = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
 
 
 def chosen_context() -> str | None:
@@ -38,10 +38,14 @@ def engine(doing: str) -> Iterator[None]:
         reason = brief(str(error.explanation or error), 300)
         raise SandboxUnavailable(f"Docker could not {doing}: {reason}") from error
     except (DockerException, RequestException) as error:
-        denied = "PermissionError" in str(error)
-        where = f"the context {name}" if (name := chosen_context()) else "DOCKER_HOST"
-        cure = "Join the docker group" if denied else f"Start Docker, or check {where}"
-        problem = "refuses this user" if denied else "is not reachable"
+        if "PermissionError" in str(error):
+            problem = "refuses this user"
+            cure = "Join the docker group"
+        else:
+            context = chosen_context()
+            where = f"the context {context}" if context else "DOCKER_HOST"
+            problem = "is not reachable"
+            cure = f"Start Docker, or check {where}"
         raise SandboxUnavailable(f"The Docker engine {problem}. {cure}, and try again.") from error
 
 
@@ -61,6 +65,7 @@ class Container:
         self._client = client
         self._status: int | None = None
         self._buffer = bytearray()
+        self._own_kills = 0
         # Attached before the start, so that no output can be missed.
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         self._attachment: Any = client.attach_socket(container, streams)
@@ -84,7 +89,8 @@ class Container:
         while True:
             if output := self._unframe():
                 return output
-            if (left := end - time.monotonic()) <= 0:
+            left = end - time.monotonic()
+            if left <= 0:
                 raise TimeoutError
             self._socket.settimeout(left)
             try:
@@ -99,7 +105,8 @@ class Container:
         output = b""
         while len(self._buffer) >= _FRAME.size:
             stream, size = _FRAME.unpack_from(self._buffer)
-            if len(self._buffer) < (end := _FRAME.size + size):
+            end = _FRAME.size + size
+            if len(self._buffer) < end:
                 break
             payload = bytes(self._buffer[_FRAME.size : end])
             del self._buffer[:end]
@@ -121,5 +128,18 @@ class Container:
             with engine("stop a sandbox"), self._ending:
                 with suppress(APIError):  # It has ended by itself.
                     self._client.kill(self.id)
+                    self._own_kills = 1
                 self._status = int(self._ending.json()["StatusCode"])
         return self._status
+
+    def was_ended_from_outside(self) -> bool:
+        """Reads the engine's events, which record `docker kill`, `docker stop` and `docker rm`."""
+        if self._status not in _SIGNALLED:
+            return False
+        with engine("list a sandbox's events"):
+            # By the engine's clock: it would hold the answer back until a later time had come.
+            now = datetime.fromisoformat(self._client.info()["SystemTime"]).timestamp()
+            wanted = {"container": self.id, "event": "kill"}
+            events = self._client.events(since=1, until=now, filters=wanted, decode=True)
+            with closing(events):
+                return len(list(events)) > self._own_kills

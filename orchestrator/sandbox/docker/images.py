@@ -114,9 +114,11 @@ def _bootstrap(client: APIClient, tag: str, progress: Progress, extra: tuple[str
             command, stdin=subprocess.DEVNULL, stdout=archive, stderr=subprocess.PIPE
         ) as job:
             for raw in job.stderr or ():
-                recent.append(line := raw.decode(errors="replace").strip())
+                line = raw.decode(errors="replace").strip()
+                recent.append(line)
                 # It repeats apt's whole command line, which would bury the cause.
-                causes += [line] * (line.startswith("E: ") and "apt-get -o" not in line)
+                if line.startswith("E: ") and "apt-get -o" not in line:
+                    causes.append(line)
                 if line.startswith(("I: downloading", "I: installing", "I: creating")):
                     progress(f"  {line[3:].rstrip('.')}")
         if job.returncode != 0:

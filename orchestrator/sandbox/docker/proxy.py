@@ -11,21 +11,21 @@ from orchestrator.clock import Deadline, OutOfTime
 from orchestrator.home.disk import write_folder
 from orchestrator.sandbox import squid
 from orchestrator.sandbox.lines import LineFault, Lines
-from orchestrator.sandbox.protocol import Bind, Process, SandboxUnavailable
+from orchestrator.sandbox.protocol import Process, SandboxUnavailable, StaticFiles
 from orchestrator.text import brief, short_hash
 
 WAY_OUT = "/opt/torpor/way-out"
 """Where both have the volume with the proxy's socket."""
 _FOLDER = "/opt/torpor/proxy"
-_PATIENCE = 60
+_TIMEOUT_SECONDS = 60
 _HOSTS: TypeAdapter[list[str]] = TypeAdapter(Annotated[list[str], Field(max_length=20)])
 
 
-def proxy_script(cache: Path) -> tuple[list[str], Bind]:
-    """The command that runs it, and the mount that this needs."""
+def proxy_script(cache: Path) -> tuple[list[str], StaticFiles]:
+    """Gives the command that runs the proxy's script, and the mount that this needs."""
     source = (Path(__file__).parent.parent / "inside" / "proxy.py").read_bytes()
     folder = write_folder(cache / f"proxy-{short_hash(source)}", {"proxy.py": source})
-    return ["python3", "-I", "-B", f"{_FOLDER}/proxy.py"], Bind(folder, _FOLDER)
+    return ["python3", "-I", "-B", f"{_FOLDER}/proxy.py"], StaticFiles(folder, _FOLDER)
 
 
 def open_proxy(proxy: Process, hosts: Sequence[str]) -> None:
@@ -38,16 +38,18 @@ def open_proxy(proxy: Process, hosts: Sequence[str]) -> None:
 
 
 def _ask(proxy: Process, **request: str) -> list[str]:
-    lines = Lines(proxy, Deadline(_PATIENCE), 10_000)
-    lines.send(request, _PATIENCE)
-    return lines.receive(_HOSTS, _PATIENCE)
+    lines = Lines(proxy, Deadline(_TIMEOUT_SECONDS), 10_000)
+    lines.send(request, _TIMEOUT_SECONDS)
+    return lines.receive(_HOSTS, _TIMEOUT_SECONDS)
 
 
 class Proxied:
     def __init__(self, inner: Process, proxy: Process, clear: Callable[[], None]) -> None:
         self.errors = b""
         self.refused_hosts: list[str] = []
-        self._inner, self._proxy, self._clear = inner, proxy, clear
+        self._inner = inner
+        self._proxy = proxy
+        self._clear = clear
         self._status: int | None = None
 
     def send(self, data: bytes, timeout: float) -> None:
@@ -59,9 +61,13 @@ class Proxied:
     def stop(self, grace: float = 0) -> int:
         if self._status is None:
             try:
-                self._status, self.errors = self._inner.stop(grace), self._inner.errors
+                self._status = self._inner.stop(grace)
+                self.errors = self._inner.errors
                 with suppress(LineFault, OutOfTime):
                     self.refused_hosts = _ask(self._proxy)
             finally:
                 self._clear()
         return self._status
+
+    def was_ended_from_outside(self) -> bool:
+        return self._inner.was_ended_from_outside()

@@ -18,7 +18,6 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote_to_bytes
 
 import pieces
 
@@ -26,7 +25,8 @@ from shell import Shell
 
 Answer = dict[str, Any]
 _CACHES = ("__pycache__", ".pytest_cache")
-_UNSEALED: list[tuple[str, str, int, int]] = []
+_HEADER_BYTES = 200
+_AWAITING_MODES: list[tuple[Path, str, int, int]] = []
 
 
 def run(command: str, timeout: float) -> Answer:
@@ -57,13 +57,15 @@ def collect(folder: str, max_files: int, max_bytes: int) -> Answer:
         name = os.path.relpath(path, folder)
         if stat.S_ISDIR(about.st_mode) or any(part in _CACHES for part in name.split("/")):
             continue
-        regular = stat.S_ISREG(about.st_mode)
-        max_bytes -= about.st_size if regular else 0
+        is_regular = stat.S_ISREG(about.st_mode)
+        if is_regular:
+            max_bytes -= about.st_size
         if max_bytes < 0 or len(files) >= max_files:
             return {"files": [], "too_large": True}
-        if regular:
+        content = None
+        if is_regular:
             Path(path).chmod(0o644)
-        content = base64.b64encode(Path(path).read_bytes()).decode() if regular else None
+            content = base64.b64encode(Path(path).read_bytes()).decode()
         files.append({"path": name, "content": content})
     return {"files": files, "too_large": False}
 
@@ -72,26 +74,6 @@ def empty(folder: str) -> Answer:
     subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
     done = subprocess.run(["find", folder, "-mindepth", "1", "-delete"], capture_output=True)
     return {"trouble": done.stderr[:600].decode(errors="replace")}
-
-
-def place(top: str, piece: Answer) -> Answer:
-    try:
-        pieces.place(Path(top), piece)
-    except OSError as error:
-        return {"trouble": str(error)[:600]}
-    return {"trouble": ""}
-
-
-def next_piece(top: str) -> Answer:
-    try:
-        return next(_pieces(top), {"kind": "end"})
-    except (OSError, RecursionError) as error:
-        return {"kind": "trouble", "data": str(error)[:600]}
-
-
-@cache
-def _pieces(top: str) -> Iterator[Answer]:
-    yield from pieces.pieces(Path(top))
 
 
 def stamp(top: str) -> Answer:
@@ -104,72 +86,46 @@ def stamp(top: str) -> Answer:
 
 
 def pack(top: str) -> Answer:
-    """The next parts of a folder, with modes and times. There are none at its end."""
-    parts, size = [], 0
-    for part in _parts(top):
-        parts.append(part)
-        if (size := size + 200 + len(part["path"]) + len(part.get("data", ""))) > pieces.SIZE:
+    """Gives the next parts of a file or a folder, and none at its end."""
+    parts = []
+    size = 0
+    for part in _reading(top):
+        data = base64.b64encode(part.get("data", b"")).decode()
+        parts.append({**part, "data": data})
+        size += _HEADER_BYTES + len(part["path"]) + len(data)
+        if size > pieces.SIZE:
             break
     return {"parts": parts}
 
 
 @cache
-def _parts(top: str) -> Iterator[Answer]:
-    """A folder comes before what is in it. Names are quoted, since they need not be text."""
-    waiting = [Path(top)]
-    while waiting:
-        path = waiting.pop()
-        named = {"path": quote(os.fsencode(path.relative_to(top)))}
-        try:
-            about = path.lstat()
-            facts = {**named, "mode": about.st_mode & 0o777, "mtime_ns": about.st_mtime_ns}
-            if stat.S_ISDIR(about.st_mode):
-                waiting += sorted(path.iterdir(), reverse=True)
-                yield from [{**facts, "kind": "folder"}] * (named["path"] != ".")
-            elif stat.S_ISLNK(about.st_mode):
-                target = os.fsencode(os.readlink(path))  # noqa: PTH115
-                yield {**facts, "kind": "link", "data": base64.b64encode(target).decode()}
-            elif stat.S_ISREG(about.st_mode):
-                with path.open("rb") as file:
-                    kind = "file"
-                    while (data := file.read(pieces.SIZE)) or kind == "file":
-                        yield {**facts, "kind": kind, "data": base64.b64encode(data).decode()}
-                        kind = "more"
-            else:
-                yield {**named, "kind": "special"}
-        except OSError:
-            yield {**named, "kind": "unreadable"}
+def _reading(top: str) -> Iterator[Answer]:
+    """Keeps its place from one request to the next."""
+    yield from pieces.read_parts(Path(top))
 
 
-def unpack(top: str, parts: list[Answer]) -> Answer:
-    """Into an empty folder. Modes and times wait for `seal`, as a folder may be read-only."""
-    if not _UNSEALED:
+def unpack(top: str, parts: list[Answer], overwrite: bool) -> Answer:
+    """Writes parts. Modes and times wait for `restore_modes`, as a folder may be read-only."""
+    if not (overwrite or _AWAITING_MODES):
         with suppress(OSError):
             Path(os.environ["HOME"]).rmdir()  # The shell has just made it, empty.
     try:
         for part in parts:
-            path = Path(top, os.fsdecode(unquote_to_bytes(part["path"])))
-            data = base64.b64decode(part["data"])
-            if part["kind"] == "folder":
-                path.mkdir()
-            elif part["kind"] == "link":
-                path.symlink_to(os.fsdecode(data))
-            else:
-                with path.open("xb" if part["kind"] == "file" else "ab") as file:
-                    file.write(data)
-            if part["kind"] != "more":
-                _UNSEALED.append((str(path), part["kind"], part["mode"], part["mtime_ns"]))
+            part["data"] = base64.b64decode(part["data"])
+            path = pieces.write_part(Path(top), part, overwrite=overwrite)
+            if not overwrite and part["kind"] != "more":
+                _AWAITING_MODES.append((path, part["kind"], part["mode"], part["mtime_ns"]))
     except (OSError, ValueError) as error:
         return {"trouble": str(error)[:600]}
     return {"trouble": ""}
 
 
-def seal() -> Answer:
+def restore_modes() -> Answer:
     try:
-        for path, kind, mode, mtime_ns in reversed(_UNSEALED):
+        for path, kind, mode, mtime_ns in reversed(_AWAITING_MODES):
             os.utime(path, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
             if kind != "link":
-                Path(path).chmod(mode)
+                path.chmod(mode)
     except OSError as error:
         return {"trouble": str(error)[:600]}
     return {"trouble": ""}
@@ -190,7 +146,8 @@ def _walk(folder: str, unlock: bool = False) -> Iterator[tuple[str, os.stat_resu
 
 def packages_without_start_up_code() -> str:
     """A user base from which Python finds the creature's packages, and runs none unasked."""
-    base, real = "/tmp/.python", Path(site.getusersitepackages())
+    base = "/tmp/.python"
+    real = Path(site.getusersitepackages())
     folders = [str(real)]
     listings: list[Path] = []
     with suppress(OSError):  # The creature may have made its home unreadable.
@@ -211,9 +168,18 @@ if __name__ == "__main__":
         lifeline=sys.stdin.fileno(),
         environment={"GIT_CONFIG_GLOBAL": os.devnull, "PYTHONDONTWRITEBYTECODE": "1"},
     )
-    REQUESTS: list[Callable[..., Answer]] = [run, measure, copy, collect, empty, place, next_piece]
-    REQUESTS += [stamp, pack, unpack, seal]
+    HANDLERS: dict[str, Callable[..., Answer]] = {
+        "run": run,
+        "measure": measure,
+        "copy": copy,
+        "collect": collect,
+        "empty": empty,
+        "stamp": stamp,
+        "pack": pack,
+        "unpack": unpack,
+        "restore_modes": restore_modes,
+    }
     for line in sys.stdin:
         request = json.loads(line)
-        handle = {known.__name__: known for known in REQUESTS}[request.pop("do")]
+        handle = HANDLERS[request.pop("do")]
         print(json.dumps(handle(**request)), flush=True)

@@ -91,7 +91,8 @@ def _to_proxy() -> socket.socket:
 def _forward(listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
     while True:
         with suppress(OSError, RuntimeError):  # One connection too many must not end the others.
-            near, far = listener.accept()[0], connect()
+            near, _ = listener.accept()
+            far = connect()
             for ends in ((near, far), (far, near)):
                 threading.Thread(target=_pump, args=ends, daemon=True).start()
 
@@ -105,4 +106,7 @@ def _pump(source: socket.socket, sink: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    serve() if sys.argv[1] == "serve" else relay(sys.argv[2:])
+    if sys.argv[1] == "serve":
+        serve()
+    else:
+        relay(sys.argv[2:])
