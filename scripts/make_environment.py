@@ -3,6 +3,7 @@
 import fcntl
 import importlib.util
 import os
+import re
 import subprocess
 import sys
 import venv
@@ -28,6 +29,17 @@ def make_venv() -> None:
     venv.create(VENV, clear=True, symlinks=True, with_pip=True)
 
 
+def report(line: str) -> None:
+    """Turns a line of pip's into a word of progress, if it is about a direct dependency."""
+    is_indirect = "(from " in line and "(from torpor" not in line  # An old pip does not say.
+    if line.startswith("Collecting") and not is_indirect:
+        requirement = line.split()[1]
+        name = re.split("[<>]", requirement)[0]
+        progress(f"  {name}")
+    elif line.startswith("Installing collected"):
+        progress("  unpacking")
+
+
 def install(part: str) -> None:
     progress("Installing Python packages (once, about half a minute)")
     target = "." if part == "run" else f".[{part}]"
@@ -40,11 +52,7 @@ def install(part: str) -> None:
         text=True,
     ) as job:
         for line in job.stdout or ():
-            indirect = "(from " in line and "(from torpor" not in line  # An old pip does not say.
-            if line.startswith("Collecting") and not indirect:
-                progress(f"  {line.split()[1].split('<')[0].split('>')[0]}")
-            elif line.startswith("Installing collected"):
-                progress("  unpacking")
+            report(line)
     if job.returncode != 0:
         raise TorporError("pip could not install the packages. Its reasons are above.")
 

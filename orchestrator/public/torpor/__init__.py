@@ -35,7 +35,7 @@ from orchestrator.memory.render import Fullness
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.sandbox.command_runner import CommandResult
-from orchestrator.sandbox.protocol import SandboxUnavailable
+from orchestrator.sandbox.protocol import Process, SandboxUnavailable
 from orchestrator.sandbox.transfer import Copied
 from orchestrator.settings.edit import Setting
 from orchestrator.settings.schema import Settings
@@ -86,6 +86,7 @@ __all__ = [
     "Observation",
     "Patch",
     "Phase",
+    "Process",
     "Proposal",
     "ProposalState",
     "Reflection",
