@@ -1,4 +1,4 @@
-"""Whether a denial ever merges by itself, and how often a rewording is nominated.
+"""Measures how often memory merges a contradiction, and how often it finds a paraphrase.
 
 Usage: duplicates.py SICK.tsv STSB.csv
 """
@@ -27,9 +27,12 @@ def paraphrases(path: Path) -> dict[str, float]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = [(one, other, float(score)) for one, other, score in csv.reader(file)]
     known = {sentence: sentence for one, other, _ in rows for sentence in (one, other)}
-    likeness, scores = SimilarityIndex(known), []
-    for one, other, _ in (row for row in rows if row[2] >= PARAPHRASE):
-        nearest = [pair for pair in likeness.nearest(one, 6) if pair[0] != one or one == other]
+    index = SimilarityIndex(known)
+    scores = []
+    for one, other, rating in rows:
+        if rating < PARAPHRASE:
+            continue
+        nearest = [pair for pair in index.nearest(one, 6) if pair[0] != one or one == other]
         scores.append(dict(nearest[:5]).get(other))
     found = [score for score in scores if score is not None]
     return {

@@ -50,7 +50,7 @@ max_backoff_seconds = 0
 
 
 class Model:
-    """Knows only the request, as it must when any conversation may be cut off."""
+    """Answers from the request alone, since any conversation may be cut off."""
 
     def __init__(self, seed: int) -> None:
         self.dice = random.Random(seed)
@@ -101,9 +101,15 @@ class Model:
 
 class Run:
     def __init__(self, home: Home, sandbox: str, server: ScriptedModel, model: Model) -> None:
-        self.home, self.sandbox, self.model = home, sandbox, model
-        self.environment = {**os.environ, "ANTHROPIC_API_KEY": server.key, "NO_PROXY": "127.0.0.1"}
-        self.environment |= {"ANTHROPIC_BASE_URL": server.url}
+        self.home = home
+        self.sandbox = sandbox
+        self.model = model
+        self.environment = {
+            **os.environ,
+            "ANTHROPIC_API_KEY": server.key,
+            "ANTHROPIC_BASE_URL": server.url,
+            "NO_PROXY": "127.0.0.1",
+        }
         self.sent: dict[str, str] = {}
         self.killed_in = Counter[str]()
         self.merge_seconds = 1.0
@@ -119,10 +125,15 @@ class Run:
         return subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL)
 
     def one_kill(self, dice: random.Random) -> None:
-        """Timed from a call of a wake or a dream. Timed from the start, most kills would fall in
-        the same evaluation, which takes longest and comes first."""
+        """Starts the orchestrator, and kills it some time after a call of a wake or a dream.
+
+        Timed from the start, most kills would fall in the same evaluation, which takes longest
+        and comes first.
+        """
         aim = self.model.called[dice.choice([Phase.WAKE, Phase.DREAM])]
-        is_early, delay, share = dice.random() < 0.1, dice.uniform(0, 2), dice.uniform(0.7, 1)
+        is_early = dice.random() < 0.1
+        delay = dice.uniform(0, 2)
+        share = dice.uniform(0.7, 1)
         aim.clear()
         orchestrator = self.start("up")
         self._kill_a_merge(share)
@@ -173,7 +184,8 @@ class Run:
                 yield from (f"{creature.name}: {found}" for found in self._audit(records))
         yield from integrity(self.home.index)
         bill = spending(self.home, Clock(), 1, None)
-        if (pauper := bill.by_creature.get("pauper")) and pauper.usd > PAUPER_CAP:
+        pauper = bill.by_creature.get("pauper")
+        if pauper and pauper.usd > PAUPER_CAP:
             yield f"pauper spent {pauper.usd}"
         if bill.total_usd > bill.home_daily_cap_usd:
             yield f"the home spent {bill.total_usd}"
@@ -182,12 +194,29 @@ class Run:
                 yield f"containers are left: {left}"
 
     def _audit(self, records: Records) -> Iterator[str]:
-        creature, memory = records.creature, records.memory.read()
+        yield from self._audit_messages(records)
+        yield from self._audit_dreams(records)
+        yield from self._audit_git(records)
+        if any(map(is_locked, records.creature.lock("life").parent.iterdir())):
+            yield "a lock is still held"
+        actions = records.journal.since(0, Kind.ACTION)
+        if any(action.request == "$ touch never" and action.data["ran"] for action in actions):
+            yield "a call from a broken reply ran"
+        yield from integrity(records.creature.journal)
+
+    def _audit_messages(self, records: Records) -> Iterator[str]:
         waiting = {message.text for message in inbox.undelivered(records.journal)}
-        for text in (text for text, name in self.sent.items() if name == creature.name):
-            if text not in self.model.read and not (creature.name == "pauper" and text in waiting):
-                yield f"{text} was {'never delivered' if text in waiting else 'lost'}"
-        dreams = [dream for dream in dream_log(creature) if dream.outcome != "failed"]
+        for text, name in self.sent.items():
+            if name != records.name or text in self.model.read:
+                continue
+            if text not in waiting:
+                yield f"{text} was lost"
+            elif name != "pauper":  # Its cap may keep it from reading.
+                yield f"{text} was never delivered"
+
+    def _audit_dreams(self, records: Records) -> Iterator[str]:
+        memory = records.memory.read()
+        dreams = [dream for dream in dream_log(records.creature) if dream.outcome != "failed"]
         dreamed = [wake for dream in dreams for wake in dream.wakes]
         ended = list(records.journal.since(0, Kind.WAKE_ENDED))
         owed = [
@@ -202,6 +231,9 @@ class Run:
         kept = [change.id for dream in dreams for change in dream.changes]
         if kept != list(memory.observations) or len(dreams) != memory.marks.dreams:
             yield "memory and the dream log disagree"
+
+    def _audit_git(self, records: Records) -> Iterator[str]:
+        creature = records.creature
         log = git(creature, "log", "main", "--format=%an: %s")
         if "by hand" in log or "hand edit" in log:
             yield "a crash passed for the operator's work"
@@ -212,12 +244,6 @@ class Run:
             yield f"git fsck: {complaints}"
         if dirty := git(creature, "status", "--short"):
             yield f"files differ from the commit: {dirty}"
-        if any(map(is_locked, creature.lock("life").parent.iterdir())):
-            yield "a lock is still held"
-        actions = records.journal.since(0, Kind.ACTION)
-        if any(action.request == "$ touch never" and action.data["ran"] for action in actions):
-            yield "a call from a broken reply ran"
-        yield from integrity(creature.journal)
 
 
 def git(creature: CreaturePaths, *arguments: str) -> str:
@@ -229,8 +255,9 @@ def git(creature: CreaturePaths, *arguments: str) -> str:
 
 def integrity(path: Path) -> Iterator[str]:
     with closing(sqlite3.connect(path)) as db:
-        if (verdict := db.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
-            yield f"{path.name}: {verdict}"
+        verdict = db.execute("PRAGMA integrity_check").fetchone()[0]
+    if verdict != "ok":
+        yield f"{path.name}: {verdict}"
 
 
 def wait_for(condition: Callable[[], bool], seconds: float) -> None:
@@ -246,7 +273,8 @@ def main() -> int:
     parser.add_argument("--sandbox", choices=["docker", "bubblewrap"], default="docker")
     options = parser.parse_args()
     os.environ.pop("TORPOR_SANDBOX", None)
-    dice, model = random.Random(options.seed), Model(options.seed)
+    dice = random.Random(options.seed)
+    model = Model(options.seed)
     with tempfile.TemporaryDirectory() as folder, ScriptedModel(model) as server:
         run = Run(Home(Path(folder).resolve()), options.sandbox, server, model)
         for number in range(1, options.kills + 1):
@@ -273,7 +301,7 @@ def main() -> int:
             "violations": violations,
         }
     print(json.dumps(result))
-    return bool(violations)
+    return 1 if violations else 0
 
 
 if __name__ == "__main__":

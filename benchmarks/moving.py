@@ -1,4 +1,4 @@
-"""The time and memory that it takes to import a large OpenSeed log, and to move the result.
+"""Measures the time and memory of importing a large OpenSeed log, and of moving the result.
 
 Each step is the real command in a process of its own. Linux only. The last line is JSON.
 """
@@ -20,7 +20,7 @@ NEEDLE = "The lighthouse keeper's ferret is called Quillon"
 
 
 def write_log(path: Path, megabytes: int) -> int:
-    """Thoughts and commands in made-up words with Zipf's frequencies. Gives their number."""
+    """Writes events in made-up words with Zipf's frequencies, and returns their number."""
     dice = random.Random(0)
     words = [
         "".join(dice.choices(string.ascii_lowercase, k=dice.randint(2, 10))) for _ in range(50_000)
@@ -30,7 +30,8 @@ def write_log(path: Path, megabytes: int) -> int:
     def text(most: int) -> str:
         return " ".join(dice.choices(words, cum_weights=weights, k=dice.randint(3, most)))
 
-    start, number = datetime(2026, 1, 1, tzinfo=UTC), 0
+    start = datetime(2026, 1, 1, tzinfo=UTC)
+    number = 0
     with path.open("wb") as file:
         while file.tell() < megabytes * 10**6:
             number += 1
@@ -68,7 +69,10 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=500)
     megabytes = parser.parse_args().megabytes
     with tempfile.TemporaryDirectory() as folder:
-        source, first, second, archive = (Path(folder, n) for n in ("tern", "a", "b", "t.torpor"))
+        source = Path(folder, "tern")
+        first = Path(folder, "first-home")
+        second = Path(folder, "second-home")
+        archive = Path(folder, "tern.torpor")
         (source / ".sys").mkdir(parents=True)
         (source / "BIRTH.json").write_text("{}")
         events = write_log(source / ".sys/events.jsonl", megabytes)

@@ -1,4 +1,4 @@
-"""How soon each page of the dashboard answers, in a crowded home and for an old creature.
+"""Measures how soon each dashboard page answers, in a crowded home and for an old creature.
 
 Both begin as a real run of the demo. The crowd is copies of it, each active today and with a
 proposal waiting. The old one gets a seeded year on top. The last line is JSON.
@@ -41,7 +41,8 @@ OWN_PAGES = [
     *("/memory", "/memory?shelf=YLW&page=9", "/memory/o1", "/memory/purpose", "/changes"),
     *("/search?q=tests+pass", "/proposals", "/proposals/p1", "/charts"),
 ]
-STEPS, PER_WAKE = 47, 100
+STEPS = 47
+PER_WAKE = 100
 YEAR = timedelta(days=365)
 Row = tuple[datetime, Phase, Kind, str, dict[str, Any]]
 
@@ -71,7 +72,8 @@ def crowd(home: Home, number: int) -> None:
 
 
 def elder(home: Home, events: int) -> None:
-    wakes, start = events // PER_WAKE, Clock().now() - YEAR
+    wakes = events // PER_WAKE
+    start = Clock().now() - YEAR
     times = [start + YEAR * (wake + 1) / wakes for wake in range(wakes)]
     with Records(demo(home, Calendar(start)), Clock()) as records:
         records.journal.extend(_events(records, times))
@@ -81,7 +83,7 @@ def elder(home: Home, events: int) -> None:
 
 
 def _events(records: Records, times: list[datetime]) -> Iterator[Row]:
-    """Each has the shape of one that the demo left."""
+    """Makes a wake and a dream for each time, from events shaped like those of the demo."""
     language = Language(1)
     like = {event.kind: event for event in records.journal.since(0)}
     bash = next(e for e in records.journal.since(0, Kind.ACTION) if e.tool == "bash")
@@ -101,7 +103,8 @@ def _events(records: Records, times: list[datetime]) -> Iterator[Row]:
         yield again(at, Kind.DREAM_STARTED, number=number)
         yield again(at, Kind.DREAM_ENDED, number=number, sequence=number)
         if number % 5:
-            yield from (again(at, Kind.MESSAGE), again(at, Kind.DELIVERED, through=10**9))
+            yield again(at, Kind.MESSAGE)
+            yield again(at, Kind.DELIVERED, through=10**9)
         else:
             yield again(at, Kind.EVALUATION_STARTED)
             yield again(at, Kind.EVALUATION_ENDED, covered=number)
@@ -109,26 +112,32 @@ def _events(records: Records, times: list[datetime]) -> Iterator[Row]:
 
 def _remember(records: Records, times: list[datetime]) -> None:
     """Each dream keeps one observation, and two of three retire another."""
-    language, folder = Language(2), records.creature.memory
-    dream, files = dream_log(records.creature)[0], {}
+    language = Language(2)
+    folder = records.creature.memory
+    dream = dream_log(records.creature)[0]
+    files = {}
     lines: dict[str, list[str]] = {logs.DREAMS: [], logs.CHANGES: []}
     for name in lines:
         files[name] = (folder / name).read_bytes()
     with records.memory.change(Author.DREAM, "A year") as change:
-        memory, marks = change.memory, change.memory.marks
+        memory = change.memory
+        marks = change.memory.marks
         last = list(memory.observations.values())[-1]
         for number, at in enumerate(times, 6):
             new = last.but(id=memory.new_id("o"), text=language.text(14), at=at, dream=number)
             steps = [Step(action=Action.KEPT, after=new, evidence=new.evidence)]
             if number % 3:
                 steps.append(Step(action=Action.RETIRED, before=memory.observations.pop(last.id)))
-            memory.put(last := new)
+            memory.put(new)
+            last = new
             record = ChangeRecord(id=f"dream-{number}", at=at, author=Author.DREAM, title="")
             lines[logs.CHANGES].append(logs.line(record.model_copy(update={"steps": steps})))
             placed = {"number": number, "sequence": number, "at": at, "wakes": [number]}
             lines[logs.DREAMS].append(dream.model_copy(update=placed).line())
-        marks.dreams = marks.dream_records = number
-        marks.dreamed_through = marks.attempted_through = records.journal.tail(1)[0].id
+        marks.dreams = number
+        marks.dream_records = number
+        marks.dreamed_through = records.journal.tail(1)[0].id
+        marks.attempted_through = marks.dreamed_through
     for name, rows in lines.items():
         for first in range(0, len(rows), 20):
             files |= logs.appended(files, name, "".join(rows[first : first + 20]))
@@ -163,7 +172,7 @@ def _times(client: httpx2.Client, path: str, repeats: int) -> dict[str, int]:
         "median": round(statistics.median(times[1:])),
         "max": max(times[1:]),
     }
-    over = "  over" * (found["median"] > TARGET_MS)
+    over = "  over" if found["median"] > TARGET_MS else ""
     print(f"{path:<45}", *(f"{key} {ms:>4} ms " for key, ms in found.items()), over, flush=True)
     return found
 
@@ -174,7 +183,8 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=11)
     parser.add_argument("--keep", type=Path, help="a folder in which the homes stay for a next run")
-    options, result = parser.parse_args(), {}
+    options = parser.parse_args()
+    result = {}
     with tempfile.TemporaryDirectory() as scratch:
         for build, size in ((crowd, options.creatures), (elder, options.events)):
             home = Home((options.keep or Path(scratch)).resolve() / f"{build.__name__}-{size}")

@@ -1,4 +1,4 @@
-"""How much of the evidence for a LoCoMo-format file's questions recall puts in its top ten.
+"""Measures how much of the evidence for LoCoMo-format questions recall puts in its top ten.
 
 Each conversation gets a journal, and each session is a wake. The last line is JSON.
 """
@@ -56,26 +56,32 @@ def live(conversation: dict[str, Any], journal: Journal, clock: SessionClock) ->
 
 
 def ask(sample: dict[str, Any]) -> Iterator[tuple[int, float, float]]:
-    """Each question's category, recall's result and plain BM25's. Unknown turns are left out."""
+    """Yields each question's category, and the shares that recall and plain BM25 found."""
     clock = SessionClock()
     with tempfile.TemporaryDirectory() as folder, Journal(Path(folder, "j.db"), clock) as journal:
         labels = live(sample["conversation"], journal, clock)
         for question in sample["qa"]:
-            named = [
-                turn
-                for given in question.get("evidence", [])
-                for turn in ([given] if given in labels else re.split(r"[;,\s]+", str(given)))
-            ]
-            wanted = {labels[turn] for turn in named if turn in labels}
-            if wanted and (category := int(question["category"])) in (1, 2, 3, 4):
+            wanted = evidence(question, labels)
+            if not wanted:
+                continue
+            category = int(question["category"])
+            if category in (1, 2, 3, 4):
                 query = question["question"]
                 ours = {hit.id for hit in recall(query, NO_MEMORY, Path(folder), journal, 10)}
                 plain = plain_bm25(query, journal)
                 yield category, len(wanted & ours) / len(wanted), len(wanted & plain) / len(wanted)
 
 
+def evidence(question: dict[str, Any], labels: dict[str, str]) -> set[str]:
+    """Returns the events that a question names as its evidence. Unknown turns are left out."""
+    named = []
+    for given in question.get("evidence", []):
+        named += [given] if given in labels else re.split(r"[;,\s]+", str(given))
+    return {labels[turn] for turn in named if turn in labels}
+
+
 def plain_bm25(query: str, journal: Journal) -> set[str]:
-    """FTS5's own top ten for the query's words, stop words apart."""
+    """Returns FTS5's own top ten for the query's words, stop words apart."""
     match = " OR ".join(quoted(word) for word in set(words(query)) - STOP_WORDS)
     return {event.label for event in journal.search(match, 10)} if match else set()
 
@@ -83,7 +89,8 @@ def plain_bm25(query: str, journal: Journal) -> set[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
-    categories, baseline = defaultdict(list), []
+    categories = defaultdict(list)
+    baseline = []
     for sample in json.loads(parser.parse_args().file.read_bytes()):
         for category, share, plain in ask(sample):
             categories[category].append(share)

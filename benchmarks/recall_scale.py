@@ -1,6 +1,7 @@
-"""How fast the journal is over a long life, and what pruning costs recall. The last line is JSON.
+"""Measures how fast the journal is over a long life, and what pruning costs recall.
 
 The events are seeded: Zipfian words, a topic for each wake, short remarks and long outputs.
+The last line is JSON.
 """
 
 import argparse
@@ -36,7 +37,7 @@ LETTERS = "eeeeeetttttaaaaooooiiiinnnnsssrrrhhhllddccuummwfgypbvkxjqz"
 
 
 class Language:
-    """200,000 words. The ten commonest are stop words, as is every other one of the next 200."""
+    """Makes text from 200,000 words. The first ten, and half of the next 200, are stop words."""
 
     def __init__(self, seed: int) -> None:
         spelling = random.Random(0)
@@ -59,11 +60,12 @@ class Language:
 
 
 def life(events: int) -> Iterator[tuple[datetime, Phase, Kind, str, dict[str, Any]]]:
-    """A year, in wakes of about a hundred events. One command in ten echoes its own words."""
+    """Yields a year in wakes of about 100 events. One command in ten echoes its own words."""
     language = Language(1)
     call: dict[str, Any] = {}
     for number in range(events):
-        at, draw = START + timedelta(days=365 * number / events), language.random.random()
+        at = START + timedelta(days=365 * number / events)
+        draw = language.random.random()
         if call:
             command = call["command"]
             echoed = command.startswith("echo ")
@@ -82,7 +84,7 @@ def life(events: int) -> Iterator[tuple[datetime, Phase, Kind, str, dict[str, An
 
 
 def write_memory(folder: Path) -> None:
-    """A year of it: 10,000 retired entries, eight notes a day, a diary and 30 skills."""
+    """Writes a year of memory: 10,000 retired entries, eight notes a day, a diary and 30 skills."""
     language = Language(2)
     files: dict[str, bytes] = {}
     for number in range(10_000):
@@ -110,7 +112,7 @@ def build(folder: Path, events: int) -> Path:
 
 
 def questions(journal: Journal, events: int) -> Iterator[tuple[str, int]]:
-    """Two to eight words of some event, at least two of which are no stop words, and its id."""
+    """Yields two to eight words of an event, at least two of them no stop words, and its id."""
     chance = random.Random(3)
     while True:
         if event := journal.get(chance.randint(1, events)):
@@ -122,9 +124,11 @@ def questions(journal: Journal, events: int) -> Iterator[tuple[str, int]]:
 
 def timed(calls: Iterable[Callable[[], object]]) -> dict[str, float]:
     """Processor time is given too, since a busy machine stretches it less."""
-    times, busy = [], []
+    times = []
+    busy = []
     for call in calls:
-        before, busy_before = time.perf_counter(), time.process_time()
+        before = time.perf_counter()
+        busy_before = time.process_time()
         call()
         times.append(1000 * (time.perf_counter() - before))
         busy.append(1000 * (time.process_time() - busy_before))
@@ -140,7 +144,8 @@ def compared(asked: Sequence[tuple[str, int]], journal: Journal) -> dict[str, fl
     results: dict[str, list[float]] = defaultdict(list)
     for query, source in asked:
         terms = query_terms(query)
-        pruned, whole = journal.matches(terms, 10), journal.matches(terms, 10, prune=False)
+        pruned = journal.matches(terms, 10)
+        whole = journal.matches(terms, 10, prune=False)
         ours = {event.id for event in best_events(query, pruned, journal, 10)}
         unpruned = {event.id for event in best_events(query, whole, journal, 10)}
         stage = {place.event for place in journal.places(islice(pruned.best, 10)).values()}
@@ -154,7 +159,7 @@ def compared(asked: Sequence[tuple[str, int]], journal: Journal) -> dict[str, fl
 
 
 def reading(journal: Journal) -> dict[str, Any]:
-    """The tail, and citations of recent outputs. An echo sends the check back through history."""
+    """Times the tail and citations of recent outputs. An echo sends the check through history."""
     outputs = [event for event in journal.tail(300, Kind.ACTION) if len(event.text) >= 20]
     echoes = [event for event in outputs if event.request.startswith("$ echo ")]
 
@@ -173,9 +178,10 @@ def measure(folder: Path, events: int, queries: int) -> dict[str, Any]:
     year = folder / "year"
     if not year.exists():
         write_memory(year)
+    path = build(folder, events)
     with (
         Journal(build(folder, SMALL), Clock()) as small,
-        Journal(path := build(folder, events), Clock()) as journal,
+        Journal(path, Clock()) as journal,
     ):
         asked = list(islice(questions(journal, events), queries))
 

@@ -1,4 +1,4 @@
-"""What an orchestrator costs while its creatures sleep, and how soon a message rouses one.
+"""Measures what an orchestrator costs while creatures sleep, and how soon a message wakes one.
 
 Linux only. The last line is JSON.
 """

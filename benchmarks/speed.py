@@ -32,7 +32,8 @@ BENCHMARKS = {
 def show(results: list[Result], load: float) -> None:
     table = Table("what", "Torpor", "peer or floor", "target", "holds", box=None, pad_edge=False)
     for row in results:
-        figure, limit = (f"{n:.4g} {row.unit}" for n in (row.figure, row.limit))
+        figure = f"{row.figure:.4g} {row.unit}"
+        limit = f"{row.limit:.4g} {row.unit}"
         target = limit if row.target == "fixed" else f"{limit} ({row.target})"
         table.add_row(row.what, figure, row.beside, target, "yes" if row.holds else "NO")
     console = Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 160)
@@ -50,7 +51,8 @@ def main() -> int:
     # As pip does when it installs Torpor. PYTHONDONTWRITEBYTECODE may keep a checkout without.
     compileall.compile_dir(orchestrator.__path__[0], quiet=1)
     results: list[Result] = []
-    load, failed = os.getloadavg()[0], False
+    load = os.getloadavg()[0]
+    failed = False
     for name in options.names or BENCHMARKS:
         homes.progress(f"Measuring: {name}")
         try:
@@ -62,7 +64,9 @@ def main() -> int:
         print(json.dumps([asdict(row) | {"holds": row.holds} for row in results]))
     else:
         show(results, load)
-    return 2 if failed else int(not all(row.holds for row in results))
+    if failed:
+        return 2
+    return 0 if all(row.holds for row in results) else 1
 
 
 if __name__ == "__main__":

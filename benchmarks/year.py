@@ -20,7 +20,7 @@ from typing import Any, cast
 from unittest.mock import patch
 
 from orchestrator.clock import Clock
-from orchestrator.dreaming import dream as dreaming
+from orchestrator.dreaming import dream
 from orchestrator.dreaming.night import night_pass
 from orchestrator.dreaming.reflection import reflect
 from orchestrator.home.paths import CreaturePaths, Home
@@ -34,7 +34,8 @@ from orchestrator.schedule.due import has_come, night_time, reflection_time
 from orchestrator.settings.schema import Settings
 from orchestrator.waking.ending import Ending, Outcome, record_ending
 
-EARLY, COMPARED = 30, 100
+EARLY = 30
+COMPARED = 100
 SETTINGS = as_scripted(Settings())
 dice = random.Random(1)
 WORDS = ["".join(dice.choices("etaoinshrdlucmfw", k=dice.randint(3, 9))) for _ in range(5000)]
@@ -53,7 +54,7 @@ def sentence(words: int = 14) -> str:
 
 
 def operations(request: Request) -> Iterator[Use]:
-    """About two facts a dream. Two of five lasting ones replace nothing, so memory overflows."""
+    """Yields about two facts. Two of five lasting ones replace nothing, so memory overflows."""
     outputs = re.findall(r"(?m)^\[(e\d+)\] \$ .*\n +(.*)", request.opening)
     known = re.findall(r"\[(o\d+)\] \(YLW", request.system)
     for event, line in dice.sample(outputs, dice.randint(1, 3)):
@@ -75,13 +76,15 @@ def script(request: Request) -> Answer:
         sources = dice.sample(re.findall(r"\[(o\d+)\]", request.opening), 2)
         insight = {"pattern": sentence(), "advice": sentence(), "sources": sources, "confidence": 1}
         return turn(use("finish_reflection", summary=sentence(), insights=[insight]))
-    notes = f"- {sentence()}\n- {'Lesson: ' * (dice.random() < 0.1)}{sentence()}"
+    first = sentence()
+    heading = "Lesson: " if dice.random() < 0.1 else ""
+    notes = f"- {first}\n- {heading}{sentence()}"
     finish = use("finish_dream", reflection=sentence(40), briefing=sentence(), notes=notes)
     return turn(*operations(request), finish)
 
 
 def live(creature: CreaturePaths, clock: Calendar, endpoint: Endpoint) -> dict[str, float]:
-    """One wake, its dream, and whatever else is due."""
+    """Runs one wake, its dream and whatever else is due, and returns their figures."""
     seconds: list[float] = []
 
     def timed(*arguments: Any) -> None:
@@ -89,16 +92,17 @@ def live(creature: CreaturePaths, clock: Calendar, endpoint: Endpoint) -> dict[s
         commit(*arguments)
         seconds.append(time.perf_counter() - start)
 
-    commit = dreaming.commit
-    with Records(creature, clock, SETTINGS) as records, patch.object(dreaming, "commit", timed):
-        journal, host = records.journal, Host(records, cast(Sandbox, None), endpoint)
+    commit = dream.commit
+    with Records(creature, clock, SETTINGS) as records, patch.object(dream, "commit", timed):
+        journal = records.journal
+        host = Host(records, cast(Sandbox, None), endpoint)
         started = journal.append(Phase.WAKE, Kind.WAKE_STARTED, commit=records.history.head())
         for _ in range(8):
             call = {"call": "", "tool": "bash", "input": {"command": sentence(4)}}
             journal.append(Phase.WAKE, Kind.ACTION, sentence(), **call, error=False, ran=True)
         record_ending(records, started, Ending(Outcome.SLEPT, summary=sentence(30)))
         start = time.perf_counter()
-        assert dreaming.dream(host).record.outcome == "changed"
+        assert dream.dream(host).record.outcome == "changed"
         whole = time.perf_counter() - start
         records.history.compact()
         if has_come(records, night_time(records, records.memory.recorded())):
@@ -124,11 +128,15 @@ def main() -> None:
     dreams = parser.parse_args().dreams
     step = timedelta(days=365) / 3000
     with tempfile.TemporaryDirectory() as folder, ScriptedModel(script) as model:
-        home, clock = Home(Path(folder)), Calendar(datetime(2030, 1, 1, tzinfo=UTC))
-        old, young, young_clock = home.place_for("old"), home.place_for("young"), clock
+        home = Home(Path(folder))
+        clock = Calendar(datetime(2030, 1, 1, tzinfo=UTC))
+        old = home.place_for("old")
+        young = home.place_for("young")
+        young_clock = clock
         old.root.mkdir()
         create_records(old, "Live for a year.", {}, clock)
-        lived, early = [], []
+        lived = []
+        early = []
         for number in range(1, dreams + 1):
             clock.time += step
             lived.append(live(old, clock, model.endpoint))
@@ -148,7 +156,8 @@ def main() -> None:
         report[f"{key}_ratio"] = round(report[f"{key}_ms_late"] / report[f"{key}_ms_early"], 2)
     print(json.dumps(report))
     over = report["observation_characters"] > SETTINGS.memory.observation_characters
-    raise SystemExit(over or report["apply_ratio"] > 2)
+    if over or report["apply_ratio"] > 2:
+        raise SystemExit(1)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What a series of requests costs by the documented rules of prompt caching, with no expiry."""
+"""Prices a series of requests by the documented rules of prompt caching, with no expiry."""
 
 import hashlib
 import json
@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from orchestrator.model.fake.api_rules import blocks
 
-READ, WRITE = 0.1, 1.25
+READ = 0.1
+WRITE = 1.25
 _LOOKBACK = 20
 _SHORTEST = 4 * 1024
 """In bytes: 1,024 tokens. A shorter prefix is not cached."""
@@ -20,7 +21,7 @@ class _Prefix(NamedTuple):
 
 
 def input_cost(requests: Iterable[bytes]) -> float:
-    """In bytes at the price of uncached input. What belongs to no block is never cached."""
+    """Returns the cost in bytes of uncached input. What belongs to no block is never cached."""
     cache: set[bytes] = set()
     cost = 0.0
     for body in requests:
@@ -35,7 +36,7 @@ def input_cost(requests: Iterable[bytes]) -> float:
 
 
 def _prefixes(request: dict[str, Any]) -> Iterator[_Prefix]:
-    """One for each block, in the cache's order: tools, system, messages."""
+    """Yields a prefix for each block, in the cache's order: tools, system, messages."""
     parts = [
         (block, 0) for block in (*request.get("tools", []), *blocks(request.get("system", [])))
     ]
@@ -43,7 +44,8 @@ def _prefixes(request: dict[str, Any]) -> Iterator[_Prefix]:
         wrapping = len(_encoded({**message, "content": []}))
         for at, block in enumerate(blocks(message["content"])):
             parts.append(({**block, "role": message["role"]}, 0 if at else wrapping))
-    running, size = hashlib.sha256(request["model"].encode()), 0
+    running = hashlib.sha256(request["model"].encode())
+    size = 0
     for number, (block, wrapping) in enumerate(parts, 1):
         running.update(_encoded({k: v for k, v in block.items() if k != "cache_control"}))
         size += wrapping + len(_encoded({k: v for k, v in block.items() if k != "role"})) + 1

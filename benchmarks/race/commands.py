@@ -1,4 +1,4 @@
-"""How long `torpor --help` takes, and `torpor ls` in a home of 1,000 creatures."""
+"""Measures how long `torpor --help` takes, and `torpor ls` in a home of 1,000 creatures."""
 
 import re
 import sys
@@ -32,10 +32,8 @@ def cli() -> list[Result]:
         ]
         rounds = [[_timed(*command) for command in commands] for _ in range(_ROUNDS)]
     usage, typer, ls, opening = (1000 * median(times) for times in zip(*rounds, strict=True))
-    listing, each = (
-        f"torpor ls, {_CREATURES:,} creatures",
-        f"opening each journal: {opening:.0f} ms",
-    )
+    listing = f"torpor ls, {_CREATURES:,} creatures"
+    each = f"opening each journal: {opening:.0f} ms"
     return [
         Result("torpor --help", "ms", usage, f"an empty Typer app: {typer:.0f} ms", "fixed", 300),
         Result(listing, "ms", ls, each, "fixed", 1000),

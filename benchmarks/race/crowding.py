@@ -1,4 +1,4 @@
-"""What a step takes beyond the model's own time, with 50 creatures awake in one orchestrator."""
+"""Measures what a step takes beyond the model's own time, with 50 creatures awake at once."""
 
 from statistics import median, quantiles
 
@@ -26,12 +26,13 @@ def crowd() -> list[Result]:
         f"Of {len(steps)} steps with all {_CREATURES} awake, 95% took "
         f"{quantiles(steps, n=20)[-1]:.0f} ms or less, and the slowest {max(steps):.0f} ms."
     )
-    what, beside = f"A step, {_CREATURES} awake", f"the model alone: {floor} ms"
+    what = f"A step, {_CREATURES} awake"
+    beside = f"the model alone: {floor} ms"
     return [Result(what, "ms", median(steps), beside, "10% more", 1.1 * floor, note)]
 
 
 def _together(wakes: list[list[Arrival]]) -> list[list[Arrival]]:
-    """The requests since the last creature woke."""
+    """Returns the requests since the last creature woke."""
     start = max(requests[0].at for requests in wakes)
     return [[arrival for arrival in requests if arrival.at >= start] for requests in wakes]
 

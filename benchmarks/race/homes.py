@@ -69,7 +69,7 @@ def torpor(home: Home, *arguments: str) -> list[str | Path]:
 def run(
     command: list[str | Path], environment: Mapping[str, str] | None = None, cwd: Path | None = None
 ) -> tuple[float, str]:
-    """The seconds that it took, and its output."""
+    """Runs a command, and returns the seconds that it took and its output."""
     start = time.monotonic()
     done = subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True)
     if done.returncode:

@@ -21,7 +21,7 @@ _SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
 
 class Arrival(NamedTuple):
     at: float
-    """By `time.monotonic`, which all processes share."""
+    """The time by `time.monotonic`, which all processes share."""
     body: bytes
 
 
@@ -41,10 +41,10 @@ class InstantModel:
             "NO_PROXY": "127.0.0.1",
             "no_proxy": "127.0.0.1",
         }
-        """For a contestant's process."""
+        """The variables with which a contestant's process reaches this model."""
 
     def conversations(self) -> list[list[Arrival]]:
-        """The requests so far, oldest conversation first, without those of dreams."""
+        """Returns the requests so far, oldest conversation first, without those of dreams."""
         self._pipe.send(None)
         for number, arrival in self._pipe.recv():
             self._conversations[number].append(arrival)
@@ -77,19 +77,23 @@ class _Server(ThreadingHTTPServer):
 
     def __init__(self, steps: int, delay: float) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.steps, self.delay = steps, delay
+        self.steps = steps
+        self.delay = delay
         self.news: deque[tuple[int, Arrival]] = deque()
         self._numbers = itertools.count()
 
     def call(self, arrival: Arrival) -> dict[str, Any]:
         """The last call's id tells the conversation and the step, so no request is parsed."""
-        body, at = arrival.body, arrival.body.rfind(_CALL) + len(_CALL)
+        body = arrival.body
+        at = body.rfind(_CALL) + len(_CALL)
         if at >= len(_CALL):
-            number, step = int(body[at : at + 10]), int(body[at + 10 : at + 20]) + 1
+            number = int(body[at : at + 10])
+            step = int(body[at + 10 : at + 20]) + 1
         elif b'"finish_dream"' in body:
             return {"id": "toolu_dream", "name": "finish_dream", "input": {"reflection": "None."}}
         else:
-            number, step = next(self._numbers), 0
+            number = next(self._numbers)
+            step = 0
         self.news.append((number, arrival))
         call = {"id": f"{_CALL.decode()}{number:010}{step:010}", "name": "bash"}
         if step < self.steps:
@@ -120,10 +124,12 @@ class _Handler(BaseHTTPRequestHandler):
             "stop_reason": "tool_use",
             "usage": {"input_tokens": len(body) // 4, "output_tokens": 20},
         }
-        kind, text = "application/json", json.dumps(message)
+        kind = "application/json"
+        text = json.dumps(message)
         if b'"stream":true' in body:
             events = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in _events(message))
-            kind, text = "text/event-stream", "".join(events)
+            kind = "text/event-stream"
+            text = "".join(events)
         if self.server.delay:
             time.sleep(self.server.delay)
         self.send_response(200)
@@ -133,7 +139,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
     def log_message(self, format: str, *args: object) -> None:
-        """Quiet."""
+        """Keeps requests out of the output."""
 
 
 def _events(message: dict[str, Any]) -> Iterator[dict[str, Any]]:

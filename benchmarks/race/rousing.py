@@ -1,4 +1,4 @@
-"""From typing `torpor tell` to the model's request, beside a bare container's start."""
+"""Times `torpor tell` up to the model's request, beside a bare container's start."""
 
 import time
 from contextlib import closing
@@ -28,7 +28,11 @@ def tell() -> list[Result]:
         with homes.orchestrator_up(home, model.environment):
             time.sleep(5)  # Its own start is no part of this.
             rounds = [
-                (*_rouse(creature, model, f"Message {number}."), _start(client), _cli())
+                (
+                    *_rouse(creature, model, f"Message {number}."),
+                    _bare_container(client),
+                    _cli_start(),
+                )
                 for number in range(_ROUNDS)
             ]
     ours, command, bare, cli = (1000 * median(times) for times in zip(*rounds, strict=True))
@@ -43,8 +47,9 @@ def tell() -> list[Result]:
 
 
 def _rouse(creature: CreaturePaths, model: InstantModel, text: str) -> tuple[float, float]:
-    """The seconds until the request, and until the command ended."""
-    before, start = len(model.conversations()), time.monotonic()
+    """Returns the seconds until the request, and until the command ended."""
+    before = len(model.conversations())
+    start = time.monotonic()
     command, _ = homes.run(homes.torpor(creature.home, "tell", creature.name, text))
     homes.wait_until(lambda: len(model.conversations()) > before, "the wake")
     homes.wait_until(lambda: not is_locked(creature.lock("life")), "the end of the dream")
@@ -54,8 +59,8 @@ def _rouse(creature: CreaturePaths, model: InstantModel, text: str) -> tuple[flo
     return request.at - start, command
 
 
-def _start(client: docker.APIClient) -> float:
-    """Create, start and first output of `echo`, with no mounts, limits or network."""
+def _bare_container(client: docker.APIClient) -> float:
+    """Times a container with no mounts, limits or network, up to the output of `echo`."""
     start = time.monotonic()
     config = client.create_host_config(network_mode="none")
     container = client.create_container(image_tag(), ["echo", "up"], host_config=config)["Id"]
@@ -70,5 +75,5 @@ def _start(client: docker.APIClient) -> float:
         time.sleep(0.3)  # The engine goes on tidying.
 
 
-def _cli() -> float:
+def _cli_start() -> float:
     return homes.run([homes.TORPOR, "--help"])[0]

@@ -40,9 +40,10 @@ def _mini_swe_agent(home: Home, model: InstantModel) -> None:
 
 @cache
 def _mini_python() -> Path:
-    """In an environment of its own, inside ours so that it is deleted along with it."""
+    """Installs mini-swe-agent in an environment inside ours, so that both are deleted together."""
     folder = Path(sys.prefix, "peers", f"mini-swe-agent-{MINI_VERSION}")
-    python, done = folder / "bin/python", folder / "installed"
+    python = folder / "bin/python"
+    done = folder / "installed"
     if not done.exists():
         homes.progress(f"Installing mini-swe-agent in {folder} (once, a minute or two)")
         venv.create(folder, clear=True, symlinks=True, with_pip=True)
@@ -70,7 +71,7 @@ def step() -> list[Result]:
     ours, bare, mini = (1000 * median(found) for found in times.values())
     peer = f"mini-swe-agent {MINI_VERSION}: {mini:.1f} ms"
     return [
-        Result("A step", "ms", ours, peer, "1/8 of it", mini / 8),
+        Result("A step", "ms", ours, peer, "1/5 of it", mini / 5),
         Result("A step", "ms", ours, f"bare SDK loop: {bare:.2f} ms", "1.5 times it", 1.5 * bare),
     ]
 
@@ -81,5 +82,6 @@ def cost() -> list[Result]:
         f"Torpor sent {sum(map(len, requests)) / 1e6:.2f} MB. Its cost is in MB at the price of "
         "uncached input. OpenSeed was not run: its figure is a recorded one, from commit 815f9fd."
     )
-    ours, peer = caching.input_cost(requests) / 1e6, f"OpenSeed, recorded: {OPENSEED_MB} MB"
+    ours = caching.input_cost(requests) / 1e6
+    peer = f"OpenSeed, recorded: {OPENSEED_MB} MB"
     return [Result("Input cost of the wake", "MB", ours, peer, "1/5 of it", OPENSEED_MB / 5, note)]

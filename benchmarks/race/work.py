@@ -18,9 +18,10 @@ class Void(Exception):
 
 @cache
 def outputs() -> list[str]:
-    """Source code, because indexing and escaping it costs more than digits or one letter would."""
+    """Returns pieces of source code, which costs more to index and escape than digits would."""
     source = inspect.getsource(argparse) + inspect.getsource(difflib)
-    text, size = source.encode("ascii", "replace").decode(), OUTPUT_BYTES - 2
+    text = source.encode("ascii", "replace").decode()
+    size = OUTPUT_BYTES - 2
     # Between bars, since a contestant may strip the white space at the ends.
     return [f"|{text[step * size : (step + 1) * size]}|" for step in range(STEPS)]
 
@@ -32,7 +33,8 @@ def command(step: int) -> str:
 def lay_out(folder: Path) -> Path:
     folder.mkdir(exist_ok=True)
     for step, output in enumerate(outputs()):
-        (file := folder / f"{step}.txt").write_text(output)
+        file = folder / f"{step}.txt"
+        file.write_text(output)
         file.chmod(0o644)
     return folder
 
@@ -52,4 +54,6 @@ def verify(who: str, request: bytes, steps: int) -> None:
 
 def _output(content: str | list[dict[str, Any]]) -> str:
     text = content if isinstance(content, str) else content[0]["text"]
-    return str(json.loads(text)["output"]) if text.startswith("{") else text  # mini-swe-agent's way
+    if text.startswith("{"):  # mini-swe-agent wraps an output in JSON.
+        return str(json.loads(text)["output"])
+    return text

@@ -91,12 +91,15 @@ def committed(path, data=b"x"):
     """Adds a file to the tip of main."""
 
     def edit(files):
-        rest, number = files["blobs"], 0
+        rest = files["blobs"]
+        number = 0
         while rest:
             line, _, rest = rest.partition(b"\n")
-            rest, number = rest[json.loads(line)["bytes"] :], number + 1
+            rest = rest[json.loads(line)["bytes"] :]
+            number = number + 1
         files["blobs"] += record(data)
-        tip, change = json.loads(files["torpor.json"])["branches"]["main"], {"blob": number}
+        tip = json.loads(files["torpor.json"])["branches"]["main"]
+        change = {"blob": number}
         edit_lines(
             "commits.jsonl", lambda row: row["changes"].append({"path": path, **change}), id=tip
         )(files)
@@ -121,7 +124,8 @@ def test_a_creature_arrives_whole_on_the_other_back_end_and_lives_on(world, dock
     views = [("memory", "list"), ("memory", "log"), ("genome", "log")]
     views = [*([*view, "gnat"] for view in views), ["recall", "gnat", "tern urandom"]]
     seen = [world.json(*view) for view in views], world.dreams(), world.git("for-each-ref")
-    (proposal,), events = world.proposals(), world.events()
+    (proposal,) = world.proposals()
+    events = world.events()
 
     world.home = Home(world.home.root.parent / "other home")
     world.home.root.mkdir()
@@ -170,7 +174,9 @@ def test_no_secret_is_in_an_export_even_if_it_was_registered_late(world):
 
 
 def test_an_export_during_a_wake_is_one_moment_of_it(world, monkeypatch):
-    reached, go_on, written = threading.Event(), threading.Event(), threading.Event()
+    reached = threading.Event()
+    go_on = threading.Event()
+    written = threading.Event()
 
     def held(_):
         reached.set()
@@ -240,7 +246,8 @@ def test_a_stranger_gets_no_reach_money_merge_or_alert_without_consent(world, tm
         alerts.raise_alerts(records)
         assert records.index.outbox.to_send(Clock().now()) == []
 
-    asked["sandbox"], asked["network"] = {"mounts": asked["sandbox"]["mounts"]}, {}
+    asked["sandbox"] = {"mounts": asked["sandbox"]["mounts"]}
+    asked["network"] = {}
     path = forged(tmp_path, manifest(settings=asked), source=path)
     terms = {term.key: term for term in take(path, world.home, "trusted", consent=True).terms}
     assert not terms["sandbox.mounts"].granted

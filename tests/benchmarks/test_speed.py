@@ -34,7 +34,8 @@ def request(texts, system="s" * 50_000, **more):
     ids=["extended", "unmarked", "edited", "another model", "beyond the lookback"],
 )
 def test_only_a_marked_and_unchanged_prefix_within_reach_is_read_from_cache(race, second, rate):
-    cost, first = race("caching").input_cost, request(["a"], **MARK)
+    cost = race("caching").input_cost
+    first = request(["a"], **MARK)
     assert cost([first]) == pytest.approx(1.25 * len(first), rel=0.01)
     assert cost([first, second]) - cost([first]) == pytest.approx(rate * len(second), rel=0.03)
 

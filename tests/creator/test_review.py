@@ -75,7 +75,8 @@ def test_hidden_characters_are_shown_and_the_patch_still_applies(gnat):
 
 
 def test_approval_covers_the_commit_that_was_shown_whatever_became_of_its_branch(gnat):
-    shown, other = offer(gnat, saying("Hum")), offer(gnat, saying("Unseen"))
+    shown = offer(gnat, saying("Hum"))
+    other = offer(gnat, saying("Unseen"))
     gnat.git("update-ref", "refs/heads/proposal/p1", other.commit)
     gnat.cli("approve", "gnat", "p1", "--yes")
     assert gnat.git("rev-parse", "HEAD^2").strip() == shown.commit
@@ -91,7 +92,8 @@ def test_an_overlap_goes_stale_and_others_are_gated_again_together(gnat):
 
 
 def test_two_patches_that_are_unfit_only_together_are_not_both_merged(gnat):
-    first, second = offer(gnat, {"notes.md": "a"}), offer(gnat, {"Notes.md": "b"})
+    first = offer(gnat, {"notes.md": "a"})
+    second = offer(gnat, {"Notes.md": "b"})
     gnat.approve(first)
     with pytest.raises(review.CannotMerge, match="fails the gate's `files`"):
         gnat.approve(second)

@@ -15,7 +15,8 @@ from tests.world import SLEEP, as_gnat, bash, offer, saying
 
 TASK = 'purpose = "Write the secret-task total"\ncheck = "grep -qx 3 total # secret-check"\n'
 # Fixed, since two runs that begin in the same second would otherwise share the prompt cache.
-USAGE, REPLY_USD = Usage(input=1000, output=100), 0.003
+USAGE = Usage(input=1000, output=100)
+REPLY_USD = 0.003
 SOLUTIONS = {
     "add-up-a-log": "echo 'Oak Ltd 61.50' > top.txt",
     "mend-a-bug": "sed -i 's|items // per_page + 1|-(-items // per_page)|' pages.py",
@@ -34,7 +35,8 @@ def gnat(world):
     (world.home.tasks / "count").mkdir(parents=True)
     (world.home.tasks / "count" / "lines").write_text("a\nb\nc\n")
     (world.home.tasks / "count.toml").write_text(TASK)
-    world.able, usual = False, world.model.script
+    world.able = False
+    usual = world.model.script
 
     def script(request):
         if "secret-task" not in request.system:

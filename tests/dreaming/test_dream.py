@@ -164,7 +164,8 @@ def test_a_dream_that_never_finishes_fails(world, line):
 
 
 def test_a_message_stays_in_every_prompt_until_cited_or_dismissed(world):
-    rebuke, thanks = world.tell(REBUKE), world.tell("Thanks, have a good night.")
+    rebuke = world.tell(REBUKE)
+    thanks = world.tell("Thanks, have a good night.")
     world.run(
         2, wake=[SLEEP, bash("true")], dream=[FINISH, use("dismiss", event=thanks, reason="Chat.")]
     )

@@ -86,7 +86,9 @@ def test_a_group_shares_its_strongest_insights_while_their_sources_stand(world):
     assert result.shared == ["o4", "o5"]
     born = world.cli("spawn", "wren", "--purpose", "Sing", "--group", "ops").stdout
     assert "inherits 2 insights" in born
-    moth, wren, loner = world.creature, world.home.creature("wren"), world.spawn("loner")
+    moth = world.creature
+    wren = world.home.creature("wren")
+    loner = world.spawn("loner")
 
     def prompt(creature):
         world.creature = creature

@@ -100,7 +100,8 @@ def commands(group, *above):
 
 def test_every_command_refuses_a_newer_home_and_leaves_it_untouched(tmp_path):
     make_newer(unpacked(tmp_path).creature("demo").journal)
-    before, every = contents(tmp_path), list(commands(typer.main.get_command(app)))
+    before = contents(tmp_path)
+    every = list(commands(typer.main.get_command(app)))
     assert len(every) > 50
     for words in every:
         words += ["--all"] * (words[0] in ("pause", "resume"))

@@ -136,7 +136,8 @@ def test_typeclaw_topics_and_streams_are_read(tmp_path):
 
 def test_hermes_keeps_its_pins_and_its_facts_are_only_candidates(tmp_path):
     elsewhere.store_facts(lay_out(tmp_path, HERMES), "Clay cracks in frost", f"Use {TOKEN}")
-    before, found = contents(tmp_path), read(tmp_path, {})
+    before = contents(tmp_path)
+    found = read(tmp_path, {})
     assert found["observations"][0] == "The kiln fires on Mondays"
     assert (found["system"], found["tiers"]) == ("Hermes", ["YLW!", "YLW", "YLW!"])
     assert found["candidates"] == ["Clay cracks in frost", "Use [credential]"]
@@ -236,7 +237,8 @@ def test_talk_about_credentials_stays():
 
 def test_a_markdown_file_is_a_memory_and_a_mistake_is_named(tmp_path):
     def plan(path, name="wren", **more):
-        home, gauge = Home(tmp_path / "home"), lambda *_: None
+        home = Home(tmp_path / "home")
+        gauge = lambda *_: None
         return import_creature(
             path, ImportRequest(home, name, Clock(), bool, print, gauge, True, **more)
         )

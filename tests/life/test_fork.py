@@ -19,7 +19,8 @@ def test_a_fork_has_memory_history_and_workspace_but_no_waiting_proposal(gnat, b
     assert [child["name"] for child in born] == ["gnat-1", "gnat-2"]
     assert "already" in gnat.cli("fork", "gnat", "gnat-1", status=1).stderr
 
-    parent, gnat.creature = gnat.creature, gnat.home.creature("gnat-2")
+    parent = gnat.creature
+    gnat.creature = gnat.home.creature("gnat-2")
     assert gnat.states() == ["merged"]
     assert not (gnat.creature.root / "secrets").exists()
     assert "proposal/p2" not in gnat.git("branch")

@@ -44,7 +44,8 @@ def test_idle_wakes_are_dreamed_after_a_day_without_a_wake(world):
 
 def test_the_queue_is_fair_and_the_limit_holds(world):
     world.configure(world.home.settings, orchestrator={"max_awake": 1})
-    order, most = [], []
+    order = []
+    most = []
     for name in ("bee", "ant"):
         world.clock.advance(seconds=1)
         world.spawn(name)

@@ -177,7 +177,8 @@ def test_saving_a_file_does_not_make_a_dreams_entry_the_operators(world):
             lambda r: use("observe", text="It is Linux", tier="YLW", evidence=shown(r, "Linux"))
         ],
     )
-    file, entries = world.creature.memory / "observations.md", world.memory().observations
+    file = world.creature.memory / "observations.md"
+    entries = world.memory().observations
     saved = file.read_text()
     file.unlink()
     assert world.memory().observations == entries

@@ -22,7 +22,9 @@ WORDS = ["port", "RED", "[o1]", "2030-01-01", "green", "日本語", "[pinned]", 
 
 class Life:
     def __init__(self, world, records, seed):
-        self.world, self.records, self.random = world, records, random.Random(seed)
+        self.world = world
+        self.records = records
+        self.random = random.Random(seed)
         self.memory = records.memory.read()
 
     def text(self):
@@ -32,7 +34,8 @@ class Life:
         return self.random.choice(list(getattr(self.memory, shelf)) or ["o1"])
 
     def evidence(self):
-        text, journal = f"output {self.random.random()}", self.records.journal
+        text = f"output {self.random.random()}"
+        journal = self.records.journal
         kind = self.random.choice(["none", "message", "output", "output", "output"])
         if kind == "message":
             event = journal.append(Phase.OPERATOR, Kind.MESSAGE, text)
@@ -42,9 +45,11 @@ class Life:
         return [] if kind == "none" else [{"event": event.label, "quote": text}]
 
     def dream(self):
-        records, pick = self.records, self.random.choice
+        records = self.records
+        pick = self.random.choice
         with records.memory.change(Author.DREAM, "Dream") as change:
-            now, settings = self.world.clock.now(), records.settings.memory
+            now = self.world.clock.now()
+            settings = records.settings.memory
             work = Operations(change.memory, records.journal, settings, now, Author.DREAM)
             for _ in range(self.random.randint(1, 8)):
                 given = {"text": self.text(), "tier": pick(list(Tier)), "reason": "Why not."}
@@ -60,7 +65,8 @@ class Life:
             held_retirements.hold_mass_retirement(change.before, change.memory, settings.hold_share)
 
     def night(self):
-        records, now = self.records, self.world.clock.now()
+        records = self.records
+        now = self.world.clock.now()
         with records.memory.change(Author.NIGHT_PASS, "Night pass") as change:
             light_sleep(change.memory, records.memory.folder, records.settings, now)
             rem(change.memory, records.settings, now)
@@ -76,14 +82,16 @@ class Life:
             upgrades=[{"id": self.some("observations"), "when": self.text(), "do": "stop"}],
         )
         with self.records.memory.change(Author.REFLECTION, "Reflect") as change:
-            shown, now = dict(change.memory.observations), self.world.clock.now()
+            shown = dict(change.memory.observations)
+            now = self.world.clock.now()
             Reflecting(change.memory, shown, self.records.settings, now).apply(answer)
 
     def curator(self):
         return MemoryEditor(self.records.memory, "moth", self.records.settings, self.world.clock)
 
     def command(self):
-        curator, entry = self.curator(), [self.some("observations")]
+        curator = self.curator()
+        entry = [self.some("observations")]
         self.random.choice(
             [
                 lambda: curator.add(self.text(), self.random.choice(list(Tier))),
@@ -115,15 +123,19 @@ class Life:
 def test_nothing_is_lost_unlogged_no_id_returns_and_the_files_hold_it_all(world, seed):
     world.configure(memory={"observation_characters": BUDGET, "max_rules": 3})
     with world.records() as records:
-        life, known, logged = Life(world, records, seed), set(), 0
+        life = Life(world, records, seed)
+        known = set()
+        logged = 0
         moves = [life.dream] * 4 + [life.undo, life.command, life.edit] * 2
         for _ in range(70):
             move = life.random.choice([*moves, life.night, life.reflection, life.jump])
             with suppress(TorporError):
                 move()
-            before, life.memory = life.memory, records.memory.read()
+            before = life.memory
+            life.memory = records.memory.read()
             log = list(records.memory.log())[::-1]
-            news, logged = log[logged:], len(log)
+            news = log[logged:]
+            logged = len(log)
             replayed = before.items()
             for record, step in ((new, step) for new in news for step in new.steps):
                 assert replayed.pop(step.item.id, None) == step.before

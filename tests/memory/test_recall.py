@@ -33,7 +33,8 @@ class Life(Clock):
     """A journal and a memory, with a clock that stands still."""
 
     def __init__(self, folder):
-        self.at, self.folder = AT, folder
+        self.at = AT
+        self.folder = folder
         self.journal = Journal(folder / "journal.db", self)
         purpose = Purpose(text="Tend the garden", at=AT, author=Author.OPERATOR, operator_text="")
         self.memory = Memory(purpose=purpose)
@@ -211,7 +212,8 @@ def test_recall_does_not_find_its_own_results(life):
 def test_a_short_answer_is_found_by_its_question_within_one_wake(life):
     life.say("Good night.")
     life.wake()
-    question, answer = life.say("Which port does staging use?"), life.tell("It is 8443.")
+    question = life.say("Which port does staging use?")
+    answer = life.tell("It is 8443.")
     assert life.ids("staging port") == [question, answer]
 
 
@@ -258,7 +260,8 @@ def test_a_common_term_still_scores_the_events_that_a_rare_one_selects(life):
     texts = ["slug beer"] + ["slug salt"] * 20 + ["beer wine"] * 13_000
     life.journal.extend((AT, Phase.OPERATOR, Kind.MESSAGE, text, {}) for text in texts)
     terms = query_terms("slug beer")
-    pruned, whole = life.journal.matches(terms, 10), life.journal.matches(terms, 10, prune=False)
+    pruned = life.journal.matches(terms, 10)
+    whole = life.journal.matches(terms, 10, prune=False)
     assert len(pruned.best) == 21 < len(whole.best)
     assert list(pruned.best.items()) == list(whole.best.items())[:21]
     assert next(iter(pruned.best)) == 1

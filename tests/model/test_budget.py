@@ -40,7 +40,8 @@ def test_fair_shares_use_all_that_there_is_and_no_more(demands, supply):
 
 
 def test_a_day_is_the_local_calendars_across_midnight_and_daylight_saving():
-    east, berlin = Settings(timezone="Asia/Shanghai"), Settings(timezone="Europe/Berlin")
+    east = Settings(timezone="Asia/Shanghai")
+    berlin = Settings(timezone="Europe/Berlin")
     assert day_start(datetime(2030, 1, 1, 15, 59, tzinfo=UTC), east) == datetime(
         2029, 12, 31, 16, tzinfo=UTC
     )

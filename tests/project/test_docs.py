@@ -86,7 +86,8 @@ def lay_out_files(folder):
 
 def follow(world, page, folder, serve):
     lay_out_files(folder)
-    lines, alerts = commands(page), serve(lambda _: "")
+    lines = commands(page)
+    alerts = serve(lambda _: "")
     death.destroy(world.creature, print)
     if not any(" spawn moth " in line for line in lines):
         give_it_a_past(as_gnat(world, "moth"))

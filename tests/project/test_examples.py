@@ -46,7 +46,10 @@ def reports(world):
 
 
 def test_a_caretaker_mends_a_test_opens_a_pull_request_and_revises(world, docker, serve, tmp_path):
-    push_token, forge_token, pulls, reviews = "push-7fGq2LmZ", "forge-9Tn4XwBv", [], []
+    push_token = "push-7fGq2LmZ"
+    forge_token = "forge-9Tn4XwBv"
+    pulls = []
+    reviews = []
     make_repository(tmp_path / "tide", PROJECT)
 
     def git(seen):
@@ -63,7 +66,8 @@ def test_a_caretaker_mends_a_test_opens_a_pull_request_and_revises(world, docker
         pulls.extend([{**json.loads(seen.body), "number": 1, "state": "open"}] if seen.body else [])
         return json.dumps(reviews if seen.path.endswith("/reviews") else pulls)
 
-    server, forge = serve(git, for_containers=True), serve(api)
+    server = serve(git, for_containers=True)
+    forge = serve(api)
     places = {
         "GIT_HOST": server.address,
         "REPOSITORY": f"{server.url}/tide/.git",
@@ -74,10 +78,8 @@ def test_a_caretaker_mends_a_test_opens_a_pull_request_and_revises(world, docker
     )
     answer = "!f() { echo username=x; echo password=$GIT_TOKEN; }; f"
     helper = f"git config --global credential.helper '{answer}'"
-    push, watched = (
-        "pytest -q && git commit -qam Mend && git push -q origin HEAD:mend",
-        f"{forge.url}/pulls/1/reviews",
-    )
+    push = "pytest -q && git commit -qam Mend && git push -q origin HEAD:mend"
+    watched = f"{forge.url}/pulls/1/reviews"
     wait = use("sleep", seconds=MONTH, watch_url=watched, summary="I opened a pull request.")
     world.script(
         wake=[

@@ -27,7 +27,8 @@ LIMITS = Limits(memory_mb=128, cpus=1, processes=64, tmp_mb=8)
 
 @pytest.fixture
 def start(backend, tmp_path):
-    sandbox, started = open_sandbox(backend, Home(tmp_path)), []
+    sandbox = open_sandbox(backend, Home(tmp_path))
+    started = []
 
     def start(script, **more):
         started.append(sandbox.start(Description(["bash", "-c", script], LIMITS, **more)))
@@ -61,7 +62,8 @@ def on_host(marker):
 
 
 def test_bytes_cross_the_pipes_unchanged(start):
-    process, data = start("head -c 40000"), os.urandom(40_000)
+    process = start("head -c 40000")
+    data = os.urandom(40_000)
     process.send(data, 10)
     assert b"".join(iter(lambda: process.receive(30), b"")) == data
 

@@ -26,7 +26,8 @@ class EmptyRegistry(BaseHTTPRequestHandler):
 
 def test_a_registry_that_lacks_the_base_image_is_named(docker, tmp_path, monkeypatch):
     monkeypatch.setenv("TORPOR_IMAGE_SOURCE", "registry")
-    client, tag = open_sandbox("docker", Home(tmp_path)).client, f"torpor:{uuid.uuid4().hex}"
+    client = open_sandbox("docker", Home(tmp_path)).client
+    tag = f"torpor:{uuid.uuid4().hex}"
     with HTTPServer(("127.0.0.1", 0), EmptyRegistry) as registry:
         threading.Thread(target=registry.serve_forever, daemon=True).start()
         base = f"127.0.0.1:{registry.server_port}/debian:slim"
@@ -48,7 +49,8 @@ def test_the_tag_follows_the_package_list(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("source", ["auto", "registry"])
 def test_a_build_that_fails_falls_back_unless_told_not_to(docker, tmp_path, monkeypatch, source):
-    sandbox, bootstrapped = open_sandbox("docker", Home(tmp_path)), []
+    sandbox = open_sandbox("docker", Home(tmp_path))
+    bootstrapped = []
     (tmp_path / "Dockerfile").write_text("ARG BASE\nFROM ${BASE}\nRUN echo No mirror >&2; false\n")
     monkeypatch.setenv("TORPOR_IMAGE_SOURCE", source)
     monkeypatch.setattr("sys.platform", "linux")
@@ -65,7 +67,8 @@ def test_a_build_that_fails_falls_back_unless_told_not_to(docker, tmp_path, monk
 def test_an_image_of_the_operators_own_runs_wake_and_dream(world, docker):
     from orchestrator.sandbox.backends import open_sandbox
 
-    sandbox, name = open_sandbox("docker", world.home), f"torpor-test-{uuid.uuid4().hex}"
+    sandbox = open_sandbox("docker", world.home)
+    name = f"torpor-test-{uuid.uuid4().hex}"
     world.configure(sandbox={"image": name})
     with pytest.raises(TorporError, match="has no image"):
         world.run()

@@ -41,7 +41,8 @@ def volumes(world):
 
 
 def test_an_allowlist_lets_through_what_it_names_and_nothing_else(world, docker, serve):
-    allowed, other = serve(index, for_containers=True), serve(index, for_containers=True)
+    allowed = serve(index, for_containers=True)
+    other = serve(index, for_containers=True)
     world.cli("allow", "moth", f"{allowed.url}/")
     pip = f"pip install -qq -i {allowed.url} --trusted-host {allowed.address} tide"
     tries = {

@@ -69,7 +69,8 @@ def test_a_creature_fills_in_a_form_and_looks_at_the_result(world, docker, serve
         given = parse_qs(seen.body.decode())
         return f"<h1>Welcome, {given['who'][0]} ({given['size'][0]})</h1>" if given else FORM
 
-    server, browse = serve(site, for_containers=True), "python3 /opt/torpor/kit/browse.py"
+    server = serve(site, for_containers=True)
+    browse = "python3 /opt/torpor/kit/browse.py"
     world.configure(
         sandbox={"browser": True}, network={"mode": "allowlist", "hosts": [server.address]}
     )

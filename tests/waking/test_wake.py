@@ -250,7 +250,8 @@ def test_the_host_limits_time(world):
 
 
 def test_nothing_in_a_hostile_workspace_is_run_or_followed_on_the_host(world, backend, tmp_path):
-    canary, secret = tmp_path / "canary", tmp_path / "secret"
+    canary = tmp_path / "canary"
+    secret = tmp_path / "secret"
     secret.write_text("host-only words")
     trap = f"touch {canary}"
     world.run(

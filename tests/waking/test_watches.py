@@ -46,7 +46,8 @@ def test_a_week_on_an_unchanged_watch_costs_nothing_and_a_change_wakes_it(world,
 
 
 def test_a_change_during_a_wake_is_not_missed_and_one_that_was_seen_wakes_nobody(world, backend):
-    file, again = world.creature.workspace / "state", watch(60, watch_command="cat state")
+    file = world.creature.workspace / "state"
+    again = watch(60, watch_command="cat state")
 
     def changed_to(text):
         return lambda _: file.write_text(text) and again

@@ -47,7 +47,8 @@ def test_every_link_of_every_page_leads_somewhere(world, site):
     world.night()
     world.approve(offer(world, {"notes.md": "Notes\n"}))
     offer(world, {"more.md": "More\n"})
-    seen, waiting = set(), {"/", "/digest", f"{MOTH}/search?q=fail", f"{MOTH}/timeline"}
+    seen = set()
+    waiting = {"/", "/digest", f"{MOTH}/search?q=fail", f"{MOTH}/timeline"}
     while waiting:
         seen.add(path := waiting.pop())
         page = site.get(path)
@@ -143,7 +144,8 @@ def test_the_stream_resumes_with_no_gap_and_no_repeat(world, site):
                 records.journal.append(Phase.HOST, Kind.NOTICE, f"line\n\ndata: {number}")
 
     (writer := threading.Thread(target=write)).start()
-    heard, dice = site.listen(1, "?after=e0"), random.Random(1)
+    heard = site.listen(1, "?after=e0")
+    dice = random.Random(1)
     while missing := 600 - len(heard):
         # As a browser does it: the same address again, and the last id in a header.
         number = min(missing, dice.choice([1, 7, 60, 250]))

@@ -29,7 +29,8 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context() as context:
-        page, faults = context.new_page(), []
+        page = context.new_page()
+        faults = []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
         page.on("console", lambda m: "Security Policy" in m.text and faults.append(m.text))
@@ -44,7 +45,8 @@ def test_a_dream_arrives_live_and_its_entry_leads_to_the_evidence(world, site, p
     expect(page.get_by_text("No dreams yet")).to_be_visible()
     page.evaluate("window.neverReloaded = true")
     script_a_refuted_claim(world, finish=lambda _: (seen.wait(60), FINISH)[1])
-    seen, life = threading.Event(), threading.Thread(target=world.run)
+    seen = threading.Event()
+    life = threading.Thread(target=world.run)
     life.start()
     try:
         expect(page.locator(".under-way")).to_contain_text("$ wc -l failures.log")
