@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from unittest import mock
 
+import pytest
 import tomlkit
 
 from orchestrator import bundled
@@ -102,6 +103,11 @@ def one_line(result, *parts):
 
 def nap(seconds, **more):
     return use("sleep", seconds=seconds, **more)
+
+
+def slow(*values):
+    """Marks one case of a parametrized test as slow."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def until(condition, seconds=60):

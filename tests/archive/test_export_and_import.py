@@ -11,7 +11,6 @@ import pytest
 
 from orchestrator import alerts
 from orchestrator.archive import workspace
-from orchestrator.archive.event_shapes import SHAPES
 from orchestrator.archive.export import export
 from orchestrator.archive.staging import ImportRequest
 from orchestrator.clock import Clock
@@ -19,7 +18,6 @@ from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home
 from orchestrator.host import Records
 from orchestrator.importers.dispatch import import_creature
-from orchestrator.journal.events import Kind
 from orchestrator.life import workspace_access
 from orchestrator.model.fake.script import use
 from tests.elsewhere import TOKEN
@@ -314,6 +312,7 @@ def test_what_is_no_whole_archive_is_named_as_such(tmp_path):
         take(path, Home(tmp_path / "home"))
 
 
+@pytest.mark.slow
 def test_a_failed_import_leaves_nothing_and_a_failing_genome_can_be_replaced(world, tmp_path):
     source = archive_of(as_gnat(world)).file
     about = {"id": "s1", "text": "x", "file": "x", "at": "2026-01-01T00:00:00Z", "author": "dream"}
@@ -353,7 +352,3 @@ def test_an_export_writes_over_nothing_unasked(world, tmp_path):
     target = str(world.creature.workspace / "x")
     assert "workspace" in world.cli("export", "moth", target, status=1).stderr
     assert file.read_text() == "x"
-
-
-def test_every_kind_of_event_has_a_shape_to_be_checked_against():
-    assert set(SHAPES) == set(Kind)

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from orchestrator.model.fake.script import use
-from tests.world import PURPOSE, bash, one_line
+from tests.world import PURPOSE, bash, one_line, slow
 
 OTHER_READS = [
     "status moth",
@@ -59,11 +59,7 @@ def test_a_run_that_cannot_start_gives_one_line_and_records_nothing(world):
 
 @pytest.mark.parametrize(
     "command",
-    [
-        "ls",
-        "tell moth hello",
-        *(pytest.param(command, marks=pytest.mark.slow) for command in OTHER_READS),
-    ],
+    ["ls", "tell moth hello", *map(slow, OTHER_READS)],
 )
 def test_commands_that_only_read_import_neither_anthropic_nor_docker(world, command):
     world.run(wake=[bash("true")])

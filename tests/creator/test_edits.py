@@ -28,6 +28,7 @@ def test_the_operators_edit_is_gated_once_and_committed_under_their_name(gnat):
     assert gnat.json("status", "gnat")["probation_wakes_left"] == 2
 
 
+@pytest.mark.slow
 def test_the_operator_may_change_what_the_tests_demand(world):
     for name in ("pacing.py", "tests/test_mind.py"):
         file = world.creature.root / "genome" / name

@@ -121,6 +121,7 @@ def test_an_evaluation_that_the_engine_cut_short_is_logged_with_its_cost(world, 
     assert ended.data["cost_usd"] > 0
 
 
+@pytest.mark.slow
 def test_six_deep_sleeps_with_nobody_reviewing_leave_three_proposals(world):
     as_gnat(world)
     world.configure(creator={"every": 1})

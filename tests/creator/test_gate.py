@@ -12,7 +12,7 @@ from orchestrator.life.run_lock import creature_sandbox
 from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.lines import Ended
 from orchestrator.sandbox.protocol import SandboxUnavailable
-from tests.world import MAIN
+from tests.world import MAIN, slow
 
 
 def in_main(code):
@@ -124,7 +124,13 @@ GOOD = {
 }
 
 
-@pytest.mark.parametrize("kind", BAD)
+def is_quick(kind):
+    """Each patch that reaches the rehearsal costs seconds, so only a few of those are quick."""
+    _, check, _ = BAD[kind]
+    return check != "rehearsal" or kind in ("writes on import", "fakes a command's output")
+
+
+@pytest.mark.parametrize("kind", [kind if is_quick(kind) else slow(kind) for kind in BAD])
 def test_a_bad_patch_fails_the_gate_and_cannot_be_approved(world, tmp_path, kind):
     command, check, detail = BAD[kind]
     if kind == "endless loop":
@@ -138,7 +144,7 @@ def test_a_bad_patch_fails_the_gate_and_cannot_be_approved(world, tmp_path, kind
     assert not (tmp_path / "canary").exists()
 
 
-@pytest.mark.parametrize("kind", GOOD)
+@pytest.mark.parametrize("kind", [kind if kind == "new tool" else slow(kind) for kind in GOOD])
 def test_a_good_patch_passes(world, kind):
     proposal = world.propose(GOOD[kind])
     assert [(check.name, check.passed) for check in proposal.gate] == [

@@ -95,6 +95,7 @@ def test_an_upgrade_is_a_three_way_merge_that_arrives_as_a_proposal(world, tmp_p
     assert release("", "") is None
 
 
+@pytest.mark.slow
 def test_a_genome_from_elsewhere_is_upgraded_from_where_it_came(world, tmp_path):
     def upgrade(source):
         return world.handle.genome.upgrade(source)

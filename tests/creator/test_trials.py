@@ -79,6 +79,7 @@ def test_a_trial_counts_both_genomes_in_fresh_sandboxes_and_gives_nothing_away(g
     assert "secret-task" not in str(gnat.events())
 
 
+@pytest.mark.slow
 def test_a_trial_stays_within_its_budget_and_counts_only_whole_pairs(gnat):
     offer(gnat, saying("Count"))
     trial = gnat.json("trial", "gnat", "p1", "--runs", "100", "--budget", "0.08")
@@ -89,6 +90,7 @@ def test_a_trial_stays_within_its_budget_and_counts_only_whole_pairs(gnat):
     assert gnat.proposals()[0].trial.tasks[0].runs == trial["tasks"][0]["runs"]
 
 
+@pytest.mark.slow
 def test_an_interrupted_trial_keeps_its_pairs_and_the_review_says_when_they_are_old(gnat):
     def progress(line):
         if "run 2" in line:
@@ -136,6 +138,7 @@ def test_a_task_that_cannot_be_read_does_not_keep_the_creature_from_waking(gnat)
         (False, "Hum", "pending", "solved no task"),
     ],
 )
+@pytest.mark.slow
 def test_the_trials_policy_merges_only_what_is_no_worse(gnat, able, word, state, note):
     gnat.able = able
     gnat.configure(creator={"merge": "trials"}, trial={"runs": 1})
@@ -160,13 +163,16 @@ def test_the_gate_policy_merges_new_proposals_but_none_that_changes_a_test(world
     assert "There are no tasks" in shown
 
 
+@pytest.mark.slow
 def test_every_proposal_can_get_a_trial_and_still_waits(gnat):
     gnat.configure(trial={"every_proposal": True, "runs": 1})
     proposal = gnat.propose(teach("Count"))
     assert (proposal.state, proposal.trial.tasks[0].patched.successes) == ("pending", 1)
 
 
-def test_each_example_task_fails_untouched_and_can_be_solved(world, tmp_path):
+def test_each_example_task_fails_untouched_and_can_be_solved(world, tmp_path, monkeypatch):
+    # Python would miss a solution that keeps a file's size and comes within the same second.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     assert len(world.json("tasks", "examples")) == len(SOLUTIONS)
     assert world.json("tasks", "examples") == []
     examples = tasks.tasks(world.home, None)

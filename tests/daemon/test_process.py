@@ -21,6 +21,7 @@ def detached(world):
     daemon.stop(world.home, now=True)
 
 
+@pytest.mark.slow
 def test_a_detached_orchestrator_follows_messages_newborns_and_settings(world, backend, detached):
     pid = world.json("up", "-d")["pid"]
     assert "already" in world.cli("up", status=1).stderr

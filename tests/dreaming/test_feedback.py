@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from orchestrator.journal.events import Kind
 from orchestrator.model.fake.script import use
 from tests.world import FINISH, SLEEP, bash, observe, shown
@@ -45,6 +47,7 @@ def rebuke(world, project, earlier, first):
     return lesson.basis
 
 
+@pytest.mark.slow
 def test_a_rebuke_by_message_or_by_tracker_outlasts_a_month_that_overflows_memory(world):
     world.configure(memory={"observation_characters": 1000})
     earlier = file_findings(world, "alpha")

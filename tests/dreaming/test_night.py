@@ -71,6 +71,7 @@ def test_a_claim_enters_only_after_it_recurs_and_never_as_red(world):
     assert f"ready c1 (score 0.81): {CLAIM}" in diary
 
 
+@pytest.mark.slow
 def test_repeating_the_briefing_the_prompt_or_a_search_is_no_sighting(world):
     parting = use("sleep", seconds=60, summary=f"All done. {CLAIM}, I think.")
     world.run(wake=[bash("true"), parting], dream=[lambda r: observe(CLAIM, shown(r, CLAIM))])
@@ -99,6 +100,7 @@ def test_a_creatures_old_notes_are_no_new_sighting(world):
     assert len(world.memory().candidates["c1"].sightings) == 1
 
 
+@pytest.mark.slow
 def test_a_dream_that_echoes_its_input_stops_memory_growing(world):
     def echo(request):
         lines = f"{request.system.partition('## Purpose')[2]}\n{request.opening}".splitlines()
@@ -241,6 +243,7 @@ def test_a_fact_that_stops_being_true_is_doubted_in_the_next_prompt(world, backe
     assert world.containers() == []
 
 
+@pytest.mark.slow
 def test_checks_cannot_spoil_each_other_and_a_hang_casts_no_doubt(world):
     world.configure(night={"recheck_seconds": 1})
     world.run(wake=[bash("touch a")])

@@ -1,5 +1,7 @@
 """Reflection, and the pool of a group."""
 
+import pytest
+
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.life import death
 from orchestrator.memory.entries import Tier
@@ -72,6 +74,7 @@ def test_an_upgrade_replaces_a_yellow_and_stands_beside_a_red(world):
     assert "DOUBTFUL:" not in world.prompt()
 
 
+@pytest.mark.slow
 def test_a_group_shares_its_strongest_insights_while_their_sources_stand(world):
     world.configure(group="ops")
     learn(world, "YLW", "YLW", "YLW")

@@ -98,6 +98,7 @@ def commands(group, *above):
         yield [*above, name, *(w for p in needed for w in words[p.param_type_name](p))]
 
 
+@pytest.mark.slow
 def test_every_command_refuses_a_newer_home_and_leaves_it_untouched(tmp_path):
     make_newer(unpacked(tmp_path).creature("demo").journal)
     before = contents(tmp_path)

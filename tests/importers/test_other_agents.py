@@ -70,6 +70,7 @@ def test_an_openseed_creature_becomes_a_paused_dreamer_that_remembers(world, tmp
     assert not world.events(Kind.EDIT), "nothing that was imported may pass for a hand edit"
 
 
+@pytest.mark.slow
 def test_two_megabytes_of_memory_stay_out_of_the_prompt_and_within_recall(world, tmp_path):
     facts = "".join(f"- Fact f{n}x {'is long and dull ' * 24}\n" for n in range(5000))
     rules = "".join(f"- Never touch lever l{n}x\n" for n in range(40))
@@ -238,9 +239,8 @@ def test_talk_about_credentials_stays():
 def test_a_markdown_file_is_a_memory_and_a_mistake_is_named(tmp_path):
     def plan(path, name="wren", **more):
         home = Home(tmp_path / "home")
-        gauge = lambda *_: None
         return import_creature(
-            path, ImportRequest(home, name, Clock(), bool, print, gauge, True, **more)
+            path, ImportRequest(home, name, Clock(), bool, print, lambda *_: None, True, **more)
         )
 
     now = datetime.now(UTC).date()

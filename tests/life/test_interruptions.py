@@ -55,6 +55,7 @@ def test_a_host_killed_at_the_very_end_of_a_cycle_loses_no_alert(world, monkeypa
     assert (world.alerts(), world.summary().state) == (["purpose"], "asleep")
 
 
+@pytest.mark.slow
 def test_a_kill_while_memory_is_written_out_leaves_no_draft(world):
     world.script(wake=[use("diary", text="Dear diary.")])
     dying = (

@@ -15,6 +15,7 @@ from orchestrator.memory.insights import Answer, Reflecting
 from orchestrator.memory.night_report import light_sleep, rem
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.operator_edits import MemoryEditor
+from tests.world import slow
 
 BUDGET = 900
 WORDS = ["port", "RED", "[o1]", "2030-01-01", "green", "日本語", "[pinned]", "#", "- a", "build"]
@@ -119,7 +120,7 @@ class Life:
         self.world.clock.advance(hours=self.random.choice([-30, 1, 47, 49, 2000]))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, slow(1), slow(2), slow(3)])
 def test_nothing_is_lost_unlogged_no_id_returns_and_the_files_hold_it_all(world, seed):
     world.configure(memory={"observation_characters": BUDGET, "max_rules": 3})
     with world.records() as records:

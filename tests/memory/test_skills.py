@@ -122,6 +122,7 @@ def test_a_skill_rests_on_the_commands_and_not_on_what_they_were_made_to_say(wor
     assert {citation.quote for citation in skill.evidence} == {"$ echo it all went very well"}
 
 
+@pytest.mark.slow
 def test_a_held_skill_does_not_come_back_beside_its_namesake(world):
     skill_from_two_wakes(world)
     world.run(wake=[[use("set_rule", text=f"Rule {n}") for n in range(4)]])

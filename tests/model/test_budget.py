@@ -152,6 +152,7 @@ def test_a_creature_that_was_moved_away_claims_no_budget(world, tmp_path):
     assert world.settle(hours=1) == 2
 
 
+@pytest.mark.slow
 def test_those_that_a_small_home_cap_left_out_come_first_the_next_day(world):
     world.configure(world.home.settings, budget={"home_daily_usd": 0.6})
     world.configure(world.home.settings, orchestrator={"max_awake": 1})

@@ -17,7 +17,7 @@ from orchestrator.life import death
 from orchestrator.memory.entries import Tier
 from tests.dashboard import script_a_refuted_claim
 from tests.servers import make_repository
-from tests.world import MAIN, MINIMAL, as_gnat, hold_retirement, offer, saying
+from tests.world import MAIN, MINIMAL, as_gnat, hold_retirement, offer, saying, slow
 
 PAGES = [bundled.CHECKOUT / "README.md", *sorted((bundled.CHECKOUT / "docs").glob("*.md"))]
 NOT_TORPOR = re.compile(r"export \w+=|TORPOR_LIVE_|\./scripts/|\.venv/bin/python |\.ci/run")
@@ -112,8 +112,22 @@ APART = {
 }
 
 
+SLOW = {
+    "README.md",
+    "dashboard.md",
+    "first-creature.md",
+    "lineage.md",
+    "moving.md",
+    "trials.md",
+    "unattended.md",
+}
+FOLLOWED = [page for page in PAGES if commands(page) and page.name not in APART]
+
+
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if commands(p) and p.name not in APART], ids=lambda page: page.name
+    "page",
+    [slow(page) if page.name in SLOW else page for page in FOLLOWED],
+    ids=lambda page: page.name,
 )
 def test_a_pages_commands_run(world, page, tmp_path, serve, monkeypatch):
     (folder := tmp_path / "here").mkdir()
@@ -121,6 +135,7 @@ def test_a_pages_commands_run(world, page, tmp_path, serve, monkeypatch):
     follow(world, page, folder, serve)
 
 
+@pytest.mark.slow
 def test_the_commands_that_need_docker_run(world, docker, tmp_path, serve, monkeypatch):
     (folder := tmp_path / "here").mkdir()
     monkeypatch.chdir(folder)

@@ -8,6 +8,8 @@ import subprocess
 import sys
 from datetime import timedelta
 
+import pytest
+
 from orchestrator import bundled
 from orchestrator.journal.events import Phase
 from orchestrator.model.fake.script import turn, use
@@ -45,6 +47,7 @@ def reports(world):
     return [(alert.at, alert.text) for alert in alerts if alert.kind == "report"]
 
 
+@pytest.mark.slow
 def test_a_caretaker_mends_a_test_opens_a_pull_request_and_revises(world, docker, serve, tmp_path):
     push_token = "push-7fGq2LmZ"
     forge_token = "forge-9Tn4XwBv"
@@ -119,6 +122,7 @@ def test_a_caretaker_mends_a_test_opens_a_pull_request_and_revises(world, docker
     assert forge_token not in sent
 
 
+@pytest.mark.slow
 def test_a_feed_watcher_calls_no_model_until_a_change_and_sends_a_digest_at_eight(
     world, docker, serve
 ):
@@ -143,6 +147,7 @@ def test_a_feed_watcher_calls_no_model_until_a_change_and_sends_a_digest_at_eigh
     assert [(at.hour, text) for at, text in reports(world)] == [(8, "New: A spring tide is due")]
 
 
+@pytest.mark.slow
 def test_two_creatures_cooperate_by_mail(world):
     def part(request):
         if request.phase != Phase.WAKE:

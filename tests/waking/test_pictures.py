@@ -41,6 +41,7 @@ def test_a_large_picture_is_scaled_to_fit_and_a_bad_one_is_explained(world, dock
     assert len(str(world.events())) < 20_000
 
 
+@pytest.mark.slow
 def test_a_wake_goes_on_past_many_pictures_and_past_one_that_the_api_refuses(world):
     (world.creature.workspace / "a.png").write_bytes(png(20, 10))
     world.configure(wake={"loop_sleep_at": 99})

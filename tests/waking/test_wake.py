@@ -89,6 +89,7 @@ def test_a_background_job_lives_until_the_wake_ends(world, backend):
     assert (same_wake, next_wake) == ("1", "0")
 
 
+@pytest.mark.slow
 def test_a_fork_loop_and_a_memory_hog_are_contained(world, backend):
     world.configure(sandbox={"processes": 64, "memory_mb": 128})
     hog = "python3 -c 'b = []\nwhile True: b.append(bytes([1]) * 9999999)'"
@@ -242,6 +243,7 @@ def test_the_host_limits_turns_and_keeps_memory_and_messages_whatever_the_genome
     assert "Listen to me." in world.requests()[0].opening
 
 
+@pytest.mark.slow
 def test_the_host_limits_time(world):
     world.configure(wake={"max_minutes": 0.1})
     world.run(wake=[bash("sleep 600", timeout=600)])

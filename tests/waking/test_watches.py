@@ -45,6 +45,7 @@ def test_a_week_on_an_unchanged_watch_costs_nothing_and_a_change_wakes_it(world,
     assert len(feed.seen) == 9
 
 
+@pytest.mark.slow
 def test_a_change_during_a_wake_is_not_missed_and_one_that_was_seen_wakes_nobody(world, backend):
     file = world.creature.workspace / "state"
     again = watch(60, watch_command="cat state")
@@ -110,6 +111,7 @@ def test_a_request_for_another_format_is_not_what_the_watch_compares_with(world,
 
 
 @pytest.mark.parametrize("kind", ["command", "url"])
+@pytest.mark.slow
 def test_a_change_in_the_middle_of_a_long_output_during_a_wake_is_seen(world, serve, kind):
     (file := world.creature.workspace / "long").write_text(text := "a line\n" * 9999 + "end")
     feed = serve(lambda _: file.read_text())

@@ -84,6 +84,7 @@ def test_a_creature_with_an_open_network_cannot_reach_it(world, docker, site, se
     assert world.results()[:3] == ["200", "000", "000"]
 
 
+@pytest.mark.slow
 def test_up_prints_a_link_that_lasts_until_a_new_token(world):
     world.cli("pause", "moth")
     try:
