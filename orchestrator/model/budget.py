@@ -1,4 +1,4 @@
-"""The caps. A call's worst case is set aside before it, and settled after."""
+"""Enforces the spending caps. A call's worst cost is reserved before it, and settled after."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -38,13 +38,14 @@ class Cap:
     kept_for_dreams: float
 
     def left(self, phase: Phase) -> float:
-        return max(0.0, self.usd - self.spent - self.kept_for_dreams * (phase != Phase.DREAM))
+        kept = 0.0 if phase == Phase.DREAM else self.kept_for_dreams
+        return max(0.0, self.usd - self.spent - kept)
 
 
 class BudgetReached(TorporError):
     def __init__(self, name: str, cap: Cap) -> None:
         what, cure = _CAPS[cap.scope]
-        kept = "is kept for dreams or " * bool(cap.kept_for_dreams)
+        kept = "is kept for dreams or " if cap.kept_for_dreams else ""
         super().__init__(
             f"{name} has reached {what} of {dollars(cap.usd)}: {dollars(cap.spent)} is spent, and "
             f"the rest {kept}would not cover a call. {cure} with `torpor config`."
@@ -53,16 +54,17 @@ class BudgetReached(TorporError):
 
 
 def day_start(now: datetime, settings: Settings, days_on: int = 0) -> datetime:
-    """Local midnight, by the calendar, so a day of 23 or 25 hours is still one day."""
+    """Gives local midnight by the calendar, so that a day of 23 or 25 hours is still one day."""
     day = settings.local(now).date() + timedelta(days=days_on)
     return datetime.combine(day, time(), settings.zone).astimezone(now.tzinfo)
 
 
 def fair_level(demands: Iterable[float], supply: float) -> float:
-    """The most that anyone gets, when small demands are met and the rest is split evenly."""
+    """Gives the most that anyone gets when small demands are met and the rest split evenly."""
     ordered = sorted(demands)
     for met, demand in enumerate(ordered):
-        if demand > (level := supply / (len(ordered) - met)):
+        level = supply / (len(ordered) - met)
+        if demand > level:
             return level
         supply -= demand
     return float("inf")
@@ -85,22 +87,23 @@ class Budget:
         return self.tightest(phase).left(phase)
 
     def allowance(self, phase: Phase) -> float:
-        """What the phase could spend on a day on which nothing was spent yet."""
+        """Gives what the phase could spend on a day on which nothing was spent yet."""
         return min(Cap(c.scope, c.usd, 0, c.kept_for_dreams).left(phase) for c in self._caps())
 
     def tightest(self, phase: Phase) -> Cap:
         return min(self._caps(), key=lambda cap: cap.left(phase))
 
     def require(self, phase: Phase, usd: float) -> None:
-        if usd > (cap := self.tightest(phase)).left(phase):
+        cap = self.tightest(phase)
+        if usd > cap.left(phase):
             raise BudgetReached(self._name, cap)
 
     def require_a_wake(self, model: Model) -> None:
-        """Enough for its first call, at the least."""
+        """Raises BudgetReached unless the budget covers at least the first call of a wake."""
         self.require(Phase.WAKE, model.worst_case(_SMALLEST_PROMPT, SHORTEST_REPLY))
 
     def reserve(self, phase: Phase, model: str, usd: float) -> int:
-        """A reservation that is never settled, as after a crash, counts in full."""
+        """Sets money aside. If it is never settled, as after a crash, it counts in full."""
         with self._index.transaction(durable=True):
             self.require(phase, usd)
             return self._index.ledger.reserve(self._name, phase, model, usd, self._clock.now())
@@ -109,28 +112,31 @@ class Budget:
         self._index.ledger.settle(reservation, usd, asdict(usage))
 
     def _caps(self) -> list[Cap]:
-        limits, ledger = self._settings.budget, self._index.ledger
+        """Lists the caps that apply now. Of two that are equally tight, the first is reported."""
+        limits = self._settings.budget
+        ledger = self._index.ledger
         spent = ledger.spent_by_each(day_start(self._clock.now(), self._settings))
-        # One that will not wake again today asks for no more than it has had.
+        # A creature that will not wake again today asks for no more than it has had.
         demands = spent | self._index.caps(self.resets_at()) | {self._name: limits.daily_usd}
-        share = max(fair_level(demands.values(), limits.home_daily_usd), LEAST_SHARE_USD)
+        home = limits.home_daily_usd
+        share = max(fair_level(demands.values(), home), LEAST_SHARE_USD)
         own = min(limits.daily_usd, share)
         scope: Scope = "day" if own == limits.daily_usd else "share"
-        home = limits.home_daily_usd
-        caps = [Cap("home", home, sum(spent.values()), self._for_dreams(home))]
+
+        caps = []
+        if limits.lifetime_usd is not None:
+            kept = self._kept_for_dreams(min(own, limits.lifetime_usd))
+            caps.append(Cap("life", limits.lifetime_usd, ledger.spent(self._name), kept))
         if own < home or scope == "day":
-            caps.insert(0, Cap(scope, own, spent.get(self._name, 0), self._for_dreams(own)))
-        if (life := limits.lifetime_usd) is not None:
-            caps.insert(
-                0, Cap("life", life, ledger.spent(self._name), self._for_dreams(min(own, life)))
-            )
+            caps.append(Cap(scope, own, spent.get(self._name, 0), self._kept_for_dreams(own)))
+        caps.append(Cap("home", home, sum(spent.values()), self._kept_for_dreams(home)))
         return caps
 
-    def _for_dreams(self, cap: float) -> float:
-        return max(cap * DREAM_SHARE, min(self._short_dream, cap / 2))
+    def _kept_for_dreams(self, cap: float) -> float:
+        return max(cap * DREAM_SHARE, min(self._short_dream_usd, cap / 2))
 
     @cached_property
-    def _short_dream(self) -> float:
+    def _short_dream_usd(self) -> float:
         try:
             model = find_model(self._settings.model.of(Phase.DREAM), self._settings)
         except UnknownPrice:
@@ -139,7 +145,7 @@ class Budget:
 
 
 class TrialBudget(Budget):
-    """For the wakes of one trial, which the creature pays for within one more cap."""
+    """The budget for the wakes of one trial, which the creature pays for within one more cap."""
 
     def __init__(
         self, index: TorporDb, name: str, settings: Settings, clock: Clock, usd: float

@@ -1,4 +1,4 @@
-"""A short account of actions, made by code so that it cannot invent anything."""
+"""Writes a short account of actions. Code makes it, so that it cannot invent anything."""
 
 from collections.abc import Sequence
 
@@ -8,18 +8,20 @@ from orchestrator.text import brief, clip, count, indent
 
 
 def compact_actions(actions: Sequence[Event[ToolCalled]], room: int, in_full: int = 0) -> str:
-    """Each action with its outcome, in `room` characters. The oldest are the first to go.
+    """Lists each action with its outcome in `room` characters, dropping the oldest first.
 
     The last `in_full` actions keep as much of their output as half of the room allows.
     """
-    older, latest = actions[: len(actions) - in_full], actions[len(actions) - in_full :]
+    older = actions[: len(actions) - in_full]
+    latest = actions[len(actions) - in_full :]
     share = room // 2 // max(in_full, 1)
     full = [f"{_heading(a, 200)}\n{clip(indent(a.text), share)}" for a in latest]
     for width in (300, 150, 70):
         lines = [f"{_heading(a, width)}\n    {_outcome(a, width)}" for a in older] + full
-        if sum(len(line) + 1 for line in lines) <= room:
+        size = sum(len(line) + 1 for line in lines)
+        if size <= room:
             break
-    size, left_out = sum(len(line) + 1 for line in lines), 0
+    left_out = 0
     while size > room and left_out < len(lines) - 1:
         size -= len(lines[left_out]) + 1
         left_out += 1
@@ -32,8 +34,8 @@ def _heading(action: Event[ToolCalled], width: int) -> str:
 
 
 def _outcome(action: Event[ToolCalled], width: int) -> str:
-    """The end of an output, which is where a command sums up and its exit status stands."""
+    """Gives the end of an output, which is where a command sums up and its exit status stands."""
     text = " ".join(action.text[-4 * width :].split())
-    return (
-        f"{'failed' if action.data['error'] else 'ok'}: {'…' * (len(text) > width)}{text[-width:]}"
-    )
+    verdict = "failed" if action.data["error"] else "ok"
+    ellipsis = "…" if len(text) > width else ""
+    return f"{verdict}: {ellipsis}{text[-width:]}"

@@ -18,7 +18,7 @@ from orchestrator.model import images
 from orchestrator.model.compaction import compact_actions
 from orchestrator.model.faults import ModelFailed, ModelRejected, TooLong
 from orchestrator.model.meter import Meter
-from orchestrator.model.reply import Block, Call, Reply
+from orchestrator.model.reply import Assembly, Block, Call, Reply
 from orchestrator.settings.schema import ModelFacts, Settings
 from orchestrator.text import clip
 
@@ -27,9 +27,9 @@ _API_OVERHEAD = 1000  # Tokens that the API adds to describe tool use.
 _LEAST_ROOM = 1500  # Characters. With less beside the system prompt, no work can be done.
 _LAST_CALLS = 2.5
 _OUTPUT_LIMIT = 50_000
-_DIGEST_LIMIT = 80_000
+_ACCOUNT_LIMIT = 80_000
 _CACHED = {"type": "ephemeral"}
-_SPOILED = {
+_NOTICE_FOR_UNUSABLE_REPLY = {
     "max_tokens": "Your reply hit the output limit and was cut off, so none of its calls ran. "
     "Do less in one turn: write a long file in several parts.",
     "model_context_window_exceeded": "Your reply ran out of room, so none of its calls ran.",
@@ -37,18 +37,20 @@ _SPOILED = {
     "Take another approach, or stop here.",
     "schema_enforcement_failed": "Your reply did not match a tool's schema, so nothing ran.",
 }
-_UNSEEN = "This account holds no pictures. Look again at any that you need, a few at a time."
-_EMPTY = "Your reply was empty, or its tool call could not be read. Call one of your tools."
+_PICTURES_DROPPED = (
+    "This account holds no pictures. Look again at any that you need, a few at a time."
+)
+_EMPTY_REPLY = "Your reply was empty, or its tool call could not be read. Call one of your tools."
 
 
 @dataclass(frozen=True)
 class ConversationStart:
-    """How a conversation begins. Used again whenever a long one goes on in a new one."""
+    """How a conversation begins. It is used again whenever a long one goes on in a new one."""
 
     system: Callable[[], Sequence[str]]
     tools: Sequence[Block]
     opening: Callable[[int], str]
-    """The first message, given the characters that it may take."""
+    """Writes the first message, given the number of characters that it may take."""
 
 
 class Conversation:
@@ -58,7 +60,7 @@ class Conversation:
         self.unanswered: dict[str, Call] = {}
         self._meter = meter
         self._settings = settings
-        self._brief = brief
+        self._start = brief
         window = meter.model.context_window
         stated = settings.models.get(meter.model.id, ModelFacts())
         # A gateway hands a request's own mark on to other vendors, whose APIs do not know it.
@@ -71,17 +73,17 @@ class Conversation:
         self.redact = meter.journal.redact
         self._tools = self.redact.json(list(brief.tools))
         self._images = 0
-        self._ceiling = window - self._max_output
+        self._most_tokens = window - self._max_output
         self._used_ids: set[str] = set()
         self._results: list[Block] = []
         self._notes: list[str] = []
         self._system: list[Block] = []
         self._messages: list[Block] = []
-        self._long = 0  # Tokens at which this conversation is too long.
-        self._measured = 0  # Tokens that the API counted, up to its last reply.
-        self._unmeasured = 0  # Bytes added since.
-        self._size = 0
-        self._warned = False
+        self._long_at_tokens = 0
+        self._counted_tokens = 0  # Tokens that the API counted, up to its last reply.
+        self._uncounted_bytes = 0  # Bytes added since.
+        self._total_bytes = 0
+        self._warned_of_budget = False
 
     def say(self, text: str, *, record: bool = True) -> None:
         """Adds text to the next turn."""
@@ -116,7 +118,8 @@ class Conversation:
         self.actions.append(event)
         text = f"[{event.label}]\n{event.text}" if label else event.text
         content = [image, {"type": "text", "text": text}] if image else text
-        self._images += image is not None
+        if image is not None:
+            self._images += 1
         self._results.append(
             {"type": "tool_result", "tool_use_id": call.id, "content": content, "is_error": error}
         )
@@ -128,30 +131,19 @@ class Conversation:
             self.answer(call, why, error=True, ran=False)
 
     def ask(self) -> Reply:
-        """The model's next reply. Its calls are whole, and wait for `answer`."""
+        """Gets the model's next reply. Its calls are whole, and wait for `answer`."""
         self.abandon("[not run]")
         self.turns += 1
         if self._messages:
-            self._warn_of_budget()
-            self._append("user", self._results + self._texts(self._notes or self._filler()))
-        is_long = self._tokens() > min(self._long, self._ceiling)
+            self._append_user_turn()
+        is_long = self._estimated_tokens() > min(self._long_at_tokens, self._most_tokens)
         if not self._messages or is_long or self._images > images.MOST_IN_A_CONVERSATION:
             self._begin()
-        while True:
-            try:
-                bound = self._measured + self._unmeasured + _API_OVERHEAD
-                assembly, cost = self._meter.call(self._request(), bound)
-                break
-            except TooLong:
-                self._ceiling = int(self._tokens() * 0.8)
-                self._begin()
-            except ModelFailed as error:
-                if type(error) is not ModelFailed or not self._images:
-                    raise
-                self.say(f"The API did not take a picture, so go on without it. {error}")
-                self._begin()
-        self._results, self._notes = [], []
-        reply, usage = assembly.reply(self._used_ids), assembly.usage
+        assembly, cost = self._call_model()
+        self._results = []
+        self._notes = []
+        reply = assembly.reply(self._used_ids)
+        usage = assembly.usage
         self._meter.journal.append(
             self._meter.phase,
             ModelReplied,
@@ -162,34 +154,57 @@ class Conversation:
             usage=usage.as_data(),
             cost_usd=cost,
         )
-        reply = self._take(reply)
+        reply = self._accept_reply(reply)
         if usage.prompt:
-            self._measured, self._unmeasured = usage.prompt + usage.output, 0
+            self._counted_tokens = usage.prompt + usage.output
+            self._uncounted_bytes = 0
         if reply.stop_reason == "model_context_window_exceeded":
-            self._ceiling = int(self._tokens() * 0.8)
+            self._lower_token_limit()
         return reply
 
+    def _append_user_turn(self) -> None:
+        self._warn_of_budget()
+        notes = self._notes
+        if not notes and not self._results:
+            notes = ["Go on."]
+        self._append("user", self._results + self._text_blocks(notes))
+
+    def _call_model(self) -> tuple[Assembly, float]:
+        """Sends the request, and begins anew if the API refuses its length or a picture."""
+        while True:
+            bound = self._counted_tokens + self._uncounted_bytes + _API_OVERHEAD
+            try:
+                return self._meter.call(self._request(), bound)
+            except TooLong:
+                self._lower_token_limit()
+                self._begin()
+            except ModelFailed as error:
+                if type(error) is not ModelFailed or not self._images:
+                    raise
+                self.say(f"The API did not take a picture, so go on without it. {error}")
+                self._begin()
+
+    def _lower_token_limit(self) -> None:
+        self._most_tokens = int(self._estimated_tokens() * 0.8)
+
     def _warn_of_budget(self) -> None:
-        size = self._measured + self._unmeasured + _bytes(self._results)
-        if not self._warned and self._meter.calls_left(size) < _LAST_CALLS:
-            self._warned = True
+        size = self._counted_tokens + self._uncounted_bytes + _size_in_bytes(self._results)
+        if not self._warned_of_budget and self._meter.calls_left(size) < _LAST_CALLS:
+            self._warned_of_budget = True
             self.say(f"The budget is nearly spent. Bring this {self._meter.phase} to its end now.")
 
-    def _filler(self) -> list[str]:
-        return [] if self._results else ["Go on."]
-
-    def _take(self, reply: Reply) -> Reply:
+    def _accept_reply(self, reply: Reply) -> Reply:
         """Appends a reply, leaving only the calls that are fit to run."""
         self.unanswered = {call.id: call for call in reply.calls}
-        if reply.stop_reason in _SPOILED or not (reply.text or reply.calls):
+        if reply.stop_reason in _NOTICE_FOR_UNUSABLE_REPLY or not (reply.text or reply.calls):
             self.abandon(f"[not run: the reply ended with {reply.stop_reason}]")
             self._results = []
             kept = reply.text if reply.stop_reason == "max_tokens" else ""
-            self._append("assistant", self._texts([kept or "(No usable reply.)"]))
-            self.say(_SPOILED.get(reply.stop_reason, _EMPTY))
+            self._append("assistant", self._text_blocks([kept or "(No usable reply.)"]))
+            self.say(_NOTICE_FOR_UNUSABLE_REPLY.get(reply.stop_reason, _EMPTY_REPLY))
             return replace(reply, calls=[])
         self._append("assistant", reply.blocks)
-        known = [tool["name"] for tool in self._brief.tools]
+        known = [tool["name"] for tool in self._start.tools]
         for call in reply.calls:
             if call.name not in known:
                 problem = f"There is no tool named {call.name}. Your tools: {', '.join(known)}."
@@ -200,33 +215,46 @@ class Conversation:
         return replace(reply, calls=list(self.unanswered.values()))
 
     def _begin(self) -> None:
-        """Starts the conversation, or a new one from a digest of what was done so far."""
-        self._system = self._texts(self._brief.system())
+        """Starts the conversation, or a new one from an account of what was done so far."""
+        self._system = self._text_blocks(self._start.system())
         self._system[-1]["cache_control"] = _CACHED
         if self._images:
-            self._notes.append(_UNSEEN)
-        self._messages, self._measured, self._images = [], 0, 0
-        self._size = self._unmeasured = _bytes([self._system, self._brief.tools])
-        base = self._tokens() + _bytes(self._notes) // _BYTES_PER_TOKEN
-        self._long = max(self._settings.model.long_conversation_tokens, 2 * base)
-        room = (min(self._long, self._ceiling) - base) * _BYTES_PER_TOKEN
+            self._notes.append(_PICTURES_DROPPED)
+        self._messages = []
+        self._images = 0
+        self._counted_tokens = 0
+        self._total_bytes = _size_in_bytes([self._system, self._start.tools])
+        self._uncounted_bytes = self._total_bytes
+        base = self._estimated_tokens() + _size_in_bytes(self._notes) // _BYTES_PER_TOKEN
+        self._long_at_tokens = max(self._settings.model.long_conversation_tokens, 2 * base)
+        room = self._room_for_opening(base)
+        if self.turns == 1:
+            texts = [self._start.opening(room // 2)]
+        else:
+            texts = self._opening_with_account(room)
+        self._append("user", self._text_blocks([*texts, *self._notes]))
+
+    def _room_for_opening(self, base: int) -> int:
+        """Gives the characters that are free once `base` tokens are taken."""
+        room = (min(self._long_at_tokens, self._most_tokens) - base) * _BYTES_PER_TOKEN
         if room < _LEAST_ROOM:
             raise ModelRejected(
                 f"The {self._meter.phase}'s prompt takes about {base:,} tokens before any work, "
-                f"and {self._meter.model.id} has room for about {self._ceiling:,}. Choose a model "
-                "with a larger window, or lower memory.observation_characters."
+                f"and {self._meter.model.id} has room for about {self._most_tokens:,}. Choose a "
+                "model with a larger window, or lower memory.observation_characters."
             )
-        while (
-            room > 4 * _LEAST_ROOM and self._meter.calls_left(self._size + room // 2) < _LAST_CALLS
-        ):
-            room //= 2  # A short account that can be paid for.
-        if self.turns == 1:
-            self._append("user", self._texts([self._brief.opening(room // 2), *self._notes]))
-            return
-        opening = self._brief.opening(room // 3)
+        while room > 4 * _LEAST_ROOM:
+            if self._meter.calls_left(self._total_bytes + room // 2) >= _LAST_CALLS:
+                break
+            room //= 2  # The account must be short enough to be paid for.
+        return room
+
+    def _opening_with_account(self, room: int) -> list[str]:
+        """Writes the texts with which a long conversation goes on, and records that it does."""
+        opening = self._start.opening(room // 3)
         account = compact_actions(
             self.actions,
-            min(max(room - len(opening), 0) // 2, _DIGEST_LIMIT),
+            min(max(room - len(opening), 0) // 2, _ACCOUNT_LIMIT),
             in_full=len(self._results),
         )
         self._meter.journal.append(
@@ -236,31 +264,36 @@ class Conversation:
             "You have been at this for a while. The conversation grew long, so it goes on here. "
             f"These are your actions so far, with their outcomes. Carry on from there.\n\n{account}"
         )
-        self._append("user", self._texts([opening, so_far, *self._notes]))
+        return [opening, so_far]
 
     def _append(self, role: str, content: list[Block]) -> None:
-        self._messages.append(message := {"role": role, "content": content})
-        self._size += (size := _bytes(message))
-        self._unmeasured += size
+        message = {"role": role, "content": content}
+        self._messages.append(message)
+        size = _size_in_bytes(message)
+        self._total_bytes += size
+        self._uncounted_bytes += size
 
-    def _texts(self, texts: Sequence[str]) -> list[Block]:
+    def _text_blocks(self, texts: Sequence[str]) -> list[Block]:
         return [{"type": "text", "text": self.redact(text)} for text in texts if text.strip()]
 
-    def _tokens(self) -> int:
+    def _estimated_tokens(self) -> int:
+        tokens = self._counted_tokens + self._uncounted_bytes // _BYTES_PER_TOKEN
         # The size is a floor, because a local server may truncate a prompt and count what is left.
-        return max(self._measured + self._unmeasured // _BYTES_PER_TOKEN, self._size // 5)
+        return max(tokens, self._total_bytes // 5)
 
     def _request(self) -> dict[str, Any]:
-        effort = self._settings.model.effort
-        return {
+        request: dict[str, Any] = {
             "model": self._meter.model.id,
             "max_tokens": self._max_output,
             "system": self._system,
             "tools": self._tools,
             "messages": self._messages,
-            **({"cache_control": _CACHED} if self._is_cached else {}),
-            **({"output_config": {"effort": effort}} if effort else {}),
         }
+        if self._is_cached:
+            request["cache_control"] = _CACHED
+        if effort := self._settings.model.effort:
+            request["output_config"] = {"effort": effort}
+        return request
 
     def __enter__(self) -> Self:
         return self
@@ -273,5 +306,5 @@ def _call_data(call: Call) -> CallData:
     return CallData(id=call.id, name=call.name, input=call.input)
 
 
-def _bytes(value: object) -> int:
+def _size_in_bytes(value: object) -> int:
     return len(json.dumps(images.by_their_cost(value), ensure_ascii=False).encode())

@@ -1,4 +1,4 @@
-"""One streamed request through the anthropic SDK. Retries are the conversation's business."""
+"""Makes one streamed request through the anthropic SDK. Retries are the meter's business."""
 
 import gc
 import json
@@ -83,7 +83,9 @@ class Endpoint:
 
     def stream(self, request: dict[str, Any], attempt: Attempt, deadline: Deadline) -> None:
         """Fills the attempt with a whole reply, or raises."""
-        client, into, writing = self._client, attempt.assembly, False
+        client = self._client
+        assembly = attempt.assembly
+        has_content = False
         import anthropic
         import httpx2
 
@@ -102,32 +104,37 @@ class Endpoint:
             ) as stream:
                 # Raw events include the pings, so the deadline is seen while the model is silent.
                 for event in anthropic.Stream.raw_events(stream.response):
-                    writing |= event.event == "content_block_start"
+                    if event.event == "content_block_start":
+                        has_content = True
                     if event.event == "error":
-                        attempt.unreported = writing
-                        raise PassingFault(f"error in the stream: {self._safe(event.data)}")
+                        attempt.unreported = has_content
+                        raise PassingFault(f"error in the stream: {self._without_key(event.data)}")
                     if event.data and event.event != "ping":
-                        into.add(event.json())
-                    if not into.stop_reason:
+                        assembly.add(event.json())
+                    if not assembly.stop_reason:
                         deadline.left()
                     elif event.event not in ("message_delta", "message_stop"):
                         break  # The reply is whole, and this server does not know when to stop.
         except anthropic.APIStatusError as error:
             attempt.unreported = False
-            raise self._sort(error, request["model"]) from error
+            raise self._classify(error, request["model"]) from error
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
             attempt.unreported = not isinstance(error.__cause__, unsent)
-            cause = self._safe(str(error.__cause__ or error) or type(error).__name__)
+            cause = self._without_key(str(error.__cause__ or error) or type(error).__name__)
             raise PassingFault(f"connection to {client.base_url.host} failed: {cause}") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise PassingFault(f"malformed stream: {self._safe(repr(error))}") from error
+            raise PassingFault(f"malformed stream: {self._without_key(repr(error))}") from error
         finally:
-            attempt.unreported &= not into.stop_reason
-        if not into.stop_reason:
+            if assembly.stop_reason:
+                attempt.unreported = False
+        if not assembly.stop_reason:
             raise PassingFault("the stream ended before the reply did")
 
     def knows(self, model: str) -> bool:
-        """Tries the key and the model by counting tokens, which is free. False if it cannot say."""
+        """Tries the key and the model by counting tokens, which is free.
+
+        Gives False if the server cannot count tokens, and so cannot say.
+        """
         import anthropic
 
         try:
@@ -137,7 +144,7 @@ class Endpoint:
         except anthropic.APIStatusError as error:
             if error.status_code in (404, 405, 501) and "model" not in str(error.body).lower():
                 return False
-            fault = self._sort(error, model)
+            fault = self._classify(error, model)
             if isinstance(fault, TorporError):
                 raise fault from error
             raise ModelFailed(f"The API is in trouble ({fault}). Try again later.") from error
@@ -147,10 +154,13 @@ class Endpoint:
             ) from error
         return True
 
-    def _sort(self, error: "anthropic.APIStatusError", model: str) -> Exception:
+    def _classify(self, error: "anthropic.APIStatusError", model: str) -> Exception:
+        """Turns an error status into the exception that says what can be done about it."""
         status = error.status_code
         inner = error.body.get("error") if isinstance(error.body, dict) else None
-        said = self._safe(str(inner.get("message") if isinstance(inner, dict) else error.body))
+        said = self._without_key(
+            str(inner.get("message") if isinstance(inner, dict) else error.body)
+        )
         if status == 413 or (status == 400 and _TOO_LONG.search(said)):
             return TooLong(said)
         if status in (400, 429) and _ACCOUNT.search(said):
@@ -163,13 +173,21 @@ class Endpoint:
             return ModelRejected(f"{_REJECTIONS[status].format(model=model)} ({status}: {said}).")
         return ModelFailed(f"The API refused the request ({status}: {said}).")
 
-    def _safe(self, said: str) -> str:
-        """Errors reach the journal, and a gateway may repeat the key in one."""
-        return brief(said.replace(self._key, "[key]") if len(self._key) > 8 else said, 300)
+    def _without_key(self, said: str) -> str:
+        """Shortens a server's error and hides the key, which a gateway may repeat in one.
+
+        Errors reach the journal.
+        """
+        if len(self._key) > 8:
+            said = said.replace(self._key, "[key]")
+        return brief(said, 300)
 
 
 def _load_sdk() -> None:
-    """Its thousands of classes last, and the collector would walk them again and again."""
+    """Imports the SDK with garbage collection paused.
+
+    Its thousands of classes never die, and the collector would walk them again and again.
+    """
     if "anthropic" not in sys.modules and gc.isenabled():
         gc.disable()
         try:

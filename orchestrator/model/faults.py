@@ -4,7 +4,7 @@ from orchestrator.errors import TorporError
 
 
 class PassingFault(Exception):
-    """Worth another try."""
+    """The call failed in a way that is worth another try."""
 
     def __init__(self, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason)
@@ -24,4 +24,4 @@ class ModelUnavailable(ModelFailed):
 
 
 class ModelRejected(ModelFailed):
-    """The key, the account, the model's name or the prompt's size. The operator must mend it."""
+    """The operator must mend the key, the account, the model's name or the prompt's size."""

@@ -1,4 +1,4 @@
-"""Pictures for the model. The host reads their headers, and never decodes one."""
+"""Prepares pictures for the model. The host reads their headers, and never decodes one."""
 
 import base64
 import struct
@@ -8,10 +8,10 @@ from orchestrator.errors import Refused
 from orchestrator.model.reply import Block
 
 LONGEST_EDGE = 2000
-"""The API's limit in a request that has many."""
+"""The API allows this many pixels in a request that has many pictures."""
 MOST_TOKENS = 5400
 MOST_IN_A_CONVERSATION = 20
-"""Well within the API's 32 MB, since the channel carries none over 750 KB."""
+"""So many stay well within the API's 32 MB, since the channel carries none over 750 KB."""
 _FRAME_MARKERS = {0xC0, 0xC1, 0xC2}
 
 
@@ -33,7 +33,7 @@ def image_block(data: bytes) -> Block:
 
 
 def by_their_cost(value: Any) -> Any:
-    """With a byte for each token that a picture can cost, in place of its data."""
+    """Replaces each picture's data with one byte for each token that a picture can cost."""
     if isinstance(value, dict):
         if value.get("type") == "image" and "source" in value:
             return "x" * MOST_TOKENS
@@ -41,7 +41,9 @@ def by_their_cost(value: Any) -> Any:
             key: by_their_cost(item) if key in ("content", "messages") else item
             for key, item in value.items()
         }
-    return [by_their_cost(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [by_their_cost(item) for item in value]
+    return value
 
 
 def _jpeg_size(data: bytes) -> tuple[int, int]:

@@ -22,7 +22,7 @@ _BYTES_PER_TOKEN = 3
 
 @dataclass
 class Meter:
-    """One phase's use of one model."""
+    """Makes one phase's calls to one model, and adds up what they cost."""
 
     phase: Phase
     model: Model
@@ -35,13 +35,14 @@ class Meter:
     spent: float = 0.0
 
     def call(self, request: dict[str, Any], prompt_bound: int) -> tuple[Assembly, float]:
-        """A whole reply and its cost. `prompt_bound` is the most tokens the prompt can be."""
+        """Gives a whole reply and its cost. The prompt has at most `prompt_bound` tokens."""
         tries = 0
         while True:
             self.deadline.left()
             reservation, max_tokens = self._reserve(prompt_bound, request["max_tokens"])
             request = {**request, "max_tokens": max_tokens}
-            attempt, tries = Attempt(), tries + 1
+            tries += 1
+            attempt = Attempt()
             assembly = attempt.assembly
             try:
                 try:
@@ -58,7 +59,7 @@ class Meter:
                 return assembly, cost
 
     def _cost(self, attempt: Attempt, prompt_bound: int, max_tokens: int) -> float:
-        """What a server did not report is never taken as free."""
+        """Prices an attempt. What a server did not report is estimated, never taken as free."""
         usage = attempt.assembly.usage
         if attempt.unreported:  # Thinking is billed in full, so what arrived says too little.
             if not usage.prompt:
@@ -71,7 +72,10 @@ class Meter:
         return self.model.cost(usage)
 
     def _reserve(self, prompt_bound: int, max_tokens: int) -> tuple[int, int]:
-        """A reservation, and the length that it covers. Near a cap, a short reply beats none."""
+        """Gives a reservation and the length of reply that it covers.
+
+        Near a cap it shortens the reply, since a short one is better than none.
+        """
         while True:
             worst = self.model.worst_case(prompt_bound, max_tokens)
             try:
@@ -82,7 +86,7 @@ class Meter:
                 max_tokens = max(SHORTEST_REPLY, max_tokens * 3 // 4)
 
     def calls_left(self, prompt_bound: int) -> float:
-        """How many calls of this size the budget would cover at their worst."""
+        """Gives how many calls of this size the budget would cover at their worst."""
         worst = self.model.worst_case(prompt_bound, SHORTEST_REPLY)
         return self.budget.left(self.phase) / worst if worst else float("inf")
 
@@ -92,8 +96,11 @@ class Meter:
             raise ModelUnavailable(
                 f"The model did not answer in {count(tries, 'attempt')} ({fault}). Try again later."
             ) from fault
-        wait = 2 ** (tries - 1) * random.uniform(0.75, 1.25)
-        wait = min(wait if fault.retry_after is None else fault.retry_after, _LONGEST_WAIT)
+        wait = fault.retry_after
+        if wait is None:
+            wait = 2 ** (tries - 1) * random.uniform(0.75, 1.25)
+        wait = min(wait, _LONGEST_WAIT)
         while wait > 0:
-            self.clock.sleep(step := min(wait, 1, self.deadline.left()))
+            step = min(wait, 1, self.deadline.left())
+            self.clock.sleep(step)
             wait -= step

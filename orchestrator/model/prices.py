@@ -25,7 +25,7 @@ class UnknownPrice(TorporError):
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens as the API counts them: `input` leaves out the cached ones."""
+    """Tokens as the API counts them, so that `input` leaves out the cached ones."""
 
     input: int = 0
     output: int = 0
@@ -59,12 +59,15 @@ class Model:
 
 
 def find_model(model: str, settings: Settings) -> Model:
-    """The operator's figures first, then ours, then genai-prices. Never free by default."""
+    """Takes the operator's prices, else Torpor's own, else those of genai-prices.
+
+    Raises UnknownPrice if there are none, so that no model is free by default.
+    """
     stated = settings.models.get(model, ModelFacts())
     given = stated.model_dump(exclude_none=True)
     if stated.input is None or stated.output is None:
         if model not in _OWN_TABLE and given.keys() <= {"context_window", "max_output_tokens"}:
-            return _listed(model, stated.context_window)
+            return _from_genai_prices(model, stated.context_window)
         stated = _OWN_TABLE.get(model, stated).model_copy(update=given)
     if stated.input is None or stated.output is None:
         raise _unknown(model)
@@ -83,7 +86,7 @@ def find_model(model: str, settings: Settings) -> Model:
     return Model(model, window or _ASSUMED_WINDOW, cost)
 
 
-def _listed(model: str, window: int | None) -> Model:
+def _from_genai_prices(model: str, window: int | None) -> Model:
     import genai_prices
 
     def price(usage: Usage) -> "genai_prices.types.PriceCalculation":
@@ -96,10 +99,10 @@ def _listed(model: str, window: int | None) -> Model:
         return genai_prices.calc_price(counted, model, provider_id="anthropic")
 
     try:
-        window = window or price(Usage(input=1)).model.context_window or _ASSUMED_WINDOW
-        price(Usage(input=1))
+        listed = price(Usage(input=1)).model
     except LookupError:
         raise _unknown(model) from None
+    window = window or listed.context_window or _ASSUMED_WINDOW
     return Model(model, window, lambda usage: float(price(usage).total_price))
 
 

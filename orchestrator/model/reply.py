@@ -31,7 +31,7 @@ class Call:
 @dataclass(frozen=True)
 class Reply:
     blocks: list[Block]
-    """As they must go back to the API, in order."""
+    """The content as it must go back to the API, in order."""
     calls: list[Call]
     stop_reason: str
 
@@ -41,7 +41,10 @@ class Reply:
 
 
 class Assembly:
-    """The SDK's own accumulator takes half a tool input for a whole one, and fails on null."""
+    """Collects the events of a stream into a reply.
+
+    The SDK's own accumulator takes half a tool input for a whole one, and fails on null.
+    """
 
     def __init__(self) -> None:
         self.stop_reason: str | None = None
@@ -51,13 +54,14 @@ class Assembly:
 
     @property
     def usage(self) -> Usage:
-        """What was reported. A broken stream reports no output, so there it is estimated."""
+        """The usage that was reported. A broken stream reports no output, so that is estimated."""
         if self.stop_reason:
             return self._usage
         return replace(self._usage, output=max(self._usage.output, self._streamed // 3))
 
     def add(self, event: dict[str, Any]) -> None:
-        kind, delta = event.get("type"), event.get("delta") or {}
+        kind = event.get("type")
+        delta = event.get("delta") or {}
         if kind == "message_start":
             self._count(event["message"].get("usage"))
         elif kind == "content_block_start":
@@ -73,10 +77,13 @@ class Assembly:
             self._count(event.get("usage"))
 
     def _count(self, usage: dict[str, Any] | None) -> None:
-        """The counts are running totals, and some servers leave some out."""
-        given = {ours: (usage or {}).get(theirs) for theirs, ours in _USAGE_FIELDS.items()}
-        counts = {key: n for key, n in given.items() if isinstance(n, int) and n > 0}
-        self._usage = replace(self._usage, **counts)
+        """Takes the reported counts. They are running totals, and some servers leave some out."""
+        if not usage:
+            return
+        for theirs, ours in _USAGE_FIELDS.items():
+            tokens = usage.get(theirs)
+            if isinstance(tokens, int) and tokens > 0:
+                self._usage = replace(self._usage, **{ours: tokens})
 
     def reply(self, used_ids: set[str]) -> Reply:
         blocks: list[Block] = []
@@ -84,7 +91,8 @@ class Assembly:
         for block in map(storable_json, self._blocks.values()):
             kind = block.get("type")
             if kind == "tool_use":
-                calls.append(call := _call(block, used_ids))
+                call = _call(block, used_ids)
+                calls.append(call)
                 blocks.append({"type": kind, "id": call.id, "name": call.name, "input": call.input})
             elif kind == "text" and (block.get("text") or "").strip():
                 blocks.append({"type": kind, "text": block["text"]})

@@ -47,7 +47,7 @@ class Toolbox:
         *,
         trust: Trust = "echo",
     ) -> None:
-        """The shape's docstring is what the model reads about the tool."""
+        """Adds a tool. The docstring of `shape` is what the model reads about it."""
         self._tools[name] = (shape, run)
         self._trust[name] = trust
         self.definitions.append(
@@ -59,6 +59,7 @@ class Toolbox:
         )
 
     def serve(self, conversation: Conversation, call: Call) -> Event[ToolCalled]:
+        """Runs a call, and answers it in the conversation with its result or its refusal."""
         trust = self._trust.get(call.name)
         try:
             if conversation.redact.json(call.input) != call.input:
@@ -77,10 +78,14 @@ class Toolbox:
         if call.name not in self._tools:
             raise Refused(f"The tool {call.name} is not available.")
         shape, run = self._tools[call.name]
+        arguments = {key: value for key, value in call.input.items() if value is not None}
         try:
-            given = shape.model_validate({k: v for k, v in call.input.items() if v is not None})
+            given = shape.model_validate(arguments)
         except ValidationError as error:
-            problems = [f"`{'.'.join(map(str, p['loc']))}`: {p['msg']}" for p in error.errors()[:4]]
+            problems = []
+            for problem in error.errors()[:4]:
+                field = ".".join(map(str, problem["loc"]))
+                problems.append(f"`{field}`: {problem['msg']}")
             takes = ", ".join(shape.model_fields)
             raise Refused(f"{'; '.join(problems)}. {call.name} takes: {takes}.") from None
         return run(given)
@@ -108,11 +113,11 @@ class Toolbox:
 def _schema(shape: type[BaseModel]) -> Block:
     schema = shape.model_json_schema()
     schema.pop("description")
-    return _plain(schema, schema.get("$defs", {}))
+    return _simplified(schema, schema.get("$defs", {}))
 
 
-def _plain(schema: Block, definitions: Block) -> Block:
-    """Only the keywords that every model accepts. Bounds are checked here, not by the API."""
+def _simplified(schema: Block, definitions: Block) -> Block:
+    """Keeps the keywords that every model accepts. The host checks bounds, and not the API."""
     schema = dict(schema)
     if options := schema.pop("anyOf", None):
         schema = next(option for option in options if option.get("type") != "null") | schema
@@ -120,7 +125,9 @@ def _plain(schema: Block, definitions: Block) -> Block:
         schema = definitions[reference.rpartition("/")[2]] | schema
     plain = {key: schema[key] for key in _KEYWORDS if key in schema}
     if "items" in schema:
-        plain["items"] = _plain(schema["items"], definitions)
+        plain["items"] = _simplified(schema["items"], definitions)
     if "properties" in schema:
-        plain["properties"] = {k: _plain(v, definitions) for k, v in schema["properties"].items()}
+        plain["properties"] = {
+            k: _simplified(v, definitions) for k, v in schema["properties"].items()
+        }
     return plain

@@ -7,10 +7,34 @@ from collections.abc import Iterator
 from typing import Any
 
 Json = dict[str, Any]
-_FIELDS = {"model", "max_tokens", "messages", "system", "tools", "stream", "cache_control"}
-_FIELDS |= {"tool_choice", "output_config", "metadata", "stop_sequences", "thinking"}
-_SCHEMA_WORDS = {"type", "description", "properties", "required", "items", "enum", "default"}
-_SCHEMA_WORDS |= {"additionalProperties", "anyOf", "title", "minimum", "maximum"}
+_FIELDS = {
+    "model",
+    "max_tokens",
+    "messages",
+    "system",
+    "tools",
+    "stream",
+    "cache_control",
+    "tool_choice",
+    "output_config",
+    "metadata",
+    "stop_sequences",
+    "thinking",
+}
+_SCHEMA_WORDS = {
+    "type",
+    "description",
+    "properties",
+    "required",
+    "items",
+    "enum",
+    "default",
+    "additionalProperties",
+    "anyOf",
+    "title",
+    "minimum",
+    "maximum",
+}
 
 
 def complaints(request: Json) -> Iterator[str]:
@@ -22,7 +46,7 @@ def complaints(request: Json) -> Iterator[str]:
         json.dumps(request, ensure_ascii=False, allow_nan=False).encode()
     except ValueError:
         yield "The request body is not valid JSON"
-    if _count_marks(request) > 4:
+    if _count_cache_marks(request) > 4:
         yield "A maximum of 4 blocks with cache_control may be provided"
     yield from _tool_complaints(request.get("tools", []))
     messages = request["messages"]
@@ -77,11 +101,12 @@ def _tool_complaints(tools: list[Json]) -> Iterator[str]:
 
 def _keywords(schema: Json) -> set[str]:
     inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", [])]
-    inner += [schema["items"]] if "items" in schema else []
+    if "items" in schema:
+        inner.append(schema["items"])
     return set(schema).union(*map(_keywords, inner))
 
 
-def _count_marks(request: Json) -> int:
+def _count_cache_marks(request: Json) -> int:
     parts = [request, *request.get("tools", []), *blocks(request.get("system", []))]
     parts += [block for message in request["messages"] for block in blocks(message["content"])]
     return sum("cache_control" in part for part in parts)
@@ -92,8 +117,9 @@ def blocks(content: str | list[Json]) -> list[Json]:
 
 
 def fingerprints(request: Json) -> list[str]:
-    """For each message, and for the reply to come, a hash of all that stands before it."""
-    running, found = hashlib.sha256(), []
+    """Gives, for each message and for the reply to come, a hash of all that stands before it."""
+    running = hashlib.sha256()
+    found = []
     parts = [[*request.get("tools", []), *blocks(request.get("system", []))]]
     for part in parts + [blocks(message["content"]) for message in request["messages"]]:
         unmarked = [{k: v for k, v in block.items() if k != "cache_control"} for block in part]

@@ -11,7 +11,7 @@ from orchestrator.model.prices import Usage
 
 @dataclass(frozen=True)
 class Request:
-    """All that a real model would know."""
+    """A request to the scripted model, which holds all that a real model would know."""
 
     body: Json
 
@@ -53,11 +53,11 @@ class Request:
 
     @property
     def images(self) -> list[Json]:
-        """The sources of the pictures in those."""
-        inner = (
-            b for content in self._parts(-1, "tool_result", "content") for b in blocks(content)
-        )
-        return [block["source"] for block in inner if block["type"] == "image"]
+        """The sources of the pictures in the tool results of the last message."""
+        sources = []
+        for content in self._parts(-1, "tool_result", "content"):
+            sources += [block["source"] for block in blocks(content) if block["type"] == "image"]
+        return sources
 
     def _parts(self, position: int, kind: str, key: str) -> list[str]:
         content = blocks(self.body["messages"][position]["content"])
@@ -104,7 +104,7 @@ def turn(*calls: Use, text: str = "") -> Turn:
 
 
 def in_parts(begin: Callable[[Request], Part]) -> Script:
-    """A script that plays a new part for each new conversation."""
+    """Makes a script that plays a new part for each new conversation."""
     playing: list[Part] = []
 
     def script(request: Request) -> Answer:

@@ -20,7 +20,7 @@ _PIECE = 400
 
 
 def as_scripted(settings: Settings) -> Settings:
-    """The same settings with the scripted model, which is free, in every phase."""
+    """Gives the same settings with the scripted model, which is free, in every phase."""
     free = ModelFacts(input=0, output=0, context_window=1_000_000)
     model = ModelSettings(default="scripted", retries=0)
     return settings.model_copy(update={"model": model, "models": {"scripted": free}})
@@ -56,7 +56,8 @@ class ScriptedModel:
             if complaint := next(complaints(body), None):
                 self.complaints.append(complaint)
                 return Failure(400, complaint)
-            self.requests.append(request := Request(body))
+            request = Request(body)
+            self.requests.append(request)
             return self.script(request)
         except Exception as error:
             self.crashes.append(error)
@@ -65,9 +66,12 @@ class ScriptedModel:
     def events(self, body: Json, turn: Turn) -> Iterator[Json]:
         prefixes = fingerprints(body)
         usage = turn.usage or self._usage(body, prefixes, turn)
-        counts = {"input_tokens": usage.input, "output_tokens": 1}
-        counts["cache_creation_input_tokens"] = usage.cache_write
-        counts["cache_read_input_tokens"] = usage.cache_read
+        counts = {
+            "input_tokens": usage.input,
+            "output_tokens": 1,
+            "cache_creation_input_tokens": usage.cache_write,
+            "cache_read_input_tokens": usage.cache_read,
+        }
         message = {"id": "msg_scripted", "type": "message", "role": "assistant", "content": []}
         yield {
             "type": "message_start",
@@ -82,13 +86,15 @@ class ScriptedModel:
         if turn.fault == "error":
             yield {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
         if turn.fault is None:
-            stop = {"stop_reason": turn.stop_reason or ("tool_use" if turn.calls else "end_turn")}
+            usual_reason = "tool_use" if turn.calls else "end_turn"
+            stop = {"stop_reason": turn.stop_reason or usual_reason}
             yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": usage.output}}
             yield {"type": "message_stop"}
 
     def _usage(self, body: Json, prefixes: list[str], turn: Turn) -> Usage:
-        """Four bytes a token, and a cache that hits only on a prefix that it has seen."""
-        prompt, output = len(json.dumps(by_their_cost(body))) // 4, len(repr(turn)) // 4
+        """Counts four bytes a token, with a cache that hits only on a prefix that it has seen."""
+        prompt = len(json.dumps(by_their_cost(body))) // 4
+        output = len(repr(turn)) // 4
         if "cache_control" not in body:
             return Usage(prompt, output)
         read = max(self._cached.get(prefix, 0) for prefix in prefixes)
@@ -118,7 +124,7 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
     def handle_error(self, *_: object) -> None:
-        """A client that hangs up is no news."""
+        """Prints nothing, since a client that hangs up is no news."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -166,4 +172,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def log_message(self, format: str, *args: object) -> None:
-        """Quiet."""
+        """Keeps requests out of the terminal."""
