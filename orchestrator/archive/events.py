@@ -1,4 +1,4 @@
-"""The journal as plain records, and a new journal from them. SQLite never reads an archive."""
+"""Turns the journal into plain records and back, so that SQLite never reads an archive."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -41,53 +41,58 @@ class ArchivedEvent(BaseModel):
 class JournalSummary:
     events: int = 0
     watch: Watch | None = None
-    """The one that its last wake left, which even a wake that is cut off carries on."""
+    """The watch that its last wake left, which even a wake that is cut off carries on."""
     watch_set_by: int = 0
 
 
 def write(journal: Journal, through: int, archive: Writer, scrub: ExportRedactor) -> set[str]:
-    """Gives the commits that the events name."""
+    """Writes the events up to `through` into the archive, and gives the commits that they name."""
     commits = set()
     with archive.member(JOURNAL) as put:
         for event in journal.since(0):
             if event.id > through:
                 break
-            text, data = scrub.text(event.text), scrub.json(event.data)
-            phase, kind = Phase(event.phase), Kind(event.kind)
-            put(
-                ArchivedEvent(
-                    id=event.id, at=event.at, phase=phase, kind=kind, text=text, data=data
-                )
+            archived = ArchivedEvent(
+                id=event.id,
+                at=event.at,
+                phase=Phase(event.phase),
+                kind=Kind(event.kind),
+                text=scrub.text(event.text),
+                data=scrub.json(event.data),
             )
+            put(archived)
             if event.kind in _WITH_COMMITS:
-                commits |= {data[key] for key in COMMITS if data.get(key)}
+                commits |= {archived.data[key] for key in COMMITS if archived.data.get(key)}
     return commits
 
 
 def examine(archive: Reader) -> JournalSummary:
     """Raises InvalidArchive, unless each event is one that Torpor could have written there."""
-    survey, proposed = JournalSummary(), set[str]()
+    summary = JournalSummary()
+    proposed: set[str] = set()
     for entry, _ in archive.records(JOURNAL, ArchivedEvent, "Checking"):
-        survey.events += 1
+        summary.events += 1
         try:
             check_imported(entry.kind, entry.data)
             if entry.kind == Kind.WAKE_ENDED:
-                survey.watch = entry.data["watch"] and Watch(**entry.data["watch"])
-                survey.watch_set_by = entry.id
+                watch = entry.data["watch"]
+                summary.watch = Watch(**watch) if watch else None
+                summary.watch_set_by = entry.id
         except ValidationError as error:
             raise InvalidArchive(
-                f"the event e{survey.events} is not valid ({complaint(error)})"
+                f"the event e{summary.events} is not valid ({complaint(error)})"
             ) from None
-        if fault := _out_of_place(entry, survey.events, proposed):
-            raise InvalidArchive(f"the event e{survey.events} {fault}")
+        if fault := _out_of_place(entry, summary.events, proposed):
+            raise InvalidArchive(f"the event e{summary.events} {fault}")
         if entry.kind == Kind.FORKED:
-            survey.watch = None
-    if not survey.events:
+            summary.watch = None
+    if not summary.events:
         raise InvalidArchive("its journal is empty")
-    return survey
+    return summary
 
 
 def _out_of_place(entry: ArchivedEvent, number: int, proposed: set[str]) -> str:
+    """Says why an event cannot stand where it does, if so. A proposal is added to `proposed`."""
     data = entry.data
     if entry.id != number or (number == 1) != (entry.kind == Kind.BORN):
         return "is out of order"
@@ -110,20 +115,22 @@ def _out_of_place(entry: ArchivedEvent, number: int, proposed: set[str]) -> str:
 def rows(
     archive: Reader, history: History, commits: Mapping[str, str], without_watch: int
 ) -> Iterator[Row]:
-    """Of an examined archive, with the commits and versions that the rebuilt history has.
+    """Gives an examined archive's events, with the commits and versions of the rebuilt history.
 
-    `without_watch` is the event whose watch is left out.
+    `without_watch` is the id of the event whose watch is left out.
     """
     versions: dict[str, str] = {}
     present = {*commits.values()}
     for entry, _ in archive.records(JOURNAL, ArchivedEvent, "Journal"):
         data = entry.data
         if entry.kind in _WITH_COMMITS:
-            named = (key for key in COMMITS if isinstance(data.get(key), str))
-            data |= {key: commits.get(data[key], data[key]) for key in named}
+            for key in COMMITS:
+                if isinstance(data.get(key), str):
+                    data[key] = commits.get(data[key], data[key])
         if entry.kind in (Kind.BORN, Kind.GENOME) and data["commit"] in present:
             version = history.version(GENOME, data["commit"])
-            versions[data["version"]] = data["version"] = version
+            versions[data["version"]] = version
+            data["version"] = version
         elif entry.kind == Kind.WAKE_STARTED:
             data["genome"] = versions.get(data["genome"], data["genome"])
             if data["commit"] not in present:  # The operator had reset it away, and git pruned it.

@@ -1,11 +1,10 @@
-"""A git history as plain records, and a new repository from them. Git never reads an archive."""
+"""Turns a git history into plain records and back, so that git never reads an archive."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 from pydantic import BaseModel, Field
@@ -24,7 +23,13 @@ _BRANCH = re.compile(r"main|(?:proposal|upstream|set-aside)/\w[\w-]{0,100}", re.
 # No hidden name, so no .git, in any of the spellings that a file system takes for it.
 _PART = re.compile(r"(?!\.|git~\d)[^\x00-\x1f\\\u200c-\u206f\ufeff]+", re.IGNORECASE)
 _BATCH = 16 << 20
-_EXPANDED_GB, _TREE_MB, _TREE_FILES, _MOST_BLOBS = 32, 256, 50_000, 1_000_000
+_EXPANDED_GB = 32
+_TREE_MB = 256
+_TREE_FILES = 50_000
+_MOST_BLOBS = 1_000_000
+_PLAIN_MODE = "100644"
+_EXECUTABLE_MODE = "100755"
+_DELETED_MODE = "000000"
 
 
 class Blob(BaseModel):
@@ -34,9 +39,9 @@ class Blob(BaseModel):
 
 class FileChange(BaseModel):
     path: str = Field(max_length=3000)
-    """Quoted as in a URL."""
+    """The path is quoted as in a URL."""
     blob: int | None = Field(default=None, ge=0)
-    """By its place among the blobs. None deletes."""
+    """The content's place among the blobs, or None if the file is deleted."""
     executable: bool = False
 
 
@@ -49,16 +54,26 @@ class ArchivedCommit(BaseModel):
     changes: list[FileChange]
 
 
+class _Difference(NamedTuple):
+    """What one commit does to one file, as git reports it."""
+
+    path: str
+    blob: str
+    mode: str
+
+
 def is_safe(path: str) -> bool:
-    parts = path.split("/")
+    """Tells whether a path is a visible file of .self/ or genome/, and so may be in an archive."""
+    top, *parts = path.split("/")
+    if top not in (".self", "genome") or not 0 < len(parts) < 19:
+        return False
     if parts[-1].lower() == "head":  # With that file, any folder can pass for a repository.
         return False
-    fit = (_PART.fullmatch(part) and len(os.fsencode(part)) <= 255 for part in parts)
-    return parts[0] in (".self", "genome") and 1 < len(parts) < 20 and all(islice(fit, 1, None))
+    return all(_PART.fullmatch(part) and len(os.fsencode(part)) <= 255 for part in parts)
 
 
 def branches(root: Path) -> dict[str, str]:
-    """Those that the operator made travel under set-aside/."""
+    """Gives each branch's commit. A branch that the operator made is named under set-aside/."""
     listing = run_git(root, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads")
     found = {}
     for row in listing.decode(errors="replace").splitlines():
@@ -69,105 +84,150 @@ def branches(root: Path) -> dict[str, str]:
 
 
 def write(root: Path, tips: Iterable[str], archive: Writer, scrub: ExportRedactor) -> list[LeftOut]:
-    """All that leads to these commits. Ones that git has pruned are passed over."""
-    feed = "".join(f"{tip}\n" for tip in tips).encode()
-    options = ("--ignore-missing", "--topo-order", "--reverse", "--parents", "--stdin")
-    listing = run_git(root, "rev-list", *options, feed=feed).decode()
-    line = [row.split() for row in listing.splitlines()]
-    changes: dict[str, list[tuple[str, str, str]]] = {ids[0]: [] for ids in line}
-    left_out = set()
-    for commit, mode, blob, path in _differences(root, line):
-        if not is_safe(path) or mode not in ("100644", "100755", "000000"):
-            left_out.add(path)
-            mode = "000000"
-        changes[commit] += [(path, blob, mode)] * is_safe(path)
-    versions = dict.fromkeys(
-        (path, blob) for rows in changes.values() for path, blob, mode in rows if int(mode)
-    )
-    ordered = sorted(versions, key=lambda version: version[0])  # Each file's oldest first.
-    _write_blobs(root, ordered, archive, scrub)
-    numbers = {version: number for number, version in enumerate(ordered)}
+    """Writes all commits that lead to these tips, passing over tips that git has pruned."""
+    parents = _parents_by_commit(root, tips)
+    differences, left_out = _exportable_differences(root, parents)
+    versions = _file_versions(differences.values())
+    _write_blobs(root, versions, archive, scrub)
+    numbers = {version: number for number, version in enumerate(versions)}
     with archive.member(COMMITS) as put:
-        for (commit, *parents), raw in zip(line, _objects(root, list(changes)), strict=True):
+        for commit, raw in zip(parents, _read_in_batches(root, list(parents)), strict=True):
             head, _, message = scrub.text(raw.decode(errors="replace")).partition("\n\n")
             people = dict(re.findall(r"(?m)^(author|committer) (.*)", head))
-            made = [
+            changes = [
                 FileChange(
                     path=quote(os.fsencode(scrub.text(path))),
-                    blob=numbers[path, blob] if int(mode) else None,
-                    executable=mode == "100755",
+                    blob=None if mode == _DELETED_MODE else numbers[path, blob],
+                    executable=mode == _EXECUTABLE_MODE,
                 )
-                for path, blob, mode in changes[commit]
+                for path, blob, mode in differences[commit]
             ]
-            put(ArchivedCommit(id=commit, parents=parents, message=message, changes=made, **people))
+            put(
+                ArchivedCommit(
+                    id=commit, parents=parents[commit], message=message, changes=changes, **people
+                )
+            )
     why = "Only plain, visible files of .self/ and genome/ travel in the history."
     return [LeftOut(where=os.fsencode(p).decode(errors="replace"), why=why) for p in left_out]
 
 
-def _differences(root: Path, line: list[list[str]]) -> Iterator[tuple[str, str, str, str]]:
-    """Each commit's from its first parent: the commit, and a file's new mode, blob and path."""
-    feed = "".join(f"{' '.join(ids[:2])}\n" for ids in line).encode()
+def _parents_by_commit(root: Path, tips: Iterable[str]) -> dict[str, list[str]]:
+    """Gives the parents of each commit that leads to the tips, with the oldest commit first."""
+    feed = "".join(f"{tip}\n" for tip in tips).encode()
+    options = ("--ignore-missing", "--topo-order", "--reverse", "--parents", "--stdin")
+    listing = run_git(root, "rev-list", *options, feed=feed).decode()
+    return {commit: parents for commit, *parents in map(str.split, listing.splitlines())}
+
+
+def _exportable_differences(
+    root: Path, parents: Mapping[str, list[str]]
+) -> tuple[dict[str, list[_Difference]], set[str]]:
+    """Gives the differences of each commit that an archive may hold, and the paths left out."""
+    kept: dict[str, list[_Difference]] = {commit: [] for commit in parents}
+    left_out = set()
+    for commit, difference in _differences(root, parents):
+        if not is_safe(difference.path):
+            left_out.add(difference.path)
+        elif difference.mode in (_PLAIN_MODE, _EXECUTABLE_MODE, _DELETED_MODE):
+            kept[commit].append(difference)
+        else:  # It is a link or a submodule, which may have replaced a plain file.
+            left_out.add(difference.path)
+            kept[commit].append(difference._replace(mode=_DELETED_MODE))
+    return kept, left_out
+
+
+def _differences(root: Path, parents: Mapping[str, list[str]]) -> Iterator[tuple[str, _Difference]]:
+    """Gives each way in which each commit differs from its first parent."""
+    pairs = (" ".join([commit, *its_parents[:1]]) for commit, its_parents in parents.items())
+    feed = "".join(f"{pair}\n" for pair in pairs).encode()
     options = ("--stdin", "-r", "-z", "--root", "--no-renames", "--no-abbrev")
     fields = map(os.fsdecode, run_git(root, "diff-tree", *options, feed=feed).split(b"\0"))
     commit = ""
     for field in fields:
         if field.startswith(":"):
             _, mode, _, blob, _ = field.split()
-            yield commit, mode, blob, next(fields)
+            yield commit, _Difference(next(fields), blob, mode)
         else:
             commit = field
+
+
+def _file_versions(commits: Iterable[list[_Difference]]) -> list[tuple[str, str]]:
+    """Gives each distinct path and blob, sorted by path, with each file's oldest version first."""
+    versions = []
+    for differences in commits:
+        versions += [(path, blob) for path, blob, mode in differences if mode != _DELETED_MODE]
+    return sorted(dict.fromkeys(versions), key=lambda version: version[0])
 
 
 def _write_blobs(
     root: Path, versions: list[tuple[str, str]], archive: Writer, scrub: ExportRedactor
 ) -> None:
-    contents, before = _objects(root, [blob for _, blob in versions]), ("", b"")
+    contents = _read_in_batches(root, [blob for _, blob in versions])
+    previous_path = ""
+    previous = b""
     with archive.member(BLOBS) as put:
         for (path, _), data in zip(versions, contents, strict=True):
             # The added lines are searched for secrets alone, so they must make sense alone.
             in_lines = path.endswith((".jsonl", ".md")) and b"\0" not in data
-            follows = path == before[0] and before[1].endswith(b"\n")
-            appended = in_lines and follows and data.startswith(before[1])
-            put(Blob(appended=appended), scrub.file(path, data[len(before[1]) * appended :]))
-            before = path, data
+            follows = path == previous_path and previous.endswith(b"\n")
+            appended = in_lines and follows and data.startswith(previous)
+            new = data[len(previous) :] if appended else data
+            put(Blob(appended=appended), scrub.file(path, new))
+            previous_path = path
+            previous = data
 
 
-def _objects(root: Path, ids: list[str]) -> Iterator[bytes]:
-    """A few at a time, since a long life's versions come to gigabytes."""
+def _read_in_batches(root: Path, ids: list[str]) -> Iterator[bytes]:
+    """Reads git objects a few at a time, since a long life's versions come to gigabytes."""
     feed = "".join(f"{one}\n" for one in ids).encode()
     sizes = run_git(root, "cat-file", "--batch-check=%(objectsize)", feed=feed).split()
-    start = total = 0
+    start = 0
+    total = 0
     for end, size in enumerate(map(int, sizes), 1):
-        if (total := total + size) > _BATCH or end == len(ids):
+        total += size
+        if total > _BATCH or end == len(ids):
             yield from read_objects(root, ids[start:end])
-            start, total = end, 0
+            start = end
+            total = 0
 
 
-def examine(archive: Reader) -> int:
-    """Raises Unfit, unless the history is safe to rebuild. Gives the number of its commits."""
-    sizes, expanded = [0], 0
+def _checked_blob_sizes(archive: Reader) -> list[int]:
+    """Gives the size that each blob has once rebuilt. Raises InvalidArchive past a limit."""
+    sizes = []
+    size = 0
+    total = 0
     for blob, data in archive.records(BLOBS, Blob):
-        sizes.append(sizes[-1] * blob.appended + len(data))
-        expanded += sizes[-1]
-        if expanded > _EXPANDED_GB << 30 or len(sizes) > _MOST_BLOBS or sizes[-1] > 64 << 20:
+        size = size + len(data) if blob.appended else len(data)
+        sizes.append(size)
+        total += size
+        if total > _EXPANDED_GB << 30 or len(sizes) >= _MOST_BLOBS or size > 64 << 20:
             raise InvalidArchive(
                 f"its history may have {_MOST_BLOBS:,} versions of files, each of 64 MB, "
                 f"and {_EXPANDED_GB} GB in all"
             )
+    return sizes
+
+
+def examine(archive: Reader) -> int:
+    """Raises InvalidArchive unless the history is safe to rebuild. Gives its number of commits."""
+    sizes = _checked_blob_sizes(archive)
     seen: set[str] = set()
-    genomes = 0
+    genome_bytes = 0
     for commit, _ in archive.records(COMMITS, ArchivedCommit):
         if commit.id in seen or not seen.issuperset(commit.parents):
             raise InvalidArchive(f"the commit {commit.id[:10]} is out of order")
         seen.add(commit.id)
         for change in commit.changes:
-            if not is_safe(path := _path(change)):
+            path = _path(change)
+            if not is_safe(path):
                 raise InvalidArchive(f"its history has the forbidden path {brief(path, 100)!r}")
-            if change.blob is not None and change.blob + 1 >= len(sizes):
+            if change.blob is None:
+                continue
+            if change.blob >= len(sizes):
                 raise InvalidArchive(f"its history lacks the content of {brief(path, 100)}")
-            if change.blob is not None and path.startswith("genome/"):
-                genomes += sizes[change.blob + 1]
-    if genomes > _TREE_MB << 20:
+            if path.startswith("genome/"):
+                genome_bytes += sizes[change.blob]
+    if genome_bytes > _TREE_MB << 20:
         raise InvalidArchive(f"all versions of its genome may have {_TREE_MB} MB together")
     for name, commit_id in {"main": "", **archive.manifest.branches}.items():
         if not _BRANCH.fullmatch(name) or commit_id not in seen:
@@ -176,15 +236,16 @@ def examine(archive: Reader) -> int:
 
 
 def rebuild(archive: Reader, root: Path) -> dict[str, str]:
-    """Of an examined archive. Gives each commit's id here, by the id that the archive gave it.
+    """Builds the repository of an examined archive, and maps its commit ids to those here.
 
-    The two are the same unless the export took something out.
+    The two ids of a commit are the same unless the export took something out.
     """
-    blobs, marks = _rebuild_blobs(archive, root), dict[str, str]()
+    blobs = _rebuild_blobs(archive, root)
+    marks: dict[str, str] = {}
     stream: list[bytes] = []
     for commit, _ in archive.records(COMMITS, ArchivedCommit):
         marks[commit.id] = f":{len(marks) + 1}"
-        stream += _commands(commit, marks, blobs)
+        stream += _fast_import_commands(commit, marks, blobs)
     for name, commit_id in archive.manifest.branches.items():
         stream.append(f"reset refs/heads/{name}\nfrom {marks[commit_id]}\n\n".encode())
     stream += (f"get-mark {mark}\n".encode() for mark in marks.values())
@@ -197,19 +258,24 @@ def rebuild(archive: Reader, root: Path) -> dict[str, str]:
 
 
 def _rebuild_blobs(archive: Reader, root: Path) -> list[str]:
-    ids, batch, size, content = [], [], 0, b""
+    ids = []
+    batch = []
+    size = 0
+    content = b""
     for blob, data in archive.records(BLOBS, Blob, "History"):
         content = content + data if blob.appended else data
         ids.append(blob_hash(content))
         batch.append(b"blob\n" + counted(content))
-        if (size := size + len(content)) > 2 * _BATCH:
+        size += len(content)
+        if size > 2 * _BATCH:
             _fast_import(root, batch)
-            batch, size = [], 0
+            batch = []
+            size = 0
     _fast_import(root, batch)
     return ids
 
 
-def _commands(
+def _fast_import_commands(
     commit: ArchivedCommit, marks: Mapping[str, str], blobs: list[str]
 ) -> Iterator[bytes]:
     yield f"reset refs/arriving\ncommit refs/arriving\nmark {marks[commit.id]}\n".encode()
@@ -222,8 +288,8 @@ def _commands(
         if change.blob is None:
             yield b"D %b\n" % quoted(_path(change))
         else:
-            mode = b"100755" if change.executable else b"100644"
-            yield b"M %b %b %b\n" % (mode, blobs[change.blob].encode(), quoted(_path(change)))
+            mode = _EXECUTABLE_MODE if change.executable else _PLAIN_MODE
+            yield f"M {mode} {blobs[change.blob]} ".encode() + quoted(_path(change)) + b"\n"
     yield b"\n"
 
 

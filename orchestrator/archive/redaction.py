@@ -5,58 +5,65 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from orchestrator.journal.redaction import Redactor, forms
-from orchestrator.memory.credential_shapes import redact
+from orchestrator.redaction.credential_shapes import MARK, redact
+from orchestrator.redaction.registered_secrets import Redactor, forms
 from orchestrator.text import decode, map_strings
 
 _SHORTEST_KEY = 20
-"""A shorter one is a local server's placeholder, and may be any word."""
+"""A shorter key is a local server's placeholder, and may be any word."""
 
 
 class ExportRedactor:
     def __init__(self, secrets: Mapping[str, str], model_key: str) -> None:
-        """The key counts only whole, since all of a provider's keys begin alike."""
+        """The model's key is redacted only whole, since all of a provider's keys begin alike."""
         self._registered = Redactor(secrets)
         self._key = model_key if len(model_key) >= _SHORTEST_KEY else ""
-        secrets = {**secrets, "ANTHROPIC_API_KEY": self._key} if self._key else secrets
-        self._wanted = {
-            spelling: name
-            for name, value in secrets.items()
-            for spelling in (*map(str.encode, forms(value)), value.encode("utf-16-le")[:-1])
-        }
-        self.overlap = max(map(len, self._wanted), default=0)
+        if self._key:
+            secrets = {**secrets, "ANTHROPIC_API_KEY": self._key}
+        self._spellings: dict[bytes, str] = {}
+        for name, value in secrets.items():
+            for form in forms(value):
+                self._spellings[form.encode()] = name
+            self._spellings[value.encode("utf-16-le")[:-1]] = name
+        self.overlap = max(map(len, self._spellings), default=0)
         """How much of one piece of a file must be searched again with the next."""
         self.changed = 0
+        """How many texts had something taken out."""
 
     def text(self, text: str) -> str:
-        self.changed += (clean := self._clean(text)) != text
+        return self._counted(text, self._redacted(text))
+
+    def _counted(self, text: str, clean: str) -> str:
+        if clean != text:
+            self.changed += 1
         return clean
 
-    def _clean(self, text: str) -> str:
-        text = text.replace(self._key, "[credential]") if self._key else text
+    def _redacted(self, text: str) -> str:
+        if self._key:
+            text = text.replace(self._key, MARK)
         return redact(self._registered(text))
 
     def json(self, value: Any) -> Any:
         return map_strings(self.text, value)
 
     def file(self, path: str, data: bytes) -> bytes:
-        """The same bytes, unless a secret is in them."""
+        """Redacts a file of the history. One without a secret keeps its exact bytes."""
         text = decode(data)
         if not path.startswith(".self/"):  # In code, the shape of a token is often a test's.
-            clean = self._registered(text)
-            self.changed += clean != text
-        elif self._clean(text) == text:
+            clean = self._counted(text, self._registered(text))
+        elif self._redacted(text) == text:
             return data
-        elif path.endswith((".json", ".jsonl")):
-            parts = text.split("\n") if path.endswith("l") else [text]
-            clean = "\n".join(map(self._serialised, parts))
+        elif path.endswith(".jsonl"):
+            clean = "\n".join(map(self._redact_json_text, text.split("\n")))
+        elif path.endswith(".json"):
+            clean = self._redact_json_text(text)
         else:
             clean = self.text(text)
         return data if clean == text else clean.encode()
 
-    def _serialised(self, text: str) -> str:
-        """Value by value, since a replacement across a quote or an escape would break the JSON."""
-        if self._clean(text) == text:
+    def _redact_json_text(self, text: str) -> str:
+        """Redacts value by value, as a replacement across a quote or an escape breaks JSON."""
+        if self._redacted(text) == text:
             return text
         with suppress(ValueError, RecursionError):
             value = self.json(json.loads(text))
@@ -64,5 +71,5 @@ class ExportRedactor:
         return self.text(text)
 
     def found_in(self, data: bytes) -> str:
-        """The name of a secret that stands whole in these bytes, or nothing."""
-        return next((name for spelling, name in self._wanted.items() if spelling in data), "")
+        """Gives the name of a secret that stands whole in these bytes, or an empty string."""
+        return next((name for spelling, name in self._spellings.items() if spelling in data), "")

@@ -1,4 +1,4 @@
-"""Tries a restored creature before it gets its name: every reader on it, and the gate."""
+"""Tries a restored creature before it gets its name, with each of its readers and the gate."""
 
 from typing import Any
 
@@ -34,9 +34,12 @@ _FOREIGN_TRIAL = "Its trial came with the archive, and was not run here."
 def inspect(
     draft: CreaturePaths, sandbox: Sandbox, request: ImportRequest, report: ImportReport
 ) -> dict[str, Any]:
-    """Raises Unfit. Gives what the gate says here of each proposal that waits."""
+    """Raises InvalidArchive if the creature could not run here.
+
+    Gives what the gate says on this machine of each proposal that waits.
+    """
     with staged_records(draft, request.clock) as records:
-        memory = _read_through(records)
+        memory = _try_every_reader(records)
         report.purpose = memory.purpose.text
         report.taken |= {
             "observations": len(memory.observations),
@@ -47,30 +50,46 @@ def inspect(
         if request.fresh_genome:
             _replace_genome(draft, request)
         gate = Gate(ThrowawayCreatures(draft, sandbox, request.clock), records.settings)
-        for what, files in _may_run(records).items():
-            request.progress(f"Running the gate on {what}.")
-            if failed := failure(gate(Patch.checked({}, files, by_operator=True))):
-                raise InvalidArchive(
-                    f"{what} fails the gate's check {brief(failed, 1000)} "
-                    "To import it with the bundled genome, pass --fresh-genome"
-                )
-        waiting, findings = proposals.waiting(records), {}
-        if len(waiting) > _MOST_PENDING:
-            raise InvalidArchive(f"it may have {_MOST_PENDING} proposals that wait")
-        for proposal in waiting:
-            request.progress(f"Running the gate on its proposal {proposal.id}.")
-            found = _reexamine(records, proposal, gate)
-            findings[proposal.id] = found.model_dump(mode="json")
-            if failed := failure(found.gate):
-                report.notes.append(f"{proposal.id} fails the gate here: {brief(failed, 300)}")
+        _require_working_genomes(records, gate, request)
+        findings = _reexamine_waiting(records, gate, request, report)
         report.taken["proposals"] = len(proposals.proposals(records))
     return findings
 
 
-def _read_through(records: Records) -> Memory:
-    """Records that are each well formed can still disagree. That shows here, and not in a wake."""
+def _require_working_genomes(records: Records, gate: Gate, request: ImportRequest) -> None:
+    for what, files in _genomes_that_may_run(records).items():
+        request.progress(f"Running the gate on {what}.")
+        checks = gate(Patch.checked({}, files, by_operator=True))
+        if failed := failure(checks):
+            raise InvalidArchive(
+                f"{what} fails the gate's check {brief(failed, 1000)} "
+                "To import it with the bundled genome, pass --fresh-genome"
+            )
+
+
+def _reexamine_waiting(
+    records: Records, gate: Gate, request: ImportRequest, report: ImportReport
+) -> dict[str, Any]:
+    waiting = proposals.waiting(records)
+    if len(waiting) > _MOST_PENDING:
+        raise InvalidArchive(f"it may have {_MOST_PENDING} proposals that wait")
+    findings = {}
+    for proposal in waiting:
+        request.progress(f"Running the gate on its proposal {proposal.id}.")
+        found = _reexamine(records, proposal, gate)
+        findings[proposal.id] = found.model_dump(mode="json")
+        if failed := failure(found.gate):
+            report.notes.append(f"{proposal.id} fails the gate here: {brief(failed, 300)}")
+    return findings
+
+
+def _try_every_reader(records: Records) -> Memory:
+    """Reads the creature in every way that Torpor does, and gives its memory.
+
+    Records that are each well formed can still disagree. That should show here, and not in a wake.
+    """
     try:
-        _require_sound(records.memory.recorded(), records.journal.tail(1)[0].id)
+        _require_consistent(records.memory.recorded(), records.journal.tail(1)[0].id)
         close_interrupted_wake(records)
         probation.enforce(records)
         memory = records.memory.read()
@@ -96,20 +115,19 @@ def _read_through(records: Records) -> Memory:
         ) from error
 
 
-def _require_sound(memory: Memory, events: int) -> None:
+def _require_consistent(memory: Memory, events: int) -> None:
     marks = memory.marks
     reached = marks.dreamed_through, marks.attempted_through, marks.messages_through
     if not all(0 <= mark <= events for mark in (*reached, *marks.open_messages)):
         raise InvalidArchive("its memory names events that its journal lacks")
     for item in (*memory.entries(), *memory.candidates.values()):
-        if memory.item(item.id) is not item or number_of(item.id) > marks.last_ids.get(
-            item.id[0], 0
-        ):
+        last_number = marks.last_ids.get(item.id[0], 0)
+        if memory.item(item.id) is not item or number_of(item.id) > last_number:
             raise InvalidArchive(f"its memory has {item.id} out of place")
 
 
-def _may_run(records: Records) -> dict[str, Files]:
-    """The present genome and, on probation, the one to which a crash would take it back."""
+def _genomes_that_may_run(records: Records) -> dict[str, Files]:
+    """Gives the present genome and, on probation, the one to which a crash would take it back."""
     with records.history.exclusive():
         line = lineage.standing(records)
         genomes: dict[str, Files] = {"its genome": records.genome()}
@@ -120,12 +138,11 @@ def _may_run(records: Records) -> dict[str, Files]:
 
 
 def _replace_genome(draft: CreaturePaths, request: ImportRequest) -> None:
-    """With no probation, which could bring the other one back."""
+    """Commits the bundled genome, without a probation that could bring the old one back."""
     own = creature_settings(draft)
     creator = own.creator.model_copy(update={"probation_wakes": 0})
-    with staged_records(
-        draft, request.clock, own.model_copy(update={"creator": creator})
-    ) as records:
+    without_probation = own.model_copy(update={"creator": creator})
+    with staged_records(draft, request.clock, without_probation) as records:
         patch = Patch(records.genome(), bundled.genome_files())
         with records.history.exclusive():
             if patch.changes:
@@ -140,6 +157,8 @@ def _reexamine(records: Records, proposal: Proposal, gate: Gate) -> Reexamined:
         checks = [Check("files", False, "It changes no genome that this creature has had.")]
     else:
         checks = gate(patch)
-    warnings = SuiteChanges.of(patch).warnings + [_FOREIGN_TRIAL] * bool(proposal.trial)
+    warnings = list(SuiteChanges.of(patch).warnings)
+    if proposal.trial:
+        warnings.append(_FOREIGN_TRIAL)
     files = list(given.changes)
     return Reexamined(fingerprint=given.fingerprint, files=files, gate=checks, warnings=warnings)

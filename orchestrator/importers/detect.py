@@ -23,8 +23,9 @@ def read_folder(source: FolderReader) -> ParsedAgent:
     if has("openclaw.json") and has("workspace"):
         raise TorporError(f"That is all of OpenClaw. Name the agent: {source.root / 'workspace'}")
     if has(*_OPENCLAW):
-        openclaw.read_workspace(source, estate := ParsedAgent("OpenClaw"))
-        return estate
+        agent = ParsedAgent("OpenClaw")
+        openclaw.read_workspace(source, agent)
+        return agent
     raise TorporError(
         f"{source.root} is no OpenSeed creature, and no OpenClaw, TypeClaw or Hermes workspace. "
         "Name the folder of one agent, or one Markdown file."
@@ -32,7 +33,7 @@ def read_folder(source: FolderReader) -> ParsedAgent:
 
 
 def read_file(source: FolderReader, name: str) -> ParsedAgent:
-    """A memory file by itself."""
+    """Reads one memory file by itself."""
     if "§" in map(str.strip, source.text(name).split("\n")):
         return ParsedAgent("Hermes", observations=list(hermes.entries(source, name)))
     return ParsedAgent("Markdown", observations=markdown.statements(source, name))

@@ -1,4 +1,4 @@
-"""Importing: decides what a path holds, and who reads it."""
+"""Decides what a path holds, and hands it to the importer for that."""
 
 from pathlib import Path
 
@@ -12,8 +12,10 @@ from orchestrator.importers.detect import MARKDOWN
 
 
 def import_creature(typed: Path, request: ImportRequest) -> ImportReport:
-    refuse_workspace(typed := typed.expanduser())
-    if not ((path := typed.resolve()).is_dir() or path.is_file()):
+    typed = typed.expanduser()
+    refuse_workspace(typed)
+    path = typed.resolve()
+    if not (path.is_dir() or path.is_file()):
         raise TorporError(f"There is no file or folder {typed}.")
     if path.is_file() and is_archive(path):
         if request.purpose is not None:

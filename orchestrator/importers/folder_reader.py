@@ -1,4 +1,4 @@
-"""Reads another system's folder: no link is followed, nothing is written, nothing is unreported."""
+"""Reads another system's folder without following links or writing, and reports what it skips."""
 
 import io
 import json
@@ -11,38 +11,45 @@ from pathlib import Path
 from typing import IO, Any
 
 from orchestrator.archive.container import ByteProgress, LeftOut
-from orchestrator.importers.credentials import blank
+from orchestrator.importers.line_ranges import LineRanges
 from orchestrator.memory.files import CONTROL
+from orchestrator.redaction.credential_shapes import redact_imported
 from orchestrator.text import decode, storable
 
-LARGEST_TEXT_MB, LONGEST_LINE = 8, 4_000_000
-_MOST_RANGES = 50
+LARGEST_TEXT_MB = 8
+LONGEST_LINE = 4_000_000
 _DEEPEST = 6
 CREDENTIAL = "What looks like a credential is blanked out."
 
 
 class FolderReader:
-    """Files go by their path from the folder, in any case."""
+    """Reads files by their path from the folder, whatever the case of their letters."""
 
     def __init__(self, root: Path, gauge: ByteProgress) -> None:
         self.root = root
-        self._gauge = gauge
+        self._progress = gauge
         self._visited: set[str] = set()
         self._spellings: dict[str, dict[str, str]] = {}
-        self._lines: dict[tuple[str, str], list[list[int]]] = {}
-        self._beyond: dict[tuple[str, str], int] = {}
+        self._left_out: dict[tuple[str, str], LineRanges] = {}
+        """The lines that were left out, by file and reason."""
 
     def find(self, name: str) -> str | None:
-        """The name as it is spelled on disk."""
+        """Gives the name as it is spelled on disk, or None if there is no such file."""
         found = ""
         for part in name.split("/"):
-            if found not in self._spellings:
-                names = {path.rpartition("/")[2]: path for path in self.listing(found)}
-                self._spellings[found] = {n.lower(): path for n, path in names.items()} | names
-            spellings = self._spellings[found]
-            if not (found := spellings.get(part) or spellings.get(part.lower(), "")):
+            spellings = self._spellings_in(found)
+            found = spellings.get(part) or spellings.get(part.lower(), "")
+            if not found:
                 return None
         return found
+
+    def _spellings_in(self, folder: str) -> dict[str, str]:
+        """Gives the paths in a folder, by their exact names and by those in lower case."""
+        if folder not in self._spellings:
+            exact = {path.rpartition("/")[2]: path for path in self.listing(folder)}
+            lower = {name.lower(): path for name, path in exact.items()}
+            self._spellings[folder] = lower | exact
+        return self._spellings[folder]
 
     def listing(self, folder: str) -> list[str]:
         if folder and not self.is_folder(folder):
@@ -57,13 +64,16 @@ class FolderReader:
         return (self.root / name).is_dir() and not (self.root / name).is_symlink()
 
     def files(self, folder: str, ending: str) -> Iterator[str]:
-        """At any depth, without what was left out before."""
+        """Gives the files with this ending in a folder and below, unless they were dealt with."""
         top = self.find(folder)
-        for name in self.listing(top) if top else ():
+        if not top:
+            return
+        for name in self.listing(top):
             if name in self._visited or name.rpartition("/")[2].startswith("."):
                 continue
             if self.is_folder(name):
-                yield from self.files(name, ending) if name.count("/") < _DEEPEST else ()
+                if name.count("/") < _DEEPEST:
+                    yield from self.files(name, ending)
             elif name.lower().endswith(ending):
                 yield name
 
@@ -72,9 +82,10 @@ class FolderReader:
 
     @contextmanager
     def opened(self, name: str) -> Iterator[IO[bytes] | None]:
-        """None, once it is reported, for what is no plain file."""
+        """Opens a plain file. Anything else is reported as left out, and gives None."""
         self.claim(name)
-        path, file = self.root / name, None
+        path = self.root / name
+        file = None
         try:
             if stat.S_ISREG(path.lstat().st_mode):
                 file = os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
@@ -89,7 +100,7 @@ class FolderReader:
                 file.close()
 
     def text(self, name: str) -> str:
-        """With plain line ends, and without credentials."""
+        """Gives a file's text with plain line ends, and without credentials."""
         with self.opened(name) as file:
             data = file.read((LARGEST_TEXT_MB << 20) + 1) if file else b""
         if len(data) > LARGEST_TEXT_MB << 20:
@@ -99,23 +110,27 @@ class FolderReader:
         if text.count("\ufffd") > 10 + len(text) // 50:
             self.leave_out(name, "It is not text.")
             return ""
-        # First, so that neither hides a heading or a bullet, or splits a credential.
-        clean = blank(text := CONTROL.sub("", text).replace("\u00a0", " "))
-        for number, pair in enumerate(zip(text.split("\n"), clean.split("\n"), strict=True), 1):
-            if pair[0] != pair[1]:
+        # These go first, so that neither hides a heading or a bullet, or splits a credential.
+        text = CONTROL.sub("", text).replace("\u00a0", " ")
+        clean = redact_imported(text)
+        pairs = zip(text.split("\n"), clean.split("\n"), strict=True)
+        for number, (before, after) in enumerate(pairs, 1):
+            if before != after:
                 self.leave_out(name, CREDENTIAL, number)
         return clean
 
     def clean(self, text: str, name: str, line: int) -> str:
-        """A value from a record, without credentials."""
-        if (clean := blank(text)) != text:
+        """Gives a value from a record without its credentials."""
+        clean = redact_imported(text)
+        if clean != text:
             self.leave_out(name, CREDENTIAL, line)
         return storable(clean)
 
     def document(self, name: str) -> dict[str, Any]:
-        """A file that is one JSON object."""
+        """Reads a file that is one JSON object. Any other is reported, and counts as empty."""
         try:
-            if isinstance(values := json.loads(self.text(name) or "{}"), dict):
+            values = json.loads(self.text(name) or "{}")
+            if isinstance(values, dict):
                 return values
             self.leave_out(name, "It is no JSON object.")
         except (ValueError, RecursionError) as error:
@@ -123,8 +138,8 @@ class FolderReader:
         return {}
 
     def records(self, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-        """A JSON object a line, each with its line's number, in constant memory."""
-        for number, line in self._rows(name):
+        """Gives the JSON object on each line with the line's number, in constant memory."""
+        for number, line in self._nonblank_lines(name):
             try:
                 values = json.loads(line.removesuffix(","), strict=False)
             except (ValueError, RecursionError):
@@ -134,11 +149,12 @@ class FolderReader:
             else:
                 self.leave_out(name, "It is no whole JSON object.", number)
 
-    def _rows(self, name: str) -> Iterator[tuple[int, str]]:
+    def _nonblank_lines(self, name: str) -> Iterator[tuple[int, str]]:
         with self.opened(name) as file:
             if file is None:
                 return
-            size, encoding = os.fstat(file.fileno()).st_size, json.detect_encoding(file.read(4))
+            size = os.fstat(file.fileno()).st_size
+            encoding = json.detect_encoding(file.read(4))
             file.seek(0)
             is_narrow = encoding.startswith("utf-8")
             # Latin-1 keeps the bytes, so that each line can be in an encoding of its own.
@@ -151,14 +167,15 @@ class FolderReader:
                     continue
                 if is_narrow and not line.isascii():
                     line = decode(line.encode("latin-1"))
-                if line := line.strip(" \t\n\ufeff\x1a\x00"):
+                line = line.strip(" \t\n\ufeff\x1a\x00")
+                if line:
                     yield number, line
                 if number % 256 == 0:
-                    self._gauge(name, min(file.tell(), size - 1), size)
-            self._gauge(name, size, size)
+                    self._progress(name, min(file.tell(), size - 1), size)
+            self._progress(name, size, size)
 
     def claim(self, name: str) -> None:
-        """It is dealt with."""
+        """Marks a file or a folder as dealt with, so that it is not reported as unknown."""
         self._visited.add(name)
 
     def skip(self, name: str, why: str) -> None:
@@ -168,40 +185,34 @@ class FolderReader:
 
     def leave_out(self, name: str, why: str, line: int = 0, through: int = 0) -> None:
         self.claim(name)
-        ranges, last = self._lines.setdefault((name, why), []), through or line
-        if ranges and ranges[-1][0] <= line <= ranges[-1][1] + 1:
-            ranges[-1][1] = max(ranges[-1][1], last)
-        elif len(ranges) >= _MOST_RANGES:
-            self._beyond[name, why] = self._beyond.get((name, why), 0) + 1
-        elif line:
-            ranges.append([line, last])
+        self._left_out.setdefault((name, why), LineRanges()).add(line, through or line)
 
     def left_out(self, *, with_the_rest: bool) -> list[LeftOut]:
-        """The rest is whatever no reader asked for."""
-        ways = {str(way) for name in self._visited for way in Path(name).parents}
-        waiting = self.listing("") if with_the_rest else []
+        """Lists what was left out. `with_the_rest` adds whatever no reader asked for."""
+        if with_the_rest:
+            self._leave_out_unvisited()
+        return [
+            LeftOut(where=storable(name) + self._left_out[name, why].as_suffix(), why=why)
+            for name, why in sorted(self._left_out)
+        ]
+
+    def _leave_out_unvisited(self) -> None:
+        entered = {str(folder) for name in self._visited for folder in Path(name).parents}
+        waiting = self.listing("")
         while waiting:
-            if (name := waiting.pop(0)) in self._visited:
+            name = waiting.pop(0)
+            if name in self._visited:
                 continue
-            if name in ways:
+            if name in entered:
                 waiting += self.listing(name)
             elif (self.root / name).is_symlink():
                 self.leave_out(name, "It is a link, and none is followed.")
             else:
                 self.leave_out(name, "It is no part of a memory that Torpor knows.")
-        return [
-            LeftOut(where=storable(name) + self._numbers(name, why), why=why)
-            for name, why in sorted(self._lines)
-        ]
-
-    def _numbers(self, name: str, why: str) -> str:
-        spans = [f"{a}-{b}" if b > a else str(a) for a, b in sorted(self._lines[name, why])]
-        more = self._beyond.get((name, why))
-        return f":{','.join(spans)}" * bool(spans) + f" and {more or 0:,} more lines" * bool(more)
 
 
 def _decoded(data: bytes) -> str:
-    """Line by line where one stray byte would have all the rest taken for another encoding."""
+    """Decodes line by line where one stray byte would have the rest taken for another encoding."""
     if b"\0" in data or data.decode(errors="ignore").encode() == data:
         return decode(data)
     return "".join(map(decode, data.replace(b"\r\r\n", b"\n").splitlines(keepends=True)))

@@ -1,4 +1,4 @@
-"""Hermes's two memory files, and its store of facts."""
+"""Reads Hermes's two memory files, and its store of facts."""
 
 import shutil
 import sqlite3
@@ -14,58 +14,61 @@ from orchestrator.importers.parsed_agent import Item, ParsedAgent, moment
 from orchestrator.text import decode
 
 _STORE = "memory_store.db"
-_LARGEST_MB, _MOST_FACTS, _SECONDS = 256, 100_000, 30
+_LARGEST_MB = 256
+_MOST_FACTS = 100_000
+_SECONDS = 30
 
 
 def read(source: FolderReader) -> ParsedAgent:
-    estate = ParsedAgent("Hermes")
+    agent = ParsedAgent("Hermes")
     for name in filter(None, map(source.find, ("memories/MEMORY.md", "memories/USER.md"))):
-        estate.observations += entries(source, name)
+        agent.observations += entries(source, name)
     if store := source.find(_STORE):
         try:
-            estate.candidates += _facts(source, store)
+            agent.candidates += _facts(source, store)
         except sqlite3.Error as error:
             source.leave_out(store, f"It cannot be read: {error}.")
-    openclaw.read_workspace(source, estate)
-    return estate
+    openclaw.read_workspace(source, agent)
+    return agent
 
 
 def entries(source: FolderReader, name: str) -> Iterator[Item]:
-    """An entry may have many lines. Those are one thought, whatever Markdown would say."""
+    """Gives the entries between § signs. Each is one thought, however many lines it has."""
     lines: list[str] = []
     for number, line in enumerate([*source.text(name).split("\n"), "§"], 1):
         if line.strip() == "§":
-            yield from markdown.entry(
-                "\n".join(lines), source.changed(name), name, number - len(lines)
-            )
+            first_line = number - len(lines)
+            yield from markdown.entry("\n".join(lines), source.changed(name), name, first_line)
             lines = []
         elif lines or line.strip():
             lines.append(line)
 
 
 def _facts(source: FolderReader, store: str) -> Iterator[Item]:
-    """From a copy, since SQLite writes beside a database even to read it."""
+    """Reads the facts from a copy, since SQLite writes beside a database even to read it."""
     with tempfile.TemporaryDirectory() as folder:
         if shared := source.find(f"{store}-shm"):
             source.claim(shared)
-        for ending in ("", "-wal"):
-            if not _copy(source, store + ending, Path(folder, f"store{ending}")) and not ending:
-                return
+        if not _copy(source, store, Path(folder, "store")):
+            return
+        _copy(source, f"{store}-wal", Path(folder, "store-wal"))
         with closing(sqlite3.connect(Path(folder, "store"))) as db:
-            rows = _rows(db)
+            rows = _query_facts(db)
     if len(rows) > _MOST_FACTS:
         source.leave_out(store, f"Only the {_MOST_FACTS:,} most trusted facts are read.")
     for number, content, created, updated in rows[:_MOST_FACTS]:
         line = number if isinstance(number, int) else 0
         text = source.clean(decode(content or b""), store, line)
         at = moment(decode(updated or created or b"")) or source.changed(store)
-        if not (found := list(markdown.entry(text, at, store, line))):
+        found = list(markdown.entry(text, at, store, line))
+        if not found:
             source.leave_out(store, "The fact is empty.", line)
         yield from found
 
 
 def _copy(source: FolderReader, name: str, target: Path) -> bool:
-    if not (found := source.find(name)):
+    found = source.find(name)
+    if not found:
         return False
     with source.opened(found) as file:
         if file and (source.root / found).lstat().st_size > _LARGEST_MB << 20:
@@ -76,8 +79,13 @@ def _copy(source: FolderReader, name: str, target: Path) -> bool:
     return target.exists()
 
 
-def _rows(db: sqlite3.Connection) -> list[tuple[object, bytes | None, bytes | None, bytes | None]]:
-    """An agent could write that file, so nothing in its schema may run."""
+def _query_facts(
+    db: sqlite3.Connection,
+) -> list[tuple[object, bytes | None, bytes | None, bytes | None]]:
+    """Gives the facts, the most trusted first.
+
+    An agent could write the database, so nothing in its schema may run.
+    """
     end = time.monotonic() + _SECONDS
     db.set_progress_handler(lambda: time.monotonic() > end, 10_000)
     db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1_000_000)
@@ -85,11 +93,12 @@ def _rows(db: sqlite3.Connection) -> list[tuple[object, bytes | None, bytes | No
     table = "SELECT 1 FROM sqlite_master WHERE name = 'facts' AND type = 'table' AND rootpage > 0"
     if not db.execute(table).fetchone():
         raise sqlite3.DatabaseError("it has no table of facts")
-    stored = {row[1] for row in db.execute("PRAGMA table_xinfo(facts)") if not row[6]}
+    columns = db.execute("PRAGMA table_xinfo(facts)")
+    stored = {name for _, name, *_, is_generated in columns if not is_generated}
     if "content" not in stored:
         raise sqlite3.DatabaseError("its facts have no content")
     wanted = ("content", "created_at", "updated_at")
     texts = ", ".join(f"CAST({name} AS BLOB)" if name in stored else "NULL" for name in wanted)
-    order = "trust_score DESC, " * ("trust_score" in stored)
+    order = "trust_score DESC, " if "trust_score" in stored else ""
     query = f"SELECT rowid, {texts} FROM facts ORDER BY {order} rowid LIMIT {_MOST_FACTS + 1}"
     return db.execute(query).fetchall()

@@ -1,12 +1,14 @@
-"""Free Markdown as statements that each make sense alone, under the headings that they had."""
+"""Splits free Markdown into statements that each make sense alone, with their headings."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import zip_longest
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from orchestrator.importers.folder_reader import FolderReader
@@ -46,58 +48,83 @@ _PARSER = (
 
 
 def without_debris(source: FolderReader, name: str) -> str:
-    """A file's text without OpenClaw's dreams. Every line keeps its number."""
-    lines, start = source.text(name).split("\n"), None
-    for at, line in enumerate(lines):
-        for mark in _DREAMING.findall(line):
-            if mark.lower() == "start":
-                start = at if start is None else start
-            else:
-                _blank(source, name, lines, at if start is None else start, at)
-                start = None
-    if start is not None:  # Never closed, so it ends where the next section begins.
-        later = (at for at in range(start + 2, len(lines)) if re.match(r"#{1,2} ", lines[at]))
-        _blank(source, name, lines, start, next(later, len(lines)) - 1)
-    text, at, done = "\n".join(lines), 0, 0
-    for leaked in _CANDIDATE.finditer(text):
-        at, done = at + text.count("\n", done, leaked.start()), leaked.start()
-        _blank(source, name, lines, at, at + leaked[0].count("\n"))
+    """Gives a file's text without OpenClaw's dream output. Every line keeps its number."""
+    lines = source.text(name).split("\n")
+    _blank_dream_sections(source, name, lines)
+    _blank_dream_candidates(source, name, lines)
     return "\n".join(lines)
 
 
-def _blank(source: FolderReader, name: str, lines: list[str], first: int, last: int) -> None:
+def _blank_dream_sections(source: FolderReader, name: str, lines: list[str]) -> None:
+    start = None
+    for at, line in enumerate(lines):
+        for mark in _DREAMING.findall(line):
+            if start is None:
+                start = at
+            if mark.lower() != "start":
+                _blank_lines(source, name, lines, start, at)
+                start = None
+    if start is not None:  # It is never closed, so it ends where the next section begins.
+        later = (at for at in range(start + 2, len(lines)) if re.match(r"#{1,2} ", lines[at]))
+        _blank_lines(source, name, lines, start, next(later, len(lines)) - 1)
+
+
+def _blank_dream_candidates(source: FolderReader, name: str, lines: list[str]) -> None:
+    text = "\n".join(lines)
+    at = 0
+    counted_to = 0
+    for leaked in _CANDIDATE.finditer(text):
+        at += text.count("\n", counted_to, leaked.start())
+        counted_to = leaked.start()
+        _blank_lines(source, name, lines, at, at + leaked[0].count("\n"))
+
+
+def _blank_lines(source: FolderReader, name: str, lines: list[str], first: int, last: int) -> None:
     source.leave_out(name, DEBRIS, first + 1, last + 1)
     lines[first : last + 1] = [""] * (last + 1 - first)
 
 
 def statements(source: FolderReader, name: str) -> list[Item]:
-    """Each paragraph, list item, table row and block of code."""
+    """Gives an item for each paragraph, list item, table row and block of code in a file."""
     text = without_debris(source, name)
     if text.count("\n") > _MOST_LINES:  # The parser takes kilobytes for each.
         source.leave_out(name, f"It is over {_MOST_LINES:,} lines. Split it, and import again.")
         return []
-    for pattern, why in ((FRONT_MATTER, "It is front matter."), (_COMMENT, "It is a comment.")):
-        text = _without(source, name, text, pattern, why)
+    text = _without_matches(source, name, text, FRONT_MATTER, "It is front matter.")
+    text = _without_matches(source, name, text, _COMMENT, "It is a comment.")
     for pattern, replacement in _REPAIRS:
         text = pattern.sub(replacement, text)
-    tokens, lines = _PARSER.parse(text), text.split("\n")
-    reading = _Reading(source, name, source.changed(name), lines)
-    reading.take_all(SyntaxTreeNode(tokens).children)
-    reading.close_heading()
-    leaves = (t.map for t in tokens if t.map and (t.content or t.type == "tr_open"))
-    read = {at for first, end in leaves for at in range(first, end)}
+    tokens = _PARSER.parse(text)
+    lines = text.split("\n")
+    collector = _StatementCollector(source, name, source.changed(name), lines)
+    collector.take_all(SyntaxTreeNode(tokens).children)
+    collector.close_heading()
+    read = _lines_parsed(tokens)
     for at, line in enumerate(lines):
         if at not in read and any(map(str.isalpha, line)):
             source.leave_out(name, "It is nested too deeply to be read.", at + 1)
-    return reading.items
+    return collector.items
 
 
-def _without(source: FolderReader, name: str, text: str, pattern: re.Pattern[str], why: str) -> str:
-    line, done = 1, 0
+def _lines_parsed(tokens: list[Token]) -> set[int]:
+    lines: set[int] = set()
+    for token in tokens:
+        if token.map and (token.content or token.type == "tr_open"):
+            lines.update(range(*token.map))
+    return lines
+
+
+def _without_matches(
+    source: FolderReader, name: str, text: str, pattern: re.Pattern[str], why: str
+) -> str:
+    """Removes and reports each match of a pattern. Every line keeps its number."""
+    line = 1
+    counted_to = 0
 
     def report(found: re.Match[str]) -> str:
-        nonlocal line, done
-        line, done = line + text.count("\n", done, found.start()), found.start()
+        nonlocal line, counted_to
+        line += text.count("\n", counted_to, found.start())
+        counted_to = found.start()
         if "openclaw" not in found[0][:20]:  # Those are its bookkeeping, like the scores.
             source.leave_out(name, why, line, line + found[0].count("\n"))
         return "\n" * found[0].count("\n")
@@ -106,91 +133,117 @@ def _without(source: FolderReader, name: str, text: str, pattern: re.Pattern[str
 
 
 def entry(text: str, at: datetime, file: str, line: int, context: str = "") -> Iterator[Item]:
-    """One statement, with the pin and the tier that its words give it."""
+    """Makes a text into one statement, with the pin and the tier that its words give it."""
     text, pins = _PIN.subn("", _SCORES.sub("", fold(text)))
     tier = Tier.YLW
-    if tiered := _TIERED.match(text := fold(text)):
-        tier, text = Tier(tiered[1]), text[tiered.end() :]
+    text = fold(text)
+    if tiered := _TIERED.match(text):
+        tier = Tier(tiered[1])
+        text = text[tiered.end() :]
     elif context.lower() in TIERS:
-        tier, context = TIERS[context.lower()], ""
+        tier = TIERS[context.lower()]
+        context = ""
     if text:
         yield Item(f"{context}: {text}" if context else text, at, file, line, tier, bool(pins))
 
 
+class _Heading(NamedTuple):
+    level: int
+    words: str
+    day: datetime | None
+
+
 @dataclass
-class _Reading:
+class _StatementCollector:
     source: FolderReader
     file: str
     changed: datetime
     lines: list[str]
     items: list[Item] = field(default_factory=list)
-    _headings: list[tuple[int, str, datetime | None]] = field(default_factory=list)
-    """Those above this point: level, words and date."""
-    _bare: tuple[str, int] | None = None
-    """A heading with nothing under it yet. If it stays so, it must not just vanish."""
+    _headings: list[_Heading] = field(default_factory=list)
+    """The headings above the node that is being read, with the outermost first."""
+    _unused_heading: tuple[str, int] | None = None
+    """The words and line of a heading with nothing under it yet, which must not just vanish."""
 
     def take_all(self, nodes: list[SyntaxTreeNode], lead: str = "") -> None:
-        """`lead` is the start of the sentence that a list goes on with."""
+        """Reads sibling nodes. `lead` is the start of the sentence that a list goes on with."""
         label = ""
         for node, after in zip_longest(nodes, nodes[1:]):
-            leads_on = (
-                node.type == "paragraph" and after and after.type.endswith(("_list", "table"))
-            )
-            words = fold(_words(node)).rstrip("*_") if leads_on else ""
+            words = _introduction(node, after)
             is_label = words.endswith(":") and len(words) <= 120
             if not is_label:
                 self._take(node, ": ".join(filter(None, [lead[-120:], label])))
-            is_parent = node.parent is not None and node.parent.type == "list_item"
-            label = brief(_PIN.sub("", words), 120).strip("*_:. ") * (is_label or is_parent)
+            is_in_list = node.parent is not None and node.parent.type == "list_item"
+            label = ""
+            if is_label or is_in_list:
+                label = brief(_PIN.sub("", words), 120).strip("*_:. ")
 
     def _take(self, node: SyntaxTreeNode, lead: str) -> None:
         if node.type == "heading" and not _is_a_sentence(_words(node)):
-            self._heading(node)
+            self._take_heading(node)
         elif node.type in ("heading", "paragraph", "fence", "code_block"):
             self._add(_words(node), node, lead)
         elif node.type == "table":
-            head, *rows = (row for part in node.children for row in part.children)
-            names = self._cells(head) if rows else []
-            for row in rows or [head]:
-                cells = zip_longest(names, self._cells(row), fillvalue="")
-                said = (f"{name}: {cell}".removeprefix(": ") for name, cell in cells if cell)
-                self._add("; ".join(said), row, lead)
+            self._take_table(node, lead)
         else:
             self.take_all(node.children, lead)
 
-    def _heading(self, node: SyntaxTreeNode) -> None:
-        level, words = int(node.tag[1]), fold(_words(node)).strip("*_:# ")
-        if self._headings and self._headings[-1][0] >= level:
+    def _take_table(self, table: SyntaxTreeNode, lead: str) -> None:
+        """Makes each row a statement, in which each cell follows the name of its column."""
+        head, *rows = (row for part in table.children for row in part.children)
+        names = self._cells(head) if rows else []
+        for row in rows or [head]:
+            cells = zip_longest(names, self._cells(row), fillvalue="")
+            said = (f"{name}: {cell}".removeprefix(": ") for name, cell in cells if cell)
+            self._add("; ".join(said), row, lead)
+
+    def _take_heading(self, node: SyntaxTreeNode) -> None:
+        level = int(node.tag[1])
+        words = fold(_words(node)).strip("*_:# ")
+        if self._headings and self._headings[-1].level >= level:
             self.close_heading()
-        day, is_first = day_in(words), node is node.siblings[0] and not self._headings
+        day = day_in(words)
+        is_first = node is node.siblings[0] and not self._headings
         if is_only_a_day(words) or _EMPTY_WORDS.fullmatch(words):
             words = ""
         elif is_first and level == 1 and not any(n.tag == "h1" for n in node.siblings[1:]):
             self.source.leave_out(self.file, "It is the file's title.", _line(node))
             words = ""
-        self._headings = [*(h for h in self._headings if h[0] < level), (level, words, day)]
-        self._bare = (words, _line(node)) if words else None
+        self._headings = [heading for heading in self._headings if heading.level < level]
+        self._headings.append(_Heading(level, words, day))
+        self._unused_heading = (words, _line(node)) if words else None
 
     def close_heading(self) -> None:
-        if self._bare and len(self._bare[0].split()) > 3:
-            self.items += entry(self._bare[0], self._at(), self.file, self._bare[1])
-        elif self._bare:
-            self.source.leave_out(self.file, "It is a heading over nothing.", self._bare[1])
-        self._bare = None
+        """Takes a heading with nothing under it as a statement, or reports it if it is short."""
+        if self._unused_heading is None:
+            return
+        words, line = self._unused_heading
+        if len(words.split()) > 3:
+            self.items += entry(words, self._date_here(), self.file, line)
+        else:
+            self.source.leave_out(self.file, "It is a heading over nothing.", line)
+        self._unused_heading = None
 
     def _cells(self, row: SyntaxTreeNode) -> list[str]:
-        """From the line itself, since Markdown drops the cells that have no heading."""
+        """Splits the row's own line, since Markdown drops the cells that have no heading."""
         line = self.lines[_line(row) - 1].strip(" \t>").removeprefix("|")
         return [cell.strip() for cell in re.split(r"(?<!\\)\|", line)]
 
-    def _at(self) -> datetime:
+    def _date_here(self) -> datetime:
         return next((day for _, _, day in reversed(self._headings) if day), self.changed)
 
     def _add(self, text: str, node: SyntaxTreeNode, lead: str) -> None:
         above = [words for _, words, _ in self._headings if words]
         context = ": ".join(filter(None, [*above, lead]))
-        self.items += entry(text, self._at(), self.file, _line(node), context)
-        self._bare = None
+        self.items += entry(text, self._date_here(), self.file, _line(node), context)
+        self._unused_heading = None
+
+
+def _introduction(node: SyntaxTreeNode, after: SyntaxTreeNode | None) -> str:
+    """Gives the words of a paragraph that a list or a table follows, and of no other node."""
+    if node.type == "paragraph" and after and after.type.endswith(("_list", "table")):
+        return fold(_words(node)).rstrip("*_")
+    return ""
 
 
 def _words(node: SyntaxTreeNode) -> str:
@@ -202,5 +255,5 @@ def _line(node: SyntaxTreeNode) -> int:
 
 
 def _is_a_sentence(heading: str) -> bool:
-    """As a line is that happens to stand above `---`."""
+    """Tells a real heading from a line of prose that happens to stand above `---`."""
     return len(heading) > 120 or (heading.endswith(".") and len(heading.split()) > 2)

@@ -1,4 +1,4 @@
-"""The files that several systems have in common: a soul, rules, skills and daily notes."""
+"""Reads the files that several systems have in common: a soul, rules, skills and daily notes."""
 
 import re
 from collections.abc import Iterator
@@ -15,10 +15,13 @@ _TITLE = re.compile(
 
 
 def whole(source: FolderReader, *names: str) -> list[Item]:
-    """Each of these files that is there and says something."""
-    found = (name for name in map(source.find, names) if name)
-    items = (Item(markdown.without_debris(source, n), source.changed(n), n) for n in found)
-    return [item for item in items if item.text.strip()]
+    """Gives one item for each of these files that is there and says something."""
+    items = []
+    for name in filter(None, map(source.find, names)):
+        item = Item(markdown.without_debris(source, name), source.changed(name), name)
+        if item.text.strip():
+            items.append(item)
+    return items
 
 
 def purpose(source: FolderReader, *names: str) -> list[Item]:
@@ -28,11 +31,14 @@ def purpose(source: FolderReader, *names: str) -> list[Item]:
 
 
 def statements(source: FolderReader, *names: str) -> list[Item]:
-    return [item for n in map(source.find, names) if n for item in markdown.statements(source, n)]
+    items = []
+    for name in filter(None, map(source.find, names)):
+        items += markdown.statements(source, name)
+    return items
 
 
 def read_workspace(source: FolderReader, estate: ParsedAgent) -> None:
-    """The Markdown files of OpenClaw's layout, which the others have taken up in part."""
+    """Reads the Markdown files of OpenClaw's layout, which the others have taken up in part."""
     for debris in ("DREAMS.md", "memory/dreaming", "memory/.dreams"):
         source.skip(debris, markdown.DEBRIS)
     estate.purpose += purpose(source, "IDENTITY.md", "SOUL.md")
@@ -48,11 +54,15 @@ def read_workspace(source: FolderReader, estate: ParsedAgent) -> None:
             continue
         day = day_in(name.rpartition("/")[2])
         for item in whole(source, name):
-            (estate.notes if day else documents).append(replace(item, at=day or item.at))
+            if day:
+                estate.notes.append(replace(item, at=day))
+            else:
+                documents.append(item)
     estate.history.append([PastEvent(d.at, "document", f"{d.file}\n{d.text}") for d in documents])
 
 
 def skills(source: FolderReader, folder: str) -> Iterator[Item]:
     for name in source.files(folder, "/skill.md"):
-        if (text := source.text(name)).strip():
+        text = source.text(name)
+        if text.strip():
             yield Item(text, source.changed(name), name, name=name.split("/")[-2])

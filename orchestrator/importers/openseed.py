@@ -1,4 +1,4 @@
-"""An OpenSeed creature's folder."""
+"""Reads an OpenSeed creature's folder."""
 
 import json
 import re
@@ -37,7 +37,7 @@ _HEADING = re.compile(r"#+(?!\d+\s).*|\*\*[^*]*\*\*:?|\W*\d{4}-\d\d-\d\d(?:T[\d:
 _LAYOUT = re.compile(r"[-=*_`~\s]*|```\w*")
 _DIRECTIVE = re.compile(r"creator\s+directive:\s*(\[(?:mail|system)\b[^\]]*\])?\s*", re.IGNORECASE)
 _TIMED_OUT = re.compile(r"Consolidation timed out after \d+ turns", re.IGNORECASE)
-_LEFT = {
+_NOT_IMPORTED = {
     ".self/browser-profile": "It holds a browser's cookies.",
     ".self/memory.jsonl": "It holds only heartbeats.",
     "src": "It is OpenSeed's genome. The creature gets the dreamer.",
@@ -45,36 +45,39 @@ _LEFT = {
 
 
 def read(source: FolderReader) -> ParsedAgent:
-    estate = ParsedAgent("OpenSeed", openclaw.purpose(source, "PURPOSE.md"))
-    for unwanted, why in _LEFT.items():
+    agent = ParsedAgent("OpenSeed", openclaw.purpose(source, "PURPOSE.md"))
+    for unwanted, why in _NOT_IMPORTED.items():
         source.skip(unwanted, why)
-    _read_settings(source, estate)
+    _read_settings(source, agent)
     if name := source.find(".self/observations.md"):
-        estate.observations += _observations(source, name)
+        agent.observations += _observations(source, name)
     if name := source.find(".self/rules.md"):
-        estate.rules += _rules(source, name)
-    estate.rules += openclaw.whole(source, *source.files(".self/rules", ".md"))
-    estate.skills += openclaw.skills(source, ".self/skills")
-    estate.briefing += openclaw.whole(source, ".self/briefing.md")
-    estate.diary += openclaw.whole(source, ".self/diary.md", "self/diary.md", "workspace/diary.md")
-    for log, tell in _LOGS.items():
+        agent.rules += _rules(source, name)
+    agent.rules += openclaw.whole(source, *source.files(".self/rules", ".md"))
+    agent.skills += openclaw.skills(source, ".self/skills")
+    agent.briefing += openclaw.whole(source, ".self/briefing.md")
+    agent.diary += openclaw.whole(source, ".self/diary.md", "self/diary.md", "workspace/diary.md")
+    for log, describe in _LOGS.items():
         if name := source.find(log):
-            estate.history.append(_history(source, name, tell))
-    if (name := source.find("workspace")) and source.is_folder(name):
+            agent.history.append(_history(source, name, describe))
+    name = source.find("workspace")
+    if name and source.is_folder(name):
         source.claim(name)
-        estate.workspace = name
-    return estate
+        agent.workspace = name
+    return agent
 
 
-def _read_settings(source: FolderReader, estate: ParsedAgent) -> None:
-    if (name := source.find("BIRTH.json")) and (model := source.document(name).get("model")):
-        source.leave_out(name, f"Its model was {brief(str(model), 60)}. It gets this home's.")
+def _read_settings(source: FolderReader, agent: ParsedAgent) -> None:
+    birth = source.find("BIRTH.json")
+    model = source.document(birth).get("model") if birth else None
+    if birth and model:
+        source.leave_out(birth, f"Its model was {brief(str(model), 60)}. It gets this home's.")
     if name := source.find("config.json"):
         values = source.document(name)
         cap = values.pop("spending_cap", None)
         daily = cap.get("daily_usd") if isinstance(cap, dict) else None
         if isinstance(daily, int | float) and not isinstance(daily, bool) and 0 <= daily < 1e9:
-            estate.settings["budget"] = {"daily_usd": float(daily)}
+            agent.settings["budget"] = {"daily_usd": float(daily)}
         elif cap is not None:
             source.leave_out(name, "Its spending_cap.daily_usd is no amount.")
         if values:
@@ -82,15 +85,22 @@ def _read_settings(source: FolderReader, estate: ParsedAgent) -> None:
 
 
 def _lines(source: FolderReader, name: str) -> Iterator[tuple[int, str, bool]]:
-    """Each without its bullet, and with whether anything but its words sets it off."""
+    """Gives each line's number, its text without a bullet, and whether it is set apart.
+
+    A line is set apart by a bullet, or by a gap or a heading before it.
+    """
     after_a_gap = True
     for number, raw in enumerate(source.text(name).split("\n"), 1):
-        if _LAYOUT.fullmatch(line := fold(raw).removeprefix("> ")):
+        line = fold(raw).removeprefix("> ")
+        if _LAYOUT.fullmatch(line):
             after_a_gap = True
             continue
-        bullet = _BULLET.match(line)
-        yield number, line[bullet.end() :] if bullet else line, after_a_gap or bool(bullet)
-        after_a_gap = not bullet and _is_heading(line) and (after_a_gap or line[0] in "#*")
+        if bullet := _BULLET.match(line):
+            yield number, line[bullet.end() :], True
+            after_a_gap = False
+        else:
+            yield number, line, after_a_gap
+            after_a_gap = _is_heading(line) and (after_a_gap or line[0] in "#*")
 
 
 def _is_heading(line: str) -> bool:
@@ -98,28 +108,9 @@ def _is_heading(line: str) -> bool:
 
 
 def _observations(source: FolderReader, name: str) -> Iterator[Item]:
-    found: list[tuple[Item, list[str]]] = []
-    day, section = None, None
-    for number, line, is_apart in _lines(source, name):
-        start = _ENTRY.fullmatch(line.lstrip("# "))
-        if start and (line[0] != "#" or start["late"]):
-            mark = start["word"] or start["mark"] or start["dot"] or start["colour"]
-            at = _at(day, start["early"] or start["late"]) or source.changed(name)
-            found.append((Item("", at, name, number, _MARKS[mark.lower()]), [start["text"]]))
-        elif _is_heading(line) and (is_apart or line[0] in "#*"):  # Else a wrapped line's date.
-            stamp = re.search(r"\d{4}-\d\d-\d\dT\d\d:\d\d", line)
-            dated = moment(stamp and stamp[0]) or day_in(line.strip("#*: "))
-            words = line.strip("#*: ").lower()
-            day, section = dated or day, TIERS.get(words.partition(" ")[0])
-            if not (is_only_a_day(words) or words in (*TIERS, "observations")):
-                source.leave_out(name, "It is a heading. Only a date or a tier is read.", number)
-        elif found and not is_apart and not _TIMED_OUT.match(line):
-            found[-1][1].append(line)
-        else:  # A model forgot the tier.
-            at = day or source.changed(name)
-            found.append((Item("", at, name, number, section or Tier.YLW), [line]))
-    for item, lines in found:
-        if _TIMED_OUT.match((text := fold(" ".join(lines))).lstrip("([")):
+    for item, lines in _lines_by_observation(source, name):
+        text = fold(" ".join(lines))
+        if _TIMED_OUT.match(text.lstrip("([")):
             source.leave_out(name, "It is the other system's dream output.", item.line)
         elif text:
             yield replace(item, text=_attributed(text))
@@ -127,15 +118,50 @@ def _observations(source: FolderReader, name: str) -> Iterator[Item]:
             source.leave_out(name, "It has a tier and no fact.", item.line)
 
 
-def _at(day: datetime | None, clock: str | None) -> datetime | None:
+def _lines_by_observation(source: FolderReader, name: str) -> list[tuple[Item, list[str]]]:
+    """Gives each observation as an item that has no text yet, with the lines that it spans."""
+    found: list[tuple[Item, list[str]]] = []
+    day = None
+    section = None
+    for number, line, is_apart in _lines(source, name):
+        start = _ENTRY.fullmatch(line.lstrip("# "))
+        if start and (line[0] != "#" or start["late"]):
+            mark = start["word"] or start["mark"] or start["dot"] or start["colour"]
+            at = _at_time_of_day(day, start["early"] or start["late"]) or source.changed(name)
+            found.append((Item("", at, name, number, _MARKS[mark.lower()]), [start["text"]]))
+        elif _is_heading(line) and (is_apart or line[0] in "#*"):  # Else a wrapped line's date.
+            day = _date_of_heading(line) or day
+            words = line.strip("#*: ").lower()
+            section = TIERS.get(words.partition(" ")[0])
+            if not (is_only_a_day(words) or words in (*TIERS, "observations")):
+                source.leave_out(name, "It is a heading. Only a date or a tier is read.", number)
+        elif found and not is_apart and not _TIMED_OUT.match(line):
+            found[-1][1].append(line)
+        else:  # A model forgot the tier.
+            at = day or source.changed(name)
+            found.append((Item("", at, name, number, section or Tier.YLW), [line]))
+    return found
+
+
+def _date_of_heading(line: str) -> datetime | None:
+    stamp = re.search(r"\d{4}-\d\d-\d\dT\d\d:\d\d", line)
+    exact = moment(stamp[0]) if stamp else None
+    return exact or day_in(line.strip("#*: "))
+
+
+def _at_time_of_day(day: datetime | None, clock: str | None) -> datetime | None:
     if day and clock and clock[0].isdigit():
         return day.replace(hour=int(clock[:-3]), minute=int(clock[-2:]))
     return day
 
 
 def _attributed(text: str) -> str:
-    """OpenSeed calls the operator its creator, and files mail and notices under that name too."""
-    if not (directive := _DIRECTIVE.match(text)):
+    """Says who really gave a "creator directive".
+
+    OpenSeed calls the operator its creator, and files mail and notices under that name too.
+    """
+    directive = _DIRECTIVE.match(text)
+    if not directive:
         return text
     who = f"{directive[1]} Not from its operator" if directive[1] else "Its operator said"
     return f"{who}: {text[directive.end() :]}"
@@ -156,14 +182,14 @@ def _rules(source: FolderReader, name: str) -> Iterator[Item]:
 
 
 Telling = Callable[[dict[str, Any]], tuple[str, list[Any]]]
-"""What a record is, and the parts of its text."""
+"""Gives what kind of thing a record is, and the parts of its text."""
 
 
-def _history(source: FolderReader, name: str, tell: Telling) -> Iterator[PastEvent]:
+def _history(source: FolderReader, name: str, describe: Telling) -> Iterator[PastEvent]:
     at = source.changed(name)
     for number, record in source.records(name):
         at = moment(record.get("t")) or at
-        what, parts = tell(record)
+        what, parts = describe(record)
         if text := "\n".join(_as_text(part) for part in parts if part not in (None, "")):
             yield PastEvent(at, what, source.clean(text, name, number))
         else:
@@ -171,7 +197,7 @@ def _history(source: FolderReader, name: str, tell: Telling) -> Iterator[PastEve
 
 
 def _as_text(value: Any) -> str:
-    """Without JSON's escapes, which would hide words from recall and credentials from us."""
+    """Writes a value without JSON's escapes, which would hide words and credentials."""
     if isinstance(value, dict) and all(isinstance(item, str) for item in value.values()):
         return "\n".join(f"{key}: {item}" for key, item in value.items())
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -182,13 +208,17 @@ def _event(record: dict[str, Any]) -> tuple[str, list[Any]]:
         case "creature.thought":
             return "thought", [record.get("text")]
         case "creature.message":
-            sender = record.get("source") and record.get("text") and f"From {record['source']}:"
-            return "message", [sender or None, record.get("text")]
+            sender = None
+            if record.get("source") and record.get("text"):
+                sender = f"From {record['source']}:"
+            return "message", [sender, record.get("text")]
         case "creature.tool_call":
             failed = "(failed)" if record.get("ok") is False else None
             return "action", [record.get("tool"), record.get("input"), failed, record.get("output")]
     rest = {key: value for key, value in record.items() if key not in ("t", "type")}
-    return "event", [record.get("type"), rest] if rest else []
+    if not rest:
+        return "event", []
+    return "event", [record.get("type"), rest]
 
 
 _LOGS: dict[str, Telling] = {

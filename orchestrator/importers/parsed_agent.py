@@ -1,4 +1,4 @@
-"""What another system's agent leaves to a creature, in Torpor's words."""
+"""What was read from another system's agent, and the parsing of its dates and long texts."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,8 @@ _CALENDAR = re.compile(
     r"|(?<=\d)(?:st|nd|rd|th|t|z)|\(dream #\d+\)|\butc\b",
     re.IGNORECASE,
 )
-_EARLIEST, _LATEST = datetime(1970, 1, 2, tzinfo=UTC), datetime(2999, 1, 1, tzinfo=UTC)
+_EARLIEST = datetime(1970, 1, 2, tzinfo=UTC)
+_LATEST = datetime(2999, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,12 @@ class Item:
     tier: Tier = Tier.YLW
     pinned: bool = False
     name: str = ""
-    """A skill's."""
+    """Only a skill has a name."""
 
 
 @dataclass(frozen=True)
 class PastEvent:
-    """Something for recall to find."""
+    """Something from the agent's past that goes into the journal, for recall to find."""
 
     at: datetime
     what: str
@@ -49,26 +50,29 @@ class ParsedAgent:
     purpose: list[Item] = field(default_factory=list)
     observations: list[Item] = field(default_factory=list)
     rules: list[Item] = field(default_factory=list)
-    """The weightiest first."""
+    """The most important rules come first."""
     skills: list[Item] = field(default_factory=list)
     candidates: list[Item] = field(default_factory=list)
-    """The most trusted first."""
+    """The most trusted candidates come first."""
     notes: list[Item] = field(default_factory=list)
     diary: list[Item] = field(default_factory=list)
     briefing: list[Item] = field(default_factory=list)
     history: list[Iterable[PastEvent]] = field(default_factory=list)
-    """Read only when it is used, since it may not fit in memory."""
+    """The history is read only when it is used, since it may not fit in memory."""
     settings: dict[str, Any] = field(default_factory=dict)
     workspace: str | None = None
 
 
 def day_in(text: str) -> datetime | None:
-    """A date in a heading or a file's name. One such as 01/02/2026 could be either of two."""
+    """Finds a date in a heading or a file's name, but no ambiguous one such as 01/02/2026."""
     with suppress(ValueError):
         if found := _DAY.search(text):
             return moment(date(*map(int, found.groups())).isoformat())
-    words = " ".join(re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", " ", text[:60]).split()[-3:])
-    for spelling in _SPELLED if words[-4:].isdigit() else ():
+    unpunctuated = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", " ", text[:60])
+    words = " ".join(unpunctuated.split()[-3:])
+    if not words[-4:].isdigit():
+        return None
+    for spelling in _SPELLED:
         with suppress(ValueError):
             return moment(datetime.strptime(words, spelling).date().isoformat())  # noqa: DTZ007
     return None
@@ -79,11 +83,13 @@ def is_only_a_day(heading: str) -> bool:
 
 
 def moment(value: object) -> datetime | None:
-    """From ISO 8601, in UTC unless it says otherwise, or seconds or milliseconds since 1970."""
+    """Parses ISO 8601 (UTC unless it says otherwise), or seconds or milliseconds since 1970."""
     with suppress(ValueError, OverflowError, OSError):
         if isinstance(value, int | float) or re.fullmatch(r"\d{9,13}(\.\d+)?", str(value)):
             seconds = float(str(value))
-            found = datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
+            if seconds > 1e11:  # So large a number counts milliseconds.
+                seconds /= 1000
+            found = datetime.fromtimestamp(seconds, UTC)
         else:
             found = datetime.fromisoformat(str(value).strip().upper().removesuffix(" UTC"))
         found = found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
@@ -92,12 +98,14 @@ def moment(value: object) -> datetime | None:
 
 
 def pieces_of(text: str, limit: int) -> Iterator[str]:
-    """Cut at the end of a paragraph, a sentence or a word, whichever comes late enough."""
+    """Cuts a text at the end of a paragraph, a sentence or a word, whichever is late enough."""
     start = 0
     while len(text) - start > limit:
         window = text[start : start + limit + 1]
         cuts = (window.rfind(end) + len(end.rstrip()) for end in ("\n\n", "\n", ". ", "; ", " "))
         cut = next((cut for cut in cuts if limit // 3 < cut <= limit), limit)
-        yield from filter(None, [window[:cut].strip()])
+        if piece := window[:cut].strip():
+            yield piece
         start += cut
-    yield from filter(None, [text[start:].strip()])
+    if rest := text[start:].strip():
+        yield rest

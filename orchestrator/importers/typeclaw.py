@@ -1,4 +1,4 @@
-"""A TypeClaw agent's topics and streams."""
+"""Reads a TypeClaw agent's topics and streams."""
 
 import re
 from collections.abc import Iterator
@@ -13,30 +13,42 @@ _CITATION = re.compile(r"\s*+(?:[-*+]\s+\S+)?\s*")
 
 
 def read(source: FolderReader) -> ParsedAgent:
-    estate, memory = ParsedAgent("TypeClaw"), "memory/" * (not source.find("topics"))
+    agent = ParsedAgent("TypeClaw")
+    memory = "" if source.find("topics") else "memory/"
     topics = list(source.files(f"{memory}topics", ".md"))
-    estate.observations += [item for name in topics for item in _topic(source, name)]
-    estate.history += [_stream(source, name) for name in source.files(f"{memory}streams", ".jsonl")]
-    openclaw.read_workspace(source, estate)
-    return estate
+    agent.observations += [item for name in topics for item in _topic(source, name)]
+    agent.history += [_stream(source, name) for name in source.files(f"{memory}streams", ".jsonl")]
+    openclaw.read_workspace(source, agent)
+    return agent
 
 
 def _topic(source: FolderReader, name: str) -> Iterator[Item]:
-    """The front matter is read line by line, as a heading with a colon makes it no YAML."""
-    text = source.text(name)
-    front = markdown.FRONT_MATTER.match(text)
-    fields = {
-        k.lower(): v.strip().strip("\"'") for k, v in _FIELD.findall(front[1] if front else "")
-    }
-    belief, *lists = _CITATIONS.split(text[front.end() if front else 0 :])
+    """Gives the belief that a topic's file holds, without its citations."""
+    fields, text = _split_front_matter(source.text(name))
+    belief, *lists = _CITATIONS.split(text)
     more = [line for part in lists for line in part.split("\n") if not _CITATION.fullmatch(line)]
     at = moment(fields.get("lastreinforced")) or source.changed(name)
-    heading, body = " ".join(fields.get("heading", "").split()), " ".join([belief, *more])
-    has_both = any(map(str.isalnum, body))
-    found = list(markdown.entry(body if has_both else heading, at, name, 0, heading * has_both))
+    heading = " ".join(fields.get("heading", "").split())
+    body = " ".join([belief, *more])
+    if any(map(str.isalnum, body)):
+        found = list(markdown.entry(body, at, name, 0, context=heading))
+    else:
+        found = list(markdown.entry(heading, at, name, 0))
     if not found:
         source.leave_out(name, "It holds no belief.")
     yield from found
+
+
+def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
+    """Gives the fields of the front matter, and the text after it.
+
+    The fields are read line by line, since a heading with a colon makes them invalid YAML.
+    """
+    front = markdown.FRONT_MATTER.match(text)
+    if not front:
+        return {}, text
+    fields = {key.lower(): value.strip().strip("\"'") for key, value in _FIELD.findall(front[1])}
+    return fields, text[front.end() :]
 
 
 def _stream(source: FolderReader, name: str) -> Iterator[PastEvent]:

@@ -1,9 +1,17 @@
-"""Keeps credentials out of memory, which is in every prompt and in git for good."""
+"""Finds text that looks like a credential, whether or not it is a registered secret.
+
+Memory refuses tokens of known shapes, because it is in every prompt and in git for good. An import
+takes out more than that, since nobody is there to ask and no secret is registered yet.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+import string
+from collections.abc import Iterator
 
 from orchestrator.errors import Refused
+from orchestrator.redaction.scanning import matches_at, positions_of, replace_matches
+
+MARK = "[credential]"
 
 # Known shapes only. Entropy would also catch git hashes, which are worth remembering.
 _TOKEN = re.compile(
@@ -24,41 +32,103 @@ _STARTS = (
     *("hf_", "npm_", "pypi-AgE", "eyJ", "-----BEGIN"),
 )
 
-
-def tokens(text: str) -> Iterator[re.Match[str]]:
-    after_schemes = (at + len("://") for at in places(text, ["://"]))
-    return matches(_TOKEN, text, [*places(text, _STARTS), *after_schemes])
-
-
-def places(text: str, words: Iterable[str]) -> Iterator[int]:
-    for word in words:
-        at = -1
-        while (at := text.find(word, at + 1)) >= 0:
-            yield at
-
-
-def matches(pattern: re.Pattern[str], text: str, starts: Iterable[int]) -> Iterator[re.Match[str]]:
-    """Like `finditer`, which tries every position and is too slow for a whole journal."""
-    done = 0
-    for start in sorted(starts):
-        if start >= done and (found := pattern.match(text, start)):
-            done = found.end()
-            yield found
-
-
-def replaced(text: str, found: Iterable[re.Match[str]], by: Callable[[re.Match[str]], str]) -> str:
-    parts, done = [], 0
-    for match in found:
-        parts += [text[done : match.start()], by(match)]
-        done = match.end()
-    return "".join([*parts, text[done:]])
+# The remaining patterns are for imports alone.
+_MORE_TOKENS = re.compile(
+    r"""
+    \b(?: sk-(?=[\w-]{0,200}\d)[\w-]{20,} | (?:gsk_|xai-|xapp-|tvly-|pplx-|ya29\.|SG\.)[\w.-]{20,}
+        | \d{8,10}:AA[\w-]{30,} | [MN][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,}
+        | (?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/[\w/-]{20,} )
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_LABELS = (
+    "pass",
+    "secret",
+    "token",
+    "api",
+    "access",
+    "private",
+    "license",
+    "auth",
+    "_key",
+    "bearer",
+)
+_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # It keeps the length.
+_LABELLED = re.compile(
+    r"""
+    (?: (?P<word>pass(?:word|wd|phrase|code)|(?<![a-z])pass(?=\s*=))
+      | secret | token | (?:api|access|private|secret|license|auth|_)[ _-]?key )
+    (?: [*_`"'\\]{0,3}[ \t]*(?P<sign>[:=])
+      | (?:\s+(?:for|of|to|on)(?:\s+[\w.@'-]{1,40}){1,4}?)? (?:\s+(?:is|was)(?:\s+now)?\b:?|:) )
+    [*_]{0,2}\s*\\?(?P<quote>["'`])?(?P<value>[^\s"'`\\]{4,500})
+    | (?:bearer|authorization:\s*basic)\s+(?P<carried>[\w.~+/=-]{16,})
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+# Where a credential is kept, or what stands in for one.
+_NO_VALUE = re.compile(r"[$<\[{(~/*]|\./|https?:|os\.|process\.|1Password|[A-Z]+_[A-Z_]+$")
+_ORDINARY_WORDS = {"none", "null", "true", "false", "required", "unknown", "stored", "same"}
 
 
 def refuse_secrets(*texts: str) -> None:
-    if any(any(tokens(text)) for text in texts):
+    """Raises Refused if any of the texts holds a token of a known shape."""
+    if any(any(find_tokens(text)) for text in texts):
         raise Refused("That holds what looks like a credential. Say where it is kept instead.")
 
 
 def redact(text: str) -> str:
-    """For logs and notes, where there is nobody left to refuse."""
-    return replaced(text, tokens(text), lambda _: "[credential]")
+    """Replaces tokens of known shapes, for logs and notes, where nobody is left to refuse."""
+    return replace_matches(text, find_tokens(text), lambda _: MARK)
+
+
+def redact_imported(text: str) -> str:
+    """Replaces tokens and labelled values, as in `password: x`. Every line keeps its number."""
+    text = replace_matches(text, find_tokens(text), _mark_with_line_ends)
+    text = _MORE_TOKENS.sub(_mark_with_line_ends, text)
+    return replace_matches(text, _find_labelled(text), _with_value_marked)
+
+
+def has_a_token(text: str) -> bool:
+    """Looks only for shapes that leave no doubt, for files where `password = x` is often code."""
+    return any(find_tokens(text)) or bool(_MORE_TOKENS.search(text))
+
+
+def find_tokens(text: str) -> Iterator[re.Match[str]]:
+    after_schemes = (at + len("://") for at in positions_of(text, ["://"]))
+    return matches_at(_TOKEN, text, [*positions_of(text, _STARTS), *after_schemes])
+
+
+def _find_labelled(text: str) -> Iterator[re.Match[str]]:
+    lower = text.lower() if text.isascii() else text.translate(_LOWER)
+    starts = []
+    # Each is judged before it counts, so that `secret: password: x` does not hide the second.
+    for at in positions_of(lower, _LABELS):
+        found = _LABELLED.match(text, at)
+        if found and _secret_value(found):
+            starts.append(at)
+    return matches_at(_LABELLED, text, starts)
+
+
+def _secret_value(found: re.Match[str]) -> str:
+    """Gives the value that follows a label, or an empty string if that is only prose."""
+    value = (found["carried"] or found["value"]).rstrip(".,;:)")
+    if _NO_VALUE.match(value) or value.lower() in _ORDINARY_WORDS:
+        return ""
+    has_letter = any(map(str.isalpha, value))
+    has_digit = any(map(str.isdigit, value))
+    if found["word"]:  # A password can be any word, where it is clearly given as one.
+        is_odd = has_digit or not value.replace("-", "").isalpha() or value.count("-") > 1
+        is_secret = is_odd or bool(found["sign"] or found["quote"])
+    else:
+        is_secret = len(value) >= 8 and has_letter and has_digit
+    return value if is_secret else ""
+
+
+def _mark_with_line_ends(found: re.Match[str]) -> str:
+    return MARK + "\n" * found[0].count("\n")
+
+
+def _with_value_marked(found: re.Match[str]) -> str:
+    start = found.start("carried" if found["carried"] else "value") - found.start()
+    end = start + len(_secret_value(found))
+    return found[0][:start] + MARK + found[0][end:]

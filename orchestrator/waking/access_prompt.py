@@ -25,5 +25,8 @@ def access_prompt(records: Records, mounts: Sequence[Bind]) -> str:
         ],
         "Your group, for `mail`": group_mates(records),
     }
-    lines = [f"- {what}: {brief(', '.join(found), 2000)}" for what, found in lists.items() if found]
-    return "\n".join(["# What you can reach\n", f"- Network: {reach[network.mode]}", *lines])
+    lines = ["# What you can reach\n", f"- Network: {reach[network.mode]}"]
+    for what, names in lists.items():
+        if names:
+            lines.append(f"- {what}: {brief(', '.join(names), 2000)}")
+    return "\n".join(lines)

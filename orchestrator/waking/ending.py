@@ -1,4 +1,4 @@
-"""How a wake ended, and putting that on record."""
+"""Describes how a wake ended, and records that in the journal."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,10 +19,11 @@ from orchestrator.journal.payloads import (
     WakeEnded,
     WatchData,
 )
+from orchestrator.journal.store import Journal
 from orchestrator.journal.tool_calls import record_action
-from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import BRIEFING_LIMIT
 from orchestrator.memory.files import tidy
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.settings.schema import SleepSettings
 from orchestrator.text import clip
 from orchestrator.waking.protocol import Watch
@@ -35,7 +36,7 @@ class Outcome(StrEnum):
     FORCED = "forced"
     """The genome put the creature to sleep."""
     LIMIT = "limit"
-    """The host did."""
+    """The host put the creature to sleep."""
     LOOP = "loop"
     BUDGET = "budget"
     CRASHED = "crashed"
@@ -49,8 +50,11 @@ _NOT_ITS_FAULT = (Outcome.BUDGET, Outcome.MODEL, Outcome.SANDBOX, Outcome.INTERR
 
 
 def backoff(fruitless: int, bounds: SleepSettings) -> float:
-    """The least sleep after so many fruitless wakes in a row: none, 30 s, 60 s, and so on."""
-    return min(15 << min(fruitless - 1, 30), bounds.max_backoff_seconds) if fruitless > 1 else 0
+    """Gives the least sleep after so many fruitless wakes in a row: none, 30 s, 60 s, and so on."""
+    if fruitless <= 1:
+        return 0
+    doublings = min(fruitless - 1, 30)
+    return min(15 << doublings, bounds.max_backoff_seconds)
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,10 @@ def _add_up(events: Iterable[Event]) -> _Totals:
 
 
 def record_ending(records: Records, started: Event, ending: Ending) -> Event[WakeEnded]:
-    """Counts from the journal, so that it serves for a wake that a dead host left open too."""
+    """Closes a wake in the journal, and decides how long the creature sleeps.
+
+    It counts from the journal, so that it also serves for a wake that a dead host left open.
+    """
     journal = records.journal
     bounds = records.settings.sleep
     totals = _add_up(journal.since(started.id))
@@ -103,25 +110,11 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event[Wak
         text = "[not run: the creature went to sleep]" if slept else NO_RESULT
         record_action(journal, Phase.WAKE, call, text, error=True, ran=False)
 
-    summary = tidy(redact(clip(journal.redact(ending.summary), BRIEFING_LIMIT - 50)))
-    if summary:
-        with records.memory.change(Author.CREATURE, "Leave a parting note") as change:
-            if change.memory.briefing.note != summary:
-                change.memory.briefing.note, change.memory.briefing.note_is_newer = summary, True
+    summary = _leave_parting_note(records, ending.summary)
     asked = bounds.short_seconds if ending.seconds is None else ending.seconds
-    previous = journal.last(WakeEnded)
-    fruitless = previous.data["fruitless"] if previous else 0
-    if ending.outcome == Outcome.LOOP or not (totals.actions or totals.messages):
-        fruitless += ending.outcome not in _NOT_ITS_FAULT
-    else:
-        fruitless = 0
-    wait = backoff(fruitless, bounds) if ending.outcome not in _NOT_ITS_FAULT else 0
+    fruitless = _fruitless_in_a_row(journal, ending.outcome, totals)
+    wait = 0 if ending.outcome in _NOT_ITS_FAULT else backoff(fruitless, bounds)
     seconds = min(max(asked, wait, bounds.min_seconds), bounds.max_seconds)
-    watch = None
-    if given := ending.watch:
-        watch = WatchData(every=given.every, command=given.command, url=given.url)
-    if ending.outcome != Outcome.SLEPT and (own := journal.last_own(WakeEnded)):
-        watch = own.data["watch"]  # It had no chance to name it again.
     return journal.append(
         Phase.WAKE,
         WakeEnded,
@@ -137,12 +130,47 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event[Wak
         fruitless=fruitless,
         backed_off=wait > asked,
         cost_usd=totals.cost_usd,
-        watch=watch,
+        watch=_watch_to_keep(journal, ending),
     )
 
 
+def _leave_parting_note(records: Records, text: str) -> str:
+    """Puts the creature's summary into its briefing, and gives it as it was stored."""
+    shortened = clip(records.journal.redact(text), BRIEFING_LIMIT - 50)
+    note = tidy(redact(shortened))
+    if note:
+        with records.memory.change(Author.CREATURE, "Leave a parting note") as change:
+            briefing = change.memory.briefing
+            if briefing.note != note:
+                briefing.note = note
+                briefing.note_is_newer = True
+    return note
+
+
+def _fruitless_in_a_row(journal: Journal, outcome: Outcome, totals: _Totals) -> int:
+    """Counts the wakes, up to this one, that did nothing or went round in circles."""
+    if outcome != Outcome.LOOP and (totals.actions or totals.messages):
+        return 0
+    previous = journal.last(WakeEnded)
+    before = previous.data["fruitless"] if previous else 0
+    return before if outcome in _NOT_ITS_FAULT else before + 1
+
+
+def _watch_to_keep(journal: Journal, ending: Ending) -> WatchData | None:
+    """Gives the watch for this sleep. A wake that was cut short keeps the one that it had."""
+    if ending.outcome != Outcome.SLEPT:  # It had no chance to name its watch again.
+        previous = journal.last_own(WakeEnded)
+        if previous:
+            return previous.data["watch"]
+    if ending.watch is None:
+        return None
+    return WatchData(every=ending.watch.every, command=ending.watch.command, url=ending.watch.url)
+
+
 def close_interrupted_wake(records: Records) -> None:
-    started, ended = (records.journal.last(k) for k in (Kind.WAKE_STARTED, Kind.WAKE_ENDED))
+    """Records the end of a wake that a dead host left open, if there is one."""
+    started = records.journal.last(Kind.WAKE_STARTED)
+    ended = records.journal.last(Kind.WAKE_ENDED)
     if started and (ended is None or ended.id < started.id):
         detail = "The host stopped without warning."
         record_ending(records, started, Ending(Outcome.INTERRUPTED, detail, seconds=0))

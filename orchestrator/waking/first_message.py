@@ -14,7 +14,7 @@ from orchestrator.waking.http_tool import services
 from orchestrator.waking.protocol import Watch
 from orchestrator.waking.watches import failures
 
-_DIGEST_ROOM = 4000
+_ROOM_FOR_ACTIONS = 4000
 
 
 def local_time(records: Records) -> str:
@@ -22,6 +22,7 @@ def local_time(records: Records) -> str:
 
 
 def why_awake(records: Records, cause: str) -> str:
+    """Tells the creature why it woke, how long it slept, and how its last wake ended."""
     last = records.journal.last(WakeEnded)
     parts = [cause if last else "You were just born."]
     if cron := records.settings.schedule.cron:
@@ -38,15 +39,19 @@ def why_awake(records: Records, cause: str) -> str:
         if last.data["backed_off"]:
             parts.append("That was longer than you asked, because your last wakes did nothing.")
         if own and last.data["watch"]:
-            watch = Watch(**last.data["watch"])
-            failing = f" Its last {n} looks failed." if (n := failures(records, watch)) else ""
-            parts.append(
-                f"You were watching `{watch.target}` every {watch.every:g} seconds.{failing} "
-                "To go on, give that watch to `sleep` again."
-            )
+            parts.append(_watch_reminder(records, Watch(**last.data["watch"])))
         if last.data["outcome"] != Outcome.SLEPT:
             parts.append(f"Your last wake was cut short. {last.text}")
     return " ".join(parts)
+
+
+def _watch_reminder(records: Records, watch: Watch) -> str:
+    failed = failures(records, watch)
+    failing = f" Its last {failed} looks failed." if failed else ""
+    return (
+        f"You were watching `{watch.target}` every {watch.every:g} seconds.{failing} "
+        "To go on, give that watch to `sleep` again."
+    )
 
 
 def greeting(records: Records, started: Event, tools: list[dict[str, Any]]) -> dict[str, Any]:
@@ -72,6 +77,7 @@ def greeting(records: Records, started: Event, tools: list[dict[str, Any]]) -> d
 
 
 def _briefing(records: Records) -> str:
+    """Gives the briefing, with the latest actions added if the last dream failed."""
     memory = records.memory.read()
     text = render.briefing(memory.briefing)
     if memory.marks.attempted_through <= memory.marks.dreamed_through:
@@ -83,5 +89,5 @@ def _briefing(records: Records) -> str:
     ]
     return (
         f"{text}\n\nYour last dream failed, so your memory lacks your latest actions. "
-        f"Here they are, from the journal:\n{compact_actions(actions, _DIGEST_ROOM)}"
+        f"Here they are, from the journal:\n{compact_actions(actions, _ROOM_FOR_ACTIONS)}"
     )

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Mapping
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
@@ -53,15 +54,14 @@ def listing(records: Records) -> str:
 
 
 def request(records: Records, given: Get) -> Output:
+    """Makes a request with the service's credential, and gives the response without secrets."""
     import httpx2
 
     wanted = given if isinstance(given, Http) else Http(**vars(given))
-    name, secret = _bound_to(records, wanted.url)
-    header, _, template = secret.header.partition(":")
-    headers = {"Accept": wanted.accept, "Accept-Encoding": "identity", "User-Agent": "Torpor"}
-    headers |= {"Content-Type": wanted.content_type} if wanted.body else {}
-    headers[header] = template.strip().replace("{}", secret.value)
-    end, body = time.monotonic() + _SECONDS, bytearray()
+    name, secret = _secret_for(records, wanted.url)
+    headers = _headers(wanted, secret)
+    deadline = time.monotonic() + _SECONDS
+    body = bytearray()
     try:
         with (
             httpx2.Client(timeout=_SECONDS, follow_redirects=False) as client,
@@ -71,26 +71,47 @@ def request(records: Records, given: Get) -> Output:
         ):
             for piece in answer.iter_raw():  # Raw, so that nothing can unpack beyond the limit.
                 body += piece
-                if len(body) > _MOST_BYTES or time.monotonic() > end:
+                if len(body) > _MOST_BYTES or time.monotonic() > deadline:
                     limit = f"{_MOST_BYTES:,} bytes or {_SECONDS} seconds"
-                    return Output(f"[the response was over {limit}]", True, False)
+                    return Output(f"[the response was over {limit}]", failed=True, ran=False)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         why = brief(records.journal.redact(str(error) or type(error).__name__), 300)
-        return Output(f"[no response: {why}]", True, False)
+        return Output(f"[no response: {why}]", failed=True, ran=False)
     if answer.status_code == 401:
-        _alert(records, name, secret)
-    lines = [f"HTTP {answer.status_code}"]
+        _alert_of_expired_token(records, name, secret)
+    text = _describe_response(records, answer.status_code, answer.headers, bytes(body))
+    return Output(text, failed=not answer.is_success)
+
+
+def _headers(wanted: Http, secret: Secret) -> dict[str, str]:
+    headers = {"Accept": wanted.accept, "Accept-Encoding": "identity", "User-Agent": "Torpor"}
+    if wanted.body:
+        headers["Content-Type"] = wanted.content_type
+    header, _, template = secret.header.partition(":")
+    headers[header] = template.strip().replace("{}", secret.value)
+    return headers
+
+
+def _describe_response(
+    records: Records, status: int, headers: Mapping[str, str], body: bytes
+) -> str:
     redact = records.journal.redact
-    shown = (key for key in _HEADERS_SHOWN if key in answer.headers)
-    lines += [f"{key}: {redact(answer.headers[key])[:2000]}" for key in shown]
+    lines = [f"HTTP {status}"]
+    for key in _HEADERS_SHOWN:
+        if key in headers:
+            lines.append(f"{key}: {redact(headers[key])[:2000]}")
     text = "\n".join([*lines, "", redact(body.decode(errors="replace"))]).rstrip()
-    if len(text) > _SHOWN:  # By this a watch tells whether what is left out has changed.
-        text = f"{clip(text, _SHOWN)}\n[The whole body has the hash {short_hash(bytes(body))}]"
-    return Output(text, not answer.is_success)
+    if len(text) <= _SHOWN:
+        return text
+    # The hash lets a watch tell whether the part that is left out has changed.
+    return f"{clip(text, _SHOWN)}\n[The whole body has the hash {short_hash(body)}]"
 
 
-def _bound_to(records: Records, url: str) -> tuple[str, Secret]:
-    """By the text of the URL, so that no two parsers can disagree about where it leads."""
+def _secret_for(records: Records, url: str) -> tuple[str, Secret]:
+    """Finds the secret of the service that a URL belongs to, with the secret's name.
+
+    It goes by the URL's text, so that no two parsers can disagree about where it leads.
+    """
     path = unquote(unquote(re.split("[?#]", url)[0]))
     if re.search(r"[^!-~]|\\", url) or re.search(r"\\|/\.\.?(?:[/;]|$)", path):
         raise Refused("The URL may have no spaces, backslashes or `..`. Percent-encode the rest.")
@@ -101,10 +122,12 @@ def _bound_to(records: Records, url: str) -> tuple[str, Secret]:
     raise Refused(f"That URL does not begin with a service's base. {listing(records)}")
 
 
-def _alert(records: Records, name: str, secret: Secret) -> None:
-    """Once for each time that the secrets are set, and then once a week."""
-    now, file = records.clock.now(), records.creature.secrets
-    occasion = f"{name} {file.stat().st_mtime_ns if file.exists() else 0} {now:%G-%V}"
+def _alert_of_expired_token(records: Records, name: str, secret: Secret) -> None:
+    """Alerts the operator once for each time that the secrets are set, and then once a week."""
+    now = records.clock.now()
+    file = records.creature.secrets
+    last_set = file.stat().st_mtime_ns if file.exists() else 0
+    occasion = f"{name} {last_set} {now:%G-%V}"
     text = (
         f"{secret.url} answered 401 to {records.name}, so its token may have expired. "
         f"Run: torpor secret set {records.name} {name}"

@@ -35,10 +35,10 @@ class LoopDetector:
             self._warned_at = None
 
     def must_sleep(self) -> bool:
-        """Only after a warning that the creature has had a turn to heed."""
-        return self._warned_at is not None and self.repeats >= max(
-            self.sleep_at, self._warned_at + 1
-        )
+        """Tells whether the loop went on after a warning that the creature had a turn to heed."""
+        if self._warned_at is None:
+            return False
+        return self.repeats >= max(self.sleep_at, self._warned_at + 1)
 
     def warning(self) -> str:
         if self.repeats < self.warn_at or self._warned_at is not None:

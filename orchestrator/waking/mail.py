@@ -1,4 +1,4 @@
-"""Mail between the creatures of one group. The docstrings here are prompts."""
+"""Carries mail between the creatures of one group. The docstring of `Mail` is a prompt."""
 
 from datetime import timedelta
 
@@ -10,8 +10,8 @@ from orchestrator.host import Records
 from orchestrator.journal import mail_and_watches
 from orchestrator.journal.events import Kind, Phase, is_a
 from orchestrator.journal.payloads import Heard, MailReceived, MailSent, WakeStarted
-from orchestrator.memory.credential_shapes import refuse_secrets
 from orchestrator.memory.tool_inputs import Text
+from orchestrator.redaction.credential_shapes import refuse_secrets
 from orchestrator.settings.files import creature_settings
 from orchestrator.text import brief
 
@@ -28,18 +28,23 @@ class Mail(BaseModel):
 
 
 def group_mates(records: Records) -> list[str]:
-    home, group = records.creature.home, records.settings.group
-    others = (name for name in home.names() if name != records.name) if group else ()
-    return [name for name in others if _is_in(home.place_for(name), group)]
+    home = records.creature.home
+    group = records.settings.group
+    if not group:
+        return []
+    others = [name for name in home.names() if name != records.name]
+    return [name for name in others if _is_in_group(home.place_for(name), group)]
 
 
 def send(records: Records, mail: Mail) -> str:
     refuse_secrets(mail.text)
-    now, home, name = records.clock.now(), records.creature.home, mail.to.lower()
+    now = records.clock.now()
+    home = records.creature.home
+    name = mail.to.lower()
     if (
         name == records.name
         or name not in home.names()
-        or not _is_in(home.place_for(name), records.settings.group)
+        or not _is_in_group(home.place_for(name), records.settings.group)
     ):
         mates = brief(", ".join(group_mates(records)), 1000) or "nobody else"
         raise Refused(f"You cannot write to {brief(name, 40)}. Your group has: {mates}.")
@@ -55,19 +60,22 @@ def send(records: Records, mail: Mail) -> str:
 
 
 def _place_in_chain(records: Records) -> int:
-    """One more than that of the letters that woke the sender."""
+    """Gives a new letter's place in its exchange: one after the letters that woke its sender."""
     journal = records.journal
     started = journal.last(WakeStarted)
-    heard = (
-        journal.get(e.data["event"]) for e in journal.since(started.id if started else 0, Heard)
-    )
-    places = (e.data["chain"] for e in heard if e and is_a(e, MailReceived) and e.data["rouses"])
-    return max(places, default=0) + 1
+    latest = 0
+    for heard in journal.since(started.id if started else 0, Heard):
+        letter = journal.get(heard.data["event"])
+        if letter and is_a(letter, MailReceived) and letter.data["rouses"]:
+            latest = max(latest, letter.data["chain"])
+    return latest + 1
 
 
 def _deliver(recipient: Records, sender: str, text: str, chain: int) -> str:
-    journal, index, name = recipient.journal, recipient.index, recipient.name
-    if sum(event.kind == Kind.MAIL for event in mail_and_watches.unheard(journal)) >= _MAILBOX:
+    journal = recipient.journal
+    name = recipient.name
+    unread = sum(event.kind == Kind.MAIL for event in mail_and_watches.unheard(journal))
+    if unread >= _MAILBOX:
         raise Refused(f"{name} has {_MAILBOX} unread letters. Wait until it has woken.")
     # Past this, a letter waits for the next wake. With nobody woken to answer, the exchange ends.
     now = recipient.clock.now()
@@ -76,13 +84,12 @@ def _deliver(recipient: Records, sender: str, text: str, chain: int) -> str:
     most = recipient.settings.mail.wakes_per_day
     rouses = woken < most and chain <= 2 * most
     journal.append(Phase.HOST, MailReceived, text, sender=sender, rouses=rouses, chain=chain)
-    rouses = rouses and index.bring_forward(name, now)
-    return f"Sent. {name} " + (
-        "is woken to read it." if rouses else "will read it at its next wake."
-    )
+    if rouses and recipient.index.bring_forward(name, now):
+        return f"Sent. {name} is woken to read it."
+    return f"Sent. {name} will read it at its next wake."
 
 
-def _is_in(creature: CreaturePaths, group: str | None) -> bool:
+def _is_in_group(creature: CreaturePaths, group: str | None) -> bool:
     try:
         return group is not None and creature_settings(creature).group == group
     except TorporError:

@@ -23,7 +23,11 @@ class _Message(BaseModel):
 
 
 class Tool(BaseModel):
-    """No `type`, and no other key: that is how one asks the API for a server-side tool."""
+    """A tool that a genome offers to the model.
+
+    It may have no `type` and no other key, since that is how one asks the API for a server-side
+    tool.
+    """
 
     model_config = ConfigDict(extra="forbid")
     name: str = Field(pattern=r"^[a-zA-Z0-9_-]{1,64}$")

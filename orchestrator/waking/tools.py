@@ -15,11 +15,11 @@ from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import QuestionAsked
 from orchestrator.memory import logs, tool_inputs
 from orchestrator.memory.changes import Refusal
-from orchestrator.memory.credential_shapes import refuse_secrets
 from orchestrator.memory.entries import SKILL_LIMIT
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
 from orchestrator.model.toolbox import Toolbox
+from orchestrator.redaction.credential_shapes import refuse_secrets
 from orchestrator.text import clip
 from orchestrator.waking import http_tool, mail
 
@@ -40,83 +40,96 @@ class AskOperator(BaseModel):
 
 
 def host_tools(records: Records) -> Toolbox:
-    def at_once(
-        operation: Callable[[Operations, Request], str], message: str
-    ) -> Callable[[Request], str]:
-        def run(request: Request) -> str:
-            reason = getattr(request, "reason", "")
-            with records.memory.change(Author.CREATURE, f"{message}\n\n{reason}".strip()) as change:
-                now, settings = records.clock.now(), records.settings.memory
-                operations = Operations(
-                    change.memory, records.journal, settings, now, Author.CREATURE
-                )
-                try:
-                    return operation(operations, request)
-                except Refused as refusal:
-                    change.message = "Log a refusal"
-                    change.refused = [Refusal.of(operation.__name__, vars(request), str(refusal))]
-            raise Refused(change.refused[0].reason)
-
-        return run
-
-    def remember(request: tool_inputs.Remember) -> str:
-        refuse_secrets(request.text)
-        return "Your next dream will weigh this."  # It reads the call in the journal.
-
-    def load_skill(request: tool_inputs.LoadSkill) -> str:
-        memory = records.with_bundled_skills(records.memory.read())
-        skill = memory.skill(request.name) or memory.skills.get(request.name.strip("[]"))
-        if skill is None:
-            names = ", ".join(known.name for known in memory.skills.values()) or "none"
-            raise Refused(f"There is no such skill. Your skills: {clip(names, 2000)}.")
-        origin = f"Written by the {skill.author} on {skill.at.date()}."
-        return f"{origin}\n\n{clip(skill.file, 4 * SKILL_LIMIT)}"
-
-    def diary(request: tool_inputs.Diary) -> str:
-        refuse_secrets(request.text)
-        when = records.settings.local(records.clock.now())
-        with records.memory.change(Author.CREATURE, "Write in the diary") as change:
-            change.appends[logs.DIARY] = f"## {when:%Y-%m-%d %H:%M}\n\n{request.text}\n\n"
-        return "Written."
-
-    def alert(kind: str, text: str) -> int:
-        """Gives how many more there may be today."""
-        refuse_secrets(text)
-        outbox, now = records.index.outbox, records.clock.now()
-        allowed, today = records.settings.alerts.reports_per_day, now - timedelta(days=1)
-        sent = [a for a in outbox.since(today, records.name) if a.kind in ("report", "question")]
-        if len(sent) >= allowed:
-            raise Refused(f"You may send {allowed} in 24 hours. Put this in your summary instead.")
-        outbox.add(records.name, kind, records.journal.tail(1)[0].id, text, now)
-        return allowed - len(sent) - 1
-
-    def notify(request: Notify) -> str:
-        return (
-            f"Your operator will get it. You have {alert('report', request.text)} left for today."
-        )
-
-    def ask(request: AskOperator) -> str:
-        refuse_secrets(request.question)
-        with suppress(Refused):  # With no alert left, it still shows in `ls`.
-            alert("question", request.question)
-        records.journal.append(Phase.WAKE, QuestionAsked, request.question)
-        return "Asked. The answer will wake you, so do what you can without it, and sleep."
-
+    set_rule = partial(_change_memory, records, Operations.set_rule, "Set a rule")
+    drop_rule = partial(_change_memory, records, Operations.drop_rule, "Drop a rule")
+    rewrite = partial(_change_memory, records, Operations.rewrite_purpose, "Rewrite the purpose")
     toolbox = Toolbox()
-    toolbox.add("remember", tool_inputs.Remember, remember)
-    toolbox.add(
-        "recall", tool_inputs.Recall, lambda request: as_text(records.recall(request.query))
-    )
-    toolbox.add("load_skill", tool_inputs.LoadSkill, load_skill)
-    toolbox.add("set_rule", tool_inputs.SetRule, at_once(Operations.set_rule, "Set a rule"))
-    toolbox.add("drop_rule", tool_inputs.DropRule, at_once(Operations.drop_rule, "Drop a rule"))
-    rewrite = at_once(Operations.rewrite_purpose, "Rewrite the purpose")
+    toolbox.add("remember", tool_inputs.Remember, _remember)
+    toolbox.add("recall", tool_inputs.Recall, partial(_recall, records))
+    toolbox.add("load_skill", tool_inputs.LoadSkill, partial(_load_skill, records))
+    toolbox.add("set_rule", tool_inputs.SetRule, set_rule)
+    toolbox.add("drop_rule", tool_inputs.DropRule, drop_rule)
     toolbox.add("rewrite_purpose", tool_inputs.RewritePurpose, rewrite)
-    toolbox.add("diary", tool_inputs.Diary, diary)
+    toolbox.add("diary", tool_inputs.Diary, partial(_write_diary, records))
     if records.settings.group:
         toolbox.add("mail", mail.Mail, partial(mail.send, records))
     if http_tool.services(records):
         toolbox.add("http", http_tool.Http, partial(http_tool.request, records), trust="world")
-    toolbox.add("ask", AskOperator, ask)
-    toolbox.add("notify", Notify, notify)
+    toolbox.add("ask", AskOperator, partial(_ask, records))
+    toolbox.add("notify", Notify, partial(_notify, records))
     return toolbox
+
+
+def _change_memory(
+    records: Records,
+    operation: Callable[[Operations, Request], str],
+    message: str,
+    request: Request,
+) -> str:
+    """Applies an operation now, without waiting for a dream. A refusal is logged, then raised."""
+    reason = getattr(request, "reason", "")
+    with records.memory.change(Author.CREATURE, f"{message}\n\n{reason}".strip()) as change:
+        now = records.clock.now()
+        operations = Operations(
+            change.memory, records.journal, records.settings.memory, now, Author.CREATURE
+        )
+        try:
+            return operation(operations, request)
+        except Refused as refusal:
+            change.message = "Log a refusal"
+            change.refused = [Refusal.of(operation.__name__, vars(request), str(refusal))]
+    raise Refused(change.refused[0].reason)
+
+
+def _remember(request: tool_inputs.Remember) -> str:
+    refuse_secrets(request.text)
+    return "Your next dream will weigh this."  # It reads the call in the journal.
+
+
+def _recall(records: Records, request: tool_inputs.Recall) -> str:
+    return as_text(records.recall(request.query))
+
+
+def _load_skill(records: Records, request: tool_inputs.LoadSkill) -> str:
+    memory = records.with_bundled_skills(records.memory.read())
+    skill = memory.skill(request.name) or memory.skills.get(request.name.strip("[]"))
+    if skill is None:
+        names = ", ".join(known.name for known in memory.skills.values()) or "none"
+        raise Refused(f"There is no such skill. Your skills: {clip(names, 2000)}.")
+    origin = f"Written by the {skill.author} on {skill.at.date()}."
+    return f"{origin}\n\n{clip(skill.file, 4 * SKILL_LIMIT)}"
+
+
+def _write_diary(records: Records, request: tool_inputs.Diary) -> str:
+    refuse_secrets(request.text)
+    when = records.settings.local(records.clock.now())
+    with records.memory.change(Author.CREATURE, "Write in the diary") as change:
+        change.appends[logs.DIARY] = f"## {when:%Y-%m-%d %H:%M}\n\n{request.text}\n\n"
+    return "Written."
+
+
+def _notify(records: Records, request: Notify) -> str:
+    left = _alert(records, "report", request.text)
+    return f"Your operator will get it. You have {left} left for today."
+
+
+def _ask(records: Records, request: AskOperator) -> str:
+    refuse_secrets(request.question)
+    with suppress(Refused):  # With no alert left, it still shows in `ls`.
+        _alert(records, "question", request.question)
+    records.journal.append(Phase.WAKE, QuestionAsked, request.question)
+    return "Asked. The answer will wake you, so do what you can without it, and sleep."
+
+
+def _alert(records: Records, kind: str, text: str) -> int:
+    """Queues an alert for the operator, and gives how many more there may be today."""
+    refuse_secrets(text)
+    outbox = records.index.outbox
+    now = records.clock.now()
+    allowed = records.settings.alerts.reports_per_day
+    recent = outbox.since(now - timedelta(days=1), records.name)
+    sent = sum(alert.kind in ("report", "question") for alert in recent)
+    if sent >= allowed:
+        raise Refused(f"You may send {allowed} in 24 hours. Put this in your summary instead.")
+    outbox.add(records.name, kind, records.journal.tail(1)[0].id, text, now)
+    return allowed - sent - 1

@@ -1,4 +1,4 @@
-"""Wakes as the journal has them."""
+"""Reads past wakes from the journal."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from orchestrator.journal.store import Journal
 def finished_wakes(
     journal: Journal, after: int
 ) -> Iterator[tuple[Event[WakeStarted], Event[WakeEnded]]]:
-    """The start and the end of each wake that began after an event."""
+    """Gives the start and the end of each wake that began after an event."""
     endings = journal.since(after, WakeEnded)
     for started in journal.since(after, WakeStarted):
         if ended := next((event for event in endings if event.id > started.id), None):

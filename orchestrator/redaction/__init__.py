@@ -1,0 +1,1 @@
+"""Takes secrets out of text: the registered ones, and whatever looks like a credential."""
