@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import typer
+from pydantic.fields import FieldInfo
 
 from orchestrator.cli.main import app
 from orchestrator.settings.files import described
@@ -43,17 +44,22 @@ def setting_rows() -> Iterator[str]:
         yield f"| `{key}` | {default} | {field.description} |"
 
 
+def input_spelling(key: str, field: FieldInfo) -> str:
+    if field.is_required() or not field.default:
+        return f"`{key}`"
+    return f"`{key}` ({field.default})"
+
+
 def route_rows() -> Iterator[str]:
     for method, handlers in (("GET", READS), ("POST", ACTIONS)):
         for handler in handlers:
             inputs = [
-                f"`{key}`"
-                + f" ({field.default})" * (not field.is_required() and bool(field.default))
+                input_spelling(key, field)
                 for key, field in handler.inputs.model_fields.items()
                 if f"{{{key}}}" not in handler.path
             ]
-            gives = (handler.function.__doc__ or "").splitlines()[0]
-            yield f"| `{method} /api{handler.path}` | {', '.join(inputs)} | {gives} |"
+            summary = (handler.function.__doc__ or "").splitlines()[0]
+            yield f"| `{method} /api{handler.path}` | {', '.join(inputs)} | {summary} |"
 
 
 def pages() -> dict[Path, str]:
@@ -61,7 +67,7 @@ def pages() -> dict[Path, str]:
     tables = {
         DOCS / "commands.md": ["| command | does |", "|---|---|", *commands],
         DOCS / "settings.md": ["| setting | default | meaning |", "|---|---|---|", *setting_rows()],
-        DOCS / "api.md": ["| route | takes (default) | answer |", "|---|---|---|", *route_rows()],
+        DOCS / "api.md": ["| route | takes (default) | does |", "|---|---|---|", *route_rows()],
         DOCS / "events.md": list(event_lines()),
     }
     written = {}

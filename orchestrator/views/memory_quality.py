@@ -16,6 +16,7 @@ from orchestrator.text import brief, count
 
 DREAMS_COUNTED = 50
 _REFLECTIONS_COUNTED = 12
+_MOST_OF_A_KIND = 10
 
 
 @dataclass(frozen=True)
@@ -35,76 +36,112 @@ class Quality:
     citations_refused: Share
     rechecks_failing: Share
     reflection_dropped: list[Share]
-    """For each of the latest reflections, oldest first."""
+    """It has one share for each of the latest reflections, oldest first."""
     fullness: Fullness
 
 
 def quality(records: Records, memory: Memory) -> Quality:
     entries = memory.observations.values()
-    bases, dreams = Counter(e.basis for e in entries), dream_log(records.creature, DREAMS_COUNTED)
+    bases = Counter(entry.basis for entry in entries)
+    dreams = dream_log(records.creature, DREAMS_COUNTED)
+    citations = sum(dream.citations for dream in dreams)
+    refused = sum(dream.citations_refused for dream in dreams)
     checked = [entry for entry in entries if entry.check]
+    failing = [entry for entry in checked if entry.failed_check]
     reflections = records.journal.tail(_REFLECTIONS_COUNTED, ReflectionEnded)
     return Quality(
         by_basis={basis: Share.of(bases[basis], len(entries)) for basis in Basis if bases[basis]},
-        citations_refused=Share.of(
-            sum(dream.citations_refused for dream in dreams), sum(d.citations for d in dreams)
-        ),
-        rechecks_failing=Share.of(sum(bool(e.failed_check) for e in checked), len(checked)),
+        citations_refused=Share.of(refused, citations),
+        rechecks_failing=Share.of(len(failing), len(checked)),
         reflection_dropped=[
-            Share.of(e.data["dropped"], e.data["proposed"]) for e in reflections if e.data["id"]
+            Share.of(ended.data["dropped"], ended.data["proposed"])
+            for ended in reflections
+            if ended.data["id"]
         ],
         fullness=fullness(memory, records.settings.memory),
     )
 
 
 def memory_notes(records: Records, memory: Memory, full: Fullness | None = None) -> list[str]:
-    """Pass `full` if it is at hand: it takes long in a large memory."""
-    name, full = records.name, full or fullness(memory, records.settings.memory)
-    unread = numbered(memory.observations.values(), memory.unread)
-    notes = [
-        f"Line {number} of observations.md is kept but not used. It is commented out, or lacks a "
-        f"tier (RED, YLW or GRN) or a fact: {brief(text, 80)}"
-        for number, text in unread[:10]
+    """Gives the warnings about a memory, and the decisions in it that wait for the operator.
+
+    Pass `full` if it is at hand, because it takes long to work out in a large memory.
+    """
+    full = full or fullness(memory, records.settings.memory)
+    return [
+        *_not_in_the_prompt(records, memory, full),
+        *_waiting_decisions(records.name, memory),
+        *_undone_edits(records),
     ]
-    if more := unread[10:]:
-        notes.append(f"The same holds for {count(len(more), 'more line')}, from {more[0][0]} on.")
-    notes += _not_as_written(records, memory)[:10]
+
+
+def memory_warnings(records: Records, memory: Memory, full: Fullness) -> list[str]:
+    """Gives the warnings alone, for a page that shows the waiting decisions itself."""
+    return [*_not_in_the_prompt(records, memory, full), *_undone_edits(records)]
+
+
+def _not_in_the_prompt(records: Records, memory: Memory, full: Fullness) -> list[str]:
+    notes = _unused_lines(memory) + _unused_or_shortened(records, memory)[:_MOST_OF_A_KIND]
     if full.left_out:
-        red = f", {full.red_left_out:,} of them RED" * bool(full.red_left_out)
+        red = f", {full.red_left_out:,} of them RED" if full.red_left_out else ""
         notes.append(
             f"Memory is full: the prompt leaves out {count(full.left_out, 'observation')}{red}."
         )
     if full.rules > full.max_rules:
         notes.append(f"There are {full.rules:,} rules, and the prompt has only {full.max_rules}.")
-    if memory.held:
-        notes.append(
-            f"{count(len(memory.held), 'retirement')} held for you: torpor memory held {name}"
-        )
-    if doubtful := [entry.id for entry in memory.observations.values() if memory.doubt(entry)]:
-        notes.append(
-            f"In doubt: {brief(', '.join(doubtful), 100)}. See: torpor memory report {name}"
-        )
-    if ready := sum(candidate.stage == Stage.READY for candidate in memory.candidates.values()):
-        notes.append(f"{count(ready, 'candidate')} ready to keep: torpor memory report {name}")
-    if (aside := records.creature.memory / SET_ASIDE).is_dir() and any(aside.iterdir()):
-        notes.append(
-            f"provenance/ is Torpor's own record, so your edit of it is undone. It is in {aside}."
-        )
     return notes
 
 
-def _not_as_written(records: Records, memory: Memory) -> list[str]:
-    """What the operator wrote by hand, and the prompt has only in part or not at all."""
+def _unused_lines(memory: Memory) -> list[str]:
+    unread = numbered(memory.observations.values(), memory.unread)
+    notes = [
+        f"Line {number} of observations.md is kept but not used. It is commented out, or lacks a "
+        f"tier (RED, YLW or GRN) or a fact: {brief(text, 80)}"
+        for number, text in unread[:_MOST_OF_A_KIND]
+    ]
+    more = unread[_MOST_OF_A_KIND:]
+    if more:
+        first, _ = more[0]
+        notes.append(f"The same holds for {count(len(more), 'more line')}, from {first} on.")
+    return notes
+
+
+def _unused_or_shortened(records: Records, memory: Memory) -> list[str]:
+    """Names what the operator wrote by hand, and the prompt has only in part or not at all."""
     folder = records.creature.memory
     paths = (f"{part}/{name}" for part in ("rules", "skills") for name in Snapshot(folder / part))
-    texts = [("The purpose", memory.purpose.operator_text, PURPOSE_LIMIT)]
-    texts += [(rule.id, rule.text, RULE_LIMIT) for rule in memory.rules.values()]
-    return [
+    notes = [
         f"{path} is not used. A rule is rules/NAME.md, and a skill is skills/NAME/SKILL.md."
         for path in unused(paths)
-    ] + [
-        f"{name} has {len(text):,} characters, and the prompt has only its first and last "
-        f"{limit // 2:,}."
-        for name, text, limit in texts
-        if len(text) > limit
     ]
+    texts = [("The purpose", memory.purpose.operator_text, PURPOSE_LIMIT)]
+    texts += [(rule.id, rule.text, RULE_LIMIT) for rule in memory.rules.values()]
+    for name, text, limit in texts:
+        if len(text) > limit:
+            notes.append(
+                f"{name} has {len(text):,} characters, and the prompt has only its first and last "
+                f"{limit // 2:,}."
+            )
+    return notes
+
+
+def _waiting_decisions(name: str, memory: Memory) -> list[str]:
+    notes = []
+    if memory.held:
+        held = count(len(memory.held), "retirement")
+        notes.append(f"{held} held for you: torpor memory held {name}")
+    doubtful = [entry.id for entry in memory.observations.values() if memory.doubt(entry)]
+    if doubtful:
+        ids = brief(", ".join(doubtful), 100)
+        notes.append(f"In doubt: {ids}. See: torpor memory report {name}")
+    ready = sum(candidate.stage == Stage.READY for candidate in memory.candidates.values())
+    if ready:
+        notes.append(f"{count(ready, 'candidate')} ready to keep: torpor memory report {name}")
+    return notes
+
+
+def _undone_edits(records: Records) -> list[str]:
+    aside = records.creature.memory / SET_ASIDE
+    if not (aside.is_dir() and any(aside.iterdir())):
+        return []
+    return [f"provenance/ is Torpor's own record, so your edit of it is undone. It is in {aside}."]

@@ -1,4 +1,4 @@
-"""Who gets in: a request for this host, from the page's own origin, with the token."""
+"""Admits a request only if it is for this host, from the page's own origin, with the token."""
 
 import hmac
 import re
@@ -14,7 +14,7 @@ from orchestrator.home.paths import Home
 from orchestrator.home.web_token import read_token
 
 STATIC = "/static"
-# Any port, because a tunnel may give it another. It is the name that a rebinding site cannot have.
+# Any port will do, since a tunnel may change it. A DNS-rebinding site cannot have these names.
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::([0-9]{1,5}))?", re.IGNORECASE)
 _HEADERS = {
     "Content-Security-Policy": (
@@ -34,30 +34,32 @@ def origin(request: Request) -> str:
 
 
 def cookie_name(request: Request, what: str) -> str:
-    """Browsers share cookies between ports, and two homes must not overwrite each other's."""
+    """Names a cookie after the port, since browsers share cookies between two homes' ports."""
     return f"torpor-{what}-{request.url.port or 80}"
 
 
 def has_token(home: Home, request: Request) -> bool:
-    return _is_token(home, _sent_on_purpose(request) or _sent_by_browser(request))
+    return _is_token(home, _explicit_token(request) or _cookie_token(request))
 
 
-def _sent_on_purpose(request: Request) -> str:
+def _explicit_token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else request.query_params.get("token", "")
 
 
-def _sent_by_browser(request: Request) -> str:
+def _cookie_token(request: Request) -> str:
     return request.cookies.get(cookie_name(request, "token"), "")
 
 
 def _is_token(home: Home, given: str) -> bool:
-    token = read_token(home)  # Each time, so that a new one shuts the old one out at once.
+    token = read_token(home)  # It is read each time, so a new one shuts the old one out at once.
     return token is not None and given.isascii() and hmac.compare_digest(given, token)
 
 
 @dataclass
 class Guard:
+    """Checks each request before the application sees it, and adds the security headers."""
+
     app: ASGIApp
     home: Home
     refuse: Callable[[Request, int, str], Response]
@@ -70,15 +72,18 @@ class Guard:
                 headers["Cache-Control"] = "no-cache" if _is_static(scope) else "no-store"
             await send(message)
 
-        await (self._turn_away(Request(scope)) or self.app)(scope, receive, send_secured)
+        respond = self._intercept(Request(scope)) or self.app
+        await respond(scope, receive, send_secured)
 
-    def _turn_away(self, request: Request) -> Response | None:
+    def _intercept(self, request: Request) -> Response | None:
+        """Gives a refusal or a redirect, or None if the request may go on."""
         host = _OWN_HOST.fullmatch(request.headers.get("host", ""))
         if not host or int(host[1] or 0) > 65_535:
             return self.refuse(
                 request, 403, "The dashboard answers only as 127.0.0.1 or localhost."
             )
-        sender, reads = request.headers.get("origin"), request.method in ("GET", "HEAD")
+        sender = request.headers.get("origin")
+        only_reads = request.method in ("GET", "HEAD")
         if sender not in (None, origin(request)):
             return self.refuse(request, 403, "That request came from another site.")
         if _is_static(request.scope):
@@ -86,19 +91,22 @@ class Guard:
         if not has_token(self.home, request):
             hint = "Open the link that `torpor up` printed. `torpor web` prints it again."
             return self.refuse(request, 401, f"The token is missing or out of date. {hint}")
-        if not (reads or sender or _sent_on_purpose(request)):
+        if not (only_reads or sender or _explicit_token(request)):
             return self.refuse(request, 403, "A change needs an Origin, or the token in a header.")
-        is_page = reads and not request.scope["path"].startswith("/api/")
-        return _into_cookie(request) if is_page and request.query_params.get("token") else None
+        is_page = only_reads and not request.scope["path"].startswith("/api/")
+        if is_page and request.query_params.get("token"):
+            return _move_token_to_cookie(request)
+        return None
 
 
 def _is_static(scope: Scope) -> bool:
     return bool(scope["path"].startswith(f"{STATIC}/"))
 
 
-def _into_cookie(request: Request) -> Response:
+def _move_token_to_cookie(request: Request) -> Response:
     """Keeps the token out of the address bar, and so out of screenshots and copied links."""
     response = RedirectResponse(request.url.remove_query_params("token"), 303)
-    name, token = cookie_name(request, "token"), _sent_on_purpose(request)
+    name = cookie_name(request, "token")
+    token = _explicit_token(request)
     response.set_cookie(name, token, _COOKIE_SECONDS, httponly=True, samesite="lax")
     return response

@@ -1,43 +1,50 @@
-"""What a form or the JSON API can change. The first line of each docstring goes into the manual."""
+"""What a form or the JSON API can change.
 
-import logging
-from collections.abc import Callable
+A function's name is its operation's id in the OpenAPI description, the type of its `result` is the
+schema of its answer, and the first line of its docstring goes into the manual.
+"""
+
+from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import Annotated, Generic, TypeVar
 
-from orchestrator.actions import control
-from orchestrator.actions import review as deciding
-from orchestrator.actions.memory import curating
-from orchestrator.creator import probation
-from orchestrator.creator.proposals import Proposal, find
-from orchestrator.host import Records
-from orchestrator.life import birth
-from orchestrator.life.spawn_options import SpawnOptions
-from orchestrator.memory.operator_edits import EditResult, MemoryEditor
+from pydantic import Field
+
+from orchestrator.actions.creature import Creature
+from orchestrator.creator.evaluation_log import Evaluation
+from orchestrator.creator.probation import Rollback
+from orchestrator.creator.proposals import Proposal, Trial
+from orchestrator.errors import TorporError
+from orchestrator.journal.events import Event, Kind
+from orchestrator.memory.operator_edits import EditResult
 from orchestrator.text import count
-from orchestrator.views.status import status
+from orchestrator.views.status import Status
 from orchestrator.web.routing import CREATURE, Handlers, Site
+from orchestrator.web.schemas import EventJson, Fork
 
-_progress = logging.getLogger("torpor").info
+Result_co = TypeVar("Result_co", covariant=True)
+UpToAHundred = Annotated[int | None, Field(ge=1, le=100)]
 
 
 @dataclass(frozen=True)
-class ActionResult:
-    result: object
-    """For the API."""
+class ActionResult(Generic[Result_co]):
+    result: Result_co
+    """The API answers with this."""
     notice: str
-    """For the page."""
+    """The next page shows this."""
     page: str | None = None
-    """Where the browser goes next, if not back."""
+    """The browser goes here next. Without it, the browser goes back."""
     undo: str | None = None
-    """The action that takes it back."""
+    """This is the path of the action that takes the change back."""
 
 
-ACTIONS: Handlers[ActionResult] = Handlers()
-_ENTRY, _PROPOSAL = f"{CREATURE}/memory/{{id}}", f"{CREATURE}/proposals/{{id}}"
+ACTIONS: Handlers[ActionResult[object]] = Handlers()
+_ENTRY = f"{CREATURE}/memory/{{id}}"
+_PROPOSAL = f"{CREATURE}/proposals/{{id}}"
 
 
 @ACTIONS.at("/creatures")
-def spawn(
+def spawn_creature(
     site: Site,
     name: str = "",
     purpose: str = "",
@@ -45,134 +52,201 @@ def spawn(
     model: str | None = None,
     schedule: str | None = None,
     allow: str = "",
-) -> ActionResult:
-    """As `torpor spawn`. `allow` holds hosts, with commas between."""
-    outfit = SpawnOptions(model, budget, schedule, allow=[allow] if allow.strip() else [])
-    newborn = birth.spawn(
-        site.home, name.strip(), purpose, outfit.settings(), site.clock, _progress
+) -> ActionResult[Status]:
+    """Makes a creature, as `torpor spawn` does. `allow` holds hosts, with commas between."""
+    warnings: list[str] = []
+    creature = site.torpor.spawn(
+        name.strip(),
+        purpose,
+        budget=budget,
+        model=model,
+        schedule=schedule,
+        allow=[allow] if allow.strip() else [],
+        on_warning=warnings.append,
     )
-    with Records(newborn.creature, site.clock) as records:
-        notes = [f"Spawned {records.name}.", control.why_not_now(records), *newborn.warnings]
-        return ActionResult(status(records), " ".join(notes), f"/creatures/{records.name}")
+    notes = [f"Spawned {creature.name}.", creature.why_not_now(), *warnings]
+    return ActionResult(creature.status(), " ".join(notes), page=f"/creatures/{creature.name}")
 
 
 @ACTIONS.at(f"{CREATURE}/tell")
-def tell(records: Records, text: str = "") -> ActionResult:
-    """As `torpor tell`."""
-    message = control.tell(records, text)
-    notice = f"{records.name} will read that at its next turn. {control.why_not_now(records)}"
+def tell_creature(creature: Creature, text: str = "") -> ActionResult[EventJson]:
+    """Sends a message, as `torpor tell` does."""
+    message = creature.tell(text)
+    notice = f"{creature.name} will read that at its next turn. {creature.why_not_now()}"
     return ActionResult(message.as_json(), notice)
 
 
 @ACTIONS.at(f"{CREATURE}/wake")
-def wake(records: Records) -> ActionResult:
-    """As `torpor wake`."""
-    control.rouse(records)
-    notice = f"{records.name} is due to wake now. {control.why_not_now(records)}"
-    return ActionResult(status(records), notice)
+def wake_creature(creature: Creature) -> ActionResult[Status]:
+    """Makes it due now, as `torpor wake` does."""
+    creature.wake()
+    notice = f"{creature.name} is due to wake now. {creature.why_not_now()}"
+    return ActionResult(creature.status(), notice)
 
 
 @ACTIONS.at(f"{CREATURE}/pause")
-def pause(records: Records) -> ActionResult:
-    """As `torpor pause`."""
-    control.pause(records)
-    return ActionResult(status(records), f"{records.name} is paused.")
+def pause_creature(creature: Creature) -> ActionResult[Status]:
+    """Keeps it asleep, as `torpor pause` does."""
+    creature.pause()
+    return ActionResult(creature.status(), f"{creature.name} is paused.")
 
 
 @ACTIONS.at(f"{CREATURE}/resume")
-def resume(records: Records) -> ActionResult:
-    """As `torpor resume`."""
-    control.resume(records)
-    return ActionResult(
-        status(records), f"{records.name} may wake again. {control.why_not_now(records)}"
-    )
+def resume_creature(creature: Creature) -> ActionResult[Status]:
+    """Lets it wake again, as `torpor resume` does."""
+    creature.resume()
+    notice = f"{creature.name} may wake again. {creature.why_not_now()}"
+    return ActionResult(creature.status(), notice)
 
 
-def _curate(
-    records: Records, notice: str, work: Callable[[MemoryEditor], EditResult]
-) -> ActionResult:
-    with curating(records) as curator:
-        done = work(curator)
-    if done.id is None:
-        return ActionResult(done, " ".join(["Nothing had to change.", *done.notes]))
-    undo = f"/creatures/{records.name}/changes/{done.id}/undo"
-    return ActionResult(done, " ".join([notice, *done.notes]), undo=undo)
+@ACTIONS.at(f"{CREATURE}/fork")
+def fork_creature(
+    site: Site,
+    creature: Creature,
+    new: str | None = None,
+    count: UpToAHundred = None,
+    model: str | None = None,
+    budget: float | None = None,
+    paused: bool = False,
+) -> ActionResult[list[Fork]]:
+    """Copies it, as `torpor fork` does. `new` is the copy's name."""
+    with site.long_request():
+        children = creature.fork(new, count=count, model=model, budget=budget, paused=paused)
+    forks = [Fork(child.name, str(child.paths.root), creature.name) for child in children]
+    names = ", ".join(fork.name for fork in forks)
+    notice = f"Forked {names} from {creature.name}. {site.torpor.budget_warning()}"
+    return ActionResult(forks, notice)
+
+
+def _edited(creature: Creature, edit: EditResult, notice: str) -> ActionResult[EditResult]:
+    if edit.id is None:
+        return ActionResult(edit, " ".join(["Nothing had to change.", *edit.notes]))
+    undo_path = f"/creatures/{creature.name}/changes/{edit.id}/undo"
+    return ActionResult(edit, " ".join([notice, *edit.notes]), undo=undo_path)
+
+
+@ACTIONS.at(f"{CREATURE}/memory")
+def add_entry(
+    site: Site,
+    creature: Creature,
+    text: str,
+    tier: str | None = None,
+    pin: bool = False,
+    check: str | None = None,
+    rule: bool = False,
+) -> ActionResult[EditResult]:
+    """Adds a fact, or with `rule` a rule, as `torpor memory add` does."""
+    if rule and (tier or check):
+        raise TorporError("A rule has no tier and no check. Leave out `rule`, or those.")
+    if rule:
+        return _edited(creature, creature.memory.add_rule(text, pin=pin), "Added the rule.")
+    with site.long_request() if check else nullcontext():
+        edit = creature.memory.add(text, tier=tier, pin=pin, check=check)
+    return _edited(creature, edit, "Added that to memory.")
 
 
 @ACTIONS.at(f"{_ENTRY}/pin")
-def pin(records: Records, id: str) -> ActionResult:
-    """As `torpor memory pin`."""
-    return _curate(records, f"Pinned {id}. No model can change it.", lambda c: c.pin([id], True))
+def pin_entry(creature: Creature, id: str) -> ActionResult[EditResult]:
+    """Keeps every model from changing an entry, as `torpor memory pin` does."""
+    return _edited(creature, creature.memory.pin(id), f"Pinned {id}. No model can change it.")
 
 
 @ACTIONS.at(f"{_ENTRY}/unpin")
-def unpin(records: Records, id: str) -> ActionResult:
-    """As `torpor memory unpin`."""
-    return _curate(records, f"Unpinned {id}.", lambda c: c.pin([id], False))
+def unpin_entry(creature: Creature, id: str) -> ActionResult[EditResult]:
+    """Takes a pin away, as `torpor memory unpin` does."""
+    return _edited(creature, creature.memory.unpin(id), f"Unpinned {id}.")
 
 
 @ACTIONS.at(f"{_ENTRY}/forget")
-def forget(records: Records, id: str, why: str = "") -> ActionResult:
-    """As `torpor memory forget`."""
-    return _curate(records, f"Retired {id}.", lambda c: c.forget([id], why))
+def forget_entry(creature: Creature, id: str, why: str = "") -> ActionResult[EditResult]:
+    """Retires an entry, as `torpor memory forget` does."""
+    return _edited(creature, creature.memory.forget(id, why=why), f"Retired {id}.")
 
 
 @ACTIONS.at(f"{_ENTRY}/keep")
-def keep(records: Records, id: str) -> ActionResult:
-    """As `torpor memory keep`."""
-    return _curate(records, f"Kept {id}.", lambda c: c.keep([id]))
+def keep_claim(creature: Creature, id: str) -> ActionResult[EditResult]:
+    """Promotes a candidate, as `torpor memory keep` does."""
+    return _edited(creature, creature.memory.keep(id), f"Kept {id}.")
 
 
 @ACTIONS.at(f"{_ENTRY}/reject")
-def reject_candidate(records: Records, id: str, why: str = "") -> ActionResult:
-    """As `torpor memory reject`."""
-    return _curate(records, f"Rejected {id}.", lambda c: c.reject([id], why))
+def reject_claim(creature: Creature, id: str, why: str = "") -> ActionResult[EditResult]:
+    """Closes a candidate, as `torpor memory reject` does."""
+    return _edited(creature, creature.memory.reject(id, why=why), f"Rejected {id}.")
 
 
 @ACTIONS.at(f"{_ENTRY}/accept")
-def accept(records: Records, id: str) -> ActionResult:
-    """As `torpor memory accept`."""
-    return _curate(records, f"Retired {id}.", lambda c: c.accept([id]))
+def accept_retirement(creature: Creature, id: str) -> ActionResult[EditResult]:
+    """Carries out a held retirement, as `torpor memory accept` does."""
+    return _edited(creature, creature.memory.accept(id), f"Retired {id}.")
 
 
 @ACTIONS.at(f"{_ENTRY}/decline")
-def decline(records: Records, id: str) -> ActionResult:
-    """As `torpor memory decline`."""
-    return _curate(records, f"{id} stays.", lambda c: c.decline([id]))
+def decline_retirement(creature: Creature, id: str) -> ActionResult[EditResult]:
+    """Turns a held retirement down, as `torpor memory decline` does."""
+    return _edited(creature, creature.memory.decline(id), f"{id} stays.")
 
 
 @ACTIONS.at(f"{CREATURE}/changes/{{id}}/undo")
-def undo(records: Records, id: str) -> ActionResult:
-    """As `torpor memory undo`."""
-    return _curate(records, f"Undid {id}.", lambda c: c.undo(id))
+def undo_change(creature: Creature, id: str) -> ActionResult[EditResult]:
+    """Reverses a change of memory, as `torpor memory undo` does."""
+    return _edited(creature, creature.memory.undo(id), f"Undid {id}.")
 
 
-def _decided(records: Records, proposal: Proposal) -> ActionResult:
-    return ActionResult(proposal, deciding.consequence(records, proposal))
+@ACTIONS.at(f"{CREATURE}/evaluate")
+def evaluate_genome(site: Site, creature: Creature, question: str = "") -> ActionResult[Evaluation]:
+    """Runs the Creator now, as `torpor evaluate` does."""
+
+    def stop_with_the_server(event: Event) -> None:
+        if event.kind == Kind.ACTION:
+            site.require_open()
+
+    with site.long_request():
+        evaluation = creature.genome.evaluate(question, on_event=stop_with_the_server)
+    return ActionResult(evaluation, f"The Creator has finished: {evaluation.title}")
+
+
+@ACTIONS.at(f"{_PROPOSAL}/trial")
+def trial_proposal(
+    site: Site, creature: Creature, id: str, runs: UpToAHundred = None, budget: float | None = None
+) -> ActionResult[Trial]:
+    """Runs the present and the patched genome on your tasks, as `torpor trial` does."""
+    with site.long_request():
+        trial = creature.proposals.trial(
+            id, runs=runs, budget=budget, progress=lambda _: site.require_open()
+        )
+    return ActionResult(trial, f"The trial of {id} has ended. {trial.stopped}")
+
+
+def _decided(creature: Creature, proposal: Proposal) -> ActionResult[Proposal]:
+    return ActionResult(proposal, creature.proposals.consequence(proposal))
 
 
 @ACTIONS.at(f"{_PROPOSAL}/approve")
-def approve(records: Records, id: str, commit: str | None = None) -> ActionResult:
-    """As `torpor approve --yes`. With `commit`, only if the proposal has that one."""
-    return _decided(records, deciding.approve(records, find(records, id), _progress, commit))
+def approve_proposal(
+    creature: Creature, id: str, commit: str | None = None
+) -> ActionResult[Proposal]:
+    """Merges it, as `torpor approve --yes` does. With `commit`, only if it has that one."""
+    return _decided(creature, creature.proposals.approve(id, commit=commit))
 
 
 @ACTIONS.at(f"{_PROPOSAL}/reject")
-def reject(records: Records, id: str, why: str = "") -> ActionResult:
-    """As `torpor reject`."""
-    return _decided(records, deciding.reject(records, find(records, id), why, send_back=False))
+def reject_proposal(creature: Creature, id: str, why: str = "") -> ActionResult[Proposal]:
+    """Turns it down, as `torpor reject` does."""
+    return _decided(creature, creature.proposals.reject(id, why=why))
 
 
 @ACTIONS.at(f"{_PROPOSAL}/send-back")
-def send_back(records: Records, id: str, why: str = "") -> ActionResult:
-    """As `torpor send-back`."""
-    return _decided(records, deciding.reject(records, find(records, id), why, send_back=True))
+def send_proposal_back(creature: Creature, id: str, why: str = "") -> ActionResult[Proposal]:
+    """Has the Creator try again, as `torpor send-back` does."""
+    return _decided(creature, creature.proposals.send_back(id, why=why))
 
 
 @ACTIONS.at(f"{_PROPOSAL}/rollback")
-def rollback(records: Records, id: str, why: str = "") -> ActionResult:
-    """As `torpor rollback NAME ID`."""
-    done = probation.roll_back(records, id, why)
-    saved = f" Your uncommitted edits are on the branch {done.saved_edits}."
-    notice = f"Took back {count(len(done.undone), 'change')} of the genome."
-    return ActionResult(done, notice + saved * bool(done.saved_edits))
+def roll_proposal_back(creature: Creature, id: str, why: str = "") -> ActionResult[Rollback]:
+    """Returns to the genome before it, as `torpor rollback NAME ID` does."""
+    rollback = creature.genome.roll_back(id, why=why)
+    notice = f"Took back {count(len(rollback.undone), 'change')} of the genome."
+    if rollback.saved_edits:
+        notice += f" Your uncommitted edits are on the branch {rollback.saved_edits}."
+    return ActionResult(rollback, notice)

@@ -12,7 +12,7 @@ USUAL_PORT = 8677
 
 
 def listen(port: int | None) -> socket.socket:
-    """With no port named, another home may have the usual one, and any free one will do."""
+    """Listens on this port. Without one it tries the usual port, and then any free one."""
     try:
         listener = socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
     except OSError as error:
@@ -20,7 +20,7 @@ def listen(port: int | None) -> socket.socket:
             return listen(0)
         why = "is in use" if error.errno == errno.EADDRINUSE else "is not open to this user"
         raise TorporError(f"Port {port} {why}. Choose another with --port.") from None
-    # Or each answer's body would wait 40 ms for its headers to be acknowledged.
+    # Without this, each answer's body would wait 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

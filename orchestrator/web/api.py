@@ -1,170 +1,170 @@
-"""What the JSON API can read. The first line of each docstring goes into the manual."""
+"""What the JSON API can read.
+
+A function's name is its operation's id in the OpenAPI description, its return type is the schema
+of its answer, and the first line of its docstring goes into the manual.
+"""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from orchestrator.actions import review as deciding
-from orchestrator.creator import proposals
-from orchestrator.creator.evaluation_log import evaluations
-from orchestrator.dreaming.dream_log import dream_log
-from orchestrator.host import Records
-from orchestrator.memory.night_report import preview
-from orchestrator.views import event_feed, memory_lists, trends
-from orchestrator.views.attention import attention_items
-from orchestrator.views.digest import digest, parse_since
-from orchestrator.views.memory_history import entry_history, memory_log
-from orchestrator.views.spending import spending
-from orchestrator.views.status import status
-from orchestrator.views.summary import creature_summaries
-from orchestrator.views.timeline import timeline
+from orchestrator.actions.creature import Creature
+from orchestrator.creator.evaluation_log import Evaluation
+from orchestrator.creator.proposals import Proposal
+from orchestrator.dreaming.dream_log import DreamRecord
+from orchestrator.memory.entries import Rule, Skill, Tier
+from orchestrator.memory.night_report import NightReport
+from orchestrator.memory.recall import Hit
+from orchestrator.views.attention import AttentionItem
+from orchestrator.views.digest import Digest
+from orchestrator.views.memory_history import EntryHistory, Logged
+from orchestrator.views.memory_lists import held_json, observation_json
+from orchestrator.views.spending import Spending
+from orchestrator.views.status import Status
+from orchestrator.views.summary import CreatureSummary
+from orchestrator.views.timeline import Episode
+from orchestrator.views.trends import Figures
 from orchestrator.web.routing import CREATURE, Days, Handlers, Limit, Site
+from orchestrator.web.schemas import EventJson, HoldJson, ObservationJson, ReviewJson
 
 READS: Handlers[object] = Handlers()
 EventId = Annotated[str | None, Field(pattern=r"^e?[0-9]{1,15}$")]
 
 
 @READS.at("/creatures")
-def creatures(site: Site) -> object:
-    """As `torpor ls`."""
-    return creature_summaries(site.home, site.clock)
+def list_creatures(site: Site) -> list[CreatureSummary]:
+    """Lists the creatures, as `torpor ls` does."""
+    return site.torpor.summaries()
 
 
 @READS.at("/needs")
-def waiting(site: Site) -> object:
-    """What waits for you: each has `creature`, `kind` and `text`."""
-    return attention_items(site.home, creature_summaries(site.home, site.clock))
+def list_needs(site: Site) -> list[AttentionItem]:
+    """Lists what waits for you. Each item has `creature`, `kind` and `text`."""
+    return site.torpor.attention()
 
 
 @READS.at("/digest")
-def news(site: Site, since: str = "1d", creature: str | None = None) -> object:
-    """As `torpor digest`."""
-    name = creature and site.home.creature(creature).name
-    return digest(site.home, site.clock, parse_since(since, site.clock.now()), name)
+def get_digest(site: Site, since: str = "1d", creature: str | None = None) -> Digest:
+    """Says what has happened, as `torpor digest` does."""
+    return site.torpor.digest(since=since, creature=creature)
 
 
 @READS.at("/cost")
-def cost(site: Site, days: Days = 30, creature: str | None = None) -> object:
-    """As `torpor cost`."""
-    return spending(site.home, site.clock, days, creature and site.home.creature(creature).name)
+def get_cost(site: Site, days: Days = 30, creature: str | None = None) -> Spending:
+    """Gives the spending, as `torpor cost` does."""
+    return site.torpor.cost(days=days, creature=creature)
 
 
 @READS.at("/proposals")
-def all_proposals(site: Site) -> object:
-    """As `torpor proposals`."""
-    return deciding.all_proposals(site.home, site.clock)
+def list_all_proposals(site: Site) -> list[Proposal]:
+    """Lists every creature's proposals, as `torpor proposals` does."""
+    return site.torpor.proposals()
 
 
 @READS.at(CREATURE)
-def one_creature(records: Records) -> object:
-    """As `torpor status`."""
-    return status(records)
+def get_status(creature: Creature) -> Status:
+    """Gives one creature in full, as `torpor status` does."""
+    return creature.status()
 
 
 @READS.at(f"{CREATURE}/events")
-def events(records: Records, after: EventId = None, limit: Limit = 100) -> object:
-    """The events that follow `after`, or else the latest. Each as in `torpor logs`."""
-    found = event_feed.stretch(records.journal, None if after is None else _number(after), limit)
-    return [event.as_json() for event in found]
+def list_events(creature: Creature, after: EventId = None, limit: Limit = 100) -> list[EventJson]:
+    """Lists the events that follow `after`, or else the latest. Each is as in `torpor logs`."""
+    return [event.as_json() for event in creature.journal.events(after=after, limit=limit)]
 
 
 @READS.at(f"{CREATURE}/events/{{id}}")
-def one_event(records: Records, id: str) -> object:
-    """One event."""
-    return event_feed.find_event(records, id).as_json()
+def get_event(creature: Creature, id: str) -> EventJson:
+    """Gives one event."""
+    return creature.journal.event(id).as_json()
 
 
 @READS.at(f"{CREATURE}/timeline")
-def episodes(records: Records, before: EventId = None, limit: Limit = 30) -> object:
-    """Wakes, dreams and the like, newest first, each with its `first` and `last` event."""
-    return timeline(records.journal, limit, None if before is None else _number(before))
+def list_episodes(creature: Creature, before: EventId = None, limit: Limit = 30) -> list[Episode]:
+    """Lists wakes, dreams and the like, newest first, each with its `first` and `last` event."""
+    return creature.journal.timeline(before=before, limit=limit)
 
 
 @READS.at(f"{CREATURE}/dreams")
-def dreams(records: Records, last: Limit = 20) -> object:
-    """As `torpor dreams`, in one array."""
-    return dream_log(records.creature, last)
+def list_dreams(creature: Creature, last: Limit = 20) -> list[DreamRecord]:
+    """Lists the dreams, as `torpor dreams` does, but in one array."""
+    return creature.dreams.all(last=last)
 
 
 @READS.at(f"{CREATURE}/memory")
-def observations(records: Records) -> object:
-    """As `torpor memory list`."""
-    memory = records.memory.read()
-    return [memory_lists.observation_json(memory, entry) for entry in memory.observations.values()]
+def list_observations(creature: Creature) -> list[ObservationJson]:
+    """Lists the observations, as `torpor memory list` does."""
+    memory = creature.memory.read()
+    return [observation_json(memory, entry) for entry in memory.observations.values()]
 
 
 @READS.at(f"{CREATURE}/memory/rules")
-def rules(records: Records) -> object:
-    """The rules."""
-    return list(records.memory.read().rules.values())
+def list_rules(creature: Creature) -> list[Rule]:
+    """Lists the rules."""
+    return list(creature.memory.read().rules.values())
 
 
 @READS.at(f"{CREATURE}/memory/skills")
-def skills(records: Records) -> object:
-    """The skills."""
-    return list(records.memory.read().skills.values())
+def list_skills(creature: Creature) -> list[Skill]:
+    """Lists the skills."""
+    return list(creature.memory.read().skills.values())
 
 
 @READS.at(f"{CREATURE}/memory/held")
-def held(records: Records) -> object:
-    """As `torpor memory held`."""
-    return list(map(memory_lists.held_json, records.memory.read().held.values()))
+def list_held_retirements(creature: Creature) -> list[HoldJson]:
+    """Lists the retirements that wait for you, as `torpor memory held` does."""
+    return [held_json(hold) for hold in creature.memory.held()]
 
 
 @READS.at(f"{CREATURE}/memory/report")
-def report(records: Records) -> object:
-    """As `torpor memory report`."""
-    store = records.memory
-    return preview(store.read(), store.folder, records.settings, records.clock.now())
+def get_memory_report(creature: Creature) -> NightReport:
+    """Says what is ready, stale or full, as `torpor memory report` does."""
+    return creature.memory.report()
 
 
 @READS.at(f"{CREATURE}/memory/log")
-def log(records: Records, last: Limit = 50) -> object:
-    """As `torpor memory log`."""
-    return memory_log(records, last)
+def list_memory_changes(creature: Creature, last: Limit = 50) -> list[Logged]:
+    """Lists the changes of memory, as `torpor memory log` does."""
+    return creature.memory.log(last=last)
 
 
 @READS.at(f"{CREATURE}/memory/tiers")
-def tiers(records: Records, days: Days = 30) -> object:
-    """For each day, the number of observations in each tier."""
-    return trends.tiers_by_day(records, days)
+def count_tiers(creature: Creature, days: Days = 30) -> dict[str, dict[Tier, int]]:
+    """Counts the observations in each tier, for each day."""
+    return creature.memory.tiers_by_day(days=days)
 
 
 @READS.at(f"{CREATURE}/memory/{{id}}")
-def why(records: Records, id: str) -> object:
-    """As `torpor memory why`."""
-    return entry_history(records, id)
+def get_entry(creature: Creature, id: str) -> EntryHistory:
+    """Gives an entry's evidence and history, as `torpor memory why` does."""
+    return creature.memory.why(id)
 
 
 @READS.at(f"{CREATURE}/recall")
-def recall(records: Records, q: str, limit: Limit = 10) -> object:
-    """As `torpor recall`."""
-    return records.recall(q, limit)
+def search(creature: Creature, q: str, limit: Limit = 10) -> list[Hit]:
+    """Searches the journal and the memory, as `torpor recall` does."""
+    return creature.memory.recall(q, limit=limit)
 
 
 @READS.at(f"{CREATURE}/proposals")
-def own_proposals(records: Records) -> object:
-    """As `torpor proposals NAME`."""
-    return proposals.proposals(records)
+def list_proposals(creature: Creature) -> list[Proposal]:
+    """Lists one creature's proposals, as `torpor proposals NAME` does."""
+    return creature.proposals.all()
 
 
 @READS.at(f"{CREATURE}/proposals/{{id}}")
-def review(records: Records, id: str) -> object:
-    """As `torpor review NAME ID`."""
-    return deciding.review_of(records, proposals.find(records, id)).as_json()
+def get_proposal(creature: Creature, id: str) -> ReviewJson:
+    """Gives a proposal with its diff, as `torpor review NAME ID` does."""
+    return creature.proposals.review(id).as_json()
 
 
 @READS.at(f"{CREATURE}/evaluations")
-def evaluated(records: Records, last: Limit = 20) -> object:
-    """As `torpor evaluations`."""
-    return evaluations(records.journal, last)
+def list_evaluations(creature: Creature, last: Limit = 20) -> list[Evaluation]:
+    """Lists the Creator's evaluations, as `torpor evaluations` does."""
+    return creature.genome.evaluations(last=last)
 
 
 @READS.at(f"{CREATURE}/figures")
-def figures(records: Records, last: Limit = 50) -> object:
-    """The latest `wakes` as in `torpor metrics`, and the genome's `changes` among them."""
-    return trends.latest_figures(records, last)
-
-
-def _number(label: str) -> int:
-    return int(label.removeprefix("e"))
+def get_figures(creature: Creature, last: Limit = 50) -> Figures:
+    """Gives the latest `wakes` as in `torpor metrics`, and the genome's `changes` among them."""
+    return creature.figures(last=last)

@@ -18,52 +18,66 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from orchestrator.errors import NotFound, TorporError
+from orchestrator.journal.events import Event
 from orchestrator.text import brief, to_json
 from orchestrator.web import creature_pages, home_pages
 from orchestrator.web.access import STATIC, Guard, cookie_name, origin
 from orchestrator.web.actions import ACTIONS, ActionResult
 from orchestrator.web.api import READS
+from orchestrator.web.openapi import OPENAPI, description
 from orchestrator.web.rendering import Page, Templates
-from orchestrator.web.routing import CREATURE, Handler, Result, Site, given_with
-from orchestrator.web.stream import stream
+from orchestrator.web.routing import Handler, Result, Site, Unavailable, given_with
+from orchestrator.web.stream import STREAM, stream
 
-STREAM = f"{CREATURE}/stream"
 _LARGEST_BODY = 200_000
 _LONGEST_NOTICE = 400
-"""Encoded, it must fit a cookie."""
+"""A notice must fit into a cookie once it is encoded."""
 _STATUS_TEXTS = {404: "There is nothing at this address.", 405: "This takes another method."}
 _FAULTS = (HTTPException, TorporError, OSError, sqlite3.Error)
 
 
 def make_app(site: Site, templates: Templates) -> ASGIApp:
-    answers = _Answers(site, templates)
+    responder = _Responder(site, templates)
     app = Starlette(
-        routes=answers.routes(),
-        exception_handlers=dict.fromkeys((*_FAULTS, Exception), answers.failure),
+        routes=responder.routes(),
+        exception_handlers=dict.fromkeys((*_FAULTS, Exception), responder.failure),
         max_body_size=_LARGEST_BODY,
     )
-    return Guard(app, site.home, answers.error)
+    return Guard(app, site.home, responder.error)
 
 
 def _json(value: object, status: int = 200) -> Response:
     return Response(f"{to_json(value)}\n", status, media_type="application/json")
 
 
-class _Answers:
+def _status_of(error: TorporError) -> int:
+    if isinstance(error, NotFound):
+        return 404
+    return 503 if isinstance(error, Unavailable) else 400
+
+
+class _Responder:
+    """Turns what the routes give or raise into responses."""
+
     def __init__(self, site: Site, templates: Templates) -> None:
-        self._site, self._templates = site, templates
+        self._site = site
+        self._templates = templates
 
     def routes(self) -> list[BaseRoute]:
-        pages, route = [*home_pages.PAGES, *creature_pages.PAGES], self._route
-        return [
+        routes: list[BaseRoute] = [
             Mount(STATIC, StaticFiles(directory=Path(__file__).with_name("static"))),
             Route(STREAM, self._stream_for_page),
             Route(f"/api{STREAM}", self._stream_for_api),
-            *(route("GET", "", page, self._page) for page in pages),
-            *(route("POST", "", action, self._back_to_page) for action in ACTIONS),
-            *(route("GET", "/api", read, lambda _, found: _json(found)) for read in READS),
-            *(route("POST", "/api", act, lambda _, done: _json(done.result)) for act in ACTIONS),
+            Route(OPENAPI, lambda _: _json(description())),
         ]
+        for page in [*home_pages.PAGES, *creature_pages.PAGES]:
+            routes.append(self._route("GET", "", page, self._page))
+        for read in READS:
+            routes.append(self._route("GET", "/api", read, lambda _, answer: _json(answer)))
+        for action in ACTIONS:
+            routes.append(self._route("POST", "", action, self._back_to_page))
+            routes.append(self._route("POST", "/api", action, lambda _, done: _json(done.result)))
+        return routes
 
     def _route(
         self,
@@ -85,14 +99,17 @@ class _Answers:
         name = cookie_name(request, "notice")
         # A page that only refreshes itself, perhaps in another tab, must not use the notice up.
         waiting = "" if "x-refresh" in request.headers else request.cookies.get(name, "")
-        notice, query = dict(parse_qsl(waiting)), request.state.given
-        response = HTMLResponse(self._templates.page(page, notice=notice, query=query))
+        notice = dict(parse_qsl(waiting))
+        response = HTMLResponse(
+            self._templates.page(page, notice=notice, query=request.state.given)
+        )
         if waiting:
             response.delete_cookie(name)
         return response
 
-    def _back_to_page(self, request: Request, outcome: ActionResult) -> Response:
-        here, came_from = origin(request), request.headers.get("referer", "")
+    def _back_to_page(self, request: Request, outcome: ActionResult[object]) -> Response:
+        here = origin(request)
+        came_from = request.headers.get("referer", "")
         back = came_from if came_from.startswith(f"{here}/") else f"{here}/"
         response = RedirectResponse(outcome.page or back, 303)
         text = brief(outcome.notice, _LONGEST_NOTICE)
@@ -102,7 +119,11 @@ class _Answers:
 
     def _stream_for_page(self, request: Request) -> Response:
         name = request.path_params["name"]
-        return stream(self._site, request, lambda e: json.dumps(self._templates.event(name, e)))
+
+        def as_html(event: Event) -> str:
+            return json.dumps(self._templates.event(name, event))
+
+        return stream(self._site, request, as_html)
 
     def _stream_for_api(self, request: Request) -> Response:
         return stream(self._site, request, lambda event: to_json(event.as_json()))
@@ -112,7 +133,7 @@ class _Answers:
             text = _STATUS_TEXTS.get(error.status_code, f"{error.detail}.")
             return self.error(request, error.status_code, text)
         if isinstance(error, TorporError):
-            return self.error(request, 404 if isinstance(error, NotFound) else 400, str(error))
+            return self.error(request, _status_of(error), str(error))
         log = logging.getLogger("torpor")
         log.error("The dashboard failed at %s", request.scope["path"], exc_info=error)
         return self.error(request, 500, f"Torpor failed: {brief(repr(error), 300)}")

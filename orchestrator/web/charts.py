@@ -9,9 +9,10 @@ from itertools import groupby
 from orchestrator.journal.events import Phase
 from orchestrator.memory.entries import Tier
 from orchestrator.text import dollars
-from orchestrator.views.trends import Figures
+from orchestrator.views.trends import Figures, GenomeChange
 
-_TOP, _AXIS = 20, 22
+_TOP_MARGIN = 20
+_AXIS_HEIGHT = 22
 _FEWEST_SLOTS = 12
 _FIGURES = {
     "Actions": "actions",
@@ -66,10 +67,16 @@ def memory_chart(days: Mapping[str, Mapping[Tier, int]]) -> Chart:
 
 def figure_charts(figures: Figures) -> list[Chart]:
     wakes = figures.wakes
+    if not wakes:
+        return []
     labels = [f"wake {row.wake}" for row in wakes]
+
+    def wakes_before(change: GenomeChange) -> int:
+        return sum(row.wake <= change.after_wake for row in wakes)
+
     marks = []
     # Changes with no wake between them share a mark, or one would hide the other.
-    for at, group in groupby(figures.changes, lambda c: sum(w.wake <= c.after_wake for w in wakes)):
+    for at, group in groupby(figures.changes, wakes_before):
         changes = list(group)
         signs = dict.fromkeys("↩" if change.is_rollback else "◆" for change in changes)
         marks.append((at, "".join(signs), "\n".join(change.title for change in changes)))
@@ -83,7 +90,6 @@ def figure_charts(figures: Figures) -> list[Chart]:
             height=130,
         )
         for title, name in _FIGURES.items()
-        if wakes
     ]
 
 
@@ -91,42 +97,50 @@ def _bars(
     title: str,
     labels: list[str],
     series: Mapping[str, Sequence[float]],
-    written: Callable[[float], str],
+    format_value: Callable[[float], str],
     marks: Sequence[tuple[int, str, str]] = (),
     height: int = 210,
 ) -> Chart:
-    """Stacked. A mark stands after as many bars as it says."""
-    floor, slot = height - _AXIS, 100 / max(len(labels), _FEWEST_SLOTS)
+    """Lays out stacked bars. A mark gives the number of bars before it, a sign and a title."""
+    floor = height - _AXIS_HEIGHT
+    slot = 100 / max(len(labels), _FEWEST_SLOTS)
     columns = [[values[at] for values in series.values()] for at in range(len(labels))]
-    top = _round_up(max(map(sum, columns), default=0), least=0.02 if written is dollars else 2)
-    scale, bars = (floor - _TOP) / top, []
+    top = _round_up(max(map(sum, columns), default=0), least=0.02 if format_value is dollars else 2)
+    scale = (floor - _TOP_MARGIN) / top
+    bars = []
     for at, (label, column) in enumerate(zip(labels, columns, strict=True)):
         y = float(floor)
         for name, value in zip(series, column, strict=True):
             if value > 0:
                 y -= value * scale
-                about = f"{label}{f', {name}' * (len(series) > 1)}: {written(value)}"
-                x, size = round((at + 0.14) * slot, 2), round(value * scale, 1)
+                which = f"{label}, {name}" if len(series) > 1 else label
+                about = f"{which}: {format_value(value)}"
+                x = round((at + 0.14) * slot, 2)
+                size = round(value * scale, 1)
                 bars.append(Bar(name, x, round(y, 1), size, about))
-    named = sorted({0, len(labels) // 2 if len(labels) > _FEWEST_SLOTS else 0, len(labels) - 1})
+    labelled = {0, len(labels) - 1}
+    if len(labels) > _FEWEST_SLOTS:
+        labelled.add(len(labels) // 2)
+    ticks = [at for at in sorted(labelled) if at == 0 or at > 2]  # Nearer ones would overlap.
     return Chart(
         title=title,
         height=height,
         floor=floor,
         bar_width=round(slot * 0.72, 2),
         bars=bars,
-        grid=[(floor - level * scale, written(level)) for level in (top / 2, top)],
-        ticks=[(round((at + 0.5) * slot, 2), labels[at]) for at in named if at == 0 or at > 2],
+        grid=[(floor - level * scale, format_value(level)) for level in (top / 2, top)],
+        ticks=[(round((at + 0.5) * slot, 2), labels[at]) for at in ticks],
         marks=[Mark(round(min(at * slot, 99), 2), sign, about) for at, sign, about in marks],
         series=list(series),
         table={
-            label: list(map(written, column)) for label, column in zip(labels, columns, strict=True)
+            label: list(map(format_value, column))
+            for label, column in zip(labels, columns, strict=True)
         },
     )
 
 
 def _round_up(value: float, least: float) -> float:
-    """To a number whose half is round too."""
+    """Rounds up to a number whose half is round too."""
     value = max(value, least)
     unit = 10.0 ** math.floor(math.log10(value))
     return next(

@@ -3,19 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from orchestrator.actions import review as deciding
-from orchestrator.creator import proposals
-from orchestrator.creator.evaluation_log import evaluations
-from orchestrator.host import Records
+from orchestrator.actions.creature import Creature
+from orchestrator.actions.page_data import cost_by_day, memory_overview
 from orchestrator.journal.events import event_number
-from orchestrator.memory.render import fullness
-from orchestrator.views import dreams as dream_diary
-from orchestrator.views import event_feed, memory_lists, spending, trends
-from orchestrator.views.memory_history import entry_history, memory_log
-from orchestrator.views.memory_quality import memory_notes
-from orchestrator.views.status import status
-from orchestrator.views.summary import creature_summary
-from orchestrator.views.timeline import timeline
+from orchestrator.views.memory_lists import by_tier
 from orchestrator.web import charts
 from orchestrator.web.diffs import file_diffs
 from orchestrator.web.rendering import Page, Pagination
@@ -23,112 +14,135 @@ from orchestrator.web.routing import CREATURE, Days, Handlers, Limit, Number
 
 PAGES: Handlers[Page] = Handlers()
 Shelf = Literal["held", "RED", "YLW", "GRN", "candidates", "rules", "skills", "purposes"]
-_EVENTS, _EPISODES, _DREAMS, _CHARTED_WAKES = 60, 9, 6, 50
+
+_EVENTS = 60
+_EVENTS_BEFORE = 6
+_RECENT_EPISODES = 9
+_EPISODES = 50
+_DREAMS = 6
+_CHARTED_WAKES = 50
 
 
-def _page(records: Records, template: str, latest: int | None = None, **values: Any) -> Page:
-    """The live stream goes on after `latest`."""
-    about = {"name": records.name, "glance": creature_summary(records)}
-    latest = event_feed.latest(records.journal) if latest is None else latest
-    return Page(template, {**about, "latest": latest, **values})
+def _page(creature: Creature, template: str, latest: int | None = None, **values: Any) -> Page:
+    """Adds what every creature's page shows. Its live stream goes on after the event `latest`."""
+    summary = creature.summary()
+    if latest is None:
+        latest = creature.journal.latest()
+    return Page(template, {"name": creature.name, "summary": summary, "latest": latest, **values})
 
 
 @PAGES.at(CREATURE)
-def activity(records: Records) -> Page:
-    now = status(records)
-    events = event_feed.stretch(records.journal, None, _EVENTS)
-    episodes = timeline(records.journal, _EPISODES)
-    return _page(records, "activity", events[-1].id, status=now, events=events, episodes=episodes)
+def activity_page(creature: Creature) -> Page:
+    status = creature.status()
+    events = creature.journal.events(limit=_EVENTS)
+    episodes = creature.journal.timeline(limit=_RECENT_EPISODES)
+    latest = events[-1].id
+    return _page(creature, "activity", latest, status=status, events=events, episodes=episodes)
 
 
 @PAGES.at(f"{CREATURE}/timeline")
-def life(records: Records, before: Number | None = None) -> Page:
-    episodes = timeline(records.journal, 51, before)
-    older = event_number(episodes[49].last) if episodes[50:] else None
-    return _page(records, "timeline", episodes=episodes[:50], older=older)
+def timeline_page(creature: Creature, before: Number | None = None) -> Page:
+    episodes = creature.journal.timeline(before=before, limit=_EPISODES + 1)
+    shown = episodes[:_EPISODES]
+    older = event_number(shown[-1].last) if len(episodes) > _EPISODES else None
+    return _page(creature, "timeline", episodes=shown, older=older)
 
 
 @PAGES.at(f"{CREATURE}/events/{{id}}")
-def event(records: Records, id: str, quote: str = "") -> Page:
-    found = event_feed.find_event(records, id)
-    around = event_feed.stretch(records.journal, max(0, found.id - 7), _EVENTS)
-    return _page(records, "event", event=found, around=around, quote=quote)
+def event_page(creature: Creature, id: str, quote: str = "") -> Page:
+    event = creature.journal.event(id)
+    after = max(0, event.id - _EVENTS_BEFORE - 1)
+    around = creature.journal.events(after=after, limit=_EVENTS)
+    return _page(creature, "event", event=event, around=around, quote=quote)
 
 
 @PAGES.at(f"{CREATURE}/dreams")
-def dreams(records: Records, before: Number | None = None) -> Page:
-    latest = event_feed.latest(records.journal)
+def dreams_page(creature: Creature, before: Number | None = None) -> Page:
+    latest = creature.journal.latest()
     return _page(
-        records,
+        creature,
         "dreams",
         latest,
-        dreams=dream_diary.dreams_before(records, before, _DREAMS),
-        undone=dream_diary.undone(records),
-        so_far=dream_diary.checks_so_far(records),
+        dreams=creature.dreams.page(before=before, limit=_DREAMS),
+        undone=creature.memory.undone(),
+        so_far=creature.dreams.checks_so_far(),
     )
 
 
 @PAGES.at(f"{CREATURE}/memory")
-def memory(records: Records, shelf: Shelf | None = None, page: Number = 1) -> Page:
-    found = records.memory.read()
+def memory_page(creature: Creature, shelf: Shelf | None = None, page: Number = 1) -> Page:
+    overview = memory_overview(creature)
+    memory = overview.memory
     lists: dict[str, Sequence[object]] = {
-        "held": list(found.held.values()),
-        **{tier.value: entries for tier, entries in memory_lists.by_tier(found).items()},
-        "candidates": memory_lists.open_candidates(records, found),
-        "rules": list(found.rules.values()),
-        "skills": list(found.skills.values()),
-        "purposes": memory_lists.purposes(records),
+        "held": list(memory.held.values()),
+        **{tier.value: entries for tier, entries in by_tier(memory).items()},
+        "candidates": overview.candidates,
+        "rules": list(memory.rules.values()),
+        "skills": list(memory.skills.values()),
+        "purposes": overview.purposes,
     }
-    leaves = (
-        {shelf: Pagination.of(lists[shelf], page, 50)}
-        if shelf
-        else {key: Pagination.of(items, 1, 15) for key, items in lists.items()}
+    sections: dict[str, Pagination[object]]
+    if shelf:
+        sections = {shelf: Pagination.of(lists[shelf], page, 50)}
+    else:
+        sections = {key: Pagination.of(items, 1, 15) for key, items in lists.items()}
+    return _page(
+        creature,
+        "memory",
+        memory=memory,
+        sections=sections,
+        fullness=overview.fullness,
+        warnings=overview.warnings,
     )
-    notes = memory_notes(records, found, full := fullness(found, records.settings.memory))
-    return _page(records, "memory", memory=found, shelves=leaves, fullness=full, notes=notes)
 
 
 @PAGES.at(f"{CREATURE}/search")
-def search(records: Records, q: str = "") -> Page:
-    return _page(records, "search", q=q, hits=records.recall(q, 20))
+def search_page(creature: Creature, q: str = "") -> Page:
+    return _page(creature, "search", q=q, hits=creature.memory.recall(q, limit=20))
 
 
 @PAGES.at(f"{CREATURE}/changes")
-def changes(records: Records, last: Limit = 20) -> Page:
-    return _page(records, "changes", log=memory_log(records, last)[::-1], last=last)
+def changes_page(creature: Creature, last: Limit = 20) -> Page:
+    newest_first = creature.memory.log(last=last)[::-1]
+    return _page(creature, "changes", log=newest_first, last=last)
 
 
 @PAGES.at(f"{CREATURE}/memory/{{id}}")
-def entry(records: Records, id: str) -> Page:
-    told, found = entry_history(records, id), records.memory.recorded()
-    hold = next((hold for hold in found.held.values() if hold.entry_id == told.id), None)
-    return _page(records, "entry", story=told, skill=found.skills.get(told.id), hold=hold)
+def entry_page(creature: Creature, id: str) -> Page:
+    entry = creature.memory.why(id)
+    memory = creature.memory.read()
+    hold = next((hold for hold in memory.held.values() if hold.entry_id == entry.id), None)
+    return _page(creature, "entry", story=entry, skill=memory.skills.get(entry.id), hold=hold)
 
 
 @PAGES.at(f"{CREATURE}/proposals")
-def all_proposals(records: Records, page: Number = 1) -> Page:
-    found = sorted(proposals.proposals(records), key=lambda p: p.state == "pending")[::-1]
-    recent = evaluations(records.journal, 5)[::-1]
-    return _page(records, "proposals", proposals=Pagination.of(found, page, 20), evaluations=recent)
+def proposals_page(creature: Creature, page: Number = 1) -> Page:
+    newest_first = reversed(creature.proposals.all())
+    pending_first = sorted(newest_first, key=lambda proposal: proposal.state != "pending")
+    return _page(
+        creature,
+        "proposals",
+        proposals=Pagination.of(pending_first, page, 20),
+        evaluations=creature.genome.evaluations(last=5)[::-1],
+    )
 
 
 @PAGES.at(f"{CREATURE}/proposals/{{id}}")
-def review(records: Records, id: str) -> Page:
-    shown = deciding.review_of(records, proposal := proposals.find(records, id))
-    files = file_diffs(shown.diff, proposals.patch_of(records, proposal))
-    return _page(records, "review", review=shown, proposal=proposal, files=files)
+def review_page(creature: Creature, id: str) -> Page:
+    review = creature.proposals.review(id)
+    files = file_diffs(review.diff, creature.proposals.patch(id))
+    return _page(creature, "review", review=review, proposal=review.proposal, files=files)
 
 
 @PAGES.at(f"{CREATURE}/charts")
-def trend(records: Records, days: Days = 30) -> Page:
-    by_day = spending.by_day_and_phase(records.creature.home, records.clock, days, records.name)
-    figures = trends.latest_figures(records, _CHARTED_WAKES)
+def charts_page(creature: Creature, days: Days = 30) -> Page:
+    figures = creature.figures(last=_CHARTED_WAKES)
     return _page(
-        records,
+        creature,
         "charts",
         days=days,
-        cost=charts.cost_chart(by_day),
-        tiers=charts.memory_chart(trends.tiers_by_day(records, days)),
+        cost=charts.cost_chart(cost_by_day(creature, days)),
+        tiers=charts.memory_chart(creature.memory.tiers_by_day(days=days)),
         figures=charts.figure_charts(figures),
         changes=figures.changes,
     )

@@ -14,10 +14,16 @@ from orchestrator.host import GENOME
 
 _LARGEST_COLOURED = 40_000
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
-_COLOURS = {Comment: "comment", String: "string", Keyword: "keyword", Number: "number"}
-_COLOURS |= {Name.Function: "defined", Name.Class: "defined"}
+_COLOURS = {
+    Comment: "comment",
+    String: "string",
+    Keyword: "keyword",
+    Number: "number",
+    Name.Function: "defined",
+    Name.Class: "defined",
+}
 Pieces = tuple[tuple[str, str], ...]
-"""Texts, each with its colour."""
+"""A line is a series of texts, each with its colour."""
 
 
 @dataclass(frozen=True)
@@ -38,20 +44,24 @@ class FileDiff:
 
 
 def file_diffs(diff: str, patch: Patch) -> list[FileDiff]:
-    """Every text is the diff's own. The files only say which colour it has."""
+    """Splits a diff into files and rows. All text is the diff's, and the patch only colours it."""
     files: list[FileDiff] = []
     before: tuple[Pieces, ...] = ()
-    after, old, new = before, 0, 0
-    for line in diff.removesuffix("\n").split("\n") if diff else ():
+    after: tuple[Pieces, ...] = ()
+    old = new = 0
+    lines = diff.removesuffix("\n").split("\n") if diff else []
+    for line in lines:
         if line.startswith("diff --git "):
             path = line.rpartition(f" b/{GENOME}/")[2]
             files.append(FileDiff(path))
-            before, after = (_coloured(path, f.get(path, b"")) for f in (patch.before, patch.after))
+            before = _coloured(path, patch.before.get(path, b""))
+            after = _coloured(path, patch.after.get(path, b""))
         elif hunk := _HUNK.match(line):
-            old, new = int(hunk[1]), int(hunk[2])
+            old = int(hunk[1])
+            new = int(hunk[2])
             files[-1].rows.append(Row("hunk", None, None, ((line, ""),)))
         elif not files[-1].rows:
-            continue  # The file's header.
+            continue  # This line belongs to the file's header.
         elif line.startswith("+"):
             files[-1].rows.append(Row("added", None, new, _pieces(line[1:], after, new)))
             new += 1
@@ -60,8 +70,9 @@ def file_diffs(diff: str, patch: Patch) -> list[FileDiff]:
             old += 1
         elif line.startswith(" "):
             files[-1].rows.append(Row("same", old, new, _pieces(line[1:], after, new)))
-            old, new = old + 1, new + 1
-        else:  # That the file has no last line end.
+            old += 1
+            new += 1
+        else:  # This line says that the file does not end in a newline.
             files[-1].rows.append(Row("hunk", None, None, ((line, ""),)))
     return files
 
@@ -78,7 +89,7 @@ def python_lexer() -> Lexer:
 
 @lru_cache(maxsize=64)
 def _coloured(path: str, data: bytes) -> tuple[Pieces, ...]:
-    """Of the whole file: a hunk that begins inside a string would show its code as one."""
+    """Colours a whole file, since a hunk that begins inside a string would be misread."""
     if not path.endswith(".py") or len(data) > _LARGEST_COLOURED:
         return ()
     lines: list[list[tuple[str, str]]] = [[]]

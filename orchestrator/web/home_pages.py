@@ -1,79 +1,80 @@
 """The pages that span the home."""
 
-from datetime import timedelta
+import math
 
-from orchestrator.daemon import process as daemon
-from orchestrator.settings.files import home_settings
-from orchestrator.views import spending
-from orchestrator.views.attention import AttentionItem, attention_items
-from orchestrator.views.digest import digest_of, latest_reflections, oldest_proposals
-from orchestrator.views.summary import busiest_first, creature_summaries
+from orchestrator.views.attention import AttentionItem
+from orchestrator.views.summary import busiest_first
 from orchestrator.web.charts import cost_chart
 from orchestrator.web.rendering import Page, Pagination
 from orchestrator.web.routing import Days, Handlers, Number, Site
 
 PAGES: Handlers[Page] = Handlers()
-_DAY = timedelta(days=1)
-_CARDS, _NEEDS, _NEWS = 12, 6, 4
+
+_CARDS = 12
+_NEEDS_IN_OVERVIEW = 6
+_CREATURES_IN_OVERVIEW = 4
+_CREATURES_IN_DIGEST = 8
+_ROWS = 20
 
 
 @PAGES.at("/")
-def overview(site: Site, page: Number = 1, find: str = "") -> Page:
-    home, seen = site.home, creature_summaries(site.home, site.clock)
-    wanted = [glance for glance in seen if find.strip().lower() in glance.name]
-    digest = digest_of(home, site.clock, site.clock.now() - _DAY, seen, slice(_NEWS))
-    cards = Pagination.of(busiest_first(wanted), page, _CARDS)
+def overview_page(site: Site, page: Number = 1, find: str = "") -> Page:
+    torpor = site.torpor
+    summaries = torpor.summaries()
+    matching = [summary for summary in summaries if find.strip().lower() in summary.name]
+    digest = torpor.digest_page(summaries, slice(_CREATURES_IN_OVERVIEW))
+    cards = Pagination.of(busiest_first(matching), page, _CARDS)
     values = {
-        "everyone": len(seen),
+        "everyone": len(summaries),
         "cards": cards,
-        "reflections": latest_reflections(home, site.clock, [card.name for card in cards.items]),
-        **_needs(site, Pagination.of(digest.needs, 1, _NEEDS)),
+        "reflections": torpor.latest_reflections(card.name for card in cards.items),
+        **_needs(site, Pagination.of(digest.needs, 1, _NEEDS_IN_OVERVIEW)),
         "digest": digest,
-        "spent_today": sum(glance.spent_today_usd for glance in seen),
-        "cap": home_settings(home).budget.home_daily_usd,
-        "is_up": daemon.is_up(home),
+        "spent_today": sum(summary.spent_today_usd for summary in summaries),
+        "cap": torpor.settings.read().budget.home_daily_usd,
+        "is_up": torpor.daemon.is_up(),
     }
     return Page("overview", values)
 
 
 @PAGES.at("/needs")
-def waiting(site: Site, page: Number = 1) -> Page:
-    found = attention_items(site.home, creature_summaries(site.home, site.clock))
-    return Page("needs", _needs(site, Pagination.of(found, page, 20)))
+def needs_page(site: Site, page: Number = 1) -> Page:
+    return Page("needs", _needs(site, Pagination.of(site.torpor.attention(), page, _ROWS)))
 
 
-def _needs(site: Site, leaf: Pagination[AttentionItem]) -> dict[str, object]:
-    return {"needs": leaf, "proposals": oldest_proposals(site.home, site.clock, leaf.items)}
+def _needs(site: Site, needs: Pagination[AttentionItem]) -> dict[str, object]:
+    return {"needs": needs, "proposals": site.torpor.oldest_proposals(needs.items)}
 
 
 @PAGES.at("/digest")
-def news(site: Site, page: Number = 1) -> Page:
-    size, seen = 2 * _NEWS, creature_summaries(site.home, site.clock)
-    part = slice((page - 1) * size, page * size)
-    found = digest_of(site.home, site.clock, site.clock.now() - _DAY, seen, part)
-    alerts = Pagination.of(found.alerts[::-1], page, 20)
-    pages = max(-(-(len(seen) - found.quiet) // size), alerts.pages)
-    shown = alerts.items if page <= alerts.pages else []
-    return Page(
-        "digest", {"digest": found, "alerts": shown, "leaf": Pagination([], page, pages, 0)}
-    )
+def digest_page(site: Site, page: Number = 1) -> Page:
+    summaries = site.torpor.summaries()
+    part = slice((page - 1) * _CREATURES_IN_DIGEST, page * _CREATURES_IN_DIGEST)
+    digest = site.torpor.digest_page(summaries, part)
+    alerts = Pagination.of(digest.alerts[::-1], page, _ROWS)
+    active = len(summaries) - digest.quiet
+    pages = max(math.ceil(active / _CREATURES_IN_DIGEST), alerts.pages)
+    values = {
+        "digest": digest,
+        "alerts": alerts.items if page <= alerts.pages else [],
+        "pagination": Pagination([], page, pages, 0),
+    }
+    return Page("digest", values)
 
 
 @PAGES.at("/spending")
-def cost(site: Site, days: Days = 30, page: Number = 1) -> Page:
-    by_day = spending.by_day_and_phase(site.home, site.clock, days)
-    spenders = sorted(
-        creature_summaries(site.home, site.clock), key=lambda glance: -glance.spent_today_usd
-    )
+def spending_page(site: Site, days: Days = 30, page: Number = 1) -> Page:
+    by_day = site.torpor.cost_by_day(days=days)
+    spenders = sorted(site.torpor.summaries(), key=lambda summary: -summary.spent_today_usd)
     values = {
         "chart": cost_chart(by_day),
         "days": days,
         "total": sum(sum(day.values()) for day in by_day.values()),
-        "spenders": Pagination.of(spenders, page, 20),
+        "spenders": Pagination.of(spenders, page, _ROWS),
     }
     return Page("spending", values)
 
 
 @PAGES.at("/spawn")
-def spawn(site: Site) -> Page:
-    return Page("spawn", {"settings": home_settings(site.home)})
+def spawn_page(site: Site) -> Page:
+    return Page("spawn", {"settings": site.torpor.settings.read()})

@@ -11,13 +11,14 @@ from orchestrator.text import visible
 
 _LONGEST = 12_000
 """Longer texts are shown as they are, since some inputs take a parser long."""
-# A list of what is on. Links, images, HTML and entities stay the text that they were typed as,
+# Only these rules are on. Links, images, HTML and entities stay the text that they were typed as,
 # and so do tables, from which a parser drops surplus cells.
 _RULES = ["list", "fence", "backticks", "emphasis", "newline", "heading", "blockquote"]
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(_RULES)
 
 
 def prose(text: str) -> Markup:
+    """Renders Markdown, or shows it as typed if it is too long or too deeply nested."""
     plain = visible(text)
     if len(plain) <= _LONGEST:
         tokens = _MARKDOWN.parse(plain)
@@ -32,22 +33,20 @@ def _heading(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
 
 
 def _fence(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-    """What follows the opening is shown, unless it is one word: a language."""
+    """Shows a code block with the rest of its opening line, unless that only names a language."""
     info = tokens[at].info.strip()
     code = tokens[at].content if info.isalnum() or not info else f"{info}\n{tokens[at].content}"
     return str(Markup("<pre><code>{}</code></pre>\n").format(code))
 
 
 def _stars_only(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
-    """Or __init__.py would read as a bold init."""
+    """Leaves underscores as typed, or __init__.py would read as a bold init."""
     markup = tokens[at].markup
     return markup if markup.startswith("_") else str(renderer.renderToken(tokens, at, *rest))
 
 
-for _rule, _names in (
-    (_heading, "heading_open heading_close"),
-    (_fence, "fence"),
-    (_stars_only, "em_open em_close strong_open strong_close"),
-):
-    for _name in _names.split():
-        _MARKDOWN.add_render_rule(_name, _rule)
+_MARKDOWN.add_render_rule("fence", _fence)
+for _token in ("heading_open", "heading_close"):
+    _MARKDOWN.add_render_rule(_token, _heading)
+for _token in ("em_open", "em_close", "strong_open", "strong_close"):
+    _MARKDOWN.add_render_rule(_token, _stars_only)

@@ -1,6 +1,7 @@
 """Fills the templates. Whatever goes into one is escaped, with hidden characters spelled out."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -39,14 +40,14 @@ class Pagination(Generic[Item]):
 
     @classmethod
     def of(cls, items: Sequence[Item], number: int, size: int) -> "Pagination[Item]":
-        pages = max(1, -(-len(items) // size))
+        pages = max(1, math.ceil(len(items) / size))
         number = min(number, pages)
         return cls(items[(number - 1) * size : number * size], number, pages, len(items))
 
 
 class Templates:
     def __init__(self, clock: Clock) -> None:
-        self._jinja = jinja = Environment(
+        self._jinja = Environment(
             loader=FileSystemLoader(Path(__file__).with_name("templates")),
             autoescape=True,
             finalize=_as_text,
@@ -55,7 +56,7 @@ class Templates:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        jinja.filters |= {
+        self._jinja.filters |= {
             "prose": prose,
             "brief": text.brief,
             "clip": text.clip,
@@ -89,10 +90,12 @@ def _as_text(value: object) -> object:
 
 
 def _split_at(whole: str, quote: str) -> list[str]:
-    """Before, at and after a quote, which may have other white space than its source."""
+    """Splits a text into what is before, in and after a quote, whose white space may differ."""
     words = map(re.escape, quote[:_LONGEST_MARKED].split())
     found = re.search(r"\s+".join(words), whole) if quote.strip() else None
-    return [whole[: found.start()], found[0], whole[found.end() :]] if found else [whole]
+    if found is None:
+        return [whole]
+    return [whole[: found.start()], found[0], whole[found.end() :]]
 
 
 def _moment(at: datetime) -> str:

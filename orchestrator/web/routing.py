@@ -3,7 +3,8 @@
 import inspect
 import json
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Generic, TypeVar
@@ -12,10 +13,11 @@ from urllib.parse import parse_qsl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from starlette.requests import Request
 
+from orchestrator.actions.creature import Creature
+from orchestrator.actions.home import Torpor
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home
-from orchestrator.host import Records
 from orchestrator.text import brief, decode
 
 CREATURE = "/creatures/{name}"
@@ -23,45 +25,82 @@ Number = Annotated[int, Field(ge=1, le=10**15)]
 Days = Annotated[int, Field(ge=1, le=366)]
 Limit = Annotated[int, Field(ge=1, le=1000)]
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+MOST_LONG_REQUESTS = 8
+"""Starlette has 40 threads for all requests, and the rest stay free for pages and reads."""
 
 
-@dataclass(frozen=True)
+class Unavailable(TorporError):
+    """The server cannot do this now, and the same request may succeed later."""
+
+
+@dataclass
 class Site:
+    """What all the requests to one server share."""
+
     home: Home
     clock: Clock
     closing: threading.Event = field(default_factory=threading.Event)
 
+    def __post_init__(self) -> None:
+        self.torpor = Torpor(self.home.root, clock=self.clock)
+        self._long_requests = threading.BoundedSemaphore(MOST_LONG_REQUESTS)
+
+    def require_open(self) -> None:
+        """Raises once the server has been asked to stop, which ends a long request."""
+        if self.closing.is_set():
+            raise Unavailable("The server is stopping. Try again when it is back.")
+
+    @contextmanager
+    def long_request(self) -> Iterator[None]:
+        """Holds one of the few places for work that may take minutes, or raises if none is free."""
+        self.require_open()
+        if not self._long_requests.acquire(blocking=False):
+            raise Unavailable(
+                f"{MOST_LONG_REQUESTS} long requests are under way. Try again when one has ended."
+            )
+        try:
+            yield
+        finally:
+            self._long_requests.release()
+
 
 @dataclass(frozen=True)
 class Handler(Generic[Result]):
-    """A parameter named `site` or `records` is supplied, the latter for the path's creature."""
+    """A path, and the function that answers it.
+
+    A parameter of type `Site` is supplied, and so is one of type `Creature`, from the path's
+    `{name}`. The request must bring the others.
+    """
 
     path: str
     function: Callable[..., Result]
 
     @cached_property
-    def _parameters(self) -> Mapping[str, inspect.Parameter]:
-        return inspect.signature(self.function).parameters
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.function)
 
     @cached_property
     def inputs(self) -> type[BaseModel]:
-        fields: dict[str, Any] = {
-            name: (wanted.annotation, ... if wanted.default is wanted.empty else wanted.default)
-            for name, wanted in self._parameters.items()
-            if name not in ("site", "records")
-        }
+        """The model that checks the values in a request's path, query or body."""
+        fields: dict[str, Any] = {}
+        for name, parameter in self.signature.parameters.items():
+            if parameter.annotation not in (Site, Creature):
+                is_required = parameter.default is parameter.empty
+                fields[name] = (parameter.annotation, ... if is_required else parameter.default)
         config = ConfigDict(extra="forbid", allow_inf_nan=False)
         return create_model("Inputs", __config__=config, **fields)
 
     def __call__(self, site: Site, in_path: Mapping[str, str], given: Mapping[str, Any]) -> Result:
-        named = {key: value for key, value in in_path.items() if key != "name"}
-        values = self._parse({**given, **named})
-        if "site" in self._parameters:
-            values["site"] = site
-        if "records" not in self._parameters:
-            return self.function(**values)
-        with Records(site.home.creature(in_path["name"]), site.clock) as records:
-            return self.function(records=records, **values)
+        ids = {key: value for key, value in in_path.items() if key != "name"}
+        values = self._parse({**given, **ids})
+        for name, parameter in self.signature.parameters.items():
+            if parameter.annotation is Site:
+                values[name] = site
+            elif parameter.annotation is Creature:
+                values[name] = site.torpor.creature(in_path["name"])
+        return self.function(**values)
 
     def _parse(self, given: Mapping[str, Any]) -> dict[str, Any]:
         try:
@@ -76,8 +115,12 @@ class Handler(Generic[Result]):
 
 
 class Handlers(list[Handler[Result]]):
-    def at(self, path: str) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
-        def add(function: Callable[..., Result]) -> Callable[..., Result]:
+    """A table of routes, in the order in which they are tried."""
+
+    def at(self, path: str) -> Callable[[Function], Function]:
+        """Gives a decorator that makes a function the route at this path."""
+
+        def add(function: Function) -> Function:
             self.append(Handler(path, function))
             return function
 
@@ -85,9 +128,10 @@ class Handlers(list[Handler[Result]]):
 
 
 async def given_with(request: Request) -> dict[str, Any]:
-    """The query of a GET. For a POST, the body: a JSON object, or a form."""
+    """Gives the query of a GET, or the body of a POST, which is a JSON object or a form."""
     if request.method != "POST":
-        return {k: v for k, v in request.query_params.items() if v and k != "token"}
+        query = request.query_params.items()
+        return {key: value for key, value in query if value and key != "token"}
     body = decode(await request.body()).strip()
     is_json = "json" in request.headers.get("content-type", "")
     if not (is_json or body.startswith("{")):  # `curl -d` calls JSON a form.

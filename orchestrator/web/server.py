@@ -18,13 +18,15 @@ from orchestrator.web.rendering import Templates
 from orchestrator.web.routing import Site
 
 _LAST_REQUEST_SECONDS = 5
-_WARM_UP_AFTER = 1
-"""In seconds. Creatures that are due at the start go first."""
+_WARM_UP_DELAY_SECONDS = 1
+"""The delay lets the creatures that are due at the start go first."""
 
 
 @contextmanager
 def serving(home: Home, clock: Clock, listener: socket.socket) -> Iterator[None]:
-    site, templates = Site(home, clock), Templates(clock)
+    """Serves the pages and the API for the length of the block."""
+    site = Site(home, clock)
+    templates = Templates(clock)
     config = uvicorn.Config(
         make_app(site, templates),
         log_config=None,
@@ -38,7 +40,7 @@ def serving(home: Home, clock: Clock, listener: socket.socket) -> Iterator[None]
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    warming = threading.Timer(_WARM_UP_AFTER, _warm_up, (site, templates))
+    warming = threading.Timer(_WARM_UP_DELAY_SECONDS, _warm_up, (site, templates))
     warming.daemon = True
     thread.start()
     warming.start()
@@ -57,5 +59,5 @@ def _warm_up(site: Site, templates: Templates) -> None:
     diffs.python_lexer()
     with suppress(TorporError, OSError, sqlite3.Error):  # The page itself will tell of that.
         run_git(site.home.root, "version")
-        home_pages.overview(site)
-        home_pages.cost(site)
+        home_pages.overview_page(site)
+        home_pages.spending_page(site)
