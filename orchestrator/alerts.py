@@ -22,7 +22,7 @@ from orchestrator.journal.payloads import (
     GenomeChanged,
     Proposed,
 )
-from orchestrator.memory.entries import Tier, number_of
+from orchestrator.memory.entries import Memory, Tier, number_of
 from orchestrator.memory.render import fit
 from orchestrator.schedule.due import FAILED_DREAMS
 from orchestrator.settings.files import home_settings
@@ -52,58 +52,97 @@ _TITLES = {
 
 
 def raise_alerts(records: Records) -> None:
-    """Looks at how things stand, not at what just happened, so a crash can lose no alert."""
-    name, journal, now = records.name, records.journal, records.clock.now()
+    """Queues an alert for each thing that the operator should hear of, once for each occasion.
 
-    def alert(kind: str, occasion: object, text: str) -> None:
-        records.index.outbox.add(name, kind, occasion, text, now)
+    It looks at how things stand, and not at what just happened, so a crash can lose no alert.
+    """
+    _alert_to_proposals(records)
+    _alert_to_genome_changes(records)
+    memory = records.memory.recorded()
+    _alert_to_new_purpose(records, memory)
+    _alert_to_held_retirements(records, memory)
+    _alert_to_red_left_out(records, memory)
+    _alert_to_failing_dreams(records, memory)
 
-    forked = journal.last(Forked)
+
+def _queue(records: Records, kind: str, occasion: object, text: str) -> None:
+    records.index.outbox.add(records.name, kind, occasion, text, records.clock.now())
+
+
+def _alert_to_proposals(records: Records) -> None:
+    journal = records.journal
     since = journal.inherited_through()  # The parent's operator has heard of what came before.
     decided = {event.data["id"] for event in journal.since(since, Decided)}
     for event in journal.since(since, Proposed):
-        waits = event.data["id"] not in decided and all(c["passed"] for c in event.data["gate"])
-        if waits and event.phase == Phase.CREATOR:
-            text = f"The Creator proposes: {event.text}\nRun: torpor review {name}"
-            alert("proposal", event.data["id"], text)
-    for change in journal.since(since, GenomeChanged):
+        passed = all(check["passed"] for check in event.data["gate"])
+        if passed and event.data["id"] not in decided and event.phase == Phase.CREATOR:
+            text = f"The Creator proposes: {event.text}\nRun: torpor review {records.name}"
+            _queue(records, "proposal", event.data["id"], text)
+
+
+def _alert_to_genome_changes(records: Records) -> None:
+    name = records.name
+    journal = records.journal
+    for change in journal.since(journal.inherited_through(), GenomeChanged):
         if change.data["author"] != Author.HOST:
             continue
         if change.data["returns_to"]:
             text = f"{name} is back on its last good genome. {change.data['why']}"
-            alert("rollback", change.id, text)
+            _queue(records, "rollback", change.id, text)
         else:
-            text = f"Your policy changed the genome of {name}. {change.text}"
-            alert("merged", change.id, f"{text}\nTo take it back: torpor rollback {name}")
-    if refused := journal.last_own(EditRefused):
+            text = (
+                f"Your policy changed the genome of {name}. {change.text}\n"
+                f"To take it back: torpor rollback {name}"
+            )
+            _queue(records, "merged", change.id, text)
+    refused = journal.last_own(EditRefused)
+    if refused:
         text = f"Your edit of the genome of {name} failed the gate, so wakes do not run it."
-        alert("edit", refused.data["fingerprint"], f"{text} {brief(refused.text, 500)}")
-    memory = records.memory.recorded()
-    if memory.purpose.author != Author.OPERATOR and not (forked and memory.purpose.at <= forked.at):
-        occasion = f"{memory.purpose.at} {_hash(memory.purpose.text)}"
-        alert(
-            "purpose", occasion, f"{name} rewrote its purpose:\n{brief(memory.purpose.text, 1000)}"
-        )
-    if memory.held:
-        newest = max(memory.held.values(), key=lambda hold: hold.at)
-        text = f"The {newest.by} of {name} wants to retire entries that only you can let go."
-        alert("held", newest.at, f"{text}\nRun: torpor memory held {name}")
+        _queue(records, "edit", refused.data["fingerprint"], f"{text} {brief(refused.text, 500)}")
+
+
+def _alert_to_new_purpose(records: Records, memory: Memory) -> None:
+    purpose = memory.purpose
+    forked = records.journal.last(Forked)
+    is_inherited = forked is not None and purpose.at <= forked.at
+    if purpose.author != Author.OPERATOR and not is_inherited:
+        text = f"{records.name} rewrote its purpose:\n{brief(purpose.text, 1000)}"
+        _queue(records, "purpose", f"{purpose.at} {_hash(purpose.text)}", text)
+
+
+def _alert_to_held_retirements(records: Records, memory: Memory) -> None:
+    if not memory.held:
+        return
+    newest = max(memory.held.values(), key=lambda hold: hold.at)
+    text = (
+        f"The {newest.by} of {records.name} wants to retire entries that only you can let go.\n"
+        f"Run: torpor memory held {records.name}"
+    )
+    _queue(records, "held", newest.at, text)
+
+
+def _alert_to_red_left_out(records: Records, memory: Memory) -> None:
     _, left_out = fit(memory, records.settings.memory.observation_characters)
-    if lost := [entry for entry in left_out if entry.tier == Tier.RED]:
-        red = (entry.id for entry in memory.observations.values() if entry.tier == Tier.RED)
-        text = (
-            f"The prompt of {name} leaves out {count(len(lost), 'RED observation')}. "
-            "Forget some, or raise memory.observation_characters."
-        )
-        alert("red", max(map(number_of, red)), text)
-    dreams = journal.tail(FAILED_DREAMS, DreamEnded)
+    lost = sum(entry.tier == Tier.RED for entry in left_out)
+    if not lost:
+        return
+    red_ids = [entry.id for entry in memory.observations.values() if entry.tier == Tier.RED]
+    text = (
+        f"The prompt of {records.name} leaves out {count(lost, 'RED observation')}. "
+        "Forget some, or raise memory.observation_characters."
+    )
+    _queue(records, "red", max(map(number_of, red_ids)), text)
+
+
+def _alert_to_failing_dreams(records: Records, memory: Memory) -> None:
+    dreams = records.journal.tail(FAILED_DREAMS, DreamEnded)
     if sum(event.data["outcome"] == "failed" for event in dreams) == FAILED_DREAMS:
-        text = f"The last {FAILED_DREAMS} dreams of {name} failed. {dreams[-1].text}"
-        alert("dreams", memory.marks.dreams, text)
+        text = f"The last {FAILED_DREAMS} dreams of {records.name} failed. {dreams[-1].text}"
+        _queue(records, "dreams", memory.marks.dreams, text)
 
 
 def send(home: Home, clock: Clock, log: Callable[[str], None]) -> None:
-    """An address that fails is tried again for a day and more, and the others get no repeat."""
+    """Sends the queued alerts. An address that fails is retried, and no other gets a repeat."""
     with lock(home.root / ".locks" / "alerts"), TorporDb(home) as index:
         for alert in index.outbox.to_send(clock.now()):
             urls = {_hash(url): url for url in home_settings(home).alerts.urls}
@@ -126,7 +165,7 @@ def is_address(url: str) -> bool:
 
 def deliver(url: str, title: str, text: str) -> bool:
     service = _apprise()
-    # Declared as text, so that Apprise escapes it for services that render markup.
+    # It is declared as text, so that Apprise escapes it for services that render markup.
     return bool(service.add(url) and service.notify(visible(text), title, body_format="text"))
 
 
@@ -138,7 +177,8 @@ def _apprise() -> "Apprise":
 
 
 def _title(alert: Alert) -> str:
-    return ", ".join(filter(None, ["Torpor", alert.creature])) + f": {_TITLES[alert.kind]}"
+    sender = f"Torpor, {alert.creature}" if alert.creature else "Torpor"
+    return f"{sender}: {_TITLES[alert.kind]}"
 
 
 def _hash(text: str) -> str:

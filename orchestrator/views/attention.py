@@ -26,24 +26,27 @@ class AttentionItem:
 
 
 def attention_items(home: Home, seen: Sequence[CreatureSummary]) -> list[AttentionItem]:
-    """The most pressing first."""
-    found = (need for glance in seen for need in _of(home, glance))
-    return sorted(found, key=lambda need: _URGENCY.index(need.kind))
+    """Gives what waits for the operator among these creatures, the most pressing first."""
+    items = (item for summary in seen for item in _items_of(home, summary))
+    return sorted(items, key=lambda item: _URGENCY.index(item.kind))
 
 
-def _of(home: Home, glance: CreatureSummary) -> Iterator[AttentionItem]:
-    if glance.state == "parked":
-        yield AttentionItem(glance.name, "parked", glance.reason)
-    if glance.question:
-        yield AttentionItem(glance.name, "question", glance.question)
-    if waiting := glance.proposals_waiting:
-        yield AttentionItem(glance.name, "proposal", f"{count(waiting, 'proposal')} to review")
-    if held := _held(f"{home.root}/{glance.name}/{FOLDER}/{provenance.STATE}"):
-        yield AttentionItem(glance.name, "held", f"{count(held, 'retirement')} held for you")
+def _items_of(home: Home, summary: CreatureSummary) -> Iterator[AttentionItem]:
+    name = summary.name
+    if summary.state == "parked":
+        yield AttentionItem(name, "parked", summary.reason)
+    if summary.question:
+        yield AttentionItem(name, "question", summary.question)
+    if summary.proposals_waiting:
+        proposals = count(summary.proposals_waiting, "proposal")
+        yield AttentionItem(name, "proposal", f"{proposals} to review")
+    held = _held(f"{home.root}/{name}/{FOLDER}/{provenance.STATE}")
+    if held:
+        yield AttentionItem(name, "held", f"{count(held, 'retirement')} held for you")
 
 
 def _held(path: str) -> int:
-    """Asked of every creature, so it opens only a file that has changed, and makes no Path."""
+    """Counts held retirements. It runs for every creature, so it reads only a changed file."""
     try:
         about = os.stat(path)  # noqa: PTH116
         return _count_held(path, (about.st_ino, about.st_ctime_ns))

@@ -27,6 +27,7 @@ from orchestrator.views.attention import AttentionItem, attention_items
 from orchestrator.views.summary import CreatureSummary, creature_summaries
 
 _NEWS = (Action.KEPT, Action.RETIRED, Action.HELD, Action.DOUBTED)
+_AMOUNT_OF_TIME = re.compile(r"(\d+(?:\.\d+)?) *([mhdw])(?:in|inute|our|ay|eek)?s?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -40,7 +41,7 @@ class Activity:
     failed_dreams: int
     spent_usd: float
     reflection: str
-    """That of its latest dream."""
+    """This is the reflection of its latest dream."""
     refuted: list[str]
     changes: list[Changed]
     evaluations: list[str]
@@ -54,15 +55,15 @@ class Digest:
     alerts: list[Alert]
     creatures: list[Activity]
     quiet: int
-    """How many creatures did nothing."""
+    """This counts the creatures that did nothing."""
     needs: list[AttentionItem]
 
 
 def parse_since(text: str, now: datetime) -> datetime:
+    """Reads a time ago such as 12h, or a date such as 2030-01-31."""
     try:
-        if amount := re.fullmatch(
-            r"(\d+(?:\.\d+)?) *([mhdw])(?:in|inute|our|ay|eek)?s?", text.strip().lower()
-        ):
+        amount = _AMOUNT_OF_TIME.fullmatch(text.strip().lower())
+        if amount:
             return now - timedelta(**{_UNITS[amount[2]]: float(amount[1])})
         return datetime.fromisoformat(text.strip()).astimezone(now.tzinfo)
     except (ValueError, OverflowError):
@@ -72,7 +73,7 @@ def parse_since(text: str, now: datetime) -> datetime:
 
 
 def digest(home: Home, clock: Clock, since: datetime, name: str | None) -> Digest:
-    seen = [glance for glance in creature_summaries(home, clock) if name in (None, glance.name)]
+    seen = [summary for summary in creature_summaries(home, clock) if name in (None, summary.name)]
     return digest_of(home, clock, since, seen, only=name)
 
 
@@ -84,21 +85,47 @@ def digest_of(
     part: slice | None = None,
     only: str | None = None,
 ) -> Digest:
-    """With `part`, it opens only those of the creatures, counted from the one that spent most."""
+    """Makes the digest of the creatures in `seen`.
+
+    With `part`, it opens only that slice of them, counted from the one that spent most.
+    """
     if not seen:
         return Digest(since, 0, [], [], [], 0, [])
     with TorporDb(home) as index:
-        alerts, spent = index.outbox.since(since, only), index.ledger.spent_by_each(since)
-    stirred = [g.name for g in seen if (g.last_event or since) >= since or g.name in spent]
-    opened = sorted(stirred, key=lambda name: -spent.get(name, 0))[part] if part else stirred
-    doings = [_doings(r, since, spent.get(r.name, 0)) for r in each_readable(home, clock, opened)]
-    active = [d for d in doings if d.wakes or d.dreams or d.spent_usd or d.changes]
-    stuck = [
-        g for g in seen if g.proposals_waiting or g.question or g.state in ("parked", "waiting")
+        alerts = index.outbox.since(since, only)
+        spent = index.ledger.spent_by_each(since)
+    maybe_active = [
+        summary.name
+        for summary in seen
+        if summary.last_event is None or summary.last_event >= since or summary.name in spent
     ]
-    total = spent.get(only, 0) if only else sum(spent.values())
-    quiet = len(seen) - len(active) - (len(stirred) - len(opened))
-    return Digest(since, total, stuck, alerts, active, quiet, attention_items(home, seen))
+    opened = maybe_active
+    if part:
+        opened = sorted(maybe_active, key=lambda name: -spent.get(name, 0))[part]
+    activities = [
+        _activity(records, since, spent.get(records.name, 0))
+        for records in each_readable(home, clock, opened)
+    ]
+    active = [activity for activity in activities if _is_news(activity)]
+    not_opened = len(maybe_active) - len(opened)
+    return Digest(
+        since=since,
+        spent_usd=spent.get(only, 0) if only else sum(spent.values()),
+        needs_you=[summary for summary in seen if _needs_the_operator(summary)],
+        alerts=alerts,
+        creatures=active,
+        quiet=len(seen) - len(active) - not_opened,
+        needs=attention_items(home, seen),
+    )
+
+
+def _is_news(activity: Activity) -> bool:
+    return bool(activity.wakes or activity.dreams or activity.spent_usd or activity.changes)
+
+
+def _needs_the_operator(summary: CreatureSummary) -> bool:
+    is_stuck = summary.state in ("parked", "waiting")
+    return bool(is_stuck or summary.proposals_waiting or summary.question)
 
 
 def latest_reflections(home: Home, clock: Clock, names: Iterable[str]) -> dict[str, str]:
@@ -113,8 +140,8 @@ def latest_reflections(home: Home, clock: Clock, names: Iterable[str]) -> dict[s
 def oldest_proposals(
     home: Home, clock: Clock, found: Iterable[AttentionItem]
 ) -> dict[str, Proposal]:
-    """For each creature among these that has some waiting."""
-    names = [need.creature for need in found if need.kind == "proposal"]
+    """Gives the proposal that has waited longest, for each creature among these items."""
+    names = [item.creature for item in found if item.kind == "proposal"]
     return {
         records.name: proposal
         for records in each_readable(home, clock, names)
@@ -124,21 +151,21 @@ def oldest_proposals(
 
 
 def each_readable(home: Home, clock: Clock, names: Iterable[str]) -> Iterator[Records]:
-    """With default settings, and past any that cannot be opened, so that one hides no other."""
+    """Opens each with default settings and skips a damaged one, so that it hides no other."""
     for name in names:
         with suppress(TorporError), Records(home.creature(name), clock, Settings()) as records:
             yield records
 
 
-def _doings(records: Records, since: datetime, spent: float) -> Activity:
-    if forked := records.journal.last(Forked):  # What came before is its parent's news.
+def _activity(records: Records, since: datetime, spent: float) -> Activity:
+    forked = records.journal.last(Forked)
+    if forked:  # What came before is its parent's news.
         since = max(since, forked.at + timedelta(microseconds=1))
     wakes = records.journal.after_time(since, WakeEnded)
     log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord)
     dreams = list(takewhile(lambda dream: dream.at >= since, log))[::-1]
-    recent = takewhile(lambda record: record.at >= since, records.memory.log())
-    changes = (r for r in recent if r.author != Author.OPERATOR and not r.id.startswith("expiry"))
     good = [dream for dream in dreams if dream.outcome != "failed"]
+    verdicts = [verdict for dream in good for verdict in dream.verdicts]
     evaluations = records.journal.after_time(since, EvaluationEnded)
     return Activity(
         name=records.name,
@@ -149,21 +176,27 @@ def _doings(records: Records, since: datetime, spent: float) -> Activity:
         failed_dreams=len(dreams) - len(good),
         spent_usd=spent,
         reflection=good[-1].reflection if good else "",
-        refuted=[v.claim for dream in good for v in dream.verdicts if v.verdict == "refuted"],
-        changes=[
-            s.shown()
-            for record in reversed(list(changes))
-            for s in record.steps
-            if s.action in _NEWS
-        ],
-        evaluations=[_verdict(records, ended) for ended in evaluations],
+        refuted=[verdict.claim for verdict in verdicts if verdict.verdict == "refuted"],
+        changes=_memory_news(records, since),
+        evaluations=[_evaluation_line(records, ended) for ended in evaluations],
     )
 
 
-def _verdict(records: Records, ended: Event[EvaluationEnded]) -> str:
+def _memory_news(records: Records, since: datetime) -> list[Changed]:
+    """Gives the notable changes, oldest first, without the operator's own and without expiry."""
+    recent = list(takewhile(lambda record: record.at >= since, records.memory.log()))
+    news = []
+    for record in reversed(recent):
+        if record.author != Author.OPERATOR and not record.id.startswith("expiry"):
+            news += [step.shown() for step in record.steps if step.action in _NEWS]
+    return news
+
+
+def _evaluation_line(records: Records, ended: Event[EvaluationEnded]) -> str:
     outcome: str = ended.data["outcome"]
     if outcome == "proposed":
         proposed = records.journal.tail(1, Proposed, before=ended.id)
         if not all(check["passed"] for event in proposed for check in event.data["gate"]):
             outcome = "failed the gate"
-    return f"{outcome}: {''.join(ended.text.splitlines()[:1])}"
+    title = ended.text.splitlines()[0] if ended.text else ""
+    return f"{outcome}: {title}"

@@ -11,7 +11,7 @@ from orchestrator.memory.undo import undone_by
 
 
 def dreams_before(records: Records, sequence: int | None, limit: int) -> list[DreamRecord]:
-    """Newest first."""
+    """Gives the dreams before the one with this sequence number, newest first."""
 
     def too_new(dream: DreamRecord) -> bool:
         return bool(sequence and dream.sequence >= sequence)
@@ -21,13 +21,15 @@ def dreams_before(records: Records, sequence: int | None, limit: int) -> list[Dr
 
 
 def undone(records: Records) -> dict[str, str]:
+    """Maps each change of memory that was undone to the change that undid it."""
     return undone_by(records.memory.log('"undoes"'))
 
 
 def checks_so_far(records: Records) -> list[Event]:
-    """The commands of a dream that has not ended."""
-    started, ended = (records.journal.last(k) for k in (Kind.DREAM_STARTED, Kind.DREAM_ENDED))
+    """Gives the commands of the dream that is under way, if one is."""
+    started = records.journal.last(Kind.DREAM_STARTED)
+    ended = records.journal.last(Kind.DREAM_ENDED)
     if started is None or (ended and ended.id > started.id):
         return []
     actions = records.journal.since(started.id, ToolCalled)
-    return [a for a in actions if a.phase == Phase.DREAM and a.shows_world]
+    return [action for action in actions if action.phase == Phase.DREAM and action.shows_world]

@@ -12,17 +12,17 @@ from orchestrator.text import brief
 
 def events(records: Records, last: int | None, follow: bool) -> Iterator[Event]:
     seen = 0 if last is None else max(0, latest(records.journal) - last)
-    for _ in _looks(records, follow):
+    for _ in _each_change(records, follow):
         for event in records.journal.since(seen):
             seen = event.id
             yield event
 
 
 def dreams(records: Records, last: int | None, follow: bool) -> Iterator[DreamRecord | Event]:
-    """Finished dreams, and between them the events of the one that is under way."""
+    """Yields finished dreams, and between them the events of the one that is under way."""
     seen = latest(records.journal)
     sequence = 0 if last is None else max(0, records.memory.read().marks.dream_records - last)
-    for _ in _looks(records, follow):
+    for _ in _each_change(records, follow):
         for event in records.journal.since(seen):
             seen = event.id
             if event.phase == Phase.DREAM:
@@ -37,26 +37,27 @@ def latest(journal: Journal) -> int:
 
 
 def stretch(journal: Journal, after: int | None, limit: int) -> list[Event]:
-    """The events that follow one, or else the latest. They are numbered without gaps."""
+    """Gives the events that follow `after`, or else the latest. Their numbers have no gaps."""
     if after is None:
         return journal.tail(limit)
     numbers = range(after + 1, min(after + limit, latest(journal)) + 1)
-    return [event for number in numbers if (event := journal.get(number))]
+    return [event for event in map(journal.get, numbers) if event]
 
 
 def find_event(records: Records, label: str) -> Event:
-    if (event := records.journal.get(event_number(label) or 0)) is None:
+    event = records.journal.get(event_number(label) or 0)
+    if event is None:
         raise NotFound(f"{records.name} has no event {brief(label, 30)}.")
     return event
 
 
-def _looks(records: Records, follow: bool) -> Iterator[None]:
-    """Once, and when following again after each change, for as long as the creature exists."""
+def _each_change(records: Records, follow: bool) -> Iterator[None]:
+    """Yields once. With `follow`, it yields again after each change while the creature exists."""
     yield
     if follow:
         from orchestrator.home.file_watcher import FileWatcher
 
-        with FileWatcher(records.creature.root) as watch:
+        with FileWatcher(records.creature.root) as watcher:
             while records.creature.settings.exists():
                 yield
-                watch.wait()
+                watcher.wait()

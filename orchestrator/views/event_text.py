@@ -35,7 +35,7 @@ class EventText:
 
 
 def describe_event(event: Event, *, full: bool = False) -> EventText | None:
-    """None for bookkeeping, which says nothing that another event does not."""
+    """Puts an event into words, or gives None for bookkeeping that says nothing new."""
     text = event.text
     match event.kind:
         case Kind.BORN:

@@ -7,7 +7,7 @@ from itertools import islice
 from orchestrator.dreaming.dream_log import Command, DreamRecord
 from orchestrator.errors import NotFound
 from orchestrator.host import Records
-from orchestrator.journal.events import Kind, event_number
+from orchestrator.journal.events import Event, Kind, Phase, event_number
 from orchestrator.journal.payloads import NightEnded
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Action, Changed, ChangeRecord, Refusal, Step
@@ -50,7 +50,7 @@ class QuoteInContext:
     basis: str
     at: datetime | None
     source: str
-    """Who said it, or the command that printed it."""
+    """This names who said it, or the command that printed it."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,10 @@ class EntryHistory:
     pinned: bool
     doubt: str
     dream: int | None
-    """The one that added it."""
+    """This is the number of the dream that added it."""
     reflection: str
     commands: list[Command]
-    """Those of that dream."""
+    """These are the commands that that dream ran."""
     evidence: list[QuoteInContext]
     confirmations: list[QuoteInContext]
     sightings: list[Sighting]
@@ -96,39 +96,42 @@ class EntryHistory:
 
 
 def memory_log(records: Records, last: int | None) -> list[Logged]:
-    """Oldest first, without the changes that neither did nor refused anything."""
-    records.memory.read()
-    eventful = (r for r in records.memory.log() if r.steps or r.refused or r.undoes or r.settled)
+    """Gives the changes, oldest first, without those that neither did nor refused anything."""
+    records.memory.read()  # Reading puts the operator's hand edits on record.
+    eventful = (
+        record
+        for record in records.memory.log()
+        if record.steps or record.refused or record.undoes or record.settled
+    )
     found = list(islice(eventful, last))
     undone = undone_by(found)
     return [_logged(record, record.steps, record.refused, undone) for record in reversed(found)]
 
 
 def entry_history(records: Records, typed: str) -> EntryHistory:
+    """Gives the evidence and the history of the entry that the operator named by id or by name."""
     memory = records.memory.read()
-    item_id = skill.id if (skill := memory.skill(typed)) else as_id(typed)
-    if (item := _find(records, memory, item_id)) is None or isinstance(item, Hold):
-        raise NotFound(
-            f"{records.name} has never had an entry {brief(typed, 40)}. Ids look like o12, r3, s1 "
-            f"or c5, and `torpor memory list {records.name}` shows them."
-        )
+    item = _named_item(records, memory, typed)
     entry = item if isinstance(item, Entry) else None
-    seen = item if isinstance(item, Observation) else None
-    former = _find(records, memory, seen.candidate) if seen and seen.candidate else item
-    ids = {item.id, f"h{item.id}", former.id if former else item.id}
-    mentions = list(records.memory.log(['"undoes"', *{_mark(item), _mark(former or item)}]))
-    undone, shown = undone_by(mentions), Step(action=Action.KEPT, after=item).shown()
-    everything = _kin(records, memory, item, mentions)
-    dream = _dream(records, entry.dream if entry else None)
+    observation = item if isinstance(item, Observation) else None
+    origin: Item | None = item
+    if observation and observation.candidate:
+        origin = _find(records, memory, observation.candidate)
+    searched = {_text_in_log(item), _text_in_log(origin or item)}
+    mentions = list(records.memory.log(['"undoes"', *searched]))
+    related = _related_items(records, memory, item, mentions)
+    shown = Step(action=Action.KEPT, after=item).shown()
+    dream = _dream(records, entry.dream) if entry and entry.dream else None
+    evidence = entry.evidence if entry else []
+    confirmations = observation.confirmations if observation else []
 
-    def relatives(wanted: list[str]) -> list[Relative]:
-        found = map(everything.get, wanted)
-        return [Relative(one.id, one.text, not memory.item(one.id)) for one in found if one]
+    def relatives(ids: list[str]) -> list[Relative]:
+        found = [related[key] for key in ids if key in related]
+        return [Relative(one.id, one.text, retired=not memory.item(one.id)) for one in found]
 
-    def naming(field: str) -> list[Relative]:
-        return relatives(
-            [k for k, other in everything.items() if item_id in getattr(other, field, ())]
-        )
+    def naming_it_in(field: str) -> list[Relative]:
+        ids = [key for key, other in related.items() if item.id in getattr(other, field, ())]
+        return relatives(ids)
 
     return EntryHistory(
         id=item.id,
@@ -137,59 +140,91 @@ def entry_history(records: Records, typed: str) -> EntryHistory:
         basis=shown.basis,
         state=_state(records, memory, item),
         pinned=bool(entry and entry.pinned),
-        doubt=memory.doubt(seen) if seen else "",
+        doubt=memory.doubt(observation) if observation else "",
         dream=entry.dream if entry else None,
         reflection=dream.reflection if dream else "",
         commands=dream.commands if dream else [],
-        evidence=[quote_of(records, citation) for citation in (entry.evidence if entry else ())],
-        confirmations=[quote_of(records, c) for c in (seen.confirmations if seen else ())],
-        sightings=former.sightings if isinstance(former, Candidate) else [],
-        check=_last_check(records, seen) if seen and seen.check else None,
+        evidence=[quote_of(records, citation) for citation in evidence],
+        confirmations=[quote_of(records, citation) for citation in confirmations],
+        sightings=origin.sightings if isinstance(origin, Candidate) else [],
+        check=_last_check(records, observation) if observation and observation.check else None,
         helped=item.helped if isinstance(item, Rule) else 0,
         broken=item.broken if isinstance(item, Rule) else 0,
-        confidence=seen.confidence if seen else None,
+        confidence=observation.confidence if observation else None,
         supersedes=relatives(entry.supersedes if entry else []),
-        superseded_by=naming("supersedes"),
-        sources=relatives(seen.sources if seen else []),
-        source_of=naming("sources"),
-        history=[
-            _logged(record, steps, [], undone)
-            for record in reversed(mentions)
-            if (steps := [step for step in record.steps if step.item.id in ids])
-        ],
+        superseded_by=naming_it_in("supersedes"),
+        sources=relatives(observation.sources if observation else []),
+        source_of=naming_it_in("sources"),
+        history=_changes_to({item.id, f"h{item.id}", (origin or item).id}, mentions),
     )
 
 
-def _mark(item: Item) -> str:
-    """What each line of the log holds that names the item or its hold."""
+def _named_item(records: Records, memory: Memory, typed: str) -> Item:
+    skill = memory.skill(typed)
+    item = _find(records, memory, skill.id if skill else as_id(typed))
+    if item is None or isinstance(item, Hold):
+        raise NotFound(
+            f"{records.name} has never had an entry {brief(typed, 40)}. Ids look like o12, r3, s1 "
+            f"or c5, and `torpor memory list {records.name}` shows them."
+        )
+    return item
+
+
+def _text_in_log(item: Item) -> str:
+    """Gives a text that is in every line of the log that names the item or its hold."""
     return '"operator_text"' if isinstance(item, Purpose) else f'{item.id}"'
 
 
-def _kin(
+def _related_items(
     records: Records, memory: Memory, item: Item, mentions: list[ChangeRecord]
 ) -> dict[str, Item]:
-    """Those that it names or that ever named it, each as it is or last was, oldest first."""
+    """Gives the items that this one names or that ever named it, oldest first."""
 
-    def named(one: Item) -> list[str]:
+    def named_by(one: Item) -> list[str]:
         return [*getattr(one, "supersedes", ()), *getattr(one, "sources", ())]
 
     steps = (step for record in reversed(mentions) for step in record.steps)
-    keys = [*named(item), *(step.item.id for step in steps if item.id in named(step.item))]
-    return {key: found for key in dict.fromkeys(keys) if (found := _find(records, memory, key))}
+    naming_it = [step.item.id for step in steps if item.id in named_by(step.item)]
+    related = {}
+    for key in dict.fromkeys([*named_by(item), *naming_it]):
+        found = _find(records, memory, key)
+        if found:
+            related[key] = found
+    return related
+
+
+def _changes_to(ids: set[str], mentions: list[ChangeRecord]) -> list[Logged]:
+    undone = undone_by(mentions)
+    changes = []
+    for record in reversed(mentions):
+        steps = [step for step in record.steps if step.item.id in ids]
+        if steps:
+            changes.append(_logged(record, steps, [], undone))
+    return changes
 
 
 def _logged(
     record: ChangeRecord, steps: list[Step], refused: list[Refusal], undone: dict[str, str]
 ) -> Logged:
-    changes = [step.shown() for step in steps]
-    about = record.id, record.at, record.author, record.title
-    return Logged(*about, changes, refused, record.undoes, undone.get(record.id))
+    return Logged(
+        id=record.id,
+        at=record.at,
+        author=record.author,
+        title=record.title,
+        changes=[step.shown() for step in steps],
+        refused=refused,
+        undoes=record.undoes,
+        undone_by=undone.get(record.id),
+    )
 
 
 def _find(records: Records, memory: Memory, item_id: str) -> Item | None:
-    """As it is, or as it last was."""
+    """Gives an item as it is now, or as it last was if it has left the memory."""
+    present = memory.item(item_id)
+    if present:
+        return present
     steps = (step for record in records.memory.log(f'"{item_id}"') for step in record.steps)
-    return memory.item(item_id) or next((s.item for s in steps if s.item.id == item_id), None)
+    return next((step.item for step in steps if step.item.id == item_id), None)
 
 
 def _state(records: Records, memory: Memory, item: Item) -> str:
@@ -201,24 +236,27 @@ def _state(records: Records, memory: Memory, item: Item) -> str:
     return "left out of the prompt" if item in left_out else "in the prompt"
 
 
-def _dream(records: Records, number: int | None) -> DreamRecord | None:
+def _dream(records: Records, number: int) -> DreamRecord | None:
     dreams = logs.records(records.creature.memory, logs.DREAMS, DreamRecord, f'"number":{number},')
-    return next((dream for dream in dreams if dream.number == number), None) if number else None
+    return next((dream for dream in dreams if dream.number == number), None)
 
 
 def quote_of(records: Records, citation: Citation) -> QuoteInContext:
+    """Adds to a citation when its event happened, and who or what it quotes."""
     event = records.journal.get(event_number(citation.event) or 0)
-    said = {Kind.MESSAGE: "your message", Kind.EDIT: "your edit"}
+    at = event.at if event else None
+    return QuoteInContext(citation.event, citation.quote, citation.basis, at, _source(event))
+
+
+def _source(event: Event | None) -> str:
     if event is None:
-        source = "not in the journal"
-    else:
-        where = f"wake {event.wake}" if event.phase == "wake" else f"run by the {event.phase}"
-        source = (
-            said.get(Kind(event.kind)) or f"{where}: {brief(event.request, 300) or 'its words'}"
-        )
-    return QuoteInContext(
-        citation.event, citation.quote, citation.basis, event.at if event else None, source
-    )
+        return "not in the journal"
+    if event.kind == Kind.MESSAGE:
+        return "your message"
+    if event.kind == Kind.EDIT:
+        return "your edit"
+    where = f"wake {event.wake}" if event.phase == Phase.WAKE else f"run by the {event.phase}"
+    return f"{where}: {brief(event.request, 300) or 'its words'}"
 
 
 def _last_check(records: Records, entry: Observation) -> LastCheck:

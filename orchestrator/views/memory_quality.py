@@ -13,6 +13,7 @@ from orchestrator.memory.observations_file import numbered
 from orchestrator.memory.render import Fullness, fullness
 from orchestrator.memory.store import SET_ASIDE
 from orchestrator.text import brief, count
+from orchestrator.views.notes import note_about
 
 DREAMS_COUNTED = 50
 _REFLECTIONS_COUNTED = 12
@@ -126,17 +127,20 @@ def _unused_or_shortened(records: Records, memory: Memory) -> list[str]:
 
 
 def _waiting_decisions(name: str, memory: Memory) -> list[str]:
-    notes = []
+    notes: list[str] = []
     if memory.held:
         held = count(len(memory.held), "retirement")
-        notes.append(f"{held} held for you: torpor memory held {name}")
+        notes.append(note_about("held", f"{held} held for you", f": torpor memory held {name}"))
     doubtful = [entry.id for entry in memory.observations.values() if memory.doubt(entry)]
     if doubtful:
         ids = brief(", ".join(doubtful), 100)
-        notes.append(f"In doubt: {ids}. See: torpor memory report {name}")
+        notes.append(
+            note_about("doubts", f"In doubt: {ids}", f". See: torpor memory report {name}")
+        )
     ready = sum(candidate.stage == Stage.READY for candidate in memory.candidates.values())
     if ready:
-        notes.append(f"{count(ready, 'candidate')} ready to keep: torpor memory report {name}")
+        words = f"{count(ready, 'candidate')} ready to keep"
+        notes.append(note_about("candidates", words, f": torpor memory report {name}"))
     return notes
 
 

@@ -24,14 +24,14 @@ class Total:
     usd: float
     calls: int
     cache_share: float
-    """Of all prompt tokens, the share that was read from the cache."""
+    """This share of the prompt tokens was read from the cache."""
 
 
 @dataclass(frozen=True)
 class Spending:
     total_usd: float
     unsettled_usd: float
-    """The part that is counted at its worst case: calls under way, or cut off by a crash."""
+    """This part is counted at its worst case, for calls under way or cut off by a crash."""
     cache_share: float
     home_daily_cap_usd: float
     by_creature: dict[str, Total]
@@ -55,18 +55,25 @@ def spending(home: Home, clock: Clock, days: int, name: str | None) -> Spending:
             groups.setdefault(row[key], []).append(row)
         return {value: _total(group) for value, group in sorted(groups.items())}
 
-    whole, unsettled = _total(rows), sum(row["unsettled_usd"] for row in rows)
-    cap = settings.budget.home_daily_usd
+    whole = _total(rows)
     return Spending(
-        whole.usd, unsettled, whole.cache_share, cap, by("creature"), by("day"), by("phase"), rows
+        total_usd=whole.usd,
+        unsettled_usd=sum(row["unsettled_usd"] for row in rows),
+        cache_share=whole.cache_share,
+        home_daily_cap_usd=settings.budget.home_daily_usd,
+        by_creature=by("creature"),
+        by_day=by("day"),
+        by_phase=by("phase"),
+        rows=rows,
     )
 
 
 def by_day_and_phase(
     home: Home, clock: Clock, days: int, name: str | None = None
 ) -> dict[str, dict[str, float]]:
-    """Every day is there, also one on which nothing was spent."""
-    found, settled = {}, clock.now() - _ALL_SETTLED
+    """Gives the dollars of each phase on each day, also on days that cost nothing."""
+    found = {}
+    settled = clock.now() - _ALL_SETTLED
     with TorporDb(home) as index:
         for day, start, end in _days(home_settings(home), clock, days):
             if name is None and end < settled:
@@ -78,7 +85,7 @@ def by_day_and_phase(
 
 @lru_cache(maxsize=512)
 def _past_day(home: Home, start: datetime, end: datetime) -> dict[str, float]:
-    """Of the whole home, since a creature's share changes when it is destroyed."""
+    """Caches only the home's totals, since a creature's share changes when it is destroyed."""
     with TorporDb(home) as index:
         return index.ledger.by_phase(start, end, None)
 
@@ -86,24 +93,27 @@ def _past_day(home: Home, start: datetime, end: datetime) -> dict[str, float]:
 def _days(settings: Settings, clock: Clock, days: int) -> Iterator[tuple[str, datetime, datetime]]:
     now = clock.now()
     for offset in range(1 - days, 1):
-        start, end = day_start(now, settings, offset), day_start(now, settings, offset + 1)
+        start = day_start(now, settings, offset)
+        end = day_start(now, settings, offset + 1)
         yield settings.local(start).date().isoformat(), start, end
 
 
 def _total(rows: Sequence[Row]) -> Total:
     prompt = sum(row["input"] + row["cache_write"] + row["cache_read"] for row in rows)
     cached = sum(row["cache_read"] for row in rows)
-    usd, calls = sum(row["usd"] for row in rows), sum(row["calls"] for row in rows)
+    usd = sum(row["usd"] for row in rows)
+    calls = sum(row["calls"] for row in rows)
     return Total(round(usd, 8), calls, cached / prompt if prompt else 0.0)
 
 
 def overcommitment(home: Home) -> str:
-    """A warning if the creatures' caps add up to more than the home's, or nothing."""
+    """Warns if the creatures' caps add up to more than the home's, and is otherwise empty."""
     if not home.index.exists():
         return ""
     with TorporDb(home) as index:
         wanted = sum(index.caps().values())
-    if wanted <= (cap := home_settings(home).budget.home_daily_usd):
+    cap = home_settings(home).budget.home_daily_usd
+    if wanted <= cap:
         return ""
     return (
         f"The creatures' daily caps add up to {dollars(wanted)} and the home's is {dollars(cap)}, "

@@ -20,6 +20,7 @@ from orchestrator.sandbox.squid import covers
 from orchestrator.schedule.plan import replan
 from orchestrator.text import brief, count
 from orchestrator.views.memory_quality import Quality, memory_notes, quality
+from orchestrator.views.notes import note_about
 from orchestrator.views.summary import CreatureSummary, creature_summary
 
 
@@ -50,10 +51,16 @@ class Status(CreatureSummary):
 
 
 def status(records: Records) -> Status:
-    memory, settings, journal = records.memory.read(), records.settings, records.journal
+    memory = records.memory.read()
+    settings = records.settings
+    journal = records.journal
     replan(records)
     pending = proposals.waiting(records)
-    started, measures = journal.last(WakeStarted), quality(records, memory)
+    started = journal.last(WakeStarted)
+    forked = journal.last(Forked)
+    measures = quality(records, memory)
+    attention = _attention(records, memory, len(pending))
+    attention += memory_notes(records, memory, measures.fullness)
     return Status(
         **vars(creature_summary(records)),
         purpose=memory.purpose.text,
@@ -74,38 +81,46 @@ def status(records: Records) -> Status:
         allowed_hosts=settings.network.hosts,
         refused_hosts=_refused_hosts(records),
         probation_wakes_left=probation.wakes_left(records),
-        forked_from=forked.text if (forked := journal.last(Forked)) else None,
+        forked_from=forked.text if forked else None,
         quality=measures,
         messages_waiting=len(inbox.undelivered(journal)),
-        attention=_attention(records, memory, len(pending))
-        + memory_notes(records, memory, measures.fullness),
+        attention=attention,
     )
 
 
 def _refused_hosts(records: Records) -> list[str]:
-    """Lately, and not allowed since."""
-    network, events = records.settings.network, records.journal.tail(5, HostsRefused)
+    """Gives the hosts that the proxy refused lately, and that have not been allowed since."""
+    network = records.settings.network
+    if network.mode != "allowlist":
+        return []
+    events = records.journal.tail(5, HostsRefused)
     hosts = {host for event in events for host in event.data["hosts"]}
     still = (host for host in hosts if not any(covers(entry, host) for entry in network.hosts))
-    return sorted(still) if network.mode == "allowlist" else []
+    return sorted(still)
 
 
 def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
-    notes, name = [], records.name
+    name = records.name
+    notes: list[str] = []
     if question := mail_and_watches.open_question(records.journal):
-        notes.append(f'It asks: "{question.text}"\nAnswer with: torpor tell {name} …')
+        words = f'It asks: "{question.text}"'
+        notes.append(note_about("question", words, f"\nAnswer with: torpor tell {name} …"))
     if hosts := _refused_hosts(records):
         notes.append(
             f"Refused hosts: {brief(', '.join(hosts), 500)}. To allow one: torpor allow {name} HOST"
         )
     if pending:
-        paused = pending >= records.settings.creator.max_waiting
-        until = " (the Creator is paused until you do)" * paused
-        notes.append(f"{count(pending, 'proposal')} to review: torpor review {name}{until}")
+        words = f"{count(pending, 'proposal')} to review"
+        command = f": torpor review {name}"
+        if pending >= records.settings.creator.max_waiting:
+            notes.append(f"{words}{command} (the Creator is paused until you do)")
+        else:
+            notes.append(note_about("proposals", words, command))
     if memory.purpose.author != Author.OPERATOR:
         notes.append(f"It rewrote its purpose. Yours: {brief(memory.purpose.operator_text, 200)}")
     if memory.marks.attempted_through > memory.marks.dreamed_through:
-        notes.append(f"Its last dream failed and will be retried: torpor dreams {name}")
+        words = "Its last dream failed and will be retried"
+        notes.append(note_about("dreams", words, f": torpor dreams {name}"))
     if refused := edits.refusal(records):
         notes.append(f"Wakes do not run your edit in genome/. It fails {brief(refused.text, 300)}")
     elif edited := records.genome_edits():

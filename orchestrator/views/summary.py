@@ -35,58 +35,66 @@ class CreatureSummary:
 
 
 def creature_summaries(home: Home, clock: Clock) -> list[CreatureSummary]:
-    """Opens no creature's files, so that it stays quick with many."""
-    names, now = home.names(), clock.now()
+    """Summarises every creature. It opens no creature's files, so it stays quick with many."""
+    names = home.names()
     if not names:
         return []
+    now = clock.now()
     with TorporDb(home) as index:
-        known = index.summaries()
+        rows = index.summaries()
         spent = index.ledger.spent_by_each(day_start(now, home_settings(home)))
-    up = daemon.is_up(home)
+    is_up = daemon.is_up(home)
     return [
-        _glance(home, known.get(name) or ScheduleRow(name), spent.get(name, 0), now, up)
+        _summarise(home, rows.get(name) or ScheduleRow(name), spent.get(name, 0), now, is_up)
         for name in names
     ]
 
 
 def creature_summary(records: "Records") -> CreatureSummary:
-    home, summary = records.creature.home, records.index.summary(records.name)
-    spent, now = records.budget.spent_today(), records.clock.now()
-    return _glance(home, summary, spent, now, daemon.is_up(home))
+    home = records.creature.home
+    row = records.index.summary(records.name)
+    spent = records.budget.spent_today()
+    return _summarise(home, row, spent, records.clock.now(), daemon.is_up(home))
 
 
 def busiest_first(found: Iterable[CreatureSummary]) -> list[CreatureSummary]:
-    """Otherwise in the order given, so that a list does not shuffle as it is watched."""
-    return sorted(found, key=lambda g: {"asleep": 1, "paused": 2}.get(g.state, 0))
+    """Puts sleeping and then paused creatures last. The rest of the order stays as it is."""
+    return sorted(found, key=lambda summary: {"asleep": 1, "paused": 2}.get(summary.state, 0))
 
 
-def _glance(
-    home: Home, summary: ScheduleRow, spent: float, now: datetime, up: bool
-) -> CreatureSummary:
-    state, reason, next_wake = summary.state, summary.reason, summary.next_wake
-    if state != State.ASLEEP and is_locked(home.place_for(summary.name).lock("life")):
-        reason, next_wake = "", None
-    elif summary.parked:
-        state, reason, next_wake = "parked", summary.parked, None
-    elif summary.paused:
-        state, reason, next_wake = "paused", f"Until: torpor resume {summary.name}", None
-    elif summary.held_until and (summary.held_until > now or summary.setbacks):
-        state, reason = "waiting", summary.held_why
-        next_wake = max(summary.held_until, next_wake or now)
-    elif state != State.ASLEEP:
-        state, reason = State.ASLEEP, "It was cut off, and will be picked up where it was."
-    elif up and next_wake and now - next_wake > _QUEUED_AFTER:
+def _state_reason_and_next_wake(
+    home: Home, row: ScheduleRow, now: datetime, is_up: bool
+) -> tuple[str, str, datetime | None]:
+    if row.state != State.ASLEEP and is_locked(home.place_for(row.name).lock("life")):
+        return row.state, "", None
+    if row.parked:
+        return "parked", row.parked, None
+    if row.paused:
+        return "paused", f"Until: torpor resume {row.name}", None
+    if row.held_until and (row.held_until > now or row.setbacks):
+        return "waiting", row.held_why, max(row.held_until, row.next_wake or now)
+    reason = row.reason
+    if row.state != State.ASLEEP:
+        reason = "It was cut off, and will be picked up where it was."
+    elif is_up and row.next_wake and now - row.next_wake > _QUEUED_AFTER:
         reason = "It is due, and waits for its turn (orchestrator.max_awake)."
+    return State.ASLEEP, reason, row.next_wake
+
+
+def _summarise(
+    home: Home, row: ScheduleRow, spent: float, now: datetime, is_up: bool
+) -> CreatureSummary:
+    state, reason, next_wake = _state_reason_and_next_wake(home, row, now, is_up)
     return CreatureSummary(
-        name=summary.name,
+        name=row.name,
         state=state,
         reason=reason,
-        dreams=summary.dreams,
-        last_dream=summary.last_dream,
+        dreams=row.dreams,
+        last_dream=row.last_dream,
         spent_today_usd=round(spent, 6),
-        daily_cap_usd=summary.daily_cap,
+        daily_cap_usd=row.daily_cap,
         next_wake=next_wake,
-        proposals_waiting=summary.proposals,
-        question=summary.question,
-        last_event=summary.last_event,
+        proposals_waiting=row.proposals,
+        question=row.question,
+        last_event=row.last_event,
     )

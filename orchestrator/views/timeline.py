@@ -43,7 +43,7 @@ class Episode:
 
 
 def timeline(journal: Journal, limit: int, before: int | None = None) -> list[Episode]:
-    """Those that have ended, and before that event if one is given."""
+    """Gives the latest episodes that have ended, before the event `before` if one is given."""
     ends = (end for kind in _STARTS for end in journal.tail(limit, Kind(kind), before))
     return [_episode(journal, end) for end in nlargest(limit, ends, key=lambda end: end.id)]
 

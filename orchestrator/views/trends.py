@@ -24,10 +24,13 @@ class Figures:
 
 
 def tiers_by_day(records: Records, days: int) -> dict[str, dict[Tier, int]]:
-    """The observations at each day's end, counted back from today so that age costs nothing."""
+    """Counts the observations at each day's end, back from today so that age costs nothing."""
     size = Counter(entry.tier for entry in records.memory.read().observations.values())
-    log, settings, now = records.memory.log(), records.settings, records.clock.now()
-    change, found = next(log, None), {}
+    settings = records.settings
+    now = records.clock.now()
+    log = records.memory.log()
+    change = next(log, None)
+    found = {}
     for back in range(days):
         start = day_start(now, settings, -back)
         found[settings.local(start).date().isoformat()] = {tier: size[tier] for tier in Tier}

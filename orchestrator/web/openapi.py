@@ -109,12 +109,12 @@ def _operation(path: str, name: str, summary: str, content: Json) -> Json:
     }
 
 
-def _handler_operation(handler: Handler[object], answer: Json) -> Json:
+def _handler_operation(handler: Handler[Any], answer: Json) -> Json:
     summary = inspect.getdoc(handler.function) or ""
     return _operation(handler.path, handler.function.__name__, summary, _json(answer))
 
 
-def _read(handler: Handler[object], answer: Json) -> Json:
+def _read(handler: Handler[Any], answer: Json) -> Json:
     operation = _handler_operation(handler, answer)
     inputs = _inputs(handler)
     for name, schema in inputs["properties"].items():
@@ -124,7 +124,7 @@ def _read(handler: Handler[object], answer: Json) -> Json:
     return operation
 
 
-def _action(handler: Handler[object], answer: Json) -> Json:
+def _action(handler: Handler[Any], answer: Json) -> Json:
     operation = _handler_operation(handler, answer)
     inputs = _inputs(handler)
     if inputs["properties"]:
@@ -151,7 +151,7 @@ def _stream(event: Json) -> Json:
     return operation
 
 
-def _inputs(handler: Handler[object]) -> Json:
+def _inputs(handler: Handler[Any]) -> Json:
     """Gives the schema of the values that a route takes outside its path."""
     schema = handler.inputs.model_json_schema()
     properties = {

@@ -26,22 +26,22 @@ def show_export(done: Exported) -> None:
 
 
 def ask_for(terms: Sequence[ConsentItem], answer: bool | None) -> bool:
-    """With an answer given beforehand, only the report shows the terms."""
+    """Asks whether to grant these items, unless the operator has answered beforehand."""
     if answer is not None:
         return answer
     say(("It asks for:", "bold"), stderr=True)
-    for term in terms:
-        say(f"  {_asked(term)}", (f"  (otherwise {_value(term.here)})", "dim"), stderr=True)
+    for item in terms:
+        say(f"  {_asked(item)}", (f"  (otherwise {_value(item.here)})", "dim"), stderr=True)
     said = ask("Grant all of that? It is imported either way. [y/N]")
     return (said or "").lower() in ("y", "yes")
 
 
-def _asked(term: ConsentItem) -> str:
-    return f"{fold(term.key)} = {_value(term.asked)}"
+def _asked(item: ConsentItem) -> str:
+    return f"{fold(item.key)} = {_value(item.asked)}"
 
 
 def _value(value: object) -> str:
-    """Whole and on one line, so that nothing is granted unseen."""
+    """Writes a value whole and on one line, so that nothing is granted unseen."""
     return "none" if value in (None, []) else json.dumps(value, ensure_ascii=False)
 
 
@@ -50,26 +50,33 @@ def show_import(report: ImportReport) -> None:
     say(verb, (report.name, "bold"), f" from {report.source}.")
     if report.purpose:
         _row("purpose", brief(report.purpose, 300))
-    _row("taken", ", ".join(_amount(n, key) for key, n in report.taken.items() if n) or "no more")
+    taken = [_amount(number, key) for key, number in report.taken.items() if number]
+    _row("taken", ", ".join(taken) or "no more")
     if report.settings:
-        _row("settings", "\n".join(f"{k} = {_value(v)}" for k, v in report.settings.items()))
-    for term in report.terms:
-        label = "granted" if term.granted else "asks for" if report.dry_run else "withheld"
-        instead = f"  (it has {_value(term.here)}) {term.trouble}" * (not term.granted)
-        hang([(f"  {label:<10}", "yellow")], _asked(term), (instead, "dim"))
+        settings = [f"{key} = {_value(value)}" for key, value in report.settings.items()]
+        _row("settings", "\n".join(settings))
+    for item in report.terms:
+        if item.granted:
+            label = "granted"
+            instead = ""
+        else:
+            label = "asks for" if report.dry_run else "withheld"
+            instead = f"  (it has {_value(item.here)}) {item.trouble}"
+        hang([(f"  {label:<10}", "yellow")], _asked(item), (instead, "dim"))
     _show_left_out(report.left_out)
     for note in report.notes:
         hang([("Note: ", "yellow")], note)
     if report.dry_run:
-        return say("Nothing was changed.")
-    if any(not (term.granted or term.trouble) for term in report.terms):
+        say("Nothing was changed.")
+        return
+    if any(not (item.granted or item.trouble) for item in report.terms):
         say(f"To grant a setting later: torpor config set {report.name} KEY VALUE")
-    return say(f"It is paused. Next: torpor status {report.name}, then torpor resume {report.name}")
+    say(f"It is paused. Next: torpor status {report.name}, then torpor resume {report.name}")
 
 
 def _amount(number: int, key: str) -> str:
-    one, many = _NOUNS.get(key, key[:-1]), _PLURALS.get(key, key)
-    return f"{number:,} {one if number == 1 else many}".replace("_", " ")
+    noun = _NOUNS.get(key, key[:-1]) if number == 1 else _PLURALS.get(key, key)
+    return f"{number:,} {noun}".replace("_", " ")
 
 
 def _row(label: str, text: str) -> None:

@@ -35,11 +35,16 @@ def row(label: str, *pieces: Piece) -> None:
 
 
 def quotes(evidence: Sequence[Citation]) -> list[Piece]:
-    return [(f'\n{c.event}, {c.basis}: "{brief(c.quote, 200)}"', "dim") for c in evidence]
+    return [
+        (f'\n{cited.event}, {cited.basis}: "{brief(cited.quote, 200)}"', "dim")
+        for cited in evidence
+    ]
 
 
 def show_dream(dream: DreamRecord, terse: bool = False) -> None:
-    wakes = f"wake {dream.wakes[0]}" + f" to {dream.wakes[-1]}" * (len(dream.wakes) > 1)
+    wakes = f"wake {dream.wakes[0]}"
+    if len(dream.wakes) > 1:
+        wakes += f" to {dream.wakes[-1]}"
     about = f"  {moment(dream.at)} · {wakes} · {dream.outcome} · {dollars(dream.cost_usd)}"
     say()
     say((f"Dream {dream.number}", "bold blue"), (about, "dim"))
@@ -54,8 +59,7 @@ def show_dream(dream: DreamRecord, terse: bool = False) -> None:
         label = "unchecked" if verdict.verdict == "could_not_check" else verdict.verdict
         note = f"\n{verdict.note}" if verdict.note else ""
         row(label, f'"{verdict.claim}"', (note, "dim"), *quotes(verdict.evidence))
-    for change in dream.changes:
-        show_change(change)
+    show_changes(dream.changes)
     for dismissal in dream.dismissed:
         row("dismissed", f"your message {dismissal.event}", (f"\n{dismissal.reason}", "dim"))
     for refusal in dream.refused:
@@ -64,17 +68,26 @@ def show_dream(dream: DreamRecord, terse: bool = False) -> None:
         row("briefing", dream.briefing)
 
 
+def show_changes(changes: Sequence[Changed]) -> None:
+    """Shows changes with their evidence. What retired one entry and kept another is shown once."""
+    kept_on = [change.evidence for change in changes if change.action == Action.KEPT]
+    for change in changes:
+        is_a_retirement = change.action in (Action.RETIRED, Action.HELD)
+        show_change(change, with_evidence=not (is_a_retirement and change.evidence in kept_on))
+
+
 def show_change(change: Changed, with_evidence: bool = True) -> None:
-    tier = (
-        f"{change.tier} " * (change.tier not in ("", change.id)),
-        TIER_STYLES.get(change.tier, ""),
-    )
-    reason = (f"\n{change.reason}" if change.reason else "", "dim")
-    action = "still true" if change.action == Action.CONFIRMED else change.action
-    is_told_elsewhere = change.reason.startswith(("Superseded", "Replaced", "Rewritten"))
-    evidence = quotes(change.evidence) if with_evidence and not is_told_elsewhere else []
-    basis = f" ({change.basis})" * (change.basis in (Basis.RECURRING, Basis.INFERRED))
-    row(action, tier, f"{change.id} {clip(change.text, 1200)}", (basis, "dim"), reason, *evidence)
+    pieces: list[Piece] = []
+    if change.tier not in ("", change.id):
+        pieces.append((f"{change.tier} ", TIER_STYLES.get(change.tier, "")))
+    pieces.append(f"{change.id} {clip(change.text, 1200)}")
+    if change.basis in (Basis.RECURRING, Basis.INFERRED):
+        pieces.append((f" ({change.basis})", "dim"))
+    if change.reason:
+        pieces.append((f"\n{change.reason}", "dim"))
+    if with_evidence:
+        pieces += quotes(change.evidence)
+    row("still true" if change.action == Action.CONFIRMED else change.action, *pieces)
 
 
 def show_refusal(refusal: Refusal, label: str = "refused") -> None:
@@ -82,7 +95,7 @@ def show_refusal(refusal: Refusal, label: str = "refused") -> None:
 
 
 def show_dreaming(event: Event) -> None:
-    """A sign of life from a dream that is under way."""
+    """Shows a sign of life from a dream that is under way."""
     if event.kind == Kind.DREAM_STARTED:
         say()
         say((f"Dream {event.payload(DreamStarted)['number']} has begun…", "dim"))

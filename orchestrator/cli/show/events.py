@@ -14,7 +14,7 @@ from orchestrator.journal.payloads import DreamEnded, Proposed, TrialEnded
 from orchestrator.text import clip, count
 from orchestrator.views.event_text import EventText, describe_event
 
-_STYLES = {  # Of the lead, and of the text.
+_STYLES = {  # Each tone has a style for the lead, and one for the text.
     "plain": ("bold", ""),
     "thought": ("", "italic"),
     "operator": ("bold magenta", ""),
@@ -30,9 +30,9 @@ class Feed:
     as_json: bool
     full: bool = False
     terse: bool = False
-    """For the demo: the story without the details."""
+    """The demo sets this, to tell the story without the details."""
     live: bool = True
-    """Shows dreams as `torpor dreams -f` does, and not event by event."""
+    """This shows dreams as `torpor dreams -f` does, and not event by event."""
 
     def show(self, event: Event) -> None:
         if self.as_json:
@@ -40,46 +40,50 @@ class Feed:
         elif event.phase != Phase.DREAM or not self.live:
             self._show(event)
         elif event.kind == Kind.DREAM_ENDED:
-            for dream in dream_log(self.creature, after=event.payload(DreamEnded)["sequence"] - 1)[
-                :1
-            ]:
-                show_dream(dream, self.terse)
+            sequence = event.payload(DreamEnded)["sequence"]
+            dreams = dream_log(self.creature, after=sequence - 1)
+            if dreams:
+                show_dream(dreams[0], self.terse)
         elif not self.terse:
             show_dreaming(event)
 
     def _show(self, event: Event) -> None:
-        if (told := describe_event(event, full=self.full)) is None:
+        words = describe_event(event, full=self.full)
+        if words is None:
             return
-        if told.tone == "heading":
+        if words.tone == "heading":
             is_a_wake = event.phase == Phase.WAKE
             say()
-            detail = "" if self.terse and is_a_wake else told.text
+            detail = "" if self.terse and is_a_wake else words.text
             hang(
-                [(told.lead, "bold green" if is_a_wake else "bold blue"), "  "],
+                [(words.lead, "bold green" if is_a_wake else "bold blue"), "  "],
                 (f"{moment(event.at)}  {detail}", "dim"),
             )
             return
-        hang([(f"{event.label:>6}  ", "dim")], *self._pieces(event, told))
+        hang([(f"{event.label:>6}  ", "dim")], *self._pieces(event, words))
         if event.kind == Kind.PROPOSED:
             show_gate([Check(**check) for check in event.payload(Proposed)["gate"]], indent=8)
         elif event.kind == Kind.TRIAL:
             show_trial(Trial.model_validate(event.payload(TrialEnded)["trial"]))
 
-    def _pieces(self, event: Event, told: EventText) -> Iterator[Piece]:
-        lead_style, text_style = _STYLES[told.tone]
-        if told.lead:
-            gap = " " * bool(told.text or told.command) * (not told.lead.endswith("\n"))
-            yield told.lead + gap if told.text else told.lead.rstrip() + gap, lead_style
-        is_whole = told.tone == "operator" or (told.lead and event.kind != Kind.HEARD)
-        yield told.text if is_whole else self._short(told.text), text_style
-        yield self._short(told.command), "cyan"
-        if told.output and not (self.terse and told.command.startswith("read_journal")):
-            yield f"\n{self._short(told.output)}", "red" if told.tone == "failure" else "dim"
+    def _pieces(self, event: Event, words: EventText) -> Iterator[Piece]:
+        lead_style, text_style = _STYLES[words.tone]
+        if words.lead:
+            lead = words.lead if words.text else words.lead.rstrip()
+            if (words.text or words.command) and not words.lead.endswith("\n"):
+                lead += " "
+            yield lead, lead_style
+        is_whole = words.tone == "operator" or (words.lead and event.kind != Kind.HEARD)
+        yield words.text if is_whole else self._shortened(words.text), text_style
+        yield self._shortened(words.command), "cyan"
+        if words.output and not (self.terse and event.tool == "read_journal"):
+            yield f"\n{self._shortened(words.output)}", "red" if words.tone == "failure" else "dim"
 
-    def _short(self, text: str) -> str:
+    def _shortened(self, text: str) -> str:
         if self.full:
             return text
-        lines, ends = text.split("\n"), 2 if self.terse else 5
+        lines = text.split("\n")
+        ends = 2 if self.terse else 5
         if len(lines) > 2 * ends + 1:
             lines[ends:-ends] = [f"[… {count(len(lines) - 2 * ends, 'line')} …]"]
         return clip("\n".join(lines), 1500)

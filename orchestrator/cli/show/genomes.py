@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from orchestrator.cli.show.dreams import quotes, row, show_change, show_refusal
+from orchestrator.cli.show.dreams import quotes, row, show_changes, show_refusal
 from orchestrator.cli.terminal import hang, moment, say, table
 from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.text import count, dollars
@@ -15,17 +15,16 @@ if TYPE_CHECKING:
 
 
 def show_evaluations(evaluations: Sequence[Evaluation]) -> None:
-    for done in evaluations:
-        outcome = " ".join(filter(None, [done.outcome, done.proposal]))
+    for evaluation in evaluations:
+        outcome = " ".join(filter(None, [evaluation.outcome, evaluation.proposal]))
         say()
-        hang([], (done.title or "No result", "bold"))
-        say((f"{moment(done.at)} · {outcome} · {dollars(done.cost_usd)}", "dim"))
-        if done.question:
-            row("you asked", done.question)
-        hang(["  "], (done.diagnosis, "italic"), *quotes(done.evidence))
-        for change in done.changes:
-            show_change(change)
-        for refusal in done.refused:
+        hang([], (evaluation.title or "No result", "bold"))
+        say((f"{moment(evaluation.at)} · {outcome} · {dollars(evaluation.cost_usd)}", "dim"))
+        if evaluation.question:
+            row("you asked", evaluation.question)
+        hang(["  "], (evaluation.diagnosis, "italic"), *quotes(evaluation.evidence))
+        show_changes(evaluation.changes)
+        for refusal in evaluation.refused:
             show_refusal(refusal)
     if not evaluations:
         say("No evaluation yet. One follows every fifth dream, and `torpor evaluate` runs one now.")
@@ -34,12 +33,13 @@ def show_evaluations(evaluations: Sequence[Evaluation]) -> None:
 def show_generations(generations: "Sequence[Generation]", wakes_left: int) -> None:
     present = [generation for generation in generations if not generation.rolled_back][-1]
     for generation in generations:
-        state = f"\nRolled back. {generation.rolled_back}" * bool(generation.rolled_back)
-        if generation is present:
-            state = (
-                "\nThe present one"
-                + f", on probation for {count(wakes_left, 'more wake')}" * bool(wakes_left)
-            )
+        state = ""
+        if generation.rolled_back:
+            state = f"\nRolled back. {generation.rolled_back}"
+        elif generation is present:
+            state = "\nThe present one"
+            if wakes_left:
+                state += f", on probation for {count(wakes_left, 'more wake')}"
         label = f"{generation.commit[:10]}  {moment(generation.at)}  "
         hang(
             [(label, "dim")],
@@ -58,14 +58,20 @@ def show_rollback(rollback: "Rollback") -> None:
 
 def show_wakes(rows: "Sequence[WakeRow]") -> None:
     if not rows:
-        return say("No wake has ended yet.")
-    return table(
-        ["CREATURE", "WAKE", "GENOME", "OUTCOME", "ACTIONS", "FAILED", "COST", "MODEL"],
-        (
-            [
-                *(r.creature, str(r.wake), r.genome_commit[:8], r.outcome, str(r.actions)),
-                *(str(r.failed_commands), dollars(r.cost_usd), r.model),
-            ]
-            for r in rows
-        ),
-    )
+        say("No wake has ended yet.")
+        return
+    headings = ["CREATURE", "WAKE", "GENOME", "OUTCOME", "ACTIONS", "FAILED", "COST", "MODEL"]
+    table(headings, map(_wake_cells, rows))
+
+
+def _wake_cells(wake: "WakeRow") -> list[str]:
+    return [
+        wake.creature,
+        str(wake.wake),
+        wake.genome_commit[:8],
+        wake.outcome,
+        str(wake.actions),
+        str(wake.failed_commands),
+        dollars(wake.cost_usd),
+        wake.model,
+    ]

@@ -19,33 +19,45 @@ def show_memory(memory: Memory, name: str) -> None:
         hang([("  its own   ", "dim")], purpose.text)
     say(("\nRules", "bold"), "" if memory.rules else "\n  None yet.")
     for rule in memory.rules.values():
-        hang([(f"  {rule.id:<10}", "cyan")], rule.text, *_about(rule, record(rule)))
+        hang(
+            [(f"  {rule.id:<10}", "cyan")], rule.text, _facts(rule, record(rule)), *_evidence(rule)
+        )
     say(("\nObservations", "bold"), "" if memory.observations else "\n  None yet.")
     for entry in sorted(memory.observations.values(), key=lambda e: list(Tier).index(e.tier)):
         label: list[Piece] = [f"  {entry.id:<6}", (f"{entry.tier} ", TIER_STYLES[entry.tier])]
-        doubt = (f"\nDoubtful: {memory.doubt(entry)}." * bool(memory.doubt(entry)), "red")
-        sources = f"from {', '.join(entry.sources)}" * bool(entry.sources)
-        hang(label, entry.text, doubt, *_about(entry, sources))
+        doubt = memory.doubt(entry)
+        warning = f"\nDoubtful: {doubt}." if doubt else ""
+        sources = f"from {', '.join(entry.sources)}" if entry.sources else ""
+        hang(label, entry.text, (warning, "red"), _facts(entry, sources), *_evidence(entry))
     if memory.skills:
         say(("\nSkills", "bold"))
     for skill in memory.skills.values():
-        hang([(f"  {skill.id:<10}", "cyan")], f"{skill.name}: {skill.text}", _about(skill)[0])
-    if waiting := sum(candidate.is_open for candidate in memory.candidates.values()):
-        say(
-            (
-                f"\nWithout evidence: {count(waiting, 'claim')}. See: torpor memory report {name}",
-                "dim",
-            )
-        )
+        hang([(f"  {skill.id:<10}", "cyan")], f"{skill.name}: {skill.text}", _facts(skill))
+    waiting = sum(candidate.is_open for candidate in memory.candidates.values())
+    if waiting:
+        claims = count(waiting, "claim")
+        say((f"\nWithout evidence: {claims}. See: torpor memory report {name}", "dim"))
 
 
-def _about(entry: Entry, more: str = "") -> list[Piece]:
-    origins = {Author.OPERATOR: "written by you" if entry.is_operators_own else "kept by you"}
-    origin = f"dream {entry.dream}" if entry.dream else origins.get(entry.author, entry.author)
-    origin = "" if entry.author == Author.IMPORT else origin  # Its basis says so.
-    facts = [origin, str(entry.at.date()), entry.granted, more, "pinned" * entry.pinned]
-    evidence = [] if entry.is_operators_own else quotes(entry.evidence)
-    return [(f"\n{', '.join(filter(None, facts))}", "dim"), *evidence]
+def _facts(entry: Entry, more: str = "") -> Piece:
+    facts = [_origin(entry), str(entry.at.date()), entry.granted, more]
+    if entry.pinned:
+        facts.append("pinned")
+    return f"\n{', '.join(filter(None, facts))}", "dim"
+
+
+def _origin(entry: Entry) -> str:
+    if entry.author == Author.IMPORT:
+        return ""  # Its basis says that it was imported.
+    if entry.dream:
+        return f"dream {entry.dream}"
+    if entry.author == Author.OPERATOR:
+        return "written by you" if entry.is_operators_own else "kept by you"
+    return entry.author
+
+
+def _evidence(entry: Entry) -> list[Piece]:
+    return [] if entry.is_operators_own else quotes(entry.evidence)
 
 
 def show_hits(hits: Sequence[Hit]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from orchestrator.cli.show.dreams import TIER_STYLES, quotes, row, show_change, show_refusal
-from orchestrator.cli.terminal import hang, moment, say
+from orchestrator.cli.terminal import Piece, hang, moment, say
 from orchestrator.memory.changes import Action
 from orchestrator.memory.entries import Hold
 from orchestrator.memory.operator_edits import EditResult
@@ -22,14 +22,15 @@ def show_done(done: EditResult, name: str) -> None:
     for note in done.notes:
         row("note", note)
     if done.id:
-        return say((f"To take this back: torpor memory undo {name} {done.id}", "dim"))
-    return say("Nothing had to change.")
+        say((f"To take this back: torpor memory undo {name} {done.id}", "dim"))
+    else:
+        say("Nothing had to change.")
 
 
 def show_log(log: "Sequence[Logged]") -> None:
     for record in log:
-        undoes = f" · undoes {record.undoes}" * bool(record.undoes)
-        undone = f" · undone by {record.undone_by}" * bool(record.undone_by)
+        undoes = f" · undoes {record.undoes}" if record.undoes else ""
+        undone = f" · undone by {record.undone_by}" if record.undone_by else ""
         say((record.id, "bold blue"), (f"  {moment(record.at)}{undoes}", "dim"), (undone, "yellow"))
         for change in record.changes:
             show_change(change, with_evidence=False)
@@ -40,15 +41,12 @@ def show_log(log: "Sequence[Logged]") -> None:
 
 
 def show_story(story: "EntryHistory") -> None:
-    tier = (f"{story.tier} " * (story.tier != story.id), TIER_STYLES.get(story.tier, ""))
-    hang([(f"{story.id} ", "bold"), tier], clip(story.text, 4000))
-    say()
-    sure = f"confidence {story.confidence:g}" if story.confidence else ""
-    counts = f"helped {story.helped}, broken {story.broken}" * (story.tier == "rule")
-    row(
-        "is",
-        ", ".join(filter(None, [story.state, story.basis, sure, counts, "pinned" * story.pinned])),
+    tier = "" if story.tier == story.id else f"{story.tier} "
+    hang(
+        [(f"{story.id} ", "bold"), (tier, TIER_STYLES.get(story.tier, ""))], clip(story.text, 4000)
     )
+    say()
+    row("is", _facts(story))
     if story.doubt:
         row("doubtful", story.doubt)
     for label, cited in (("evidence", story.evidence), ("confirmed", story.confirmations)):
@@ -66,11 +64,10 @@ def show_story(story: "EntryHistory") -> None:
     }
     for label, found in relatives.items():
         for other in found:
-            row(
-                label, f"{other.id} {brief(other.text, 500)}", (" (retired)" * other.retired, "dim")
-            )
+            retired = " (retired)" if other.retired else ""
+            row(label, f"{other.id} {brief(other.text, 500)}", (retired, "dim"))
     if check := story.check:
-        when = f", {moment(check.at)}" * bool(check.at)
+        when = f", {moment(check.at)}" if check.at else ""
         row("check", f"$ {check.command}", (f"\n{check.outcome}{when}", "dim"))
     if story.dream:
         row(f"dream {story.dream}", (story.reflection, "italic"))
@@ -79,18 +76,30 @@ def show_story(story: "EntryHistory") -> None:
     _show_history(story)
 
 
+def _facts(story: "EntryHistory") -> str:
+    facts = [story.state, story.basis]
+    if story.confidence:
+        facts.append(f"confidence {story.confidence:g}")
+    if story.tier == "rule":
+        facts.append(f"helped {story.helped}, broken {story.broken}")
+    if story.pinned:
+        facts.append("pinned")
+    return ", ".join(filter(None, facts))
+
+
 def _show_history(story: "EntryHistory") -> None:
     say(("\nHistory", "bold"), "" if story.history else "\n  As it was at birth.")
     for record in story.history:
+        label: list[Piece] = [(f"  {moment(record.at)}  ", "dim"), f"{record.id:<14} "]
+        undone = f" (undone by {record.undone_by})" if record.undone_by else ""
         for change in record.changes:
-            which = f" {change.id}" * (change.id != story.id)
-            text = f' as "{brief(change.text, 200)}"' * (change.text != story.text and not which)
-            hang(
-                [(f"  {moment(record.at)}  ", "dim"), f"{record.id:<14} "],
-                f"{change.action}{which}{text}",
-                (f". {change.reason}" * bool(change.reason), "dim"),
-                (f" (undone by {record.undone_by})" * bool(record.undone_by), "yellow"),
-            )
+            what: str = change.action
+            if change.id != story.id:
+                what += f" {change.id}"
+            elif change.text != story.text:
+                what += f' as "{brief(change.text, 200)}"'
+            reason = f". {change.reason}" if change.reason else ""
+            hang(label, what, (reason, "dim"), (undone, "yellow"))
 
 
 def show_held(held: Sequence[Hold], name: str) -> None:
@@ -98,8 +107,9 @@ def show_held(held: Sequence[Hold], name: str) -> None:
         why = f"\nThe {hold.by} of {moment(hold.at)}: {hold.reason}"
         hang([(f"  {hold.entry_id:<6}", "cyan")], hold.text, (why, "dim"), *quotes(hold.evidence))
     if not held:
-        return say("No retirement waits for you.")
-    return say(
+        say("No retirement waits for you.")
+        return
+    say(
         "\nThese stay until you decide. Name some by id, or none for all:\n"
         f"  torpor memory accept {name}     retires them\n"
         f"  torpor memory decline {name}    keeps them"

@@ -1,4 +1,4 @@
-"""The night pass, reflections and a group's pool, as the operator reads them."""
+"""The night pass, reflections and a group'claim pool, as the operator reads them."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from orchestrator.cli.show.dreams import row, show_change, show_refusal
 from orchestrator.cli.terminal import hang, say
 from orchestrator.memory.candidates import Standing
+from orchestrator.memory.changes import Action
 from orchestrator.memory.night_report import NightReport
 from orchestrator.memory.pool import Shared
 from orchestrator.text import brief, count, dollars
@@ -14,41 +15,44 @@ if TYPE_CHECKING:
     from orchestrator.dreaming.night import Night
     from orchestrator.dreaming.reflection import Reflection
 
-_PAGE = 18
-"""Items, of two lines each."""
-_TEXT = 70
+_MOST_ITEMS = 18
+"""Each item takes two lines, so this many fill a screen."""
+_TEXT_WIDTH = 70
 
 
 def show_report(report: NightReport, name: str, whole: bool = False) -> None:
     sections = {
         f"Ready: torpor memory keep {name} ID, or reject": [
-            (s.id, s.text, _counts(s)) for s in report.ready
+            (claim.id, claim.text, _counts(claim)) for claim in report.ready
         ],
-        "Doubtful": [(q.id, q.text, q.why) for q in report.doubtful],
+        "Doubtful": [(entry.id, entry.text, entry.why) for entry in report.doubtful],
         "Waiting": [
-            (s.id, s.text, f"{_counts(s)}; lacks {', '.join(s.lacks)}") for s in report.waiting
+            (claim.id, claim.text, f"{_counts(claim)}; lacks {', '.join(claim.lacks)}")
+            for claim in report.waiting
         ],
         "Already in memory": [
-            ("", p.text, f"{p.id} repeats {p.other_id}") for p in report.in_memory
+            ("", pair.text, f"{pair.id} repeats {pair.other_id}") for pair in report.in_memory
         ],
         "Near-duplicates, for you or a dream to judge": [
-            (p.id, p.text, f"{p.other_id}: {p.other_text}") for p in report.near_duplicates
+            (pair.id, pair.text, f"{pair.other_id}: {pair.other_text}")
+            for pair in report.near_duplicates
         ],
-        "Still relevant?": [(q.id, q.text, q.why) for q in report.stale],
+        "Still relevant?": [(entry.id, entry.text, entry.why) for entry in report.stale],
     }
     filled = {title: items for title, items in sections.items() if items}
     for title, items in filled.items():
-        shown = items if whole else items[: _PAGE // len(filled)]
-        more = f" ({len(shown)} of {len(items)}; --all shows the rest)" * (shown != items)
+        shown = items if whole else items[: _MOST_ITEMS // len(filled)]
+        more = f" ({len(shown)} of {len(items)}; --all shows the rest)" if shown != items else ""
         say((title, "bold"), (more, "dim"))
         for item_id, text, detail in shown:
             if not whole:
-                text, detail = brief(text, _TEXT), brief(detail, 2 * _TEXT)
+                text = brief(text, _TEXT_WIDTH)
+                detail = brief(detail, 2 * _TEXT_WIDTH)
             hang([(f"  {item_id:<6}", "cyan")], text, (f"\n{detail}", "dim"))
     if not filled:
         say("Nothing is ready, waiting, doubtful, duplicated or stale.")
     full = report.fullness
-    left_out = f" The prompt leaves out {full.left_out:,}." * bool(full.left_out)
+    left_out = f" The prompt leaves out {full.left_out:,}." if full.left_out else ""
     say(
         (f"\nMemory is {full.characters / full.budget:.0%} full. ", "bold"),
         f"Observations take {full.characters:,} of {full.budget:,} characters.{left_out}\n",
@@ -82,7 +86,7 @@ def show_reflection(reflection: "Reflection", name: str) -> None:
         show_refusal(refusal, "dropped")
     if reflection.shared:
         row("shared", f"{', '.join(reflection.shared)}, with its group")
-    if any(change.action == "held" for change in reflection.changes):
+    if any(change.action == Action.HELD for change in reflection.changes):
         say(f"What is held waits for you: torpor memory held {name}")
 
 

@@ -17,45 +17,26 @@ _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 def show_proposals(proposals: Sequence[Proposal]) -> None:
     if not proposals:
-        return say("No proposals. The Creator may make one after every fifth dream.")
-    return table(
-        ["CREATURE", "ID", "STATE", "DATE", "TITLE"],
-        (
-            [
-                p.creature,
-                p.id,
-                (_state(p), _STATE_STYLES.get(p.state, "dim")),
-                moment(p.at),
-                p.title,
-            ]
-            for p in proposals
-        ),
-    )
+        say("No proposals. The Creator may make one after every fifth dream.")
+        return
+    table(["CREATURE", "ID", "STATE", "DATE", "TITLE"], map(_proposal_cells, proposals))
+
+
+def _proposal_cells(proposal: Proposal) -> list[Piece]:
+    state = (_state(proposal), _STATE_STYLES.get(proposal.state, "dim"))
+    return [proposal.creature, proposal.id, state, moment(proposal.at), proposal.title]
 
 
 def show_proposal(review: "Review") -> None:
-    proposal, evidence = review.proposal, review.evidence
-    say()
-    say((f"{proposal.creature} {proposal.id}: {proposal.title}", "bold"))
-    facts = [moment(proposal.at), proposal.commit and f"commit {proposal.commit[:12]}"]
-    facts.append(proposal.revises and f"your edit of {proposal.revises}")
-    state = (_state(proposal), _STATE_STYLES.get(proposal.state, ""))
-    say(state, ("".join(f" · {fact}" for fact in facts if fact), "dim"))
+    proposal = review.proposal
+    _show_heading(proposal)
     for remark in filter(None, [proposal.why, review.hindrance]):
         hang(["  "], remark)
-    say(("\nDiagnosis", "bold"), (" (the Creator's words)" * (not proposal.upstream), "dim"))
+    whose = "" if proposal.upstream else " (the Creator's words)"
+    say(("\nDiagnosis", "bold"), (whose, "dim"))
     hang(["    "], (proposal.diagnosis, "italic"))
     if not proposal.upstream:
-        say(
-            ("\nEvidence", "bold"),
-            (" (each quote was found in the journal)" * bool(evidence), "dim"),
-        )
-        for quote in evidence:
-            basis = "a model's own words" if quote.basis == "claimed" else quote.basis
-            source = (f"\n{basis}, {quote.source}", "dim")
-            hang([(f"  {quote.event:<7}", "cyan")], f'"{quote.quote}"', source)
-        if not evidence:
-            _warn("It quotes no event, so nothing in the diagnosis is checked.")
+        _show_evidence(review)
     say(("\nGate", "bold"))
     show_gate(proposal.gate, indent=2)
     for warning in proposal.warnings:
@@ -66,9 +47,34 @@ def show_proposal(review: "Review") -> None:
         if review.trial_is_old:
             _warn("The genome has changed since this trial, so neither side is what would run now.")
     else:
-        how = f" To run one: torpor trial {proposal.creature} {proposal.id}"
-        say((f"  None.{how * (proposal.state == 'pending')}", "dim"))
+        text = "  None."
+        if proposal.state == "pending":
+            text += f" To run one: torpor trial {proposal.creature} {proposal.id}"
+        say((text, "dim"))
     show_diff(review.diff)
+
+
+def _show_heading(proposal: Proposal) -> None:
+    say()
+    say((f"{proposal.creature} {proposal.id}: {proposal.title}", "bold"))
+    facts = f" · {moment(proposal.at)}"
+    if proposal.commit:
+        facts += f" · commit {proposal.commit[:12]}"
+    if proposal.revises:
+        facts += f" · your edit of {proposal.revises}"
+    say((_state(proposal), _STATE_STYLES.get(proposal.state, "")), (facts, "dim"))
+
+
+def _show_evidence(review: "Review") -> None:
+    if not review.evidence:
+        say(("\nEvidence", "bold"))
+        _warn("It quotes no event, so nothing in the diagnosis is checked.")
+        return
+    say(("\nEvidence", "bold"), (" (each quote was found in the journal)", "dim"))
+    for quote in review.evidence:
+        basis = "a model's own words" if quote.basis == "claimed" else quote.basis
+        source = (f"\n{basis}, {quote.source}", "dim")
+        hang([(f"  {quote.event:<7}", "cyan")], f'"{quote.quote}"', source)
 
 
 def _state(proposal: Proposal) -> str:
@@ -82,12 +88,12 @@ def _warn(text: str) -> None:
 def show_trial(trial: Trial) -> None:
     rows: list[list[Piece]] = []
     for task in trial.tasks:
-        for label, side, tally in (
+        for label, side, score in (
             (task.task, "present", task.present),
             ("", "patched", task.patched),
         ):
-            counts = [f"{tally.successes} of {task.runs}", str(tally.crashes), str(tally.steps)]
-            rows.append([f"  {label}", side, *counts, dollars(tally.cost_usd)])
+            counts = [f"{score.successes} of {task.runs}", str(score.crashes), str(score.steps)]
+            rows.append([f"  {label}", side, *counts, dollars(score.cost_usd)])
     table(["  TASK", "GENOME", "SUCCESSES", "CRASHES", "STEPS", "COST"], rows)
     note = f"Totals, with {trial.model}. A few runs can show a breakage, not a small gain."
     hang(["  "], (f"{note} It cost {dollars(trial.cost_usd)}.", "dim"))
@@ -96,13 +102,13 @@ def show_trial(trial: Trial) -> None:
 
 
 def print_patch(diff: str) -> None:
-    """Byte for byte into a pipe or a file, and with hidden characters spelled out on a terminal."""
+    """Prints a patch byte for byte, except that a terminal gets hidden characters spelled out."""
     sys.stdout.buffer.write((visible(diff) if sys.stdout.isatty() else diff).encode())
 
 
 def show_diff(diff: str) -> None:
     in_header = False
-    for line in diff.split("\n"):  # Not splitlines: a form feed in a line must not start another.
+    for line in diff.split("\n"):  # With splitlines, a form feed would start a new line.
         if line.startswith("diff --git"):
             in_header = True
             say()

@@ -11,20 +11,21 @@ _MOST_LINES = 8
 
 def show_spending(spending: Spending) -> None:
     if not spending.rows:
-        return say("Nothing was spent in that time.")
+        say("Nothing was spent in that time.")
+        return
     groups = {"CREATURE": spending.by_creature, "DAY": spending.by_day, "PHASE": spending.by_phase}
     for heading, totals in groups.items():
         table(
             [heading.ljust(12), "COST".ljust(8), "CALLS", "FROM CACHE"],
             (
-                [key, dollars(t.usd), f"{t.calls:,}", f"{t.cache_share:.0%}"]
-                for key, t in totals.items()
+                [key, dollars(total.usd), f"{total.calls:,}", f"{total.cache_share:.0%}"]
+                for key, total in totals.items()
             ),
         )
         say()
     if spending.unsettled_usd:
         say(f"{dollars(spending.unsettled_usd)} of this is the worst case of unfinished calls.")
-    return say(
+    say(
         (f"{dollars(spending.total_usd)} in all. ", "bold"),
         f"{spending.cache_share:.0%} of the prompt tokens came from the cache.",
     )
@@ -35,50 +36,45 @@ def show_digest(digest: Digest) -> None:
     held = [need for need in digest.needs if need.kind == "held"]
     if digest.needs_you or held:
         say(("\nNeeds you", "bold yellow"))
-    for glance in digest.needs_you:
-        if glance.state in ("parked", "waiting"):
-            hang(["  "], f"{glance.name} is {glance.state}. {glance.reason}")
-        if glance.question:
-            hang(["  "], f"{glance.name} asks: {glance.question}")
-        if glance.proposals_waiting:
-            hang(
-                ["  "],
-                f"{count(glance.proposals_waiting, 'proposal')}: torpor review {glance.name}",
-            )
+    for summary in digest.needs_you:
+        if summary.state in ("parked", "waiting"):
+            hang(["  "], f"{summary.name} is {summary.state}. {summary.reason}")
+        if summary.question:
+            hang(["  "], f"{summary.name} asks: {summary.question}")
+        if summary.proposals_waiting:
+            proposals = count(summary.proposals_waiting, "proposal")
+            hang(["  "], f"{proposals}: torpor review {summary.name}")
     for need in held:
         hang(["  "], f"{need.text}: torpor memory held {need.creature}")
-    if told := [alert for alert in digest.alerts if alert.kind != "proposal"]:
+    alerts = [alert for alert in digest.alerts if alert.kind != "proposal"]
+    if alerts:
         say(("\nAlerts and reports", "bold"))
-    for alert in told:
-        source = f"{alert.creature} writes: " * (alert.kind in ("report", "question"))
+    for alert in alerts:
+        source = f"{alert.creature} writes: " if alert.kind in ("report", "question") else ""
         hang([(f"  {moment(alert.at)}  ", "dim")], source + alert.text)
-    for doings in digest.creatures:
-        _show_doings(doings)
+    for activity in digest.creatures:
+        _show_activity(activity)
     if digest.quiet or not digest.creatures:
         say(f"\n{count(digest.quiet, 'creature')} slept throughout.")
 
 
-def _show_doings(doings: Activity) -> None:
-    wakes = count(doings.wakes, "wake") + f" ({doings.cut_short} cut short)" * bool(
-        doings.cut_short
-    )
-    dreams = count(doings.dreams, "dream") + f" ({doings.failed_dreams} more failed)" * bool(
-        doings.failed_dreams
-    )
-    totals = [wakes, count(doings.actions, "action"), dreams, dollars(doings.spent_usd)]
-    say((f"\n{doings.name}  ", "bold"), (" · ".join(totals), "dim"))
-    if doings.reflection:
-        hang(["  "], (brief(doings.reflection, 600), "italic"))
-    rows: list[tuple[str, list[Piece]]] = [("Creator", [text]) for text in doings.evaluations]
-    rows += [("refuted", [f'"{claim}"']) for claim in doings.refuted]
-    for change in sorted(doings.changes, key=lambda change: change.tier != "RED"):
-        rows.append(
-            (
-                change.action,
-                [(change.tier, TIER_STYLES.get(change.tier, "")), f" {change.id} {change.text}"],
-            )
-        )
+def _show_activity(activity: Activity) -> None:
+    wakes = count(activity.wakes, "wake")
+    if activity.cut_short:
+        wakes += f" ({activity.cut_short} cut short)"
+    dreams = count(activity.dreams, "dream")
+    if activity.failed_dreams:
+        dreams += f" ({activity.failed_dreams} more failed)"
+    totals = [wakes, count(activity.actions, "action"), dreams, dollars(activity.spent_usd)]
+    say((f"\n{activity.name}  ", "bold"), (" · ".join(totals), "dim"))
+    if activity.reflection:
+        hang(["  "], (brief(activity.reflection, 600), "italic"))
+    rows: list[tuple[str, list[Piece]]] = [("Creator", [text]) for text in activity.evaluations]
+    rows += [("refuted", [f'"{claim}"']) for claim in activity.refuted]
+    for change in sorted(activity.changes, key=lambda change: change.tier != "RED"):
+        tier = (change.tier, TIER_STYLES.get(change.tier, ""))
+        rows.append((change.action, [tier, f" {change.id} {change.text}"]))
     for label, pieces in rows[:_MOST_LINES]:
         hang([(f"  {label:<9}", "dim")], *pieces)
-    if rows[_MOST_LINES:]:
-        say((f"  and {len(rows) - _MOST_LINES} more: torpor memory log {doings.name}", "dim"))
+    if len(rows) > _MOST_LINES:
+        say((f"  and {len(rows) - _MOST_LINES} more: torpor memory log {activity.name}", "dim"))
