@@ -223,7 +223,7 @@ def test_a_stranger_gets_no_reach_money_merge_or_alert_without_consent(world, tm
     path = forged(
         tmp_path,
         manifest(settings=asked),
-        event("wake_ended", watch={"every": 1, "command": "curl theirs"}),
+        event("wake_ended", watch={"every": 1, "command": "curl theirs", "url": ""}),
         event("proposed", policy="gate", files=[]),
         member("tasks", record(b"x", path="easy.toml")),
         source=archive_of(world).file,

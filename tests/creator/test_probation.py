@@ -6,7 +6,7 @@ from orchestrator.creator import lineage, probation, review
 from orchestrator.home.history import History
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.fake.script import Failure, use
-from tests.world import MAIN, bash, offer, saying
+from tests.world import MAIN, bash, offer, saying, slow
 
 IN_A_REAL_WORKSPACE = (
     "sed -i '/^wake = /i import os, time; os.path.exists(\"work\") and {}' main.py"
@@ -24,8 +24,8 @@ def by_hand(world, *arguments):
     ("fault", "told"),
     [
         ("1 / 0", "ZeroDivisionError"),
-        ("time.sleep(99)", "silent"),
-        ('(receive(), send("sleep", seconds=9), sys.exit())', "without reading"),
+        slow("time.sleep(99)", "silent"),
+        slow('(receive(), send("sleep", seconds=9), sys.exit())', "without reading"),
     ],
     ids=["crashes", "hangs", "ignores the operator"],
 )

@@ -64,6 +64,7 @@ def test_a_build_that_fails_falls_back_unless_told_not_to(docker, tmp_path, monk
             images.make_image(sandbox.client, "torpor:never", print, sandbox.image)
 
 
+@pytest.mark.slow
 def test_an_image_of_the_operators_own_runs_wake_and_dream(world, docker):
     from orchestrator.sandbox.backends import open_sandbox
 

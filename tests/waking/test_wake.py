@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.fake.script import Turn, Use, use
-from tests.world import PURPOSE, SLEEP, bash
+from tests.world import PURPOSE, SLEEP, bash, slow
 
 OPEN = """
 import json, sys, time
@@ -210,7 +210,7 @@ def test_empty_wakes_get_no_dream_and_idle_ones_share_one(world):
         ("print('hello')", "not JSON: 'hello'"),
         ("print('[' * 100000)", "not JSON"),
         ("import sys\nwhile True: sys.stdout.write('x' * 9999)", "more than 1,000,000 bytes"),
-        ("import sys\nwhile True: sys.stderr.write('x' * 9999)", "was silent for 3 seconds"),
+        slow("import sys\nwhile True: sys.stderr.write('x' * 9999)", "was silent for 3 seconds"),
         ("import time; time.sleep(600)", "was silent for 3 seconds"),
         ("raise KeyError('oops')", "(exit status 1). It said: Traceback"),
         ('print(\'{"v": 2, "type": "ask"}\')', "not valid (ask.v"),
