@@ -26,6 +26,9 @@ def test_all_that_a_release_accepted_is_still_accepted(release, name):
 @pytest.mark.timeout(600)
 def test_all_that_a_release_gave_out_keeps_its_keys_and_types(tmp_path, world):
     today = scenario.play(tmp_path, world.backend)
+    if world.backend != "bubblewrap":
+        # Records are made on bubblewrap, and only there does this import have a note.
+        today["answers"].setdefault("torpor import (another system) > $.notes[]", ["string"])
     assert_none(
         f"{release.name}, {name}: {line}"
         for release in releases()
