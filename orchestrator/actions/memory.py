@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from orchestrator import alerts
 from orchestrator.actions.callbacks import OnEvent, OnText, log_progress
 from orchestrator.actions.inputs import MOST_DAYS, require_number
 from orchestrator.actions.operation import CreatureActions
@@ -13,7 +12,6 @@ from orchestrator.dreaming.recheck import require_passing
 from orchestrator.dreaming.reflection import Reflection, reflect
 from orchestrator.errors import TorporError
 from orchestrator.home.torpor_db import State
-from orchestrator.host import Records
 from orchestrator.memory.candidates import Standing
 from orchestrator.memory.entries import Hold, Memory, Tier
 from orchestrator.memory.night_report import NightReport, preview
@@ -22,7 +20,6 @@ from orchestrator.memory.operator_edits import EditResult, MemoryEditor
 from orchestrator.memory.pool import Shared
 from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import Fullness, fullness
-from orchestrator.schedule.plan import replan
 from orchestrator.views import dreams, memory_lists, trends
 from orchestrator.views.memory_history import EntryHistory, Logged, entry_history, memory_log
 from orchestrator.views.memory_lists import Wording
@@ -206,10 +203,3 @@ def _tier(typed: str) -> Tier:
     if tier is None:
         raise TorporError(f"{typed[:20]!r} is no tier. Choose RED, YLW or GRN.")
     return tier
-
-
-@contextmanager
-def curating(records: Records) -> Iterator[MemoryEditor]:
-    yield MemoryEditor(records.memory, records.name, records.settings, records.clock)
-    replan(records)
-    alerts.raise_alerts(records)
