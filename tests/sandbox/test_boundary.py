@@ -12,9 +12,9 @@ PACKAGE = Path(orchestrator.__file__).parent
 PRIVATE_MODULES = ("docker", "orchestrator.sandbox.local")
 PRIVATE_MODULES += tuple(f"orchestrator.sandbox.{name}" for name in BACKENDS)
 # The settings list the names that an operator may write.
-EXEMPT = ("sandbox/", "compat/", "settings/schema.py")
-# These still compare a back end's name, to choose a message.
-BY_NAME = ("actions/control.py", "actions/creature.py", "cli/commands/creatures.py")
+EXEMPT = ("sandbox/", "compat/", "settings/")
+# This still compares a back end's name, to choose a message.
+BY_NAME = ("actions/control.py",)
 
 
 def leaks(source):
