@@ -12,9 +12,11 @@ from pathlib import Path
 from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
 from orchestrator.home.paths import CreaturePaths, Home
-from orchestrator.host import Records, make_workspace
+from orchestrator.host import Records
 from orchestrator.life import birth
 from orchestrator.life.run_lock import remove_orphans
+from orchestrator.sandbox.local import LocalWorkspaces
+from orchestrator.sandbox.protocol import Workspace
 from orchestrator.schedule.plan import replan
 from race.work import Void
 
@@ -55,8 +57,10 @@ def multiply(first: CreaturePaths, number: int) -> list[CreaturePaths]:
     """Copies its folder until there are so many, which is quicker than spawning each."""
     copies = [first.home.place_for(f"c{n}") for n in range(1, number)]
     for copy in copies:
-        shutil.copytree(first.root, copy.root, ignore=shutil.ignore_patterns(".cache"))
-        make_workspace(copy)
+        shutil.copytree(
+            first.root, copy.root, ignore=shutil.ignore_patterns(".cache", ".workspace-id")
+        )
+        LocalWorkspaces().make_workspace(Workspace(copy))
         with Records(copy, Clock()) as records:
             replan(records)
     return [first, *copies]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.journal.redaction import Redactor
+from orchestrator.redaction.registered_secrets import Redactor
 from orchestrator.text import clip
 
 TOKEN = "zq7Kx9/vW3pL+m5Rt8Yh2Nc4"

@@ -4,19 +4,23 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from orchestrator.home.paths import Home
 from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.sandbox.local import workspace_owner
 from orchestrator.sandbox.protocol import (
-    Bind,
     Description,
     Limits,
+    LiveMemory,
     SandboxUnavailable,
     Scratch,
-    workspace_owner,
+    StaticFiles,
+    Workspace,
+    WorkspaceMount,
 )
 from tests.world import until
 
@@ -26,8 +30,13 @@ LIMITS = Limits(memory_mb=128, cpus=1, processes=64, tmp_mb=8)
 
 
 @pytest.fixture
-def start(backend, tmp_path):
-    sandbox = open_sandbox(backend, Home(tmp_path))
+def sandbox(backend, tmp_path):
+    with closing(open_sandbox(backend, Home(tmp_path))) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def start(sandbox):
     started = []
 
     def start(script, **more):
@@ -37,7 +46,6 @@ def start(backend, tmp_path):
     yield start
     for process in started:
         process.stop()
-    sandbox.close()
 
 
 @pytest.fixture
@@ -111,14 +119,19 @@ def test_tmp_and_scratch_run_programs_and_are_limited(run):
         assert "No space left" in output
 
 
-def test_a_writable_mount_gives_its_files_to_the_workspace_owner(run, folder):
-    run("echo hello > made", mounts=[Bind(folder, "/w", writable=True)], workdir="/w")
+def test_a_writable_mount_gives_its_files_to_the_workspace_owner(run, sandbox, tmp_path):
+    creature = Home(tmp_path / "with space, and comma").place_for("moth")
+    creature.root.mkdir(parents=True)
+    workspace = Workspace(creature)
+    sandbox.make_workspace(workspace)
+    run("echo hello > made", mounts=[WorkspaceMount(workspace, "/w", writable=True)], workdir="/w")
+    folder = creature.workspace
     assert (folder / "made").read_text() == "hello\n"
     assert (folder / "made").stat().st_uid == workspace_owner()[0] != 0
 
 
 def test_a_read_only_mount_refuses_writes_and_is_live(start, folder):
-    process = start("touch /m/x 2>&1; read -r; cat /m/later", mounts=[Bind(folder, "/m")])
+    process = start("touch /m/x 2>&1; read -r; cat /m/later", mounts=[LiveMemory(folder, "/m")])
     said = b""
     while not said.endswith(b"\n"):
         said += process.receive(30)
@@ -182,7 +195,7 @@ time.sleep(600)
 
 def test_a_sandbox_that_cannot_be_set_up_is_not_taken_for_a_process_that_ended(backend, tmp_path):
     sandbox = open_sandbox(backend, Home(tmp_path))
-    missing = Description(["true"], LIMITS, [Bind(tmp_path / "missing", "/mnt/missing")])
+    missing = Description(["true"], LIMITS, [StaticFiles(tmp_path / "missing", "/mnt/missing")])
     with pytest.raises(SandboxUnavailable, match="missing"):
         process = sandbox.start(missing)
         try:
