@@ -154,6 +154,7 @@ def each_readable(home: Home, clock: Clock, names: Iterable[str]) -> Iterator[Re
     """Opens each with default settings and skips a damaged one, so that it hides no other."""
     for name in names:
         with suppress(TorporError), Records(home.creature(name), clock, Settings()) as records:
+            _ = records.journal  # A damaged one must fail here, and not in the caller's loop.
             yield records
 
 

@@ -1,5 +1,6 @@
 """Joins the pages, the actions, the API and the stream into one application."""
 
+import asyncio
 import json
 import logging
 import sqlite3
@@ -91,7 +92,13 @@ class _Responder:
 
         async def endpoint(request: Request) -> Response:
             request.state.given = await given_with(request)
-            return await run_in_threadpool(answer, request, request.state.given)
+            try:
+                return await run_in_threadpool(answer, request, request.state.given)
+            except asyncio.CancelledError:
+                if not self._site.closing.is_set():
+                    raise
+                # Uvicorn has stopped waiting, and would log a traceback and answer in plain text.
+                return self.error(request, 503, "The server stopped before this was done.")
 
         return Route(prefix + handler.path, endpoint, methods=[method])
 

@@ -1,5 +1,7 @@
 """Adding to memory, evaluating, running a trial and forking, over HTTP."""
 
+import json
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -168,3 +170,19 @@ def test_a_stopping_server_records_what_a_trial_has_cost(world, server_key, task
     assert trial.stopped == "It was interrupted."
     assert trial.cost_usd > 0
     assert world.containers() == []
+
+
+@pytest.mark.slow
+def test_a_request_that_outlasts_the_server_is_answered_and_leaves_nothing_running(world):
+    world.script(creator=[bash("sleep 100")])
+    server = world.start("web", "--port", "0", "--json")
+    link = json.loads(server.stdout.readline())["url"]
+    with Dashboard(link) as site, ThreadPoolExecutor() as threads:
+        refusal = threads.submit(site.act, f"{MOTH}/evaluate", 503)
+        until(world.containers)
+        server.send_signal(signal.SIGTERM)
+        assert "server stopped" in refusal.result()["error"]
+    _, errors = server.communicate()
+    assert (server.returncode, "Traceback" in errors) == (0, False)
+    until(lambda: world.containers() == [])
+    assert world.evaluate().outcome == "unchanged"
