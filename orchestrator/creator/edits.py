@@ -1,4 +1,4 @@
-"""The operator's own edits in genome/: through the gate, and then into a commit of theirs."""
+"""Takes the operator's own edits in genome/ through the gate, and into a commit of theirs."""
 
 from dataclasses import dataclass
 
@@ -23,13 +23,18 @@ class Edit:
 
 
 def commit_edits(records: Records, gate: RunGate, *, again: bool = False) -> Edit | None:
-    """None if there is no edit, or, without `again`, if the gate has refused this one before."""
+    """Commits the operator's edits if they pass the gate.
+
+    Gives None if there is no edit, or if the gate has refused this one before and `again` is false.
+    """
     history = records.history
     with history.exclusive():
-        saved, head = records.genome_edits(), history.head()
+        saved = records.genome_edits()
+        head = history.head()
     if not saved or (refusal(records) and not again):
         return None
-    present, names = history.files(head, GENOME), [p.removeprefix(f"{GENOME}/") for p in saved]
+    present = history.files(head, GENOME)
+    names = [path.removeprefix(f"{GENOME}/") for path in saved]
     written = {n: data for n, data in zip(names, saved.values(), strict=True) if data is not None}
     untouched = {path: data for path, data in present.items() if path not in names}
     patch = Patch.checked(present, untouched | as_saved(written), by_operator=True)
@@ -53,13 +58,12 @@ def commit_edits(records: Records, gate: RunGate, *, again: bool = False) -> Edi
 
 
 def refusal(records: Records) -> Event | None:
-    """The gate's, if it is about the files as they are now."""
-    last, saved = records.journal.last(EditRefused), records.genome_edits()
-    return (
-        last
-        if last and saved and last.data["fingerprint"] == _fingerprint(records, saved)
-        else None
-    )
+    """Gives the gate's last refusal, if it is about the files as they are now."""
+    last = records.journal.last(EditRefused)
+    saved = records.genome_edits()
+    if last and saved and last.data["fingerprint"] == _fingerprint(records, saved):
+        return last
+    return None
 
 
 def _fingerprint(records: Records, saved: object) -> str:

@@ -9,7 +9,7 @@ from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.creator.first_message import first_message
 from orchestrator.creator.gate import Gate
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.proposals import Case, Check, ProposalState, proposals, propose
+from orchestrator.creator.proposals import Case, Check, Proposal, ProposalState, proposals, propose
 from orchestrator.creator.suite_changes import SuiteChanges
 from orchestrator.creator.tools import MEMORY_TOOLS, creator_tools
 from orchestrator.dreaming.draft import Draft
@@ -31,13 +31,20 @@ from orchestrator.text import span
 
 
 def deep_sleep(host: Host, question: str = "") -> tuple[Evaluation, TorporError | None]:
-    """Gives the fault that cut it short too, if one did. The evaluation then stays due."""
-    journal, budget, meter = host.records.journal, host.records.budget, host.meter(Phase.CREATOR)
-    dreams, last = host.records.memory.read().marks.dreams, journal.last(EvaluationEnded)
+    """Runs an evaluation, and gives its result with the fault that cut it short, if one did.
+
+    After such a fault, the evaluation stays due.
+    """
+    records = host.records
+    journal = records.journal
+    meter = host.meter(Phase.CREATOR)
+    dreams = records.memory.read().marks.dreams
+    last = journal.last(EvaluationEnded)
     second_try = last is not None and last.data["outcome"] == "postponed" and last.data["cost_usd"]
-    had_its_chance = second_try or budget.spent_today() == 0
+    had_its_chance = second_try or records.budget.spent_today() == 0
     started = journal.append(Phase.CREATOR, EvaluationStarted, question, model=meter.model.id)
-    result, error = Evaluation(at=started.at, question=question, model=meter.model.id), None
+    result = Evaluation(at=started.at, question=question, model=meter.model.id)
+    error = None
 
     def log() -> None:
         covered = dreams
@@ -56,39 +63,47 @@ def deep_sleep(host: Host, question: str = "") -> tuple[Evaluation, TorporError 
         )
 
     try:
-        _Work(host, meter, result).run()
+        _EvaluationRun(host, meter, result).run()
     except OutOfTime:
         result.diagnosis = f"It reached the limit of {span(meter.deadline.seconds)}."
     except (ModelFailed, BudgetReached) as failure:
         # One that always outruns the budget must fail, or it would take every day's from now on.
         hopeless = isinstance(failure, BudgetReached) and had_its_chance and meter.spent
         result.outcome = "failed" if hopeless else "postponed"
-        result.diagnosis, error = str(failure), failure
+        result.diagnosis = str(failure)
+        error = failure
     except (TorporError, KeyboardInterrupt, Stopped) as cause:
-        result.outcome, result.diagnosis = "postponed", str(cause) or "It was interrupted."
+        result.outcome = "postponed"
+        result.diagnosis = str(cause) or "It was interrupted."
         log()
         raise
     log()
     return result, error
 
 
-class _Work:
+class _EvaluationRun:
     def __init__(self, host: Host, meter: Meter, result: Evaluation) -> None:
-        self._host, self._meter, self._result = host, meter, result
-        self._records = records = host.records
+        records = host.records
+        self._host = host
+        self._records = records
+        self._meter = meter
+        self._result = result
         self._base = records.history.head()
         self._genome = records.history.files(self._base, GENOME)
-        self._workshop = ScratchSandbox(host, meter.deadline, self._base, genome_writable=True)
-        limits, now = records.settings.memory, records.clock.now()
+        self._sandbox = ScratchSandbox(host, meter.deadline, self._base, genome_writable=True)
+        limits = records.settings.memory
+        now = records.clock.now()
         self._draft = Draft(
             Operations(records.memory.read(), records.journal, limits, now, Author.CREATOR)
         )
-        self._gated: tuple[Patch, list[Check]] | None = None
+        self._last_gate_run: tuple[Patch, list[Check]] | None = None
 
     def run(self) -> None:
-        records, result, limits = self._records, self._result, self._records.settings.creator
+        records = self._records
+        result = self._result
+        limits = records.settings.creator
         cases: list[Case] = []
-        toolbox = creator_tools(records, self._workshop, self._draft, self._try_gate, cases.append)
+        toolbox = creator_tools(records, self._sandbox, self._draft, self._try_gate, cases.append)
         instructions = bundled.prompt(
             "creator/prompt.md", turns=limits.turns, lines=limits.max_patch_lines
         )
@@ -97,13 +112,16 @@ class _Work:
             tools=toolbox.definitions,
             opening=lambda room: first_message(records, self._genome, result.question, room),
         )
-        with self._workshop, Conversation(self._meter, records.settings, opening) as conversation:
+        with self._sandbox, Conversation(self._meter, records.settings, opening) as conversation:
             if trouble := toolbox.work_until("finish_evaluation", conversation, limits.turns):
                 result.diagnosis = trouble
                 return
-            patch, (case,) = self._patch(), cases
+            patch = self._patch()
+        (case,) = cases
         checks = self._gate(patch) if patch.changes or patch.problems else []
-        result.title, result.diagnosis, result.evidence = case.title, case.diagnosis, case.evidence
+        result.title = case.title
+        result.diagnosis = case.diagnosis
+        result.evidence = case.evidence
         self._save_memory(case, conversation.actions)
         result.outcome = "changed" if result.changes else "unchanged"
         if checks:
@@ -129,28 +147,39 @@ class _Work:
         return "\n".join([f"Changed: {', '.join(patch.changes) or 'nothing usable'}", *lines])
 
     def _patch(self) -> Patch:
-        genome, bench = self._genome, self._workshop.bench
+        """Collects the Creator's edits from its sandbox, with any reason to refuse them."""
+        genome = self._genome
+        runner = self._sandbox.bench
+        if runner is None:
+            return Patch(genome, genome)
         try:
-            found = bench and bench.collect(layout.GENOME, patches.MAX_FILES, patches.MAX_BYTES)
+            found = runner.collect(layout.GENOME, patches.MAX_FILES, patches.MAX_BYTES)
         except LineFault as fault:
-            self._workshop.close()
+            self._sandbox.close()
             self._host.sandbox.require_running()
             return Patch(genome, genome, [f"The edits are lost: the sandbox {fault}."])
-        if not found or found.too_large:
-            return Patch(genome, genome, [patches.TOO_LARGE] if found else [])
+        if found.too_large:
+            return Patch(genome, genome, [patches.TOO_LARGE])
         patch = Patch.checked(genome, {file.path: file.content for file in found.files})
         written = [(data or b"").decode() for data in patch.changes.values()]
         if self._records.memory.holds_a_secret([*written, *patch.changes]):
             return Patch(genome, genome, ["It holds one of the operator's secrets."])
-        tried = (ProposalState.PENDING, ProposalState.REJECTED, ProposalState.ROLLED_BACK)
-        for earlier in proposals(self._records) if patch.changes else ():
-            if earlier.fingerprint == patch.fingerprint and earlier.state in tried:
-                return replace(
-                    patch, problems=[f"It repeats {earlier.id}, which is {earlier.state}."]
-                )
+        if earlier := self._repeated_proposal(patch):
+            return replace(patch, problems=[f"It repeats {earlier.id}, which is {earlier.state}."])
         return patch
 
+    def _repeated_proposal(self, patch: Patch) -> Proposal | None:
+        """Finds a proposal of the same patch that still waits, or has been turned down."""
+        if not patch.changes:
+            return None
+        tried = (ProposalState.PENDING, ProposalState.REJECTED, ProposalState.ROLLED_BACK)
+        for earlier in proposals(self._records):
+            if earlier.fingerprint == patch.fingerprint and earlier.state in tried:
+                return earlier
+        return None
+
     def _gate(self, patch: Patch) -> list[Check]:
-        if self._gated is None or self._gated[0] != patch:
-            self._gated = patch, Gate.of(self._host)(patch)
-        return self._gated[1]
+        """Runs the gate on a patch, unless it is the very patch that the gate saw last."""
+        if self._last_gate_run is None or self._last_gate_run[0] != patch:
+            self._last_gate_run = patch, Gate.of(self._host)(patch)
+        return self._last_gate_run[1]

@@ -20,7 +20,7 @@ class Evaluation(BaseModel):
     """`changed` is about memory."""
     title: str = ""
     diagnosis: str = ""
-    """Or why there is none."""
+    """The Creator's diagnosis, or why there is none."""
     evidence: list[Citation] = []
     changes: list[Changed] = []
     refused: list[Refusal] = []
@@ -29,11 +29,10 @@ class Evaluation(BaseModel):
 
 
 def evaluations(journal: Journal, last: int | None = None) -> list[Evaluation]:
-    """Oldest first."""
-    kind = EvaluationEnded
-    return list(
-        map(evaluation_of, journal.since(0, kind) if last is None else journal.tail(last, kind))
-    )
+    """Gives all evaluations, or only the `last` so many, oldest first."""
+    if last is None:
+        return [evaluation_of(ended) for ended in journal.since(0, EvaluationEnded)]
+    return [evaluation_of(ended) for ended in journal.tail(last, EvaluationEnded)]
 
 
 def evaluation_of(ended: Event[EvaluationEnded]) -> Evaluation:
@@ -42,7 +41,7 @@ def evaluation_of(ended: Event[EvaluationEnded]) -> Evaluation:
 
 
 def sent_back(journal: Journal) -> list[Event[Decided]]:
-    """The operator's comments that no evaluation has seen."""
+    """Gives the decisions that sent a proposal back, and that no evaluation has seen yet."""
     last = journal.last(EvaluationEnded)
     decisions = journal.since(last.data["seen_through"] if last else 0, Decided)
     return [decision for decision in decisions if decision.data.get("sent_back")]

@@ -1,4 +1,4 @@
-"""What the Creator is given to start from. The rest it reads for itself."""
+"""Writes what the Creator is given to start from. The rest it reads for itself."""
 
 from orchestrator.creator.evaluation_log import Evaluation, evaluations, sent_back
 from orchestrator.creator.gate import failure
@@ -18,15 +18,17 @@ _RECENT = 15
 
 
 def first_message(records: Records, genome: Files, question: str, room: int) -> str:
-    journal, earlier = records.journal, {p.id: p for p in proposals(records)}
+    journal = records.journal
+    earlier = {proposal.id: proposal for proposal in proposals(records)}
     starts = {event.wake: event for event in journal.tail(_RECENT + 1, WakeStarted)}
     endings = journal.tail(_RECENT, WakeEnded)
     returned = [earlier[event.data["id"]] for event in sent_back(journal)]
-    urgent = {
-        "The operator asks": [indent(question, "> ")] * bool(question),
-        "Sent back to you": [_sent_back(records, proposal) for proposal in returned],
-    }
-    sections = {title: lines for title, lines in urgent.items() if lines} | {
+    sections = {}
+    if question:
+        sections["The operator asks"] = [indent(question, "> ")]
+    if returned:
+        sections["Sent back to you"] = [_sent_back(records, proposal) for proposal in returned]
+    sections |= {
         "Figures, counted by the host": [metrics_table(records)],
         "Earlier proposals": [_proposal(proposal) for proposal in list(earlier.values())[-10:]],
         "Recent wakes": [_wake(starts[ended.wake], ended) for ended in endings],
@@ -77,10 +79,10 @@ def _proposal(proposal: Proposal) -> str:
         lines.append(f"  {whose}: {brief(proposal.why, 1500)}")
     elif failed := failure(proposal.gate):
         lines.append(f"  The gate: {fold(clip(failed, 600))}")
-    if tasks := proposal.trial.tasks if proposal.trial else []:
-        old, new = (
-            sum(getattr(t, side).successes for t in tasks) for side in ("present", "patched")
-        )
+    if proposal.trial and proposal.trial.tasks:
+        tasks = proposal.trial.tasks
+        old = sum(task.present.successes for task in tasks)
+        new = sum(task.patched.successes for task in tasks)
         runs = sum(task.runs for task in tasks)
         lines.append(f"  In {count(runs, 'trial run')}, {old} succeeded without it and {new} with.")
     return "\n".join(lines)

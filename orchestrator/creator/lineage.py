@@ -1,4 +1,4 @@
-"""The genomes that a creature has had. Git has the last word, and the journal follows it."""
+"""Lists the genomes that a creature has had. Git has the last word, and the journal follows."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,6 +10,7 @@ from orchestrator.journal.payloads import GenomeChanged
 
 ROLLBACK = "Roll back to "
 """Begins the title of a rollback's commit, before the target's hash. The body is the reason."""
+_PUT_BACK = "The operator put the earlier files back."
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,17 @@ class Generation:
     """The commit that it merged, or else its own."""
     probation_wakes: int = 0
     rolled_back: str = ""
-    """Why, if it was."""
+    """The reason for its rollback, if it was rolled back."""
 
 
 def generations(records: Records) -> list[Generation]:
-    """Oldest first. Needs the history's lock."""
+    """Gives every generation, oldest first. The caller must hold the history's lock."""
     _catch_up(records)
     return _on_record(records)
 
 
 def standing(records: Records) -> list[Generation]:
-    """From birth to the present one, without those that were rolled back."""
+    """Gives the generations from birth to the present, without those that were rolled back."""
     return [generation for generation in generations(records) if not generation.rolled_back]
 
 
@@ -65,28 +66,38 @@ def _generation(event: Event[GenomeChanged]) -> Generation:
 
 def _catch_up(records: Records) -> None:
     """Notes a change of the genome, whoever committed it and whatever crashed just after."""
-    history, journal = records.history, records.journal
+    history = records.history
+    journal = records.journal
     last = journal.last(GenomeChanged) or journal.birth()
     version = history.version(GENOME)
-    if last.data["version"] != version:
-        commit = history.last_change(GENOME)
-        title, _, body = commit.message.strip().partition("\n")
-        is_old = any(e.data["commit"] == commit.id for e in journal.since(0, GenomeChanged))
-        same = [g for g in _on_record(records) if g.version == version and not g.rolled_back]
-        named = [g for g in same if title.startswith(ROLLBACK + g.commit[:10]) and not is_old]
-        # Only the same files make a return, whatever a message says. A new merge is a step on.
-        target = (named or same)[-1] if same and (is_old or len(commit.parents) < 2) else None
-        why = (named and body.strip()) or "The operator put the earlier files back."
-        journal.append(
-            Phase.HOST,
-            GenomeChanged,
-            title,
-            commit=commit.id,
-            version=version,
-            # After `git reset`, the last change is an old commit, whose author did nothing now.
-            author=Author.OPERATOR if is_old else commit.author,
-            source=commit.parents[1] if len(commit.parents) > 1 else commit.id,
-            returns_to=target.event if target else None,
-            why=why if target else "",
-            probation_wakes=records.settings.creator.probation_wakes,
-        )
+    if last.data["version"] == version:
+        return
+    commit = history.last_change(GENOME)
+    title, _, body = commit.message.strip().partition("\n")
+    is_old = any(event.data["commit"] == commit.id for event in journal.since(0, GenomeChanged))
+    is_merge = len(commit.parents) > 1
+    same_files = [g for g in _on_record(records) if g.version == version and not g.rolled_back]
+    returns_to = None
+    why = ""
+    # Only the same files make a return, whatever a message says. A new merge is a step forward.
+    if same_files and (is_old or not is_merge):
+        named = [g for g in same_files if title.startswith(ROLLBACK + g.commit[:10])]
+        if named and not is_old:
+            returns_to = named[-1].event
+            why = body.strip() or _PUT_BACK
+        else:
+            returns_to = same_files[-1].event
+            why = _PUT_BACK
+    journal.append(
+        Phase.HOST,
+        GenomeChanged,
+        title,
+        commit=commit.id,
+        version=version,
+        # After `git reset`, the last change is an old commit, whose author did nothing now.
+        author=Author.OPERATOR if is_old else commit.author,
+        source=commit.parents[1] if is_merge else commit.id,
+        returns_to=returns_to,
+        why=why,
+        probation_wakes=records.settings.creator.probation_wakes,
+    )

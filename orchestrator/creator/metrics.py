@@ -1,10 +1,9 @@
-"""What the host can count about wakes, for the Creator and for `torpor metrics`."""
+"""Counts what the host can measure about wakes, for the Creator and for `torpor metrics`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import takewhile
 
 from orchestrator.creator import lineage
 from orchestrator.dreaming.dream_log import DreamRecord
@@ -34,7 +33,7 @@ class WakeRow:
     commands: int
     failed_commands: int
     repeated_commands: int
-    """Those that had the same text and output as an earlier one of the wake."""
+    """How many commands had the same text and output as an earlier one of the wake."""
     claims_refuted: int
     rules_broken: int
     dream_cost_usd: float
@@ -48,44 +47,65 @@ class _Stretch:
 
 
 def own_wakes(records: Records) -> Iterator[WakeRow]:
-    """A fork's begin with its own life, so that a population can be compared."""
+    """Yields a row for each wake. A fork's begin at the fork, so that forks can be compared."""
     return (row for row, _ in wakes_after(records, records.journal.inherited_through()))
 
 
 def metrics_table(records: Records) -> str:
-    """The latest wakes beside those before the genome last changed, as a model reads them."""
+    """Shows a model the latest wakes beside those before the genome last changed."""
     journal = records.journal
-    change, recent = journal.last(GenomeChanged), journal.tail(2 * _WINDOW, WakeStarted)
+    change = journal.last(GenomeChanged)
+    recent = journal.tail(2 * _WINDOW, WakeStarted)
     if change:
         earlier = [e for e in journal.since(0, WakeStarted) if e.id < change.id][-_WINDOW:]
         later = [started for started in recent if started.id > change.id][-_WINDOW:]
         titles = "before the change", "since"
         note = f"The genome last changed at {change.label}: {brief(change.text, 200)}"
     else:
-        earlier, later = recent[: -min(_WINDOW, max(5, len(recent) // 2))], []
-        later, titles = recent[len(earlier) :], ("earlier", "latest")
+        half = min(_WINDOW, max(5, len(recent) // 2))
+        earlier = recent[:-half]
+        later = recent[-half:]
+        titles = "earlier", "latest"
         note = "The genome has not changed since birth."
-    old, new = _stretch(records, earlier), _stretch(records, later)
-    columns = {
-        title: _totals(s.rows) for title, s in zip(titles, (old, new), strict=True) if s.rows
-    }
+    old = _stretch(records, earlier)
+    new = _stretch(records, later)
+    columns = {}
+    for title, stretch in zip(titles, (old, new), strict=True):
+        if stretch.rows:
+            columns[title] = _totals(stretch.rows)
     if not columns:
         return f"{note}\nNo wake has ended yet."
-    lines = [note, "", f"| | {' | '.join(columns)} |", "|---" * (len(columns) + 1) + "|"]
-    for label in next(iter(columns.values())):
-        lines.append(f"| {label} | {' | '.join(column[label] for column in columns.values())} |")
+    lines = [note, "", *_table_lines(columns)]
     lines.append("\nA failed command is any with an exit status, also a test that rightly fails.")
-    often = sorted(new.failing.items(), key=lambda item: -len(item[1]))[:5]
-    if listed := [f"- {c} ({', '.join(ids[-6:])})" for c, ids in often if len(ids) > 1]:
-        lines += ["", "Commands that failed more than once in the latest wakes:", *listed]
+    if repeated := _repeated_failures(new):
+        lines += ["", "Commands that failed more than once in the latest wakes:", *repeated]
     return "\n".join(lines)
+
+
+def _table_lines(columns: dict[str, dict[str, str]]) -> list[str]:
+    lines = [f"| | {' | '.join(columns)} |", "|---" * (len(columns) + 1) + "|"]
+    first_column = next(iter(columns.values()))
+    for label in first_column:
+        cells = " | ".join(column[label] for column in columns.values())
+        lines.append(f"| {label} | {cells} |")
+    return lines
+
+
+def _repeated_failures(stretch: _Stretch) -> list[str]:
+    most_often = sorted(stretch.failing.items(), key=lambda item: -len(item[1]))[:5]
+    return [
+        f"- {command} ({', '.join(labels[-6:])})"
+        for command, labels in most_often
+        if len(labels) > 1
+    ]
 
 
 def _totals(rows: Sequence[WakeRow]) -> dict[str, str]:
     def total(name: str) -> float:
         return float(sum(getattr(row, name) for row in rows))
 
-    outcomes, commands = Counter(row.outcome for row in rows), total("commands")
+    outcomes = Counter(row.outcome for row in rows)
+    commands = total("commands")
     return {
         "wakes": f"{count(len(rows), 'wake')} ({rows[0].wake} to {rows[-1].wake})",
         "failed commands": f"{total('failed_commands'):g} of {commands:g}",
@@ -101,16 +121,20 @@ def _totals(rows: Sequence[WakeRow]) -> dict[str, str]:
 
 def _stretch(records: Records, starts: Sequence[Event]) -> _Stretch:
     stretch = _Stretch()
-    wakes = wakes_after(records, starts[0].id - 1) if starts else iter(())
-    for row, commands in takewhile(lambda found: found[0].wake <= starts[-1].wake, wakes):
+    if not starts:
+        return stretch
+    for row, commands in wakes_after(records, starts[0].id - 1):
+        if row.wake > starts[-1].wake:
+            break
         stretch.rows.append(row)
-        for command in (command for command in commands if command.data["error"]):
-            stretch.failing[brief(command.request, 150)].append(command.label)
+        for command in commands:
+            if command.data["error"]:
+                stretch.failing[brief(command.request, 150)].append(command.label)
     return stretch
 
 
 def wakes_after(records: Records, after: int) -> Iterator[tuple[WakeRow, list[Event[ToolCalled]]]]:
-    """Each wake that began after an event, with its commands."""
+    """Yields each finished wake that began after an event, with its commands."""
     with records.history.exclusive():
         generations = lineage.generations(records)
     first = next(records.journal.since(after, WakeStarted), None)
@@ -124,18 +148,16 @@ def wakes_after(records: Records, after: int) -> Iterator[tuple[WakeRow, list[Ev
     for started, ended in finished_wakes(records.journal, after):
         commands = []
         while action and action.id < ended.id:
-            if action.phase == Phase.WAKE and action.tool == "bash" and action.data["ran"]:
-                commands += [action] * (action.id > started.id)
+            is_command = action.phase == Phase.WAKE and action.tool == "bash" and action.data["ran"]
+            if is_command and action.id > started.id:
+                commands.append(action)
             action = next(actions, None)
-        same = (g for g in reversed(generations) if g.version == started.data["genome"])
         good = [dream for dream in dreams[ended.wake] if dream.outcome != "failed"]
         row = WakeRow(
             creature=records.name,
             wake=ended.wake,
             started=started.at,
-            genome_commit=next(
-                (g.commit for g in same if g.event < started.id), started.data["commit"]
-            ),
+            genome_commit=_genome_commit(generations, started),
             model=started.data["model"],
             outcome=ended.data["outcome"],
             cost_usd=round(ended.data["cost_usd"], 6),
@@ -148,3 +170,11 @@ def wakes_after(records: Records, after: int) -> Iterator[tuple[WakeRow, list[Ev
             dream_cost_usd=round(sum(dream.cost_usd for dream in dreams[ended.wake]), 6),
         )
         yield row, commands
+
+
+def _genome_commit(generations: list[lineage.Generation], started: Event[WakeStarted]) -> str:
+    """Gives the commit that brought the genome with which a wake began."""
+    for generation in reversed(generations):
+        if generation.version == started.data["genome"] and generation.event < started.id:
+            return generation.commit
+    return started.data["commit"]

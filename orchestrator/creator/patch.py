@@ -35,8 +35,11 @@ class Patch:
     def checked(
         cls, before: Files, given: Mapping[str, bytes | None], by_operator: bool = False
     ) -> "Patch":
-        """In `given`, None stands for a link or a special file. Unfit files are not taken."""
-        if problems := list(_unfit(before, given)):
+        """Makes a patch of the `given` files, or one that changes nothing if any file is unfit.
+
+        In `given`, None stands for a link or a special file.
+        """
+        if problems := list(_problems_with_files(before, given)):
             return cls(before, before, problems[:10], by_operator)
         after = {path: data for path, data in given.items() if data is not None}
         changed = (path for path, data in after.items() if data != before.get(path))
@@ -52,7 +55,7 @@ class Patch:
 
     @property
     def commits(self) -> dict[str, bytes | None]:
-        """The changes, by path in the creature's repository."""
+        """Gives the changes by their paths in the creature's repository."""
         return {f"{GENOME}/{path}": data for path, data in self.changes.items()}
 
     @property
@@ -66,16 +69,17 @@ class Patch:
         return sum(1 + len(line) // 200 for line in lines if line.startswith(("+", "-")))
 
     def onto(self, other: Files) -> "Patch":
-        """The same files changed in another genome."""
+        """Gives the patch that makes the same changes of files in another genome."""
         merged = {**other, **self.changes}
         after = {path: data for path, data in merged.items() if data is not None}
-        return Patch(other, after, list(_unfit(other, after)), self.by_operator)
+        return Patch(other, after, list(_problems_with_files(other, after)), self.by_operator)
 
     def diff(self) -> str:
         return "".join(self._header(path) + self._hunks(path) for path in self.changes)
 
     def _header(self, path: str) -> str:
-        old, new = f"a/{GENOME}/{path}", f"b/{GENOME}/{path}"
+        old = f"a/{GENOME}/{path}"
+        new = f"b/{GENOME}/{path}"
         return (
             f"diff --git {old} {new}\n"
             f"--- {old if path in self.before else '/dev/null'}\n"
@@ -83,7 +87,7 @@ class Patch:
         )
 
     def _hunks(self, path: str) -> str:
-        """By git, as in a review. Python's difflib takes quadratic time on some texts."""
+        """Has git compare a file, as in a review. Python's difflib is quadratic on some texts."""
         with tempfile.TemporaryDirectory() as folder:
             for name, files in (("a", self.before), ("b", self.after)):
                 Path(folder, name).write_bytes(files.get(path, b""))
@@ -92,14 +96,14 @@ class Patch:
 
 
 def as_saved(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """A person's files in UTF-8 with plain line ends, whatever their editor wrote."""
+    """Turns a person's files into UTF-8 with plain line ends, whatever their editor wrote."""
     return {
         path: decode(data).encode() if PATH.fullmatch(path) else data
         for path, data in files.items()
     }
 
 
-def _unfit(before: Files, after: Mapping[str, bytes | None]) -> Iterator[str]:
+def _problems_with_files(before: Files, after: Mapping[str, bytes | None]) -> Iterator[str]:
     # A sandbox applies these limits too, but nothing that it says is taken on trust.
     if len(after) > MAX_FILES or sum(len(data or b"") for data in after.values()) > MAX_BYTES:
         yield TOO_LARGE
@@ -107,7 +111,8 @@ def _unfit(before: Files, after: Mapping[str, bytes | None]) -> Iterator[str]:
         yield "There is no main.py."
     spellings: dict[str, str] = {}
     for path, data in after.items():
-        shown, module = brief(path, 80), re.match(r"\w+(?=\.py$|/__init__\.py$)", path)
+        shown = brief(path, 80)
+        module = re.match(r"\w+(?=\.py$|/__init__\.py$)", path)
         if data is not None and before.get(path) == data:
             pass
         elif data is None:

@@ -1,4 +1,4 @@
-"""What follows on a proposal without the operator, if they chose that: a trial, and a merge."""
+"""Tries and merges a proposal without the operator, if their settings say so."""
 
 from contextlib import suppress
 
@@ -15,65 +15,75 @@ from orchestrator.settings.files import creature_settings
 
 
 def follow_up(host: Host, progress: Progress = lambda _: None) -> None:
-    """Goes by what is on record, so it also finishes what a killed host did not get to."""
-    records, limits = host.records, host.records.settings.trial
+    """Gives each waiting proposal the trial and the merge that the settings ask for.
+
+    It goes by what is on record, so it also finishes what a killed host did not get to.
+    """
+    records = host.records
+    limits = records.settings.trial
     for proposal_id in [proposal.id for proposal in waiting(records)]:
         proposal = find(records, proposal_id)  # The one before may have made it stale.
         if proposal.state != ProposalState.PENDING or host.is_winding_down():
             continue
-        policy = _policy(records, proposal)
+        policy = _merge_policy(records, proposal)
         if (limits.every_proposal or policy == "trials") and not proposal.trial:
-            found = _tasks(records)
+            found = _tasks_or_problem(records)
             if not isinstance(found, str):
                 plan = TrialPlan(found, limits.runs, limits.budget_usd)
                 proposal.trial = run_trial(host, proposal, plan, progress)
-        if _policy(records, proposal) and not _objection(records, proposal):
+        if _merge_policy(records, proposal) and not _objection(records, proposal):
             with suppress(review.CannotMerge):
                 review.approve(records, proposal, Gate.of(host), policy)
 
 
 def why_not_merged(records: Records, proposal: Proposal) -> str:
-    """Why the operator's settings have not got a waiting proposal its trial or its merge."""
-    policy = _policy(records, proposal)
-    lacks_trial = (
-        policy == "trials" or records.settings.trial.every_proposal
-    ) and not proposal.trial
-    if lacks_trial and isinstance(trouble := _tasks(records), str):
-        return trouble
+    """Says why the operator's settings have not got a waiting proposal its trial or its merge."""
+    policy = _merge_policy(records, proposal)
+    wants_trial = policy == "trials" or records.settings.trial.every_proposal
+    if wants_trial and not proposal.trial:
+        found = _tasks_or_problem(records)
+        if isinstance(found, str):
+            return found
     return _objection(records, proposal) if policy else ""
 
 
 def _objection(records: Records, proposal: Proposal) -> str:
-    trial, least = proposal.trial, records.settings.trial.runs
+    """Says why a policy may not merge the proposal, or gives "" if it may."""
+    trial = proposal.trial
+    fewest_runs = records.settings.trial.runs
     if proposal.warnings:
         return "It does more to the tests than add some, so no policy merges it."
     if trouble := review.edit_in_the_way(records, proposal):
         return trouble
     if proposal.policy == "gate":
         return ""
-    if not trial or trial.stopped or any(task.runs < least for task in trial.tasks):
+    if not trial or trial.stopped or any(task.runs < fewest_runs for task in trial.tasks):
         return "It has no complete trial."
     if trial.against != records.history.version(GENOME):
         return "The genome has changed since its trial."
     for task in trial.tasks:
-        old, new = task.present, task.patched
+        old = task.present
+        new = task.patched
         if new.successes < old.successes or new.crashes > old.crashes:
             return f"It did worse on the task {task.task}."
     return "" if any(task.patched.successes for task in trial.tasks) else "It solved no task."
 
 
-def _tasks(records: Records) -> list[Task] | str:
-    """A broken task is a reason to wait for the operator, and none to stop the creature."""
+def _tasks_or_problem(records: Records) -> list[Task] | str:
+    """Gives the trial's tasks, or what is wrong with them.
+
+    A broken task is a reason to wait for the operator, and none to stop the creature.
+    """
     try:
         return require_tasks(records.creature)
     except TorporError as error:
         return str(error)
 
 
-def _policy(records: Records, proposal: Proposal) -> str:
-    """One that is in force now, and was when the Creator made the proposal.
+def _merge_policy(records: Records, proposal: Proposal) -> str:
+    """Names the merge policy that is in force now, and was when the Creator made the proposal.
 
-    Read afresh, because consent may be withdrawn in the middle of a long cycle.
+    It is read afresh, because consent may be withdrawn in the middle of a long cycle.
     """
     policy = creature_settings(records.creature).creator.merge
     applies = policy != "review" and policy == proposal.policy and proposal.author == Author.CREATOR

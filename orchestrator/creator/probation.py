@@ -1,4 +1,4 @@
-"""A new genome's first wakes, and the way back to the last good one."""
+"""Judges a new genome by its first wakes, and rolls back to the last good one."""
 
 from dataclasses import dataclass
 
@@ -36,17 +36,24 @@ class Rollback:
 
 
 def probation(records: Records, generation: Generation) -> Probation:
+    """Works out how many wakes a generation has yet to survive, and whether it has failed."""
     left = generation.probation_wakes
-    for started, ended in finished_wakes(records.journal, generation.event) if left else ():
+    if not left:
+        return Probation(left)
+    for started, ended in finished_wakes(records.journal, generation.event):
         if started.data["genome"] != generation.version:
             continue
-        outcome, thought = ended.data["outcome"], _asked_the_model(records, started, ended)
+        outcome = ended.data["outcome"]
         if outcome == Outcome.CRASHED:
             return Probation(left, f"Wake {ended.wake} crashed ({ended.label}). {ended.text}")
-        if outcome in _SURVIVED and started.data["messages_waiting"] and not thought:
+        if outcome not in _SURVIVED:
+            continue
+        if _asked_the_model(records, started, ended):
+            left -= 1
+            if left == 0:
+                break
+        elif started.data["messages_waiting"]:
             return Probation(left, f"Wake {ended.wake} slept on your message without reading it.")
-        if (left := left - (outcome in _SURVIVED and thought)) == 0:
-            break
     return Probation(left)
 
 
@@ -56,7 +63,10 @@ def wakes_left(records: Records) -> int:
 
 
 def enforce(records: Records) -> None:
-    """Judges by the journal alone, so it also finishes what a killed host did not get to."""
+    """Rolls back a genome that has failed its probation.
+
+    It judges by the journal alone, so it also finishes what a killed host did not get to.
+    """
     with records.history.exclusive():
         settled(records)
         line = lineage.standing(records)
@@ -67,7 +77,10 @@ def enforce(records: Records) -> None:
 
 
 def roll_back(records: Records, before: str | None, why: str) -> Rollback:
-    """To just before a proposal. Else on probation to the last good genome, else one step."""
+    """Returns to the genome just before a proposal, if one is named.
+
+    Otherwise it returns to the last good genome during a probation, and by one step outside one.
+    """
     proposal = find(records, before) if before else None
     with records.history.exclusive():
         settled(records)  # So that each merge is on record before it is taken back.
@@ -97,6 +110,7 @@ def _asked_the_model(records: Records, started: Event, ended: Event) -> bool:
 
 
 def last_good(records: Records, line: list[Generation]) -> int:
+    """Gives the place in the line of the latest earlier genome that passed its probation."""
     earlier = reversed(range(len(line) - 1))
     return next(place for place in earlier if not probation(records, line[place]).wakes_left)
 
@@ -104,21 +118,31 @@ def last_good(records: Records, line: list[Generation]) -> int:
 def _return_to(
     records: Records, line: list[Generation], place: int, author: Author, why: str
 ) -> Rollback:
-    history, target = records.history, line[place]
+    history = records.history
+    target = line[place]
     present = history.files(history.head(), GENOME)
     patch = Patch(present, history.files(target.commit, GENOME))
     if not patch.changes:  # The operator had put the same files back, so there is no better one.
         return Rollback(target, [], None)
     edits = {path: data for path, data in records.genome_edits().items() if path in patch.commits}
-    saved = f"set-aside/{blob_hash(repr(edits).encode())[:12]}" if edits else None
-    if saved:
-        history.branch(saved, history.head(), edits, Author.OPERATOR, "Edits that a rollback met")
+    saved = None
+    if edits:
+        saved = _set_aside(records, edits)
         why += f" Your uncommitted edits are on the branch {saved}."
-        for path in edits:
-            if (committed := history.file(path)) is None:
-                (records.creature.root / path).unlink(missing_ok=True)
-            else:
-                write_file(records.creature.root / path, committed)
     title = f"{lineage.ROLLBACK}{target.commit[:10]}: {brief(target.title, 100)}"
     history.commit(patch.commits, author, f"{title}\n\n{fold(why)}")
     return Rollback(target, line[place + 1 :], saved)
+
+
+def _set_aside(records: Records, edits: dict[str, bytes | None]) -> str:
+    """Moves the operator's uncommitted edits to a new branch, and gives its name."""
+    history = records.history
+    branch = f"set-aside/{blob_hash(repr(edits).encode())[:12]}"
+    history.branch(branch, history.head(), edits, Author.OPERATOR, "Edits that a rollback met")
+    for path in edits:
+        committed = history.file(path)
+        if committed is None:
+            (records.creature.root / path).unlink(missing_ok=True)
+        else:
+            write_file(records.creature.root / path, committed)
+    return branch

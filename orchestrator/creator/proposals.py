@@ -1,4 +1,4 @@
-"""Patches that wait on a branch for the operator, and what became of them."""
+"""Keeps the patches that wait on a branch for the operator, and what became of them."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -85,7 +85,7 @@ class Proposal(Case):
     at: datetime
     base: str
     commit: str | None
-    """None when its files were refused."""
+    """The commit of the patch, or None when its files were refused."""
     fingerprint: str
     files: list[str]
     gate: list[Check]
@@ -110,13 +110,19 @@ class Reexamined(BaseModel):
 
 
 def propose(records: Records, case: Case, base: str, patch: Patch, gate: list[Check]) -> Proposal:
-    """A proposal never changes, so to approve its id is to approve exactly what was shown."""
+    """Puts a patch on a branch and on record.
+
+    A proposal never changes, so to approve its id is to approve exactly what was shown.
+    """
     history = records.history
     with history.exclusive():
         last = records.journal.last(Proposed)
-        proposal_id = f"p{int(last.data['id'][1:]) + 1 if last else 1}"
-        branch, message = f"proposal/{proposal_id}", f"{case.title}\n\n{case.diagnosis}"
-        changes = patch.commits
+        last_number = int(last.data["id"][1:]) if last else 0
+        proposal_id = f"p{last_number + 1}"
+        commit = None
+        if changes := patch.commits:
+            message = f"{case.title}\n\n{case.diagnosis}"
+            commit = history.branch(f"proposal/{proposal_id}", base, changes, case.author, message)
         records.journal.append(
             Phase.CREATOR if case.author == Author.CREATOR else Phase.OPERATOR,
             Proposed,
@@ -129,7 +135,7 @@ def propose(records: Records, case: Case, base: str, patch: Patch, gate: list[Ch
             revises=case.revises,
             id=proposal_id,
             base=base,
-            commit=history.branch(branch, base, changes, case.author, message) if changes else None,
+            commit=commit,
             fingerprint=patch.fingerprint,
             files=list(patch.changes),
             gate=[CheckData(name=c.name, passed=c.passed, detail=c.detail) for c in gate],
@@ -150,7 +156,8 @@ def waiting(records: Records) -> list[Proposal]:
 
 def find(records: Records, proposal_id: str) -> Proposal:
     known = {proposal.id: proposal for proposal in proposals(records)}
-    if (wanted := f"p{proposal_id.strip().lower().removeprefix('p')}") not in known:
+    wanted = f"p{proposal_id.strip().lower().removeprefix('p')}"
+    if wanted not in known:
         raise NotFound(
             f"{records.name} has no proposal {brief(proposal_id, 30)}. "
             f"`torpor proposals {records.name}` lists them."
@@ -159,8 +166,8 @@ def find(records: Records, proposal_id: str) -> Proposal:
 
 
 def patch_of(records: Records, proposal: Proposal) -> Patch:
-    commits = proposal.base, proposal.commit or proposal.base
-    before, after = (records.history.files(commit, GENOME) for commit in commits)
+    before = records.history.files(proposal.base, GENOME)
+    after = records.history.files(proposal.commit or proposal.base, GENOME)
     return Patch(before, after, by_operator=proposal.author != Author.CREATOR)
 
 
@@ -181,33 +188,39 @@ def decide(
     records: Records, proposal: Proposal, state: ProposalState, why: str = "", **more: Any
 ) -> None:
     records.journal.append(Phase.OPERATOR, Decided, why, id=proposal.id, state=state, **more)
-    proposal.state, proposal.why = state, why
+    proposal.state = state
+    proposal.why = why
 
 
 def settled(records: Records) -> dict[str, Proposal]:
-    """Git says what is merged, stale or rolled back, so a crash cannot leave the two at odds.
+    """Gives every proposal by id, after recording which git shows as merged, stale or undone.
 
-    Needs the history's lock.
+    Git decides, so a crash cannot leave it at odds with the journal. The caller must hold the
+    history's lock.
     """
-    history, known = records.history, on_record(records)
+    history = records.history
+    known = on_record(records)
     generations = lineage.generations(records)
-    undone = {generation.event: generation.rolled_back for generation in generations}
+    rollback_reasons = {generation.event: generation.rolled_back for generation in generations}
     standing = [generation for generation in generations if not generation.rolled_back]
     sources = {generation.source: generation.event for generation in standing[1:]}
     for proposal in known.values():
         is_pending = proposal.state == ProposalState.PENDING
         # With git, the operator can also merge one that failed or that they had turned down.
-        first = sources.get(proposal.commit or "")
-        is_new = first is not None and first != proposal.generation
+        merged_in = sources.get(proposal.commit or "")
+        is_new = merged_in is not None and merged_in != proposal.generation
         if proposal.commit and (is_pending or is_new) and history.contains(proposal.commit):
-            proposal.generation, proposal.sent_back = first or standing[-1].event, False
+            proposal.generation = merged_in or standing[-1].event
+            proposal.sent_back = False
             decide(records, proposal, ProposalState.MERGED, generation=proposal.generation)
         elif is_pending:
             moved = history.changed_paths(proposal.base, history.head(), GENOME)
             if overlap := [path for path in proposal.files if f"{GENOME}/{path}" in moved]:
                 why = f"Changed since it was proposed: {', '.join(overlap)}."
                 decide(records, proposal, ProposalState.STALE, why)
-        if proposal.state == ProposalState.MERGED and (why := undone[proposal.generation or 1]):
+        if proposal.state == ProposalState.MERGED and (
+            why := rollback_reasons[proposal.generation or 1]
+        ):
             decide(records, proposal, ProposalState.ROLLED_BACK, why)
     pending = sum(proposal.state == ProposalState.PENDING for proposal in known.values())
     if records.index.summary(records.name).proposals != pending:

@@ -1,4 +1,4 @@
-"""The decisions on a proposal: merge it, reject it, send it back, or edit it."""
+"""Carries out the decisions on a proposal: to merge it, reject it, send it back or edit it."""
 
 from collections.abc import Callable, Mapping
 
@@ -27,7 +27,10 @@ class CannotMerge(TorporError):
 
 
 def approve(records: Records, shown: Proposal, gate: RunGate, policy: str = "") -> Proposal:
-    """Merges exactly the commit that was shown. If the genome has moved on, gates the sum."""
+    """Merges exactly the commit that was shown.
+
+    If the genome has moved on since, the two together must pass the gate first.
+    """
     history = records.history
     require_pending(shown)
     assert shown.commit
@@ -35,7 +38,8 @@ def approve(records: Records, shown: Proposal, gate: RunGate, policy: str = "") 
     patch = proposed.onto(history.files(history.head(), GENOME))
     checks = gate(patch) if patch.after != proposed.after else []
     with history.exclusive():
-        require_pending(proposal := settled(records)[shown.id])
+        proposal = settled(records)[shown.id]
+        require_pending(proposal)
         if history.files(history.head(), GENOME) != patch.before:
             raise CannotMerge("The genome changed just now. Run the command again.")
         if failed := next((check for check in checks if not check.passed), None):
@@ -46,7 +50,8 @@ def approve(records: Records, shown: Proposal, gate: RunGate, policy: str = "") 
         if trouble := edit_in_the_way(records, shown):
             raise CannotMerge(trouble)
         message = f"Merge {shown.id}: {shown.title}"
-        message += f'\n\nUnreviewed, under creator.merge = "{policy}".' * bool(policy)
+        if policy:
+            message += f'\n\nUnreviewed, under creator.merge = "{policy}".'
         author = Author.HOST if policy else Author.OPERATOR
         history.commit(patch.commits, author, message, merging=shown.commit)
         return settled(records)[shown.id]
@@ -63,23 +68,25 @@ def edit_in_the_way(records: Records, proposal: Proposal) -> str:
 
 
 def reject(records: Records, shown: Proposal, why: str, *, send_back: bool = False) -> Proposal:
-    """One that is sent back makes the Creator due at once, to try again."""
+    """Rejects a proposal. One that is sent back makes the Creator due at once, to try again."""
     if not 0 < len(why.strip()) <= _LONGEST_REASON:
         raise TorporError(
             f"Say why, in up to {_LONGEST_REASON:,} characters. The Creator reads the reason."
         )
     with records.history.exclusive():
-        require_pending(proposal := settled(records)[shown.id])
+        proposal = settled(records)[shown.id]
+        require_pending(proposal)
         decide(records, proposal, ProposalState.REJECTED, why.strip(), sent_back=send_back)
         return settled(records)[proposal.id]
 
 
 def editable(records: Records, proposal: Proposal) -> dict[str, bytes]:
-    """The files that a proposal adds or changes, as it has them."""
+    """Gives the files that a proposal adds or changes, as it has them."""
     if proposal.state != ProposalState.FAILED:
         require_pending(proposal)
     changes = patch_of(records, proposal).changes
-    if not (files := {path: data for path, data in changes.items() if data is not None}):
+    files = {path: data for path, data in changes.items() if data is not None}
+    if not files:
         raise TorporError(f"{proposal.id} has no file that could be edited.")
     return files
 
@@ -87,14 +94,16 @@ def editable(records: Records, proposal: Proposal) -> dict[str, bytes]:
 def revise(
     records: Records, shown: Proposal, edited: Mapping[str, bytes], gate: RunGate
 ) -> Proposal:
-    """A new proposal of the operator's. It takes the old one's place if it passes the gate."""
-    old, offered = patch_of(records, shown), editable(records, shown)
+    """Proposes the operator's edit of a proposal, which replaces it if it passes the gate."""
+    old = patch_of(records, shown)
+    offered = editable(records, shown)
     untouched = {path: data for path, data in old.after.items() if path not in offered}
     patch = Patch.checked(old.before, untouched | as_saved(edited), by_operator=True)
     if not patch.changes:
         raise TorporError(" ".join(patch.problems) or "Your edit leaves nothing of the patch.")
     case = Case(**{name: getattr(shown, name) for name in Case.model_fields})
-    case.author, case.revises = Author.OPERATOR, shown.id
+    case.author = Author.OPERATOR
+    case.revises = shown.id
     new = propose(records, case, shown.base, patch, gate(patch))
     with records.history.exclusive():
         known = settled(records)

@@ -25,7 +25,8 @@ class SuiteChanges:
 
     @classmethod
     def of(cls, patch: Patch) -> "SuiteChanges":
-        before, after = tests(patch.before), tests(patch.after)
+        before = tests(patch.before)
+        after = tests(patch.after)
         touched = (
             path
             for path in patch.changes
@@ -52,11 +53,10 @@ class SuiteChanges:
 
 
 def tests(files: Files) -> dict[str, list[str]]:
-    """The source of each test, by name."""
+    """Gives the source of each test, by name."""
     found: dict[str, list[str]] = {}
-    for path in sorted(
-        path for path in files if re.fullmatch(rf"{FOLDER}(.*/)?test[^/]*\.py", path)
-    ):
+    test_files = [path for path in files if re.fullmatch(rf"{FOLDER}(.*/)?test[^/]*\.py", path)]
+    for path in sorted(test_files):
         for test in _TEST.finditer(_text(files, path)):
             found.setdefault(test[2], []).append(test[0].strip())
     return found
@@ -79,16 +79,24 @@ def _text(files: Files, path: str) -> str:
     return files.get(path, b"").decode(errors="replace") + "\n"
 
 
+def _lines_outside_tests(files: Files, path: str) -> list[str]:
+    rest = _TEST.sub("", _text(files, path))
+    return [line for line in rest.split("\n") if line.strip()]
+
+
 def _only_gained_tests(patch: Patch, path: str) -> bool:
-    """Any other new line could switch an old test off, as `del` or a second class of a name do."""
-    old, new = (
-        [line for line in _TEST.sub("", _text(files, path)).split("\n") if line.strip()]
-        for files in (patch.before, patch.after)
-    )
-    known, kept = set(re.findall(r"\w+", "\n".join(old))), 0
-    for line in new:
+    """Tells whether a file, outside its tests, gained only imports, comments and new classes.
+
+    Any other new line could switch an old test off, as `del` or a second class of a name do.
+    """
+    old = _lines_outside_tests(patch.before, path)
+    old_words = set(re.findall(r"\w+", "\n".join(old)))
+    kept = 0
+    for line in _lines_outside_tests(patch.after, path):
         if kept < len(old) and line == old[kept]:
             kept += 1
-        elif not (harmless := _HARMLESS.fullmatch(line)) or harmless["name"] in known:
+            continue
+        harmless = _HARMLESS.fullmatch(line)
+        if not harmless or harmless["name"] in old_words:
             return False
     return kept == len(old)

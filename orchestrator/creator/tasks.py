@@ -15,11 +15,12 @@ from orchestrator.text import brief, decode
 
 FORMAT = 1
 _EXAMPLES = Path(__file__).with_name("examples")
-_MAX_BYTES, _MAX_FILES = 20_000_000, 2000
+_MAX_BYTES = 20_000_000
+_MAX_FILES = 2000
 _LONGEST_NAME = 255
 
 
-class _Written(BaseModel):
+class _TaskFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
     format: int = FORMAT
     purpose: str = Field(pattern=r"\S", max_length=PURPOSE_LIMIT)
@@ -38,8 +39,10 @@ class Task:
 
 
 def tasks(home: Home, creature: CreaturePaths | None) -> list[Task]:
-    """The home's and the creature's own. Of two with one name, its own wins."""
-    folders = [home.tasks, *([creature.tasks] if creature else [])]
+    """Gives the home's tasks and the creature's own. Of two with one name, its own wins."""
+    folders = [home.tasks]
+    if creature:
+        folders.append(creature.tasks)
     paths = {path.stem: path for folder in folders for path in folder.glob("[!.#]*.toml")}
     try:
         return [_read(paths[name]) for name in sorted(paths)]
@@ -48,7 +51,8 @@ def tasks(home: Home, creature: CreaturePaths | None) -> list[Task]:
 
 
 def require_tasks(creature: CreaturePaths) -> list[Task]:
-    if not (found := tasks(creature.home, creature)):
+    found = tasks(creature.home, creature)
+    if not found:
         raise TorporError(
             f"There are no tasks for a trial. Put some in {creature.home.tasks}, or start from "
             "Torpor's own: torpor tasks examples"
@@ -57,7 +61,7 @@ def require_tasks(creature: CreaturePaths) -> list[Task]:
 
 
 def add_examples(home: Home) -> list[Path]:
-    """Leaves a task of the same name as it is."""
+    """Copies Torpor's example tasks into the home, and leaves one of the same name as it is."""
     new = [
         path for path in sorted(_EXAMPLES.glob("*.toml")) if not (home.tasks / path.name).exists()
     ]
@@ -67,13 +71,28 @@ def add_examples(home: Home) -> list[Path]:
 
 
 def _read(path: Path) -> Task:
-    beside = [p for p in sorted(path.with_suffix("").rglob("*")) if p.is_file()]
+    """Reads a task from its TOML file, and from the folder of the same name beside it."""
+    folder = path.with_suffix("")
+    beside = [file for file in sorted(folder.rglob("*")) if file.is_file()]
     if len(beside) > _MAX_FILES or sum(p.stat().st_size for p in (path, *beside)) > _MAX_BYTES:
         raise TorporError(f"{path}: a task may have {_MAX_FILES:,} files and 20 MB. Keep it small.")
+    written = _parse(path)
+    named = {file.relative_to(folder).as_posix(): file for file in beside}
+    files = {name: file.read_bytes() for name, file in named.items()}
+    for name, text in written.files.items():
+        files[_path_in_workspace(path, name)] = text.encode()
+    for name in files:
+        if any(str(parent) in files for parent in PurePosixPath(name).parents):
+            raise TorporError(f"{path}: the folder of {brief(name, 80)!r} is a file too.")
+    executable = frozenset(name for name, file in named.items() if file.stat().st_mode & 0o100)
+    return Task(path.stem, str(path), written.purpose, written.check, files, executable)
+
+
+def _parse(path: Path) -> _TaskFile:
     try:
         values = tomllib.loads(decode(path.read_bytes()))
         require_known_version(path, values.get("format"), FORMAT)
-        written = _Written.model_validate(values)
+        return _TaskFile.model_validate(values)
     except tomllib.TOMLDecodeError as error:
         raise TorporError(f"{path} is not valid TOML: {error}.") from None
     except ValidationError as error:
@@ -83,18 +102,13 @@ def _read(path: Path) -> Task:
             f"{path}: `{key}` is missing, unknown, empty or too long. A task has `purpose`, "
             '`check` and, under [files], texts by quoted name: "a.py" = "…".'
         ) from None
-    named = {p.relative_to(path.with_suffix("")).as_posix(): p for p in beside}
-    files = {name: file.read_bytes() for name, file in named.items()}
-    for name, text in written.files.items():
-        inside = PurePosixPath(name)
-        if inside.is_absolute() or ".." in inside.parts or not inside.parts or "\0" in name:
-            raise TorporError(f"{path}: the file {brief(name, 80)!r} is not inside the workspace.")
-        if len(name.encode()) > _LONGEST_NAME:
-            raise TorporError(f"{path}: the file {brief(name, 80)!r} has too long a name.")
-        files[str(inside)] = text.encode()
-    if clash := next(
-        (n for n in files if any(str(p) in files for p in PurePosixPath(n).parents)), ""
-    ):
-        raise TorporError(f"{path}: the folder of {brief(clash, 80)!r} is a file too.")
-    executable = frozenset(name for name, file in named.items() if file.stat().st_mode & 0o100)
-    return Task(path.stem, str(path), written.purpose, written.check, files, executable)
+
+
+def _path_in_workspace(task: Path, name: str) -> str:
+    """Normalises the name of a task's file, and refuses one that a workspace cannot hold."""
+    inside = PurePosixPath(name)
+    if inside.is_absolute() or ".." in inside.parts or not inside.parts or "\0" in name:
+        raise TorporError(f"{task}: the file {brief(name, 80)!r} is not inside the workspace.")
+    if len(name.encode()) > _LONGEST_NAME:
+        raise TorporError(f"{task}: the file {brief(name, 80)!r} has too long a name.")
+    return str(inside)

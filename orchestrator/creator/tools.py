@@ -82,7 +82,8 @@ def creator_tools(
         for label in re.findall(r"(?<![\w./-])e[1-9]\d{0,6}(?![\w/-])", request.diagnosis):
             if not records.journal.get(event_number(label) or 0):
                 raise Refused(f"Your diagnosis names {label}, and there is no such event.")
-        title, diagnosis = redact(fold(request.title)), redact(request.diagnosis)
+        title = redact(fold(request.title))
+        diagnosis = redact(request.diagnosis)
         conclude(Case(title=title, diagnosis=diagnosis, evidence=evidence))
         return "Done."
 
@@ -103,7 +104,8 @@ def creator_tools(
 
 
 def _read_journal(journal: Journal, request: ReadJournal) -> str:
-    first, last = event_number(request.first), event_number(request.last)
+    first = event_number(request.first)
+    last = event_number(request.last)
     if not first or not last or not 0 <= last - first < 1000:
         raise Refused("Give two event ids, in order and less than 1,000 apart.")
     events = list(islice(journal.since(first - 1), last - first + 1))

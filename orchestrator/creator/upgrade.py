@@ -14,12 +14,15 @@ from orchestrator.host import GENOME, Records
 def upgrade(
     records: Records, given: Mapping[str, bytes | None], gate: RunGate, *, bundled: bool
 ) -> Proposal | None:
-    """None if the creature has all of it already."""
-    history, known = records.history, proposals(records)
+    """Proposes an upgrade to the `given` genome. Gives None if the creature has it already."""
+    history = records.history
+    known = proposals(records)
     name = "the bundled genome" if bundled else "the genome that you named"
-    if (source := Patch.checked({}, given)).problems:
+    source = Patch.checked({}, given)
+    if source.problems:
         raise TorporError(f"Torpor cannot take {name}. {source.problems[0]}")
-    head, newer = history.head(), source.after
+    head = history.head()
+    newer = source.after
     ancestor = history.files(_ancestor(records, known, bundled), GENOME)
     present = history.files(head, GENOME)
     patch = Patch.checked(present, _merged(records, ancestor, present, newer), by_operator=True)
@@ -44,25 +47,30 @@ def upgrade(
 
 
 def _ancestor(records: Records, known: list[Proposal], bundled: bool) -> str:
-    """The bundled genome and one from elsewhere each go on from where they last were."""
+    """Gives the commit that is the base of the three-way merge.
+
+    The bundled genome and one from elsewhere each go on from where they last were.
+    """
     born = records.journal.birth()
-    is_dreamer = born.data["upstream"] == born.data["commit"]
-    merged = [
-        p.upstream
-        for p in known
-        if p.upstream and p.state == ProposalState.MERGED
-        if p.bundled == bundled or (p.bundled and is_dreamer)
-    ]
-    return merged[-1] if merged else str(born.data["upstream" if bundled else "commit"])
+    born_with_bundled = born.data["upstream"] == born.data["commit"]
+    for proposal in reversed(known):
+        same_source = proposal.bundled == bundled or (proposal.bundled and born_with_bundled)
+        if proposal.upstream and proposal.state == ProposalState.MERGED and same_source:
+            return proposal.upstream
+    return born.data["upstream"] if bundled else born.data["commit"]
 
 
 def _merged(records: Records, ancestor: Files, present: Files, newer: Files) -> dict[str, bytes]:
-    """A conflict stays in its file, between the usual markers."""
+    """Merges each file three ways. A conflict stays in its file, between the usual markers."""
     files = {}
     for path in sorted({*present, *newer}):
-        old, ours, theirs = ancestor.get(path), present.get(path), newer.get(path)
-        if old in (ours, theirs) or ours == theirs:
-            data = theirs if ours == old else ours
+        old = ancestor.get(path)
+        ours = present.get(path)
+        theirs = newer.get(path)
+        if ours == old:
+            data = theirs
+        elif theirs in (old, ours):
+            data = ours
         else:
             versions = {
                 f"as {records.name} has it": ours or b"",

@@ -1,4 +1,4 @@
-"""A dream's changes: tried on a copy when they are called, and applied together at the end."""
+"""Tries a dream's changes on a copy as they are called, and applies them together at the end."""
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -31,8 +31,10 @@ class Draft:
         self._steps: list[_Step] = []
 
     def tool(self, operation: Callable[[Operations, Request], str]) -> Callable[[Request], str]:
+        """Makes a tool that runs an operation on the copy, and notes it for `apply`."""
+
         def run(request: Request) -> str:
-            saw = _touched(self.operations.memory, request)
+            saw = _entries_named(self.operations.memory, request)
             result = operation(self.operations, request)
             self._steps.append(_Step(operation, request, saw))
             return result
@@ -42,11 +44,13 @@ class Draft:
     def rehearse(self, operation: Callable[[Operations, Request], str], request: Request) -> None:
         """Raises what the operation would raise, and changes nothing."""
         real = self.operations
-        trial = replace(real, memory=real.memory.clone(), tally=deepcopy(real.tally))
+        throwaway = replace(real, memory=real.memory.clone(), tally=deepcopy(real.tally))
         try:
-            operation(trial, request)
+            operation(throwaway, request)
         except Refused:
-            real.tally = trial.tally  # Its citations count, since it will not be tried in earnest.
+            real.tally = (
+                throwaway.tally
+            )  # Its citations count, since it will not be tried in earnest.
             raise
 
     def apply(self, memory: Memory, now: datetime) -> list[Refusal]:
@@ -56,7 +60,7 @@ class Draft:
         conflicts = []
         for step in self._steps:
             try:
-                for entry_id, present in _touched(memory, step.request).items():
+                for entry_id, present in _entries_named(memory, step.request).items():
                     if present != step.saw[entry_id]:
                         raise Refused(
                             f"{entry_id} was edited or removed while the dream ran. "
@@ -71,17 +75,20 @@ class Draft:
         return conflicts
 
 
-def _touched(memory: Memory, request: BaseModel) -> dict[str, object]:
+def _entries_named(memory: Memory, request: BaseModel) -> dict[str, object]:
+    """Gives the present state of each entry that a request names, or None for a missing one."""
     given = request.model_dump()
-    named: Sequence[str | None] = [
+    keys: Sequence[str | None] = [
         given.get("id"),
         given.get("replaces"),
         given.get("candidate"),
         given.get("name"),
         *given.get("supersedes", ()),
     ]
-    entries = {key: memory.item(key) or memory.skill(key) for key in named if key}
-    return {
-        entry_id: entry and entry.model_dump(include={"text", "tier", "pinned", "file"})
-        for entry_id, entry in entries.items()
-    }
+    states: dict[str, object] = {}
+    for key in filter(None, keys):
+        if entry := memory.item(key) or memory.skill(key):
+            states[key] = entry.model_dump(include={"text", "tier", "pinned", "file"})
+        else:
+            states[key] = None
+    return states

@@ -1,5 +1,6 @@
 """The dream: a conversation of its own that checks the last wakes and proposes memory changes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -27,6 +28,7 @@ from orchestrator.memory.store import MemoryChange
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.faults import ModelFailed
+from orchestrator.model.meter import Meter
 from orchestrator.text import brief, last_lines, span
 
 _APPLIED = (Action.KEPT, Action.CONFIRMED, Action.RETIRED)
@@ -41,10 +43,12 @@ class DreamResult:
 def dream(host: Host) -> DreamResult:
     """Dreams every wake not yet dreamed. If it fails, they wait for the next dream.
 
-    An engine that stops is not the dream's failure: that is raised, and the dream stays owed.
+    An engine that stops is not the dream's failure: that is raised, and the dream stays due.
     """
-    records, journal, settings = host.records, host.records.journal, host.records.settings
-    meter, memory = host.meter(Phase.DREAM), records.memory.read()
+    records = host.records
+    journal = records.journal
+    meter = host.meter(Phase.DREAM)
+    memory = records.memory.read()
     events = _undreamed(records, memory)
     messages = records.open_messages(memory, inbox.delivered_through(journal))
     record = DreamRecord(
@@ -55,39 +59,38 @@ def dream(host: Host) -> DreamResult:
         model=meter.model.id,
     )
     started = journal.append(Phase.DREAM, DreamStarted, number=record.number)
-    copy, shown = memory.clone(), candidates_to_show(memory, events)
-    echoes = RepetitionCheck(records, memory, events, shown)
+    shown = candidates_to_show(memory, events)
+    repetition = RepetitionCheck(records, memory, events, shown)
     draft = Draft(
         Operations(
-            copy, journal, settings.memory, record.at, Author.DREAM, record.number, echoes.context
+            memory=memory.clone(),
+            journal=journal,
+            settings=records.settings.memory,
+            now=record.at,
+            author=Author.DREAM,
+            dream=record.number,
+            sighted=repetition.context,
         )
     )
+    opening = partial(first_message, records, memory, messages, events, shown)
     error = None
     try:
-        with ScratchSandbox(host, meter.deadline, records.history.head()) as workshop:
-            toolbox = dream_tools(records, workshop, draft, record, messages)
-            begin = ConversationStart(
-                system=lambda: [_instructions(records), records.prompt(copy)],
-                tools=toolbox.definitions,
-                opening=partial(first_message, records, memory, messages, events, shown),
-            )
-            with Conversation(meter, settings, begin) as conversation:
-                trouble = toolbox.work_until("finish_dream", conversation, settings.dream.turns)
-        record.error = trouble or ""
+        record.error = _converse(host, meter, draft, record, messages, opening) or ""
     except OutOfTime:
         record.error = f"It reached the limit of {span(meter.deadline.seconds)}."
     except (ModelFailed, BudgetReached) as failure:
-        error, record.error = failure, str(failure)
+        error = failure
+        record.error = str(failure)
 
-    record.cost_usd, tally = meter.spent, draft.operations.tally
-    record.citations, record.citations_refused = tally.citations, tally.citations_refused
+    record.cost_usd = meter.spent
+    record.citations = draft.operations.tally.citations
+    record.citations_refused = draft.operations.tally.citations_refused
     _note_actions(record, list(journal.since(started.id, ToolCalled)))
-    commit(records, record, draft, echoes, messages)
-    text = record.error or record.reflection
+    commit(records, record, draft, repetition, messages)
     journal.append(
         Phase.DREAM,
         DreamEnded,
-        text,
+        record.error or record.reflection,
         number=record.number,
         sequence=record.sequence,
         outcome=record.outcome,
@@ -96,8 +99,29 @@ def dream(host: Host) -> DreamResult:
     return DreamResult(record, error)
 
 
+def _converse(
+    host: Host,
+    meter: Meter,
+    draft: Draft,
+    record: DreamRecord,
+    messages: list[Event],
+    opening: Callable[[int], str],
+) -> str | None:
+    """Lets the model work until it finishes the dream. If it never does, says why."""
+    records = host.records
+    with ScratchSandbox(host, meter.deadline, records.history.head()) as sandbox:
+        toolbox = dream_tools(records, sandbox, draft, record, messages)
+        start = ConversationStart(
+            system=lambda: [_instructions(records), records.prompt(draft.operations.memory)],
+            tools=toolbox.definitions,
+            opening=opening,
+        )
+        with Conversation(meter, records.settings, start) as conversation:
+            return toolbox.work_until("finish_dream", conversation, records.settings.dream.turns)
+
+
 def _undreamed(records: Records, memory: Memory) -> list[Event]:
-    """The events of the wakes that wait, leaving out those in which nothing happened."""
+    """Gives the events of the wakes that wait, leaving out wakes in which nothing happened."""
     endings = records.journal.since(memory.marks.dreamed_through, WakeEnded)
     wakes = {ended.wake for ended in endings if ended.data["actions"] or ended.data["messages"]}
     waiting = records.journal.since(memory.marks.dreamed_through)
@@ -118,7 +142,8 @@ def _instructions(records: Records) -> str:
 def _note_actions(record: DreamRecord, actions: list[Event[ToolCalled]]) -> None:
     for action in actions:
         if action.shows_world and (action.data["ran"] or action.data.get("check")):
-            command, failed = brief(action.request.removeprefix("$ "), 500), action.data["error"]
+            command = brief(action.request.removeprefix("$ "), 500)
+            failed = action.data["error"]
             output = last_lines(redact(action.text))
             record.commands.append(
                 Command(event=action.label, command=command, failed=failed, output=output)
@@ -134,17 +159,19 @@ def commit(
     echoes: RepetitionCheck,
     messages: list[Event],
 ) -> None:
-    """One commit holds the changes, their log, and the mark that these events are dreamed."""
+    """Makes one commit of the changes, their log, and the mark that these events are dreamed."""
     with records.memory.change(Author.DREAM, f"Log the failure of dream {record.number}") as change:
         marks = change.memory.marks
-        record.sequence = marks.dream_records = marks.dream_records + 1
+        marks.dream_records += 1
+        record.sequence = marks.dream_records
         marks.attempted_through = event_number(record.through) or 0
         if record.error:
             record.dismissed = []
         else:
             _apply(records, change, record, draft, echoes)
-            _settle(change, record, messages)
-            marks.dreams, marks.dreamed_through = record.number, marks.attempted_through
+            _settle_messages(change, record, messages)
+            marks.dreams = record.number
+            marks.dreamed_through = marks.attempted_through
             marks.last_dream = record.at
         change.refused = record.refused
         change.appends[logs.DREAMS] = record.line()
@@ -155,17 +182,28 @@ def _apply(
     change: MemoryChange,
     record: DreamRecord,
     draft: Draft,
-    echoes: RepetitionCheck,
+    repetition: RepetitionCheck,
 ) -> None:
-    memory, now = change.memory, records.clock.now()
+    memory = change.memory
+    now = records.clock.now()
     record.refused += draft.apply(memory, now)
-    for candidate_id, context in echoes.recalls():
+    for candidate_id, context in repetition.recalls():
         if candidate := memory.candidates.get(candidate_id):
             candidates.sight(memory, candidate, Sighting(at=now, context=context, recalled=True))
     # A claim that was closed as soon as it was heard of shows as a verdict already.
     record.changes = [s.shown() for s in change.steps() if s.before or s.action != Action.CLOSED]
     record.outcome = "changed" if any(c.action in _APPLIED for c in record.changes) else "unchanged"
-    change.id, change.message = f"dream-{record.number}", f"Dream {record.number}: {record.outcome}"
+    change.id = f"dream-{record.number}"
+    change.message = f"Dream {record.number}: {record.outcome}"
+    _save_briefing(memory, record, draft)
+    local_time = records.settings.local(now)
+    text = tidy(redact(record.notes or record.reflection))
+    section = notes.section(local_time, record.number, record.wakes[-1], text, repetition.is_news)
+    change.appends[notes.path(local_time.date())] = section
+
+
+def _save_briefing(memory: Memory, record: DreamRecord, draft: Draft) -> None:
+    """Stores the dream's corrections, unless the operator has edited the old ones meanwhile."""
     if memory.briefing.corrections == draft.operations.memory.briefing.corrections:
         memory.briefing.corrections = tidy(redact(record.briefing))
         memory.briefing.note_is_newer = False
@@ -173,13 +211,12 @@ def _apply(
         reason = "The briefing was edited while the dream ran. The operator's version stands."
         record.refused.append(Refusal.of("briefing", {"text": record.briefing}, reason))
         record.briefing = ""
-    today, text = records.settings.local(now), tidy(redact(record.notes or record.reflection))
-    written = notes.section(today, record.number, record.wakes[-1], text, echoes.is_news)
-    change.appends[notes.path(today.date())] = written
 
 
-def _settle(change: MemoryChange, record: DreamRecord, messages: list[Event]) -> None:
-    marks, applied = change.memory.marks, (c for c in record.changes if c.action in _APPLIED)
+def _settle_messages(change: MemoryChange, record: DreamRecord, messages: list[Event]) -> None:
+    """Closes the operator's messages that the dream cited or dismissed. The rest stay open."""
+    marks = change.memory.marks
+    applied = (changed for changed in record.changes if changed.action in _APPLIED)
     settled = {citation.event for changed in applied for citation in changed.evidence}
     settled |= {dismissal.event for dismissal in record.dismissed}
     change.settled = [message.id for message in messages if message.label in settled]

@@ -1,4 +1,4 @@
-"""One line of dreams.jsonl: what a dream checked, changed and was refused."""
+"""Reads and writes dreams.jsonl: what each dream checked, changed and was refused."""
 
 from datetime import datetime
 from itertools import islice, takewhile
@@ -21,7 +21,7 @@ class Command(BaseModel):
     command: str
     failed: bool
     output: str
-    """Its last lines."""
+    """The last lines of the output."""
 
 
 class Verdict(BaseModel):
@@ -67,6 +67,8 @@ class DreamRecord(BaseModel):
 def dream_log(
     creature: CreaturePaths, limit: int | None = None, after: int = 0
 ) -> list[DreamRecord]:
-    """The latest dreams, oldest first."""
+    """Gives the latest dreams, oldest first."""
     newest_first = logs.records(creature.memory, logs.DREAMS, DreamRecord)
-    return list(islice(takewhile(lambda d: d.sequence > after, newest_first), limit))[::-1]
+    new_enough = takewhile(lambda dream: dream.sequence > after, newest_first)
+    latest = list(islice(new_enough, limit))
+    return latest[::-1]

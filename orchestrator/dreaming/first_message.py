@@ -1,4 +1,4 @@
-"""The dream's first message: what waits for it, and what happened."""
+"""Writes the dream's first message: what waits for it, and what happened."""
 
 from collections.abc import Sequence
 
@@ -18,6 +18,29 @@ _PASSAGES = 200
 _LOOK_BACK = 400
 _SHORTEST_PROCEDURE = 30
 
+_DOUBTFUL = (
+    "Doubtful entries\n\nFind out which are still true. `confirm` those, and supersede or "
+    "`retire` the others."
+)
+_READY = (
+    "Ready candidates\n\nThese claims have no evidence, and came up again and again. `observe` "
+    "one if you can get evidence, `keep` it if it is useful and cannot be checked, or else "
+    "`retire` it."
+)
+_WAITING = (
+    "Waiting candidates that resemble this wake\n\nEarlier claims without evidence. `sight` "
+    "one if it came up afresh (not from the briefing or `recall`), `observe` it if there is "
+    "evidence now, and `retire` it if it is false."
+)
+_CHECKS = (
+    "Checks of observations\n\nRun those that this wake may have made false. If one fails, "
+    "supersede or `retire` its entry."
+)
+_REPEATED = (
+    "Commands that also worked in an earlier wake\n\nIf they are part of a procedure that was "
+    "hard to work out and has no skill yet, you may write one."
+)
+
 
 def first_message(
     records: Records,
@@ -27,27 +50,15 @@ def first_message(
     shown: Sequence[Candidate],
     room: int,
 ) -> str:
-    doubtful = [entry for entry in memory.observations.values() if memory.doubt(entry)]
-    checks = [e for e in memory.observations.values() if e.check and not memory.doubt(e)]
+    entries = memory.observations.values()
+    doubtful = [entry for entry in entries if memory.doubt(entry)]
+    checked = [entry for entry in entries if entry.check and not memory.doubt(entry)]
     sections = {
-        "Doubtful entries\n\nFind out which are still true. `confirm` those, and supersede or "
-        "`retire` the others.": [_doubtful(memory, entry) for entry in doubtful[:_LISTED]],
-        "Ready candidates\n\nThese claims have no evidence, and came up again and again. `observe` "
-        "one if you can get evidence, `keep` it if it is useful and cannot be checked, or else "
-        "`retire` it.": [_candidate(c) for c in shown if c.stage == Stage.READY],
-        "Waiting candidates that resemble this wake\n\nEarlier claims without evidence. `sight` "
-        "one if it came up afresh (not from the briefing or `recall`), `observe` it if there is "
-        "evidence now, and `retire` it if it is false.": [
-            _candidate(c) for c in shown if c.stage == Stage.WAITING
-        ],
-        "Checks of observations\n\nRun those that this wake may have made false. If one fails, "
-        "supersede or `retire` its entry.": [
-            f"- {entry.id}: {brief(entry.check or '', 200)}" for entry in checks[-_LISTED:]
-        ],
-        "Commands that also worked in an earlier wake\n\nIf they are part of a procedure that was "
-        "hard to work out and has no skill yet, you may write one.": _repeated(
-            records, memory, events
-        ),
+        _DOUBTFUL: [_doubtful(memory, entry) for entry in doubtful[:_LISTED]],
+        _READY: [_candidate(c) for c in shown if c.stage == Stage.READY],
+        _WAITING: [_candidate(c) for c in shown if c.stage == Stage.WAITING],
+        _CHECKS: [f"- {entry.id}: {brief(entry.check or '', 200)}" for entry in checked[-_LISTED:]],
+        _REPEATED: _repeated_commands(records, memory, events),
     }
     now = f"{records.clock.now():%Y-%m-%d %H:%M} UTC"
     parts = [f"You are the dream of {records.name}. It is {now}."]
@@ -63,17 +74,25 @@ def first_message(
 
 
 def candidates_to_show(memory: Memory, events: Sequence[Event]) -> list[Candidate]:
-    """The ready ones, and the waiting ones that are nearest to what the creature said."""
+    """Gives the ready candidates, and the waiting ones nearest to what the creature said."""
     known = memory.candidates
     ready = [c for c in known.values() if c.stage == Stage.READY and not c.undone]
-    likeness = SimilarityIndex({c.id: c.text for c in known.values() if c.stage == Stage.WAITING})
-    inputs = (e.data["input"] for e in events if is_a(e, ToolCalled) and e.tool != "bash")
+    index = SimilarityIndex({c.id: c.text for c in known.values() if c.stage == Stage.WAITING})
+    matches = []
+    for sentence in _sentences_said(events)[-_PASSAGES:]:
+        matches += index.nearest(sentence, 3)
+    matches.sort(key=lambda match: -match[1])
+    near_ids = dict.fromkeys(key for key, score in matches if score >= _NEAR)
+    return ready[:_LISTED] + [known[key] for key in near_ids][:_LISTED]
+
+
+def _sentences_said(events: Sequence[Event]) -> list[str]:
+    """Gives the sentences of the creature's replies, and then those of its calls except bash."""
     said = [event.text for event in events if event.kind == Kind.REPLY]
-    said += [value for given in inputs for value in given.values() if isinstance(value, str)]
-    sentences = [part for text in said for part in text.replace(". ", "\n").split("\n") if part]
-    found = [pair for part in sentences[-_PASSAGES:] for pair in likeness.nearest(part, 3)]
-    near = dict.fromkeys(key for key, score in sorted(found, key=lambda p: -p[1]) if score >= _NEAR)
-    return ready[:_LISTED] + [known[key] for key in near][:_LISTED]
+    for event in events:
+        if is_a(event, ToolCalled) and event.tool != "bash":
+            said += [value for value in event.data["input"].values() if isinstance(value, str)]
+    return [part for text in said for part in text.replace(". ", "\n").split("\n") if part]
 
 
 def _candidate(candidate: Candidate) -> str:
@@ -88,18 +107,18 @@ def _doubtful(memory: Memory, entry: Observation) -> str:
     return line
 
 
-def _repeated(records: Records, memory: Memory, events: Sequence[Event]) -> list[str]:
+def _repeated_commands(records: Records, memory: Memory, events: Sequence[Event]) -> list[str]:
+    """Lists the long commands that worked in an earlier wake too, and are in no skill yet."""
     recent = records.journal.tail(_LOOK_BACK, ToolCalled)
-    first = {fold(event.request): event for event in reversed(recent) if worked(event)}
-    known = fold(" ".join(skill.file for skill in memory.skills.values()))
+    first_success = {fold(event.request): event for event in reversed(recent) if worked(event)}
+    in_skills = fold(" ".join(skill.file for skill in memory.skills.values()))
     lines = {}
     for event in filter(worked, events):
-        earlier = first.get(command := fold(event.request), event)
-        if (
-            earlier.wake < event.wake
-            and len(command[2:]) >= _SHORTEST_PROCEDURE
-            and command[2:] not in known
-        ):
+        request = fold(event.request)
+        command = request[len("$ ") :]
+        earlier = first_success.get(request, event)
+        is_long = len(command) >= _SHORTEST_PROCEDURE
+        if earlier.wake < event.wake and is_long and command not in in_skills:
             where = f"{event.label}, and {earlier.label} in wake {earlier.wake}"
-            lines[command] = f"- {where}: {brief(command, 200)}"
+            lines[request] = f"- {where}: {brief(request, 200)}"
     return list(lines.values())[:5]

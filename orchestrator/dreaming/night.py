@@ -12,7 +12,8 @@ from orchestrator.journal.payloads import NightEnded
 from orchestrator.memory import candidates, logs
 from orchestrator.memory.changes import Action, Changed
 from orchestrator.memory.entries import FailedCheck, Memory, Stage, number_of
-from orchestrator.memory.night_report import NightReport, light_sleep, rem, report
+from orchestrator.memory.night_report import NightReport, report
+from orchestrator.memory.night_stages import light_sleep, rem
 from orchestrator.settings.schema import Settings
 from orchestrator.text import brief, count
 
@@ -29,32 +30,36 @@ class Night:
 
     @property
     def summary(self) -> str:
-        found, checks = self.report, self.rechecks
-        parts = [f"{count(len(found.ready), 'candidate')} ready, {len(found.waiting)} waiting"]
+        ready = count(len(self.report.ready), "candidate")
+        parts = [f"{ready} ready, {len(self.report.waiting)} waiting"]
         if promoted := sum(change.action == Action.KEPT for change in self.changes):
             parts[0] += f", {promoted} promoted"
-        if total := sum(map(len, checks.values())):
-            outcomes = ", ".join(f"{len(ids)} {word}" for word, ids in checks.items() if ids)
+        if total := sum(map(len, self.rechecks.values())):
+            outcomes = ", ".join(f"{len(ids)} {word}" for word, ids in self.rechecks.items() if ids)
             parts.append(f"{count(total, 'check')} run again: {outcomes}")
         return f"{'. '.join(parts)}."
 
 
 def night_pass(host: Host) -> Night:
-    records, settings = host.records, host.records.settings
+    records = host.records
+    settings = records.settings
     results = recheck(host, records.memory.read())  # Before the lock, because it can take minutes.
-    words = {"passed": True, "failed": False, "unsettled": None}
-    rechecks = {k: [r.entry.id for r in results if r.passed is v] for k, v in words.items()}
+    rechecks = {
+        "passed": [result.entry.id for result in results if result.passed is True],
+        "failed": [result.entry.id for result in results if result.passed is False],
+        "unsettled": [result.entry.id for result in results if result.passed is None],
+    }
     with records.memory.change(Author.NIGHT_PASS, "Night pass") as change:
-        memory, now = change.memory, records.clock.now()
+        memory = change.memory
+        now = records.clock.now()
         change.id = memory.new_id("night-")
         repeats = light_sleep(memory, records.memory.folder, settings, now)
         rem(memory, settings, now)
         if settings.memory.promote == "auto":
-            for ready in [c for c in memory.candidates.values() if c.stage == Stage.READY]:
-                if not ready.undone:
-                    candidates.promote(memory, ready, Author.NIGHT_PASS, now)
-        _take_in(memory, results, now)
-        memory.marks.last_night, memory.marks.stirred = now, None
+            _promote_ready(memory, now)
+        _apply_rechecks(memory, results, now)
+        memory.marks.last_night = now
+        memory.marks.stirred = None
         changes = [step.shown() for step in change.steps()]
         night = Night(change.id, changes, rechecks, report(memory, repeats, settings, now))
         change.appends[logs.NIGHTS] = "\n".join(_diary(night, settings, now)) + "\n\n"
@@ -70,26 +75,37 @@ def night_pass(host: Host) -> Night:
     return night
 
 
-def _take_in(memory: Memory, results: list[Recheck], now: datetime) -> None:
+def _promote_ready(memory: Memory, now: datetime) -> None:
+    for candidate in list(memory.candidates.values()):
+        if candidate.stage == Stage.READY and not candidate.undone:
+            candidates.promote(memory, candidate, Author.NIGHT_PASS, now)
+
+
+def _apply_rechecks(memory: Memory, results: list[Recheck], now: datetime) -> None:
     for result in results:
         memory.marks.last_rechecked = number_of(result.entry.id)
         entry = memory.observations.get(result.entry.id)
         if result.event is None or entry is None or entry.check != result.entry.check:
             continue
-        failure = FailedCheck(at=now, event=result.event.label, output=result.output)
-        how = "passes again" if result.passed else f"failed: {brief(result.output, 200)}"
-        reason = f"Its check ({failure.event}) {how}"
-        memory.put(entry.but(failed_check=None if result.passed else failure), reason)
+        label = result.event.label
+        if result.passed:
+            memory.put(entry.but(failed_check=None), f"Its check ({label}) passes again")
+        else:
+            failure = FailedCheck(at=now, event=label, output=result.output)
+            reason = f"Its check ({label}) failed: {brief(result.output, 200)}"
+            memory.put(entry.but(failed_check=failure), reason)
 
 
 def _diary(night: Night, settings: Settings, now: datetime) -> Iterator[str]:
-    gate, found, full = settings.night, night.report, night.report.fullness
+    thresholds = settings.night
+    found = night.report
+    fullness = night.report.fullness
     yield f"## {settings.local(now):%Y-%m-%d %H:%M}, {night.id}\n"
     yield night.summary
     yield (
-        f"The gate: {gate.min_sightings} sightings, {gate.min_contexts} contexts, "
-        f"{count(gate.min_days, 'day')} and a score of {gate.min_score:g}. "
-        f"Observations take {full.characters:,} of {full.budget:,} characters."
+        f"The gate: {thresholds.min_sightings} sightings, {thresholds.min_contexts} contexts, "
+        f"{count(thresholds.min_days, 'day')} and a score of {thresholds.min_score:g}. "
+        f"Observations take {fullness.characters:,} of {fullness.budget:,} characters."
     )
     told = (Action.CANDIDATE, Action.KEPT, Action.CLEARED)
     lists = [
@@ -97,5 +113,6 @@ def _diary(night: Night, settings: Settings, now: datetime) -> Iterator[str]:
         [f"ready {s.id} (score {s.score:.2f}): {brief(s.text, 200)}" for s in found.ready],
         [f"doubtful {q.id} ({q.why}): {brief(q.text, 200)}" for q in found.doubtful],
     ]
-    if lines := [f"- {line}" for lines in lists for line in lines[:_LISTED]]:
+    lines = [f"- {line}" for listed in lists for line in listed[:_LISTED]]
+    if lines:
         yield "\n" + "\n".join(lines)

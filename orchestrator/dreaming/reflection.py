@@ -32,7 +32,7 @@ class Reflection:
     outcome: str = "failed"
     id: str | None = None
     summary: str = ""
-    """The model's, or why it failed."""
+    """The model's summary, or why the reflection failed."""
     proposed: int = 0
     changes: list[Changed] = field(default_factory=list)
     dropped: list[Refusal] = field(default_factory=list)
@@ -41,25 +41,31 @@ class Reflection:
 
 
 def reflect(host: Host) -> tuple[Reflection, TorporError | None]:
-    """Gives the fault that cut it short too, if one did. A failed one changes nothing."""
-    records, meter = host.records, host.meter(Phase.REFLECTION)
-    memory, result, error = records.memory.read(), Reflection(), None
+    """Runs a reflection, and gives its result with the fault that cut it short, if one did.
+
+    A reflection that fails changes nothing.
+    """
+    records = host.records
+    meter = host.meter(Phase.REFLECTION)
+    memory = records.memory.read()
     if len(lasting(memory)) < 2:
         raise TorporError(
             f"{records.name} has fewer than two lasting entries, so there is nothing to reflect on."
         )
     records.journal.append(Phase.REFLECTION, ReflectionStarted, model=meter.model.id)
     shown: dict[str, Observation] = {}
+    error = None
     try:
         answer = _ask(records, meter, memory, shown)
     except OutOfTime:
         answer = f"It reached the limit of {span(meter.deadline.seconds)}."
     except (ModelFailed, BudgetReached) as failure:
-        answer, error = str(failure), failure
+        answer = str(failure)
+        error = failure
     if isinstance(answer, Answer):
         result = _commit(records, answer, shown)
     else:
-        result.summary = answer
+        result = Reflection(summary=answer)
     result.cost_usd = meter.spent
     records.journal.append(
         Phase.REFLECTION,
@@ -77,7 +83,8 @@ def reflect(host: Host) -> tuple[Reflection, TorporError | None]:
 def _ask(
     records: Records, meter: Meter, memory: Memory, shown: dict[str, Observation]
 ) -> Answer | str:
-    """The answer, or what went wrong. Fills `shown`."""
+    """Gives the model's answer, or what went wrong. Puts the entries that it saw in `shown`."""
+    limits = records.settings.reflection
     answers: list[Answer] = []
 
     def finish(answer: Answer) -> str:
@@ -87,14 +94,16 @@ def _ask(
     def opening(room: int) -> str:
         shown.clear()
         for entry in lasting(memory)[: limits.max_entries]:
-            if (size := len(observation_line(entry, memory.doubt(entry))) + 1) <= room:
-                shown[entry.id], room = entry, room - size
+            size = len(observation_line(entry, memory.doubt(entry))) + 1
+            if size <= room:
+                shown[entry.id] = entry
+                room -= size
         in_order = sorted(shown.values(), key=lambda entry: number_of(entry.id))
         lines = "\n".join(observation_line(entry, memory.doubt(entry)) for entry in in_order)
         today = records.settings.local(records.clock.now()).date()
         return f"Reflect on the entries of {records.name}, oldest first. It is {today}.\n\n{lines}"
 
-    toolbox, limits = Toolbox(), records.settings.reflection
+    toolbox = Toolbox()
     toolbox.add("finish_reflection", Answer, finish)
     instructions = bundled.prompt(
         "dreaming/reflection.md",
@@ -102,14 +111,16 @@ def _ask(
         confidence=limits.min_confidence,
         share=limits.share_confidence,
     )
-    begin = ConversationStart(
-        lambda: [instructions, _setting(records, memory)], toolbox.definitions, opening
+    start = ConversationStart(
+        lambda: [instructions, _background(records, memory)], toolbox.definitions, opening
     )
-    with Conversation(meter, records.settings, begin) as conversation:
-        return toolbox.work_until("finish_reflection", conversation, _TURNS) or answers[0]
+    with Conversation(meter, records.settings, start) as conversation:
+        if trouble := toolbox.work_until("finish_reflection", conversation, _TURNS):
+            return trouble
+        return answers[0]
 
 
-def _setting(records: Records, memory: Memory) -> str:
+def _background(records: Records, memory: Memory) -> str:
     parts = {
         "The creature's purpose": [memory.purpose.text],
         "Its rules": [r.text for r in memory.rules.values()][: records.settings.memory.max_rules],
@@ -123,22 +134,27 @@ def _setting(records: Records, memory: Memory) -> str:
 
 
 def _commit(records: Records, answer: Answer, shown: dict[str, Observation]) -> Reflection:
-    group, summary = records.settings.group, tidy(redact(answer.summary))
+    group = records.settings.group
+    summary = tidy(redact(answer.summary))
     with records.memory.change(Author.REFLECTION, f"Reflect\n\n{summary}") as change:
-        memory, now = change.memory, records.clock.now()
-        work = Reflecting(memory, shown, records.settings, now)
-        work.apply(answer)
-        strongest = work.strongest if group else []
-        change.id, change.refused = memory.new_id("reflection-"), work.dropped
+        memory = change.memory
+        now = records.clock.now()
+        reflecting = Reflecting(memory, shown, records.settings, now)
+        reflecting.apply(answer)
+        strongest = reflecting.strongest if group else []
+        change.id = memory.new_id("reflection-")
+        change.refused = reflecting.dropped
         memory.marks.last_reflection = now
         memory.marks.reflected_through = memory.marks.last_ids.get("o", 0)
-        memory.marks.has_shared |= bool(strongest)
+        if strongest:
+            memory.marks.has_shared = True
         changes = [step.shown() for step in change.steps()]
         lines = "".join(f"- {c.action} {c.id}: {brief(c.text, 200)}\n" for c in changes)
+        dropped = len(reflecting.dropped)
         change.appends[logs.NIGHTS] = (
             f"## {records.settings.local(now):%Y-%m-%d %H:%M}, {change.id}\n\n"
             f"{brief(summary, 2000)}\n"
-            f"{len(work.dropped)} of its {answer.size} proposals failed the checks.\n\n{lines}\n"
+            f"{dropped} of its {answer.size} proposals failed the checks.\n\n{lines}\n"
         )
     assert change.logged
     if group and strongest:

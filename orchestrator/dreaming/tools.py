@@ -75,20 +75,20 @@ def dream_tools(
     messages: Sequence[Event],
 ) -> Toolbox:
     def checked(operation: Callable[[Operations, Checkable], str], request: Checkable) -> str:
-        if check := request.check or _failing_check(draft.operations.memory, request):
+        check = request.check or _failing_check(draft.operations.memory, request)
+        if check:
             draft.rehearse(operation, request)  # Run only for what would otherwise be accepted.
-            _must_pass(records, workshop, check)
+            _require_check_passes(records, workshop, check)
         return draft.tool(operation)(request)
 
     @cache
-    def likeness() -> (
-        SimilarityIndex
-    ):  # Once, since it takes a while. The dream knows what it added since.
+    def similarity_index() -> SimilarityIndex:
+        # It is built once, because that takes a while. The dream knows what it has added since.
         return SimilarityIndex(_known(draft.operations.memory))
 
     def observe(request: tool_inputs.Observe) -> str:
         kept = checked(Operations.observe, request)
-        return kept + _look_alikes(likeness(), draft.operations.memory, request.text)
+        return kept + _look_alikes(similarity_index(), draft.operations.memory, request.text)
 
     def verdict(request: GiveVerdict) -> str:
         settled = request.verdict != "could_not_check"
@@ -106,13 +106,15 @@ def dream_tools(
 
     def dismiss(request: Dismiss) -> str:
         labels = {message.id: message.label for message in messages}
-        if (number := event_number(request.event)) not in labels:
+        number = event_number(request.event)
+        if number not in labels:
             raise Refused(f"The open messages are: {', '.join(labels.values()) or 'none'}.")
         record.dismissed.append(Dismissal(event=f"e{number}", reason=request.reason))
         return "Dismissed."
 
     def finish(request: FinishDream) -> str:
-        record.reflection, record.briefing = request.reflection, request.briefing
+        record.reflection = request.reflection
+        record.briefing = request.briefing
         record.notes = request.notes
         return "Done."
 
@@ -143,7 +145,7 @@ def dream_tools(
 def _failing_check(
     memory: Memory, request: tool_inputs.Observe | tool_inputs.Confirm
 ) -> str | None:
-    """The stored check whose doubt this would lift."""
+    """Gives the stored check whose doubt this request would lift, if there is one."""
     if isinstance(request, tool_inputs.Observe) or request.check is not None:
         return None
     entry = memory.observations.get(request.id)
@@ -155,17 +157,19 @@ def _known(memory: Memory) -> dict[str, str]:
     return known | {key: claim.text for key, claim in memory.candidates.items() if claim.is_open}
 
 
-def _look_alikes(likeness: SimilarityIndex, memory: Memory, text: str) -> str:
-    """Likeness nominates, and the model decides."""
+def _look_alikes(index: SimilarityIndex, memory: Memory, text: str) -> str:
+    """Lists the entries that resemble a text. Similarity only nominates: the model decides."""
     known = _known(memory)
-    close = (key for key, score in likeness.nearest(text) if score >= CLOSE and key in known)
+    close = (key for key, score in index.nearest(text) if score >= CLOSE and key in known)
     others = [key for key in close if not same_text(known[key], text)][:3]
+    if not others:
+        return ""
     lines = "".join(f"\n- {key}: {brief(known[key], 200)}" for key in others)
-    return lines and f"\nThese are alike. If one is now wrong or says the same, `retire` it:{lines}"
+    return f"\nThese are alike. If one is now wrong or says the same, `retire` it:{lines}"
 
 
-def _must_pass(records: Records, workshop: ScratchSandbox, check: str) -> None:
-    output = workshop.bash(Bash(command=check))
+def _require_check_passes(records: Records, sandbox: ScratchSandbox, check: str) -> None:
+    output = sandbox.bash(Bash(command=check))
     call = CallData(id="", name="bash", input={"command": check})
     # Not marked as run: no reply recorded the command as a model's words, so it is no evidence.
     record_action(

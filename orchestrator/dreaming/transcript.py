@@ -1,4 +1,4 @@
-"""Events as a dream or the Creator reads them. Only an event's id ever starts a line."""
+"""Shows events as a dream or the Creator reads them. Only an event's id ever starts a line."""
 
 from collections.abc import Sequence
 
@@ -28,10 +28,12 @@ def read_event(journal: Journal, request: ReadEvent) -> str:
 
 
 def transcript(events: Sequence[Event], room: int) -> str:
-    """Every event whole if they fit, else shortened alike, else without the oldest."""
+    """Shows every event whole if they fit, else all shortened alike, else without the oldest."""
     for width in _WIDTHS:
-        parts = [part for event in events if (part := show(event, width))]
-        if (size := sum(len(part) + 1 for part in parts)) <= room:
+        shown = (show(event, width) for event in events)
+        parts = [part for part in shown if part]
+        size = sum(len(part) + 1 for part in parts)
+        if size <= room:
             return "\n".join(parts)
     dropped = 0
     while size > room and dropped < len(parts) - 1:
@@ -42,7 +44,8 @@ def transcript(events: Sequence[Event], room: int) -> str:
 
 
 def show(event: Event, width: int) -> str:
-    head, body = f"[{event.label}]", indent(clip(event.text, width))
+    head = f"[{event.label}]"
+    body = indent(clip(event.text, width))
     match event.kind:
         case Kind.WAKE_STARTED:
             when = f"{event.at:%Y-%m-%d %H:%M} UTC"

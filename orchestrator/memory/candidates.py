@@ -1,4 +1,4 @@
-"""Claims that wait: their sightings, their score, the gate, and their way into memory."""
+"""Keeps the claims that wait for evidence: their sightings, their score and their promotion."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -29,7 +29,7 @@ def find(memory: Memory, text: str) -> Candidate | None:
 
 
 def stage(memory: Memory, text: str, tier: Tier, sighting: Sighting) -> Candidate:
-    """A new candidate, or an exact repeat folded into the one that there is."""
+    """Adds a candidate, or counts an exact repeat as a sighting of the one that there is."""
     if known := find(memory, text):
         return sight(memory, known, sighting)
     new = Candidate(id=memory.new_id("c"), text=text, tier=tier, sightings=[sighting])
@@ -42,6 +42,7 @@ def stage(memory: Memory, text: str, tier: Tier, sighting: Sighting) -> Candidat
 
 
 def sight(memory: Memory, candidate: Candidate, sighting: Sighting) -> Candidate:
+    """Records that the claim came up again. Each context counts only once."""
     if not candidate.is_open or any(s.context == sighting.context for s in candidate.sightings):
         return candidate
     found = sorted([*candidate.sightings, sighting], key=lambda s: s.at)
@@ -94,34 +95,39 @@ class Standing:
     contexts: int
     score: float
     lacks: list[str]
-    """What keeps it from the gate. Empty when it is ready."""
+    """The thresholds that it has yet to reach. It is empty when the candidate is ready."""
 
 
 def standing(candidate: Candidate, settings: Settings, now: datetime) -> Standing:
-    gate, seen = settings.night, [s for s in candidate.sightings if not s.recalled]
+    """Scores a candidate, and measures it against the thresholds for promotion."""
+    thresholds = settings.night
+    seen = [sighting for sighting in candidate.sightings if not sighting.recalled]
     days = len({settings.local(sighting.at).date() for sighting in seen})
     contexts = len({sighting.context for sighting in candidate.sightings})
 
     def score(moment: datetime) -> float:
         age = max(0.0, (moment - seen[-1].at) / _DAY) if seen else float("inf")
-        recency: float = 0.5 ** (age / gate.half_life_days)
+        recency: float = 0.5 ** (age / thresholds.half_life_days)
         return (
-            gate.sightings_weight * min(1, len(seen) / 4)
-            + gate.days_weight * min(1, days / 3)
-            + gate.contexts_weight * min(1, contexts / 3)
-            + gate.recency_weight * recency
+            thresholds.sightings_weight * min(1, len(seen) / 4)
+            + thresholds.days_weight * min(1, days / 3)
+            + thresholds.contexts_weight * min(1, contexts / 3)
+            + thresholds.recency_weight * recency
         )
 
-    short = {
-        "more sighting": gate.min_sightings - len(seen),
-        "more context": gate.min_contexts - contexts,
-        "more day": gate.min_days - days,
+    shortfalls = {
+        "more sighting": thresholds.min_sightings - len(seen),
+        "more context": thresholds.min_contexts - contexts,
+        "more day": thresholds.min_days - days,
     }
-    lacks = [count(missing, what) for what, missing in short.items() if missing > 0]
-    rounded = round(score(now), 3)
-    # As the first night after it last came up would have judged it, even if that night was missed.
-    if round(score(min(now, candidate.sightings[-1].at + _DAY)), 9) < gate.min_score:
-        lacks.append(f"a score of {gate.min_score:g}")
-        rounded = min(rounded, round(gate.min_score - 0.001, 3))  # Never rounded up to the gate.
-    lacks = [] if candidate.stage == Stage.READY else lacks
-    return Standing(candidate.id, candidate.text, len(seen), days, contexts, rounded, lacks)
+    lacks = [count(missing, what) for what, missing in shortfalls.items() if missing > 0]
+    shown_score = round(score(now), 3)
+    # It is judged as on the first night after it last came up, even if that night was missed.
+    judged_at = min(now, candidate.sightings[-1].at + _DAY)
+    if round(score(judged_at), 9) < thresholds.min_score:
+        lacks.append(f"a score of {thresholds.min_score:g}")
+        # A score that falls short is never rounded up to the threshold.
+        shown_score = min(shown_score, round(thresholds.min_score - 0.001, 3))
+    if candidate.stage == Stage.READY:
+        lacks = []
+    return Standing(candidate.id, candidate.text, len(seen), days, contexts, shown_score, lacks)

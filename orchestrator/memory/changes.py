@@ -1,4 +1,4 @@
-"""One line of changes.jsonl: what a commit did to memory, computed from the two memories."""
+"""Works out what a commit did to memory, which becomes one line of changes.jsonl."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -98,7 +98,7 @@ class Refusal(BaseModel):
 
     @classmethod
     def of(cls, tool: str, given: Mapping[str, Any], reason: str) -> "Refusal":
-        """Of a call, with what it was about."""
+        """Makes the refusal of a tool call, quoting the argument that says what it was about."""
         keys = ("text", "claim", "id", "name", "event", "command")
         about = str(next((given[key] for key in keys if given.get(key)), ""))
         return cls(tool=tool, text=brief(redact(about), 300), reason=brief(redact(reason), 600))
@@ -119,31 +119,43 @@ class ChangeRecord(BaseModel):
 
 
 def steps_between(before: Memory, after: Memory, *, undoing: bool = False) -> list[Step]:
-    """From the two memories alone, whatever a model says that it did."""
-    old, new = before.items(), after.items()
+    """Lists the changes by comparing the two memories, whatever a model says that it did."""
+    old = before.items()
+    new = after.items()
     remarks = {r.entry.id: (r.reason, r.evidence) for r in after.retired} | after.remarks
-    differing = [i for i, item in new.items() if (was := old.get(i)) is not item and was != item]
-    promoted = {getattr(new[item_id], "candidate", None) for item_id in differing}
+    changed_ids = [item_id for item_id, item in new.items() if _differs(old.get(item_id), item)]
+    removed_ids = [item_id for item_id in old if item_id not in new]
+    promoted_ids = {getattr(new[item_id], "candidate", None) for item_id in changed_ids}
     steps = []
-    for item_id in [*differing, *(item_id for item_id in old if item_id not in new)]:
-        was, now = old.get(item_id), new.get(item_id)
-        action = Action.PROMOTED if item_id in promoted and not now else _action(was, now)
-        reason, evidence = remarks.get(item_id, ("", []))
-        if isinstance(now, Hold):
-            reason, evidence = now.reason, now.evidence
-        elif isinstance(now, Entry) and was is None:
-            evidence = now.evidence
+    for item_id in changed_ids + removed_ids:
+        was = old.get(item_id)
+        now = new.get(item_id)
         if undoing and now and not isinstance(now, Hold):
             action = Action.REVERTED if was else Action.RESTORED
+        elif item_id in promoted_ids and not now:
+            action = Action.PROMOTED
+        else:
+            action = _action(was, now)
+        reason, evidence = remarks.get(item_id, ("", []))
+        if isinstance(now, Hold):
+            reason = now.reason
+            evidence = now.evidence
+        elif isinstance(now, Entry) and was is None:
+            evidence = now.evidence
         steps.append(Step(action=action, before=was, after=now, reason=reason, evidence=evidence))
     return steps
+
+
+def _differs(was: Item | None, now: Item) -> bool:
+    # Most items are the very same object, which is far quicker to see than equal fields.
+    return was is not now and was != now
 
 
 def _action(was: Item | None, now: Item | None) -> Action:
     if isinstance(was or now, Hold):
         return Action.HELD if now else Action.RELEASED
     if isinstance(now, Candidate):
-        return _candidates_action(was if isinstance(was, Candidate) else None, now)
+        return _action_on_candidate(was if isinstance(was, Candidate) else None, now)
     if now is None:
         return Action.DROPPED if isinstance(was, Candidate) else Action.RETIRED
     if was is None:
@@ -161,7 +173,7 @@ def _action(was: Item | None, now: Item | None) -> Action:
     return Action.EDITED
 
 
-def _candidates_action(was: Candidate | None, now: Candidate) -> Action:
+def _action_on_candidate(was: Candidate | None, now: Candidate) -> Action:
     if not now.is_open:
         return Action.CLOSED
     if now.stage == Stage.READY and (was is None or was.stage != Stage.READY):

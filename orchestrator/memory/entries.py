@@ -76,7 +76,7 @@ class Entry(Frozen):
     pinned: bool = False
     supersedes: list[str] = []
     granted: Basis | None = None
-    """The basis of one that did not enter on its citations."""
+    """The basis of an entry that did not enter memory on its citations."""
 
     @property
     def basis(self) -> Basis:
@@ -97,7 +97,7 @@ class FailedCheck(Frozen):
     at: AwareDatetime
     event: str
     output: str
-    """Its last lines."""
+    """The last lines of the check's output."""
 
 
 class Observation(Entry):
@@ -108,7 +108,7 @@ class Observation(Entry):
     check: str | None = None
     failed_check: FailedCheck | None = None
     candidate: str | None = None
-    """The one that it was before."""
+    """The id of the candidate that this observation was before."""
     sources: list[str] = []
     """The entries from which a reflection drew it."""
     outlived: list[str] = []
@@ -151,9 +151,9 @@ class Stage(StrEnum):
     WAITING = "waiting"
     READY = "ready"
     CLOSED = "closed"
-    """By a dream."""
+    """A dream closed it."""
     REJECTED = "rejected"
-    """By the operator."""
+    """The operator rejected it."""
 
 
 class Candidate(Frozen):
@@ -189,15 +189,16 @@ class Hold(Frozen):
         return self.id[1:]
 
 
-def _letter(value: Any) -> str | None:
-    known = value.get("id", "purpose") if isinstance(value, dict) else getattr(value, "id", None)
-    return known[:1] if isinstance(known, str) else None
+def _id_letter(value: Any) -> str | None:
+    """Gives the first letter of an item's id, which tells what kind of item it is."""
+    item_id = value.get("id", "purpose") if isinstance(value, dict) else getattr(value, "id", None)
+    return item_id[:1] if isinstance(item_id, str) else None
 
 
 _Entries = Annotated[Observation, Tag("o")] | Annotated[Rule, Tag("r")] | Annotated[Skill, Tag("s")]
 _Others = Annotated[Candidate, Tag("c")] | Annotated[Hold, Tag("h")] | Annotated[Purpose, Tag("p")]
-AnyEntry = Annotated[_Entries, Discriminator(_letter)]
-Item = Annotated[_Entries | _Others, Discriminator(_letter)]
+AnyEntry = Annotated[_Entries, Discriminator(_id_letter)]
+Item = Annotated[_Entries | _Others, Discriminator(_id_letter)]
 
 
 class Retirement(BaseModel):
@@ -213,7 +214,7 @@ class Briefing(BaseModel):
     note: str = ""
     """The creature's parting note."""
     corrections: str = ""
-    """The dream's."""
+    """The dream's corrections to that note."""
     note_is_newer: bool = False
 
 
@@ -227,19 +228,19 @@ class Marks(BaseModel):
     dreamed_through: int = 0
     """The last event of the last wake that a dream has consolidated."""
     attempted_through: int = 0
-    """The same, counting failed dreams too."""
+    """The last event of the last wake that a dream has taken on, even if the dream failed."""
     messages_through: int = 0
     open_messages: list[int] = []
     """Messages up to `messages_through` that no dream has cited or dismissed."""
     last_night: AwareDatetime | None = None
     stirred: AwareDatetime | None = None
-    """The first change since the last night pass."""
+    """The time of the first change since the last night pass."""
     last_rechecked: int = 0
     lessons: dict[date, list[str]] = {}
     """Hashes of the lessons of recent days that are staged."""
     last_reflection: AwareDatetime | None = None
     reflected_through: int = 0
-    """The number of the last observation that there was then."""
+    """The number of the newest observation at the time of the last reflection."""
     has_shared: bool = False
 
 
@@ -264,7 +265,8 @@ class Memory(BaseModel):
     """The reason and the evidence for other changes since then, by id."""
 
     def new_id(self, prefix: str) -> str:
-        self.marks.last_ids[prefix] = number = self.marks.last_ids.get(prefix, 0) + 1
+        number = self.marks.last_ids.get(prefix, 0) + 1
+        self.marks.last_ids[prefix] = number
         return f"{prefix}{number}"
 
     def entries(self) -> list[AnyEntry]:
@@ -282,42 +284,46 @@ class Memory(BaseModel):
         return {self.purpose.id: self.purpose, **entries, **self.held, **self.candidates}
 
     def item(self, item_id: str) -> Item | None:
-        return self.purpose if item_id == self.purpose.id else self._shelf(item_id).get(item_id)
+        return (
+            self.purpose
+            if item_id == self.purpose.id
+            else self._items_of_kind(item_id).get(item_id)
+        )
 
     def put(self, item: Item, reason: str = "", evidence: list[Citation] | None = None) -> None:
         if isinstance(item, Purpose):
             self.purpose = item
         else:
-            self._shelf(item.id)[item.id] = item
+            self._items_of_kind(item.id)[item.id] = item
         if reason or evidence:
             self.remarks[item.id] = reason, evidence or []
 
     def fill(self, items: Sequence[Item]) -> None:
         """Puts in many items of one kind."""
         if items:
-            self._shelf(items[0].id).update({item.id: item for item in items})
+            self._items_of_kind(items[0].id).update({item.id: item for item in items})
 
     def retire(self, retirement: Retirement) -> None:
-        del self._shelf(retirement.entry.id)[retirement.entry.id]
+        del self._items_of_kind(retirement.entry.id)[retirement.entry.id]
         self.remarks.pop(retirement.entry.id, None)
         self.retired.append(retirement)
 
     def drop(self, item: Candidate | Hold, reason: str) -> None:
-        del self._shelf(item.id)[item.id]
+        del self._items_of_kind(item.id)[item.id]
         self.remarks[item.id] = reason, []
 
-    def _shelf(self, item_id: str) -> dict[str, Any]:
-        shelves: dict[str, dict[str, Any]] = {
+    def _items_of_kind(self, item_id: str) -> dict[str, Any]:
+        by_letter: dict[str, dict[str, Any]] = {
             "o": self.observations,
             "r": self.rules,
             "s": self.skills,
             "c": self.candidates,
             "h": self.held,
         }
-        return shelves.get(item_id[:1], {})
+        return by_letter.get(item_id[:1], {})
 
     def doubt(self, entry: Observation) -> str:
-        """Why it may no longer be true, if there is a reason."""
+        """Says why an observation may no longer be true, or gives "" if nothing suggests it."""
         if entry.failed_check:
             return f"its check has failed since {entry.failed_check.at.date()}"
         if lost := [source for source in self.lost_sources(entry) if source not in entry.outlived]:
@@ -325,8 +331,13 @@ class Memory(BaseModel):
         return ""
 
     def lost_sources(self, entry: Observation) -> list[str]:
-        found = ((source, self.observations.get(source)) for source in entry.sources)
-        return [source for source, there in found if there is None or there.at > entry.at]
+        """Gives the ids of an insight's sources that have since been retired or rewritten."""
+        lost = []
+        for source_id in entry.sources:
+            source = self.observations.get(source_id)
+            if source is None or source.at > entry.at:
+                lost.append(source_id)
+        return lost
 
     def clone(self) -> Self:
         shallow = {name: v.copy() for name, v in vars(self).items() if isinstance(v, dict | list)}
@@ -351,16 +362,20 @@ def cites_operator(evidence: list[Citation]) -> bool:
 
 @lru_cache(maxsize=8192)
 def plain(text: str) -> str:
+    """Gives the form in which texts are compared for equality."""
     return fold(text).casefold().rstrip(".!。 ")
 
 
 def same_text(one: str, other: str) -> bool:
-    """Equal apart from case, spacing and final punctuation. Nothing looser is safe to merge."""
+    """Tells whether two texts are equal apart from case, spacing and final punctuation.
+
+    Nothing looser is safe to merge.
+    """
     return plain(one) == plain(other)
 
 
 def are_twins(one: AnyEntry, other: AnyEntry) -> bool:
-    """Whether they cannot both be in memory."""
+    """Tells whether two entries say the same, so that they cannot both be in memory."""
     if isinstance(one, Skill) and isinstance(other, Skill):
         return one.name.lower() == other.name.lower()
     return type(one) is type(other) and same_text(one.text, other.text)

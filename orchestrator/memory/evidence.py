@@ -14,8 +14,8 @@ from orchestrator.text import brief, fold
 
 _SHORTEST_PART = 20
 _LONGEST_QUOTE = 1000
-_RUN = 3
-_MOST_RUNS = 40
+_PHRASE_WORDS = 3
+_MOST_PHRASES = 40
 _READS_MEMORY = re.compile(
     r"(?<![\w)\]])\.(?:self\b|s(?:el?)?[*?\[])|\b(?:observations|PURPOSE|DREAMS)\.md"
 )
@@ -26,7 +26,7 @@ _DECORATION = re.compile(r"^\s*(?:[^\s:]*[./][^\s:]*:)?(?:\d+[:\t-])?")
 
 
 def cite(journal: Journal, label: str, quote: str) -> Citation:
-    """Raises Refused, with the way to mend it, unless the quote is in the event."""
+    """Makes a citation, or raises Refused with the way to mend it if the event lacks the quote."""
     number = event_number(label)
     event = journal.get(number) if number else None
     if event is None:
@@ -46,9 +46,16 @@ def cite(journal: Journal, label: str, quote: str) -> Citation:
         )
     if event.kind in (Kind.MESSAGE, Kind.EDIT):
         return Citation(event=event.label, quote=folded, basis=Basis.OPERATOR)
-    doubt = _doubt(journal, event, folded) if source is event.text else "is what a model typed"
-    seen = Basis.WITNESSED if event.phase == Phase.WAKE else Basis.CHECKED
-    basis = Basis.CLAIMED if doubt else seen
+    if source is event.text:
+        doubt = _why_not_evidence(journal, event, folded)
+    else:
+        doubt = "is what a model typed"
+    if doubt:
+        basis = Basis.CLAIMED
+    elif event.phase == Phase.WAKE:
+        basis = Basis.WITNESSED
+    else:
+        basis = Basis.CHECKED
     return Citation(event=event.label, quote=folded, basis=basis, doubt=doubt)
 
 
@@ -62,7 +69,7 @@ def why_a_claim(evidence: list[Citation]) -> str:
 
 
 def worked(event: Event) -> bool:
-    """Whether the creature ran this command with success, and not just to read its memory."""
+    """Tells whether the creature ran this command with success, and not to read its memory."""
     if event.phase != Phase.WAKE or not is_a(event, ToolCalled):
         return False
     succeeded = _is_output(event) and not event.data["error"]
@@ -70,20 +77,22 @@ def worked(event: Event) -> bool:
 
 
 def _is_whole_lines(quote: str, text: str) -> bool:
+    """Tells whether a short quote is one whole line of the text, or several in a row."""
     lines = [line for line in map(fold, text.splitlines()) if line]
-    return any(
-        quote in accumulate(lines[start : start + _SHORTEST_PART], "{} {}".format)
-        for start, line in enumerate(lines)
-        if quote.startswith(line)
-    )
+    for start, line in enumerate(lines):
+        if quote.startswith(line):
+            ever_longer = accumulate(lines[start : start + _SHORTEST_PART], "{} {}".format)
+            if quote in ever_longer:
+                return True
+    return False
 
 
-def _doubt(journal: Journal, event: Event, quote: str) -> str:
+def _why_not_evidence(journal: Journal, event: Event, quote: str) -> str:
     if not _is_output(event):
         return "is not the output of a command"
     if _is_from_memory(event, quote):
         return "was read from memory, which cannot confirm itself"
-    for line in _lines_of(quote, event.text):
+    for line in _quoted_phrases(quote, event.text):
         if typed := journal.get(_typed_first(journal, event, line) or 0):
             where = f"in wake {typed.wake}" if typed.phase == Phase.WAKE else f"as a {typed.phase}"
             return f"has words that a model typed ({where}) before any output showed them"
@@ -91,7 +100,10 @@ def _doubt(journal: Journal, event: Event, quote: str) -> str:
 
 
 def _is_from_memory(event: Event, quote: str) -> bool:
-    """By the command, or by the whole of a quoted line: a quote can leave out what tells."""
+    """Tells whether a quote was read from memory, going by the command and the output.
+
+    It looks at the whole of each quoted line, because a quote can leave out the telling part.
+    """
     if _READS_MEMORY.search(event.request) or _BRIEFING in event.text:
         return True
     return any(_LINE_OF_MEMORY.search(line) for line, _, _ in _quoted_lines(quote, event.text))
@@ -104,7 +116,7 @@ def _is_output(event: Event) -> bool:
 
 
 def _quoted_lines(quote: str, output: str) -> Iterator[tuple[str, int, int]]:
-    """The lines that a quote touches, each with where it starts and ends in the folded line."""
+    """Yields each line that a quote touches, with the quote's start and end in the folded line."""
     lines = [line for line in output.splitlines() if line.strip()]
     start = " ".join(map(fold, lines)).index(quote)
     for line in lines:
@@ -114,44 +126,57 @@ def _quoted_lines(quote: str, output: str) -> Iterator[tuple[str, int, int]]:
         start -= length + 1
 
 
-def _lines_of(quote: str, output: str) -> list[str]:
-    """The parts of a quote, line by line, so that a real line cannot carry an invented one."""
+def _quoted_phrases(quote: str, output: str) -> list[str]:
+    """Splits a quote by lines of the output, so that a real line cannot carry an invented one."""
     parts = []
-    for line, start, last in _quoted_lines(quote, output):
+    for line, quote_start, quote_end in _quoted_lines(quote, output):
         whole = fold(line)
-        first = max(start, len(whole) - len(fold(_DECORATION.sub("", line))))
-        if first < last:  # Widened to whole words, or cutting one would disguise the phrase.
-            end = whole.find(" ", last - 1)
-            begin = whole.rfind(" ", 0, first) + 1 if first == start > 0 else first
-            parts.append(words(whole[begin : end if end >= 0 else None]))
-    parts = list(filter(None, parts))
-    return [part for part in parts if " " in part] or parts
+        decoration_length = len(whole) - len(fold(_DECORATION.sub("", line)))
+        begin = max(quote_start, decoration_length)
+        if begin >= quote_end:
+            continue
+        # The part is widened to whole words, because cutting one would disguise the phrase.
+        if begin == quote_start and begin > 0:
+            begin = whole.rfind(" ", 0, begin) + 1
+        end = whole.find(" ", quote_end - 1)
+        if end < 0:
+            end = len(whole)
+        if part := words(whole[begin:end]):
+            parts.append(part)
+    of_several_words = [part for part in parts if " " in part]
+    return of_several_words or parts
 
 
 def _typed_first(journal: Journal, event: Event, line: str) -> int | None:
-    """Where a model typed most of this line, if no output had shown those words before.
+    """Finds the event in which a model typed most of this line before any output showed it.
 
-    Most and not all, because a hash, a date or a count is soon added to what was typed.
+    Most of it is enough, because a hash, a date or a count is soon added to what was typed.
     """
     tokens = line.split()
-    telling = {at for at, token in enumerate(tokens) if not re.search(r"\d", token)}
-    if (whole := _unseen_phrase(journal, event, line)) or len(tokens) <= 2:
-        return whole
-    length = _RUN if len(telling) >= _RUN else 2
-    covered, source = set[int](), None
-    for at in range(min(len(tokens) - length + 1, _MOST_RUNS)):
-        run = set(range(at, at + length))
-        if len(run & telling) >= 2 and (
-            typed := _unseen_phrase(journal, event, " ".join(tokens[at : at + length]))
-        ):
-            covered, source = covered | run, source or typed
-    examined = {at for at in telling if at < _MOST_RUNS + length}
+    typed_whole = _typed_before_shown(journal, event, line)
+    if typed_whole or len(tokens) <= 2:
+        return typed_whole
+    without_digits = {at for at, token in enumerate(tokens) if not re.search(r"\d", token)}
+    length = _PHRASE_WORDS if len(without_digits) >= _PHRASE_WORDS else 2
+    covered: set[int] = set()
+    source = None
+    for at in range(min(len(tokens) - length + 1, _MOST_PHRASES)):
+        positions = set(range(at, at + length))
+        if len(positions & without_digits) < 2:
+            continue
+        phrase = " ".join(tokens[at : at + length])
+        if typed := _typed_before_shown(journal, event, phrase):
+            covered |= positions
+            if source is None:
+                source = typed
+    examined = {at for at in without_digits if at < _MOST_PHRASES + length}
     return source if len(covered & examined) > len(examined) / 2 else None
 
 
-def _unseen_phrase(journal: Journal, event: Event, phrase: str) -> int | None:
+def _typed_before_shown(journal: Journal, event: Event, phrase: str) -> int | None:
+    """Finds the event in which a model typed the phrase, unless an earlier output had shown it."""
     # A word or two turn up anywhere by chance.
-    typed = journal.first_typed(phrase, event, by_any_call=phrase.count(" ") + 1 >= _RUN)
+    typed = journal.first_typed(phrase, event, by_any_call=phrase.count(" ") + 1 >= _PHRASE_WORDS)
     if typed is None:
         return None
     parts = phrase.split()

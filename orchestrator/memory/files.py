@@ -18,14 +18,15 @@ from orchestrator.memory.entries import (
 from orchestrator.memory.observation_edits import CiteEdit, by_hand
 from orchestrator.text import decode, fold, indent, storable
 
-_NOTE, _CORRECTIONS = "## The creature's parting note", "## The dream's corrections"
+_NOTE = "## The creature's parting note"
+_CORRECTIONS = "## The dream's corrections"
 _RULE_FILE = re.compile(r"rules/([^/]+)\.(?:md|txt)")
 CONTROL = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
 Files = Mapping[str, bytes]
 
 
 def to_files(memory: Memory, present: Files) -> dict[str, bytes | None]:
-    """The changes that make the `present` files say what the memory holds."""
+    """Gives the changes that make the `present` files say what the memory holds."""
     texts = {
         "PURPOSE.md": f"# Purpose\n\n{memory.purpose.text}\n",
         "observations.md": observations_file.write(_in_order(memory), memory.unread),
@@ -35,7 +36,7 @@ def to_files(memory: Memory, present: Files) -> dict[str, bytes | None]:
         **{skill_file.path(skill.name): f"{skill.file}\n" for skill in memory.skills.values()},
     }
     wanted: dict[str, bytes | None] = {
-        path: None for path in present if _holds_an_entry(path) and _tidy_file(present, path)
+        path: None for path in present if _holds_an_entry(path) and _read_tidied(present, path)
     }
     wanted |= {path: text.encode() for path, text in texts.items()}
     return {path: data for path, data in wanted.items() if present.get(path) != data}
@@ -44,24 +45,24 @@ def to_files(memory: Memory, present: Files) -> dict[str, bytes | None]:
 def take_edits(
     memory: Memory, files: Files, now: datetime, cite: CiteEdit, retired: Iterable[Retirement] = ()
 ) -> None:
-    """Where a text file differs from what Torpor would write, the operator has spoken, and wins.
+    """Takes hand edits into memory: where a file differs from Torpor's text, the operator wins.
 
     A missing file is no edit, unless it is a rule's or a skill's: an editor may be saving it.
     """
     edited = to_files(memory, files).keys() & files.keys()
     if "PURPOSE.md" in edited:
-        _edit_purpose(memory, _tidy_file(files, "PURPOSE.md"), now, cite)
+        _edit_purpose(memory, _read_tidied(files, "PURPOSE.md"), now, cite)
     _edit_rules(memory, files, now, cite)
     _edit_skills(memory, files, now, cite)
     if "observations.md" in edited:
-        observation_edits.take(memory, _tidy_file(files, "observations.md"), now, cite, retired)
+        observation_edits.take(memory, _read_tidied(files, "observations.md"), now, cite, retired)
     if "briefing.md" in edited:
         notes = memory.briefing
-        notes.note, notes.corrections = _briefing(_tidy_file(files, "briefing.md"))
+        notes.note, notes.corrections = _parse_briefing(_read_tidied(files, "briefing.md"))
 
 
 def tidy(text: str) -> str:
-    """Text as it reads back from a file, so that writing it is never taken for an edit."""
+    """Gives text as it reads back from a file, so that writing it is never taken for an edit."""
     lines = (CONTROL.sub("", line).rstrip() for line in storable(text).splitlines())
     return "\n".join(lines).strip()
 
@@ -76,7 +77,7 @@ def _edit_purpose(memory: Memory, saved: str, now: datetime, cite: CiteEdit) -> 
 
 
 def unused(paths: Iterable[str]) -> list[str]:
-    """Files that seem meant as a rule or a skill, and are named like neither."""
+    """Gives the files that seem meant as a rule or a skill, and are named like neither."""
     meant = (path for path in paths if re.fullmatch(r"rules/.+|skills/[^/]+", path))
     return [path for path in meant if not _holds_an_entry(path)]
 
@@ -87,28 +88,41 @@ def _holds_an_entry(path: str) -> bool:
     )
 
 
-def _tidy_file(files: Files, path: str) -> str:
+def _read_tidied(files: Files, path: str) -> str:
     return tidy(decode(files.get(path, b"")))
 
 
-def _briefing(text: str) -> tuple[str, str]:
+def _parse_briefing(text: str) -> tuple[str, str]:
     text = re.sub(r"(?im)^#+\sthe\screature.s\sparting\snote:?$", "", text, count=1)
     parts = re.split(r"(?im)^#+\sthe\sdream.s\scorrections:?$", text, maxsplit=1)
-    note, corrections = (tidy(re.sub(r"(?m)^> ?", "", part)) for part in [*parts, ""][:2])
-    return note, corrections
+    unquoted = [tidy(re.sub(r"(?m)^> ?", "", part)) for part in parts]
+    corrections = unquoted[1] if len(unquoted) > 1 else ""
+    return unquoted[0], corrections
 
 
 def _edit_rules(memory: Memory, files: Files, now: datetime, cite: CiteEdit) -> None:
     seen: set[str] = set()
     known = set(memory.rules)
-    moved = {fold(r.text): r.id for r in memory.rules.values() if f"rules/{r.id}.md" not in files}
+    renamed_by_text = {
+        fold(rule.text): rule.id
+        for rule in memory.rules.values()
+        if f"rules/{rule.id}.md" not in files
+    }
     for path in files:
-        if not (name := _RULE_FILE.fullmatch(path)) or not (text := _tidy_file(files, path)):
+        match = _RULE_FILE.fullmatch(path)
+        if not match:
             continue
-        named = name[1] if name[1] in known else moved.get(fold(text), "")
-        rule_id = named if named in known - seen else memory.new_id("r")
+        text = _read_tidied(files, path)
+        if not text:
+            continue
+        rule_id = match[1]
+        if rule_id not in known:
+            rule_id = renamed_by_text.get(fold(text), "")
+        if rule_id not in known or rule_id in seen:
+            rule_id = memory.new_id("r")
         seen.add(rule_id)
-        if (rule := memory.rules.get(rule_id)) and fold(rule.text) == fold(text):
+        rule = memory.rules.get(rule_id)
+        if rule and fold(rule.text) == fold(text):
             memory.put(rule.but(text=text))
             continue
         if rule:
@@ -130,24 +144,26 @@ def _edit_skills(memory: Memory, files: Files, now: datetime, cite: CiteEdit) ->
     unseen = {skill.name: skill for skill in memory.skills.values()}
     found = {match[1]: path for path in files if (match := skill_file.PATH.fullmatch(path))}
     for name, path in found.items():
-        if not (text := _tidy_file(files, path)):
+        text = _read_tidied(files, path)
+        if not text:
             continue
-        if (old := unseen.pop(name, None)) and fold(old.file) == fold(text):
+        old = unseen.pop(name, None)
+        if old and fold(old.file) == fold(text):
             memory.put(old.but(file=text))
             continue
         if old:
             memory.retire(by_hand(old, now, "Edited by hand."))
-        about = skill_file.description(text)
+        description = skill_file.description(text)
         memory.put(
             Skill(
                 id=old.id if old else memory.new_id("s"),
                 name=name,
-                text=about,
+                text=description,
                 file=text,
                 at=now,
                 author=Author.OPERATOR,
                 pinned=bool(old and old.pinned),
-                evidence=[cite(f"Skill {name}: {about}")],
+                evidence=[cite(f"Skill {name}: {description}")],
             )
         )
     for skill in unseen.values():

@@ -1,4 +1,4 @@
-"""What keeps copies out of memory, and what it takes for a model to remove an entry."""
+"""Keeps copies out of memory, and decides what it takes for a model to remove an entry."""
 
 import re
 from collections.abc import Container
@@ -22,7 +22,8 @@ _RENDERED = re.compile(r"\W*\[[eors]\d+\] ")
 
 
 def refuse_copy(memory: Memory, text: str, but: Container[str] = ()) -> None:
-    if not (wanted := plain(text)):
+    wanted = plain(text)
+    if not wanted:
         raise Refused("The text is empty.")
     if wanted in (plain(memory.purpose.text), plain(memory.purpose.operator_text)):
         raise Refused("That is a copy of the purpose, which is in every prompt already.")
@@ -36,7 +37,7 @@ def refuse_copy(memory: Memory, text: str, but: Container[str] = ()) -> None:
 def may_remove(
     entry: AnyEntry, evidence: list[Citation], author: Author, marks: Marks, journal: Journal
 ) -> None:
-    """Raises Refused, unless the evidence is enough."""
+    """Raises Refused unless the evidence is enough for this author to remove the entry."""
     if entry.pinned:
         raise Refused(f"The operator pinned {entry.id}. No model can change it.")
     if entry.is_operators_own and author == Author.CREATURE:
@@ -59,11 +60,16 @@ def may_remove(
 
 
 def is_newer(evidence: list[Citation], entry: AnyEntry, among: Basis | None = None) -> bool:
-    own = entry.evidence + (entry.confirmations if isinstance(entry, Observation) else [])
-    return _latest(evidence) > _latest([c for c in own if among in (None, c.basis)])
+    """Tells whether the evidence is later than the entry's own, or than that of one basis."""
+    own = list(entry.evidence)
+    if isinstance(entry, Observation):
+        own += entry.confirmations
+    if among is not None:
+        own = [citation for citation in own if citation.basis == among]
+    return _latest_event(evidence) > _latest_event(own)
 
 
-def _latest(evidence: list[Citation]) -> int:
+def _latest_event(evidence: list[Citation]) -> int:
     return max((event_number(citation.event) or 0 for citation in evidence), default=0)
 
 

@@ -1,31 +1,35 @@
-"""Retirements that a model may not carry out alone."""
+"""Holds back the retirements that a model may not carry out without the operator."""
 
 from orchestrator.memory.entries import Hold, Memory, Retirement, Rule, Skill, are_twins
 
-_FEW = 3
+_LOSSES_ALWAYS_ALLOWED = 3
 
 
 def hold(memory: Memory, retirement: Retirement) -> None:
-    entry, given = retirement.entry, retirement.model_dump(include={"at", "by", "reason"})
+    entry = retirement.entry
+    given = retirement.model_dump(include={"at", "by", "reason"})
     memory.put(Hold(id=f"h{entry.id}", text=entry.text, evidence=retirement.evidence, **given))
 
 
 def hold_mass_retirement(before: Memory, memory: Memory, share: float) -> None:
-    """If too much has left since `before`, it comes back and waits for the operator."""
+    """Brings back what has left since `before` if it is too much, to wait for the operator."""
     # One entry giving way to one successor is a correction, and loses nothing.
     successors = (e for e in memory.entries() if e.supersedes and not before.item(e.id))
     corrected = {entry.supersedes[0] for entry in successors}
     losses = [r for r in memory.retired if before.item(r.entry.id) and r.entry.id not in corrected]
-    losses = _not_made_good(losses, before, memory)
-    if len(losses) > max(_FEW, len(before.entries()) * share):
+    losses = _without_replaced(losses, before, memory)
+    if len(losses) > max(_LOSSES_ALWAYS_ALLOWED, len(before.entries()) * share):
         memory.retired = [retirement for retirement in memory.retired if retirement not in losses]
         for retirement in losses:
             memory.put(retirement.entry)
             hold(memory, retirement)
 
 
-def _not_made_good(losses: list[Retirement], before: Memory, memory: Memory) -> list[Retirement]:
-    """Without those whose place is taken. Back in memory, they would be twins or pass a cap."""
+def _without_replaced(losses: list[Retirement], before: Memory, memory: Memory) -> list[Retirement]:
+    """Leaves out the entries whose place is taken.
+
+    Back in memory, they would be twins of the new entries, or pass a cap.
+    """
     losses = list(losses)
     for new in memory.entries():
         if not before.item(new.id):

@@ -54,8 +54,8 @@ class Upgrade(BaseModel):
     do: Text = Field(max_length=280, description='The action, as in "back up the database first".')
 
 
-def _or_fault(given: Any, parse: ValidatorFunctionWrapHandler) -> Any:
-    """One malformed part is dropped and counted. It does not cost the rest of the answer."""
+def _parse_or_refuse(given: Any, parse: ValidatorFunctionWrapHandler) -> Any:
+    """Turns a malformed part into a refusal, so that it does not cost the rest of the answer."""
     try:
         return parse(given)
     except ValidationError as error:
@@ -67,11 +67,15 @@ def _or_fault(given: Any, parse: ValidatorFunctionWrapHandler) -> Any:
 class Answer(BaseModel):
     """Give the whole of your reflection, once. Any of the lists may be empty."""
 
-    insights: list[Annotated[Insight, WrapValidator(_or_fault)]] = Field(default=[], max_length=50)
-    contradictions: list[Annotated[Contradiction, WrapValidator(_or_fault)]] = Field(
+    insights: list[Annotated[Insight, WrapValidator(_parse_or_refuse)]] = Field(
         default=[], max_length=50
     )
-    upgrades: list[Annotated[Upgrade, WrapValidator(_or_fault)]] = Field(default=[], max_length=50)
+    contradictions: list[Annotated[Contradiction, WrapValidator(_parse_or_refuse)]] = Field(
+        default=[], max_length=50
+    )
+    upgrades: list[Annotated[Upgrade, WrapValidator(_parse_or_refuse)]] = Field(
+        default=[], max_length=50
+    )
     summary: Text = Field(max_length=2000, description="For the operator, in a few sentences.")
 
     @property
@@ -80,7 +84,7 @@ class Answer(BaseModel):
 
 
 def lasting(memory: Memory) -> list[Observation]:
-    """The most important first."""
+    """Gives the observations that do not expire, with the most important first."""
     return by_importance(e for e in memory.observations.values() if e.tier != Tier.GRN)
 
 
@@ -98,13 +102,13 @@ class Reflecting:
     def apply(self, answer: Answer) -> None:
         before = self.memory.clone()
         # In this order, so that no insight rests on an entry that the same answer retires.
-        self._each("contradiction", answer.contradictions, self._contradiction)
+        self._apply_each("contradiction", answer.contradictions, self._resolve_contradiction)
         held_retirements.hold_mass_retirement(before, self.memory, self.settings.memory.hold_share)
         surest = sorted(answer.insights, key=lambda part: -getattr(part, "confidence", 0))
-        self._each("insight", surest, self._insight)
-        self._each("upgrade", answer.upgrades, self._upgrade)
+        self._apply_each("insight", surest, self._add_insight)
+        self._apply_each("upgrade", answer.upgrades, self._upgrade_lesson)
 
-    def _each(self, kind: str, parts: list[Part], use: Callable[[Part], None]) -> None:
+    def _apply_each(self, kind: str, parts: list[Part], use: Callable[[Part], None]) -> None:
         for part in parts:
             if isinstance(part, Refusal):
                 self.dropped.append(part.model_copy(update={"tool": kind}))
@@ -115,8 +119,9 @@ class Reflecting:
                 about = " ".join(v for v in vars(part).values() if isinstance(v, str))
                 self.dropped.append(Refusal.of(kind, {"text": about}, str(refusal)))
 
-    def _contradiction(self, given: Contradiction) -> None:
-        kept, lost = self._sound(given.keep), self._entry(given.retire)
+    def _resolve_contradiction(self, given: Contradiction) -> None:
+        kept = self._undoubted_entry(given.keep)
+        lost = self._shown_entry(given.retire)
         if kept.id == lost.id:
             raise Refused("An entry cannot contradict itself.")
         if kept.granted and not lost.granted:
@@ -128,9 +133,9 @@ class Reflecting:
         else:
             self.memory.retire(retirement)
 
-    def _insight(self, given: Insight) -> None:
+    def _add_insight(self, given: Insight) -> None:
         limits = self.settings.reflection
-        sources = [self._sound(source) for source in dict.fromkeys(given.sources)]
+        sources = [self._undoubted_entry(source) for source in dict.fromkeys(given.sources)]
         if inferred := [source.id for source in sources if source.basis == Basis.INFERRED]:
             raise Refused(f"{inferred[0]} is itself inferred.")
         if len(sources) < 2:
@@ -147,15 +152,16 @@ class Reflecting:
         if given.share and given.confidence >= limits.share_confidence:
             self.strongest.append(new)
 
-    def _upgrade(self, given: Upgrade) -> None:
-        old, others = self._sound(given.id), self.memory.observations.values()
+    def _upgrade_lesson(self, given: Upgrade) -> None:
+        old = self._undoubted_entry(given.id)
+        others = self.memory.observations.values()
         if old.basis == Basis.INFERRED or any(entry.sources == [old.id] for entry in others):
             raise Refused(f"{old.id} is inferred, or has been upgraded already.")
         if self._upgrades >= _MOST_UPGRADES:
             raise Refused(f"A reflection upgrades at most {_MOST_UPGRADES} lessons.")
         when = given.when[5:] if given.when.lower().startswith("when ") else given.when
         text = f"When {when.rstrip(' ,.')}, {_sentence(given.do)}"
-        # One that something else rests on stays too, or this would cast doubt on that.
+        # An entry that is another's source stays too, or retiring it would cast doubt on that one.
         if _is_protected(old) or old.check or any(old.id in entry.sources for entry in others):
             self._add(text, sources=[old.id])
         else:
@@ -165,7 +171,8 @@ class Reflecting:
         self._upgrades += 1
 
     def _add(self, text: str, **more: Any) -> Observation:
-        refuse_secrets(text := fold(tidy(text)))
+        text = fold(tidy(text))
+        refuse_secrets(text)
         guards.refuse_copy(self.memory, text)
         entry = Observation(
             id=self.memory.new_id("o"),
@@ -179,7 +186,7 @@ class Reflecting:
         )
         return candidates.admit(self.memory, entry)
 
-    def _entry(self, entry_id: str) -> Observation:
+    def _shown_entry(self, entry_id: str) -> Observation:
         if entry_id not in self.shown:
             raise Refused(f"{entry_id} is not among the entries that it was shown.")
         entry = self.memory.observations.get(entry_id)
@@ -187,8 +194,8 @@ class Reflecting:
             raise Refused(f"{entry_id} has been retired or edited.")
         return entry
 
-    def _sound(self, entry_id: str) -> Observation:
-        entry = self._entry(entry_id)
+    def _undoubted_entry(self, entry_id: str) -> Observation:
+        entry = self._shown_entry(entry_id)
         if self.memory.doubt(entry) or f"h{entry_id}" in self.memory.held:
             raise Refused(f"{entry_id} is in doubt.")
         return entry

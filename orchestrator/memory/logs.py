@@ -1,4 +1,4 @@
-"""The files of .self/ that only grow. Full ones move aside, so a commit's cost stays level."""
+"""Appends to the logs of .self/. A full one moves aside, so that a commit's cost stays level."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import dropwhile
@@ -15,14 +15,14 @@ RETIRED = "retired.jsonl"
 CHANGES = "changes.jsonl"
 DIARY = "diary.md"
 NIGHTS = "DREAMS.md"
-_FULL = 512_000
+_FULL_BYTES = 512_000
 Record = TypeVar("Record", bound=BaseModel)
 
 
 def appended(files: Mapping[str, bytes], name: str, text: str) -> dict[str, bytes]:
-    """The changes that add text to a log."""
+    """Gives the changes of files that add text to a log."""
     present = decode(files.get(name, b"")).encode()
-    if len(present) < _FULL or "/" in name:
+    if len(present) < _FULL_BYTES or "/" in name:
         gap = b"\n" if present and not present.endswith(b"\n") else b""
         return {name: present + gap + text.encode()}
     stem, suffix = name.split(".")
@@ -33,14 +33,14 @@ def appended(files: Mapping[str, bytes], name: str, text: str) -> dict[str, byte
 
 
 def line(record: BaseModel) -> str:
-    """Without the fields that have their defaults, but always with the format."""
+    """Writes a record as one line of JSON, with its format and without any default values."""
     body = record.model_dump_json(exclude_defaults=True, exclude={"format"})
     return f'{{"format":{FORMAT},{body[1:]}\n'
 
 
 def newest_first(folder: Path, name: str) -> Iterator[str]:
-    """The text of each part of a log."""
-    return (decode(path.read_bytes()) for path in _parts(folder, name))
+    """Yields the text of each file of a log, beginning with the newest."""
+    return (decode(path.read_bytes()) for path in _files_of_log(folder, name))
 
 
 def records(
@@ -50,24 +50,25 @@ def records(
     holding: str | Sequence[str] = "",
     too_new: Callable[[Record], bool] | None = None,
 ) -> Iterator[Record]:
-    """Newest first. A line that someone has damaged stays in the file, and is passed over.
+    """Yields a log's records, newest first. A damaged line stays in the file, and is skipped.
 
-    With `holding`, only the lines that have that text, or one of those texts. A part that lacks
-    them, or whose oldest record is `too_new`, is not parsed, so an old log is quick to search.
+    With `holding`, it yields only the lines that have that text, or one of those texts. A file that
+    lacks them, or whose oldest record is `too_new`, is not parsed, so an old log is quick to
+    search.
     """
     texts = [holding] if isinstance(holding, str) else holding
-    for path in _parts(folder, name):
+    for path in _files_of_log(folder, name):
         if too_new and any(map(too_new, _parsed([_first_line(path)], shape))):
             continue
         content = path.read_bytes()
-        is_wide = b"\0" in content[:8]  # An editor saved it as UTF-16.
-        if is_wide or any(text.encode() in content for text in texts):
+        is_utf16 = b"\0" in content[:8]  # An editor may have saved it so.
+        if is_utf16 or any(text.encode() in content for text in texts):
             rows = reversed(decode(content).split("\n"))
             found = _parsed((row for row in rows if any(text in row for text in texts)), shape)
             yield from dropwhile(too_new, found) if too_new else found
 
 
-def _parts(folder: Path, name: str) -> Iterator[Path]:
+def _files_of_log(folder: Path, name: str) -> Iterator[Path]:
     stem, suffix = name.split(".")
     older = sorted(folder.glob(f"archive/{stem}-*.{suffix}"), reverse=True)
     return filter(Path.is_file, [folder / name, *older])

@@ -1,4 +1,4 @@
-"""days/: each dream's notes on the day, and the lessons that are marked in them."""
+"""Writes each dream's notes into days/, and reads the lessons that are marked in them."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -33,7 +33,10 @@ def path(day: date) -> str:
 def section(
     when: datetime, dream: int, wake: int, text: str, is_news: Callable[[str], bool]
 ) -> str:
-    """A lesson that is no news, or one too many, loses its mark. The night pass skips those."""
+    """Formats one dream's notes as a section of the day's file.
+
+    A lesson that is no news, or one too many, loses its mark, so the night pass skips it.
+    """
     marked = count()
 
     def judged(lesson: re.Match[str]) -> str:
@@ -48,9 +51,14 @@ def section(
 
 def lessons(folder: Path, day: date, zone: tzinfo | None) -> Iterator[Lesson]:
     file = folder / path(day)
-    for part in re.split(r"(?m)^(?=##\s)", decode(file.read_bytes()) if file.is_file() else ""):
-        heading = _HEADING.match(fold(part))
-        clock = time(int(heading[1]), int(heading[2])) if heading else time()
-        at = datetime.combine(day, clock, zone).astimezone(UTC)
+    text = decode(file.read_bytes()) if file.is_file() else ""
+    for part in re.split(r"(?m)^(?=##\s)", text):
+        if heading := _HEADING.match(fold(part)):
+            time_of_day = time(int(heading[1]), int(heading[2]))
+            context = heading[3]
+        else:
+            time_of_day = time()
+            context = f"the notes of {day}"
+        at = datetime.combine(day, time_of_day, zone).astimezone(UTC)
         for lesson in _LESSON.finditer(part):
-            yield Lesson(fold(lesson["text"]), at, heading[3] if heading else f"the notes of {day}")
+            yield Lesson(fold(lesson["text"]), at, context)

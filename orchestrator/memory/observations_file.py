@@ -1,4 +1,4 @@
-"""observations.md: one fact a line, written tidily and read however a person left it."""
+"""Writes observations.md tidily, one fact a line, and reads it however a person left it."""
 
 import re
 from collections.abc import Container, Iterable, Iterator
@@ -19,7 +19,8 @@ TIERS = {"red": Tier.RED, "ylw": Tier.YLW, "yellow": Tier.YLW, "grn": Tier.GRN, 
 _TIER = rf"[*_\[(`]*(?P<tier>{'|'.join(TIERS)})(?P<close>[*_\])`:]*)"
 _BULLET = r"(?:[-*+•\u2013]\s*|\d+[.)]\s+)"
 _BOX = r"(?:\[[ x]\] )?"
-_DAY, _ID = r"\d{4}-\d\d-\d\d", r"o[1-9]\d{0,8}"
+_DAY = r"\d{4}-\d\d-\d\d"
+_ID = r"o[1-9]\d{0,8}"
 _START = re.compile(
     rf"(?:> ?)?{_BULLET}?{_BOX}(?P<fields>(?:(?:{_DAY}|\[{_ID}\]) ){{0,2}}){_TIER}"
     r"(?P<gap> [-\u2013—:|] | |(?<=:))(?P<rest>.*)",
@@ -51,7 +52,7 @@ def write(observations: Iterable[Observation], unread: list[str]) -> str:
     entries = list(observations)
     lines = [_TITLE, "", _HELP.format(max((number_of(e.id) for e in entries), default=0)), ""]
     for entry in entries:
-        pin = "[pinned] " * entry.pinned
+        pin = "[pinned] " if entry.pinned else ""
         lines.append(f"{entry.tier} {entry.at.date()} {pin}[{entry.id}] {entry.text}")
     if unread:
         lines += ["", _UNREAD, "", *unread]
@@ -59,19 +60,19 @@ def write(observations: Iterable[Observation], unread: list[str]) -> str:
 
 
 def numbered(observations: Iterable[Observation], unread: list[str]) -> list[tuple[int, str]]:
-    """The lines that are no entry, each with the number that it has in the tidied file."""
+    """Gives the lines that are no entry, each with its number in the tidied file."""
     lines = write(observations, unread).count("\n") if unread else 0
     return list(enumerate(unread, lines - len(unread) + 1))
 
 
 def written_up_to(text: str) -> int | None:
-    """The number of the newest entry that the file had when Torpor wrote it."""
+    """Gives the number of the newest entry that the file had when Torpor wrote it."""
     found = _HELP_AS_SAVED.search(text)
     return int(found[1]) if found and found[1] else None
 
 
 def read(text: str, whole: Container[str] = ()) -> tuple[list[Line], list[str]]:
-    """The entries, and the lines that are none.
+    """Gives the entries in the text, and the lines that are no entry.
 
     A fact that is known to be `whole` is continued only by an indented line.
     """
@@ -80,26 +81,32 @@ def read(text: str, whole: Container[str] = ()) -> tuple[list[Line], list[str]]:
     section: Tier | None = None
     may_continue = False
     for raw, is_aside in _lines(text):
-        line, indented = fold(raw), raw[:1].isspace()
-        above = entries[-1] if may_continue else None
-        above = above if above and (indented or above.text not in whole) else None
-        start = _START.fullmatch(_as_written(line))
-        item, may_continue = _ITEM.match(line), False
+        line = fold(raw)
+        indented = raw[:1].isspace()
+        above = None
+        if may_continue and (indented or entries[-1].text not in whole):
+            above = entries[-1]
+        may_continue = False
+        start = _START.fullmatch(_in_own_form(line))
+        item = _ITEM.match(line)
         entry = None
         if is_aside:
-            unread += filter(None, [line])
+            if line:
+                unread.append(line)
         elif above and _continues(above, line, indented, start):
             entry = replace(entries.pop(), text=f"{above.text} {line}")
         elif heading := _TIER_HEADING.fullmatch(line):
             section = TIERS[heading["tier"].lower()]
         elif start and not _may_be_prose(start, in_section=bool(section and item)):
-            entry = _entry(TIERS[start["tier"].lower()], start["fields"] + start["rest"])
+            entry = _parse_fields(TIERS[start["tier"].lower()], start["fields"] + start["rest"])
         elif _LAYOUT.fullmatch(line):
-            section = None if line.startswith("#") else section
+            if line.startswith("#"):
+                section = None
         elif section and item:
-            entry = _entry(section, line[item.end() :])
+            entry = _parse_fields(section, line[item.end() :])
         else:
-            section = None if line.startswith("#") else section
+            if line.startswith("#"):
+                section = None
             unread.append(line)
         if entry and entry.text:
             entries.append(entry)
@@ -110,7 +117,7 @@ def read(text: str, whole: Container[str] = ()) -> tuple[list[Line], list[str]]:
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool]]:
-    """All but the title and the help, each with whether it is in a comment or a block of code."""
+    """Yields each line but the title and the help, with whether it is in a comment or in code."""
     text = _HELP_AS_SAVED.sub("", text).lstrip()
     if _TITLE not in text.split("\n") and not _TIER_HEADING.fullmatch(text.partition("\n")[0]):
         text = re.sub(rf"\A(?!.*\[{_ID}\])(?:#+ .*|(?!RED|YLW|GRN).*\n=+$)", "", text, flags=re.M)
@@ -119,16 +126,17 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
         yield from ((line, number % 2 == 1) for line in part.split("\n"))
 
 
-def _as_written(line: str) -> str:
-    """A row of a table or a line of the prompt, in the file's own form."""
+def _in_own_form(line: str) -> str:
+    """Rewrites a row of a table, or a line pasted from the prompt, in the file's own form."""
     if pasted := _FROM_PROMPT.fullmatch(line):
         entry_id, tier, about, fact = pasted.groups()
-        return f"{tier} {'[pinned] ' * (', pinned' in about)}{entry_id} {fact}"
+        pin = "[pinned] " if ", pinned" in about else ""
+        return f"{tier} {pin}{entry_id} {fact}"
     return fold(re.sub(r"(?<!\\)\|", " ", line)) if line.startswith("|") else line
 
 
 def _may_be_prose(start: re.Match[str], in_section: bool = False) -> bool:
-    """Whether its colour may be the first word of the fact, as in "Green tea is out"."""
+    """Tells whether a line's colour may be the first word of a fact, as in "Green tea is out"."""
     word = start["tier"]
     is_bare = not (start["close"] or start["gap"].strip() or start["fields"])
     is_colour = word.lower() in ("red", "green", "yellow") and not word.isupper()
@@ -138,6 +146,7 @@ def _may_be_prose(start: re.Match[str], in_section: bool = False) -> bool:
 
 
 def _continues(above: Line, line: str, indented: bool, start: re.Match[str] | None) -> bool:
+    """Tells whether a line is the rest of the fact above it."""
     if _LAYOUT.fullmatch(line) or _ITEM.match(line) or _NO_CONTINUATION.match(line):
         return False
     is_open = not above.text.endswith((".", "!", "?"))
@@ -149,7 +158,7 @@ def _continues(above: Line, line: str, indented: bool, start: re.Match[str] | No
     return not _TIER_HEADING.fullmatch(line)
 
 
-def _entry(tier: Tier, rest: str) -> Line:
+def _parse_fields(tier: Tier, rest: str) -> Line:
     entry = Line(tier, rest)
     # The id comes last, so a fact that itself begins with a date or with [pinned] stays whole.
     while entry.id is None and (field := _FIELD.match(entry.text)):

@@ -60,7 +60,8 @@ class Operations:
 
     def citations(self, evidence: list[tool_inputs.Quote]) -> list[Citation]:
         refuse_secrets(*(item.quote for item in evidence))
-        found, faults = [], []
+        found = []
+        faults = []
         for item in evidence:
             try:
                 found.append(cite(self.journal, item.event, item.quote))
@@ -73,12 +74,14 @@ class Operations:
         return found
 
     def observe(self, request: tool_inputs.Observe) -> str:
-        text, tier = fold(tidy(request.text)), request.tier
+        text = fold(tidy(request.text))
+        tier = request.tier
         refuse_secrets(text, request.check or "")
         evidence = self.citations(request.evidence)
         old = [self._observation(entry_id) for entry_id in dict.fromkeys(request.supersedes)]
         # The same words can return in another tier, or with the evidence that they lacked.
-        guards.refuse_copy(self.memory, text, [e.id for e in old if e.tier != tier or e.granted])
+        may_repeat = [entry.id for entry in old if entry.tier != tier or entry.granted]
+        guards.refuse_copy(self.memory, text, but=may_repeat)
         self._require_room()
         if weakest(evidence) == Basis.CLAIMED:
             if old:
@@ -90,7 +93,8 @@ class Operations:
         if tier == Tier.RED and self.tally.added_red >= self.settings.red_per_dream:
             raise Refused(f"A dream adds at most {self.settings.red_per_dream} RED. Use YLW.")
         if tier == Tier.RED and self._red_is_full() and Tier.RED not in [e.tier for e in old]:
-            tier, note = Tier.YLW, " RED is full, so a new RED must supersede one."
+            tier = Tier.YLW
+            note = " RED is full, so a new RED must supersede one."
 
         new = Observation(
             id=self.memory.new_id("o"),
@@ -108,11 +112,13 @@ class Operations:
             self._retire(entry, f"Superseded by {new.id}.", evidence)
         candidates.admit(self.memory, new)
         self.tally.added += 1
-        self.tally.added_red += tier == Tier.RED
+        if tier == Tier.RED:
+            self.tally.added_red += 1
         return f"Kept as {new.id} ({tier}, {new.basis}).{note}"
 
     def confirm(self, request: tool_inputs.Confirm) -> str:
-        entry, evidence = self._observation(request.id), self.citations(request.evidence)
+        entry = self._observation(request.id)
+        evidence = self.citations(request.evidence)
         if weakest(evidence) == Basis.CLAIMED:
             raise Refused(f"A claim confirms nothing: {why_a_claim(evidence)}.")
         if not guards.is_newer(evidence, entry):
@@ -130,7 +136,8 @@ class Operations:
         return f"Confirmed {entry.id}."
 
     def sight(self, request: tool_inputs.Sight) -> str:
-        candidate, evidence = self._candidate(request.id), self.citations(request.evidence)
+        candidate = self._candidate(request.id)
+        evidence = self.citations(request.evidence)
         if not evidence:
             raise Refused("Cite the place in this wake where it came up.")
         candidates.sight(self.memory, candidate, self._sighting(candidate.text, evidence))
@@ -147,9 +154,11 @@ class Operations:
         return f"Kept as {new.id} ({new.tier}, {new.basis})."
 
     def refute(self, request: tool_inputs.Refute) -> str:
-        """Closes the claim, also one that is no candidate yet, so that it cannot become one."""
-        text, evidence = fold(tidy(redact(request.claim))), request.evidence
-        if (candidate := self.memory.candidates.get(request.candidate or "")) is None:
+        """Closes a claim, even one that is no candidate yet, so that it cannot become one."""
+        text = fold(tidy(redact(request.claim)))
+        evidence = request.evidence
+        candidate = self.memory.candidates.get(request.candidate or "")
+        if candidate is None:
             sighting = Sighting(at=self.now, context=f"dream {self.dream}")
             candidate = candidates.stage(self.memory, text, Tier.YLW, sighting)
         if candidate.is_open:
@@ -159,16 +168,18 @@ class Operations:
     def retire(self, request: tool_inputs.Retire) -> str:
         if request.id in self.memory.candidates:
             refuse_secrets(request.reason)
-            candidate, evidence = self._candidate(request.id), self.citations(request.evidence)
+            candidate = self._candidate(request.id)
+            evidence = self.citations(request.evidence)
             candidates.close(self.memory, candidate, Stage.CLOSED, fold(request.reason), evidence)
             return f"Closed candidate {request.id}."
         entry = self.memory.entry(request.id) or self.memory.skill(request.id)
-        return self._remove(
-            entry or self._observation(request.id), request.reason, request.evidence
-        )
+        if entry is None:
+            raise _no_observation(request.id)
+        return self._remove(entry, request.reason, request.evidence)
 
     def set_rule(self, request: tool_inputs.SetRule) -> str:
-        text, evidence = tidy(request.text), self.citations(request.evidence)
+        text = tidy(request.text)
+        evidence = self.citations(request.evidence)
         refuse_secrets(text)
         old = self._rule(request.replaces) if request.replaces else None
         guards.refuse_copy(self.memory, text, but=list(self.memory.observations))
@@ -176,8 +187,8 @@ class Operations:
             self._may_remove(old, evidence)
         elif len(self.memory.rules) >= self.settings.max_rules:
             least = sorted(self.memory.rules.values(), key=lambda rule: rule.helped)
-            free = [r for r in least if not (r.pinned or r.rests_on_operator)][:3]
-            named = "; ".join(f"{r.id} ({record(r) or 'never counted'})" for r in free)
+            removable = [r for r in least if not (r.pinned or r.rests_on_operator)][:3]
+            named = "; ".join(f"{r.id} ({record(r) or 'never counted'})" for r in removable)
             raise Refused(
                 f"There are {len(self.memory.rules)} rules, the most there can be. "
                 "Name the least useful one in `replaces`. "
@@ -198,7 +209,8 @@ class Operations:
         return f"Set as rule {rule_id}."
 
     def rule_outcome(self, request: tool_inputs.RuleOutcome) -> str:
-        rule, evidence = self._rule(request.id), self.citations(request.evidence)
+        rule = self._rule(request.id)
+        evidence = self.citations(request.evidence)
         numbers = [event_number(citation.event) or 0 for citation in evidence]
         if max(numbers, default=0) <= self.memory.marks.dreamed_through:
             raise Refused("Cite the place in this wake where that shows.")
@@ -210,22 +222,11 @@ class Operations:
         return f"Counted. {rule.id} now has: {record(rule)}."
 
     def write_skill(self, request: tool_inputs.WriteSkill) -> str:
-        about, evidence = fold(tidy(request.description)), self.citations(request.evidence)
-        file = tidy(skill_file.write(request.name, about, tidy(request.body)))
+        description = fold(tidy(request.description))
+        evidence = self.citations(request.evidence)
+        file = tidy(skill_file.write(request.name, description, tidy(request.body)))
         refuse_secrets(file)
-        cited = [(c, self.journal.get(event_number(c.event) or 0)) for c in evidence]
-        runs = {e.wake: _run(c, e) for c, e in cited if e and worked(e)}
-        if len(runs) < 2:
-            faults = "".join(
-                f"{c.event} is no command of the creature's that exited 0. "
-                for c, event in cited
-                if not (event and worked(event))
-            )
-            raise Refused(
-                f"{faults}A skill must have worked in two wakes. "
-                "Cite a command that succeeded in each. "
-                "`recall` finds earlier ones, and `read_event` shows them."
-            )
+        successes = self._successes_in_two_wakes(evidence)
         if old := self.memory.skill(request.name):
             if old.file == file:
                 raise Refused(f"That is a copy of {old.id}, which is in memory already.")
@@ -235,12 +236,12 @@ class Operations:
         new = Skill(
             id=self.memory.new_id("s"),
             name=old.name if old else request.name,
-            text=about,
+            text=description,
             file=file,
             at=self.now,
             author=self.author,
             dream=self.dream,
-            evidence=list(runs.values()),
+            evidence=successes,
             supersedes=[old.id] if old else [],
         )
         if old:
@@ -255,11 +256,30 @@ class Operations:
         if self.settings.lock_purpose:
             raise Refused("Your operator has locked your purpose.")
         refuse_secrets(request.text, request.reason)
-        purpose, text = self.memory.purpose, tidy(request.text)
+        purpose = self.memory.purpose
+        text = tidy(request.text)
         if not text or same_text(text, purpose.text):
             raise Refused("That is your purpose already.")
         self.memory.put(purpose.but(text=text, at=self.now, author=self.author), request.reason)
         return "Your purpose is rewritten. Your next wake's prompt will show it."
+
+    def _successes_in_two_wakes(self, evidence: list[Citation]) -> list[Citation]:
+        """Gives one cited command that worked from each wake, and refuses fewer than two."""
+        by_wake = {}
+        faults = ""
+        for citation in evidence:
+            event = self.journal.get(event_number(citation.event) or 0)
+            if event and worked(event):
+                by_wake[event.wake] = _citation_of_success(citation, event)
+            else:
+                faults += f"{citation.event} is no command of the creature's that exited 0. "
+        if len(by_wake) < 2:
+            raise Refused(
+                f"{faults}A skill must have worked in two wakes. "
+                "Cite a command that succeeded in each. "
+                "`recall` finds earlier ones, and `read_event` shows them."
+            )
+        return list(by_wake.values())
 
     def _stage(self, text: str, tier: Tier, evidence: list[Citation]) -> str:
         if known := candidates.find(self.memory, text):
@@ -304,11 +324,12 @@ class Operations:
 
     def _observation(self, entry_id: str) -> Observation:
         if entry_id not in self.memory.observations:
-            raise Refused(f"There is no observation {entry_id}. Their ids look like o12.")
+            raise _no_observation(entry_id)
         return self.memory.observations[entry_id]
 
     def _candidate(self, candidate_id: str) -> Candidate:
-        if (candidate := self.memory.candidates.get(candidate_id)) is None:
+        candidate = self.memory.candidates.get(candidate_id)
+        if candidate is None:
             raise Refused(f"There is no candidate {candidate_id}. Their ids look like c3.")
         if not candidate.is_open:
             raise Refused(f"That is {candidate.id}, which is {candidate.stage}. {candidate.reason}")
@@ -321,8 +342,15 @@ class Operations:
         return self.memory.rules[rule_id]
 
 
-def _run(citation: Citation, event: Event) -> Citation:
-    """That a command succeeded was witnessed, whatever it was made to print."""
+def _no_observation(entry_id: str) -> Refused:
+    return Refused(f"There is no observation {entry_id}. Their ids look like o12.")
+
+
+def _citation_of_success(citation: Citation, event: Event) -> Citation:
+    """Cites the command itself if its output is only a claim.
+
+    That a command succeeded was witnessed, whatever it was made to print.
+    """
     if citation.basis != Basis.CLAIMED:
         return citation
     return Citation(

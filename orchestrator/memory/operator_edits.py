@@ -37,7 +37,7 @@ _ID = re.compile(r"[cors]\d+")
 @dataclass
 class EditResult:
     id: str | None = None
-    """None when nothing had to change."""
+    """The id of the change in the log, or None when nothing had to change."""
     changes: list[Changed] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -48,19 +48,25 @@ def as_id(typed: str) -> str:
 
 class MemoryEditor:
     def __init__(self, store: MemoryStore, name: str, settings: Settings, clock: Clock) -> None:
-        self._store, self._name, self._settings, self._now = store, name, settings, clock.now()
+        self._store = store
+        self._name = name
+        self._settings = settings
+        self._now = clock.now()
 
     def add(
         self, text: str, tier: Tier, pinned: bool = False, check: str | None = None
     ) -> EditResult:
-        with self._change("Add an observation", done := EditResult()) as change:
+        result = EditResult()
+        with self._change("Add an observation", result) as change:
             refuse_secrets(check or "")
-            self._vouch(change.memory, _one_line(text), tier, pinned, check)
-        return done
+            self._add_on_operators_word(change.memory, _one_line(text), tier, pinned, check)
+        return result
 
     def add_rule(self, text: str, pinned: bool = False) -> EditResult:
-        with self._change("Add a rule", done := EditResult()) as change:
-            memory, text = change.memory, _fit(text, RULE_LIMIT)
+        result = EditResult()
+        with self._change("Add a rule", result) as change:
+            memory = change.memory
+            text = _checked_text(text, RULE_LIMIT)
             guards.refuse_copy(memory, text, but=memory.observations)
             memory.put(
                 Rule(
@@ -72,105 +78,121 @@ class MemoryEditor:
                     evidence=[self._store.cite_operator(text)],
                 )
             )
-        return done
+        return result
 
     def pin(self, ids: Sequence[str], pinned: bool) -> EditResult:
-        with self._change("Pin" if pinned else "Unpin", done := EditResult()) as change:
+        result = EditResult()
+        with self._change("Pin" if pinned else "Unpin", result) as change:
             for entry in self._entries(change.memory, ids):
                 change.memory.put(entry.but(pinned=pinned))
-        return done
+        return result
 
     def forget(self, ids: Sequence[str], why: str) -> EditResult:
-        with self._change("Forget", done := EditResult()) as change:
-            reason = _fit(fold(why) or "The operator had it forgotten.", RULE_LIMIT)
+        result = EditResult()
+        with self._change("Forget", result) as change:
+            reason = _checked_text(fold(why) or "The operator had it forgotten.", RULE_LIMIT)
             for entry in self._entries(change.memory, ids):
                 self._retire(change.memory, entry, reason)
-        return done
+        return result
 
     def sight(self, given: str) -> EditResult:
-        """Takes a candidate's id, or a claim."""
-        with self._change("Record a sighting", done := EditResult()) as change:
+        """Records a sighting of a candidate, which is given by its id or as a claim."""
+        result = EditResult()
+        with self._change("Record a sighting", result) as change:
             memory = change.memory
             if _ID.fullmatch(as_id(given)):
                 text = self._candidate(memory, given).text
             else:
-                guards.refuse_copy(memory, text := _one_line(given))
-            if (known := candidates.find(memory, text)) and not known.is_open:
+                text = _one_line(given)
+                guards.refuse_copy(memory, text)
+            known = candidates.find(memory, text)
+            if known and not known.is_open:
                 raise Refused(f"That is {known.id}, which is {known.stage}. {known.reason}")
             sighting = Sighting(at=self._now, context=memory.new_id("your sighting "))
             seen = candidates.stage(memory, text, Tier.YLW, sighting)
             lacks = candidates.standing(seen, self._settings, self._now).lacks
-            done.notes.append(
+            result.notes.append(
                 f"{seen.id} lacks {', '.join(lacks)}." if lacks else f"{seen.id} is ready."
             )
-        return done
+        return result
 
     def keep(self, ids: Sequence[str], tier: Tier | None = None) -> EditResult:
-        """A ready one enters as recurring. For any other, or as RED, the operator vouches."""
-        with self._change("Keep", done := EditResult()) as change:
+        """Puts candidates into memory.
+
+        A ready one enters as recurring. Any other, or one that is kept as RED, rests on the
+        operator's word.
+        """
+        result = EditResult()
+        with self._change("Keep", result) as change:
             memory = change.memory
             for candidate in self._candidates(memory, ids):
                 guards.refuse_copy(memory, candidate.text)
                 lacks = candidates.standing(candidate, self._settings, self._now).lacks
                 if lacks or not candidate.is_open or tier == Tier.RED:
                     usual = Tier.YLW if candidate.tier == Tier.RED else candidate.tier
-                    new = self._vouch(memory, candidate.text, tier or usual)
-                    done.notes.append(f"{new.id} rests on your word, and not on the gate.")
+                    new = self._add_on_operators_word(memory, candidate.text, tier or usual)
+                    result.notes.append(f"{new.id} rests on your word, and not on the gate.")
                     if not candidate.is_open:
-                        done.notes.append(
+                        result.notes.append(
                             f"{candidate.id} was {candidate.stage}. {candidate.reason}"
                         )
                 else:
                     candidate = candidate.but(tier=tier or candidate.tier)
                     candidates.promote(memory, candidate, Author.OPERATOR, self._now)
-        return done
+        return result
 
     def reject(self, ids: Sequence[str], why: str) -> EditResult:
-        with self._change("Reject", done := EditResult()) as change:
-            reason = _fit(fold(why) or "The operator rejected it.", RULE_LIMIT)
+        result = EditResult()
+        with self._change("Reject", result) as change:
+            reason = _checked_text(fold(why) or "The operator rejected it.", RULE_LIMIT)
             for candidate in self._candidates(change.memory, ids):
                 candidates.close(change.memory, candidate, Stage.REJECTED, reason, [])
-        return done
+        return result
 
     def accept(self, ids: Sequence[str]) -> EditResult:
         """Carries out held retirements: those named, or all."""
-        with self._change("Accept held retirements", done := EditResult()) as change:
+        result = EditResult()
+        with self._change("Accept held retirements", result) as change:
             for hold in self._holds(change.memory, ids):
                 (entry,) = self._entries(change.memory, [hold.entry_id])
                 if entry.pinned and not ids:
-                    done.notes.append(f"{entry.id} is pinned, so it goes only if you name it.")
+                    result.notes.append(f"{entry.id} is pinned, so it goes only if you name it.")
                 else:
                     self._retire(change.memory, entry, f"{hold.reason} (The operator agreed.)")
-        return done
+        return result
 
     def decline(self, ids: Sequence[str]) -> EditResult:
-        with self._change("Decline held retirements", done := EditResult()) as change:
+        result = EditResult()
+        with self._change("Decline held retirements", result) as change:
             for hold in self._holds(change.memory, ids):
                 change.memory.drop(hold, "The operator declined, so it stays.")
-        return done
+        return result
 
     def undo(self, given: str) -> EditResult:
-        with self._change("Undo", done := EditResult()) as change:
+        result = EditResult()
+        with self._change("Undo", result) as change:
             log = list(self._store.log())
-            target = self._target(log, given)
-            change.message, change.undoes = f"Undo {target.id}", target.id
+            target = self._change_to_undo(log, given)
+            change.message = f"Undo {target.id}"
+            change.undoes = target.id
             undo = Undo(change.memory, target, log, self._now)
             undo.apply()
-            done.notes += undo.left
+            result.notes += undo.left
             if target.settled:
                 labels = ", ".join(f"e{number}" for number in target.settled)
-                done.notes.append(f"What you said in {labels} waits for a dream again.")
-        return done
+                result.notes.append(f"What you said in {labels} waits for a dream again.")
+        return result
 
     @contextmanager
-    def _change(self, message: str, done: EditResult) -> Iterator[MemoryChange]:
+    def _change(self, message: str, result: EditResult) -> Iterator[MemoryChange]:
         try:
             with self._store.change(Author.OPERATOR, message) as change:
                 yield change
                 texts = [step.after.text for step in change.steps() if step.after]
                 if self._store.holds_a_secret(texts):
                     raise Refused("That holds one of your secrets. Say where it is kept instead.")
-                most, rules = self._settings.memory.max_rules, len(change.memory.rules)
+                most = self._settings.memory.max_rules
+                rules = len(change.memory.rules)
                 if rules > max(most, len(change.before.rules)):
                     raise Refused(
                         f"That would make {rules} rules, and memory.max_rules is {most}. "
@@ -179,9 +201,10 @@ class MemoryEditor:
         except Refused as refusal:
             raise TorporError(str(refusal)) from None
         if change.logged:
-            done.id, done.changes = change.logged.id, [s.shown() for s in change.logged.steps]
+            result.id = change.logged.id
+            result.changes = [step.shown() for step in change.logged.steps]
 
-    def _vouch(
+    def _add_on_operators_word(
         self, memory: Memory, text: str, tier: Tier, pinned: bool = False, check: str | None = None
     ) -> Observation:
         guards.refuse_copy(memory, text)
@@ -204,9 +227,11 @@ class MemoryEditor:
     def _entries(self, memory: Memory, ids: Sequence[str]) -> list[AnyEntry]:
         found = {}
         for typed in ids:
-            if (entry := memory.entry(as_id(typed)) or memory.skill(typed)) is None:
-                hint = "reject` closes a candidate" if as_id(typed) in memory.candidates else ""
-                raise self._unknown("entry", typed, hint or f"list {self._name}` shows them")
+            entry = memory.entry(as_id(typed)) or memory.skill(typed)
+            if entry is None:
+                if as_id(typed) in memory.candidates:
+                    raise self._unknown("entry", typed, "reject` closes a candidate")
+                raise self._unknown("entry", typed, f"list {self._name}` shows them")
             found[entry.id] = entry
         return list(found.values())
 
@@ -226,11 +251,12 @@ class MemoryEditor:
             raise Refused(f"No retirement of {self._name} is held for you.")
         return [memory.held[key] for key in wanted]
 
-    def _target(self, log: list[ChangeRecord], typed: str) -> ChangeRecord:
+    def _change_to_undo(self, log: list[ChangeRecord], typed: str) -> ChangeRecord:
         wanted = re.sub(r"[\s_#-]*(\d+)$", r"-\1", as_id(typed))
         if not typed.strip().startswith("-"):  # Someone who types -1 means the latest.
             wanted = re.sub(r"^d?-", "dream-", wanted)
-        if (target := next((record for record in log if record.id == wanted), None)) is None:
+        target = next((record for record in log if record.id == wanted), None)
+        if target is None:
             raise self._unknown("change", typed, f"log {self._name}` shows them, as in dream-3")
         if undoing := undone_by(log).get(target.id):
             raise Refused(f"{target.id} is undone already. To have it back, undo {undoing}.")
@@ -243,10 +269,10 @@ class MemoryEditor:
 
 
 def _one_line(text: str) -> str:
-    return _fit(fold(tidy(text)), OBSERVATION_LIMIT)
+    return _checked_text(fold(tidy(text)), OBSERVATION_LIMIT)
 
 
-def _fit(text: str, limit: int) -> str:
+def _checked_text(text: str, limit: int) -> str:
     if len(text) > limit:
         raise Refused(f"The text has {len(text):,} characters and the limit is {limit:,}.")
     refuse_secrets(text)

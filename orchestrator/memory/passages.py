@@ -22,11 +22,11 @@ class Hit:
     date: str
     text: str
     retired: str | None = None
-    """Why, if it was."""
+    """The reason for its retirement, if it is retired."""
 
 
 def past(folder: Path) -> list[Hit]:
-    """What grows with age: retired entries, the diary and the daily notes, each oldest first."""
+    """Gives what grows with age: retired entries, the diary and daily notes, each oldest first."""
     # An entry that was retired, restored and retired again shows once, with its last reason.
     retired = list(map(_retired, logs.records(folder, logs.RETIRED, Retirement)))
     hits = list({(hit.id, hit.text): hit for hit in reversed(retired)}.values())
@@ -38,7 +38,7 @@ def past(folder: Path) -> list[Hit]:
 
 
 def past_version(folder: Path) -> Hashable:
-    """Changes when a file that `past` reads does, and takes far less time than reading them."""
+    """Gives a value that changes when a file of `past` does, in far less time than reading them."""
     stamps = {_stamp(folder / logs.RETIRED), _stamp(folder / logs.DIARY)}
     for name in ("archive", "days"):
         with suppress(OSError), os.scandir(folder / name) as entries:
@@ -47,7 +47,7 @@ def past_version(folder: Path) -> Hashable:
 
 
 def present(memory: Memory, folder: Path) -> list[Hit]:
-    """What is in force, or waiting to be."""
+    """Gives what is in force in memory, and the candidates that wait to be."""
     hits = [
         Hit(waiting.id, "unverified claim", day(waiting.sightings[-1].at), waiting.text)
         for waiting in memory.candidates.values()
@@ -55,8 +55,10 @@ def present(memory: Memory, folder: Path) -> list[Hit]:
     for path, text, changed in _files(folder, "skills/*/SKILL.md"):
         name = path.parent.name
         # A file's own time is that of the last copy, such as a restore.
-        written = known.at if (known := memory.skill(name)) else changed
-        hits.append(Hit(name, "skill", day(written), text if name in text else f"{name}: {text}"))
+        known = memory.skill(name)
+        written = known.at if known else changed
+        named_text = text if name in text else f"{name}: {text}"
+        hits.append(Hit(name, "skill", day(written), named_text))
     for entries in (memory.rules.values(), memory.observations.values()):
         hits += [Hit(entry.id, _kind(entry), day(entry.at), entry.text) for entry in entries]
     hits.append(Hit("purpose", "purpose", day(memory.purpose.at), memory.purpose.text))
@@ -93,7 +95,8 @@ def _notes(date: str, text: str) -> Iterator[Hit]:
 def _files(folder: Path, pattern: str) -> Iterator[tuple[Path, str, datetime]]:
     for path in sorted(folder.glob(pattern), key=str):
         try:
-            text, changed = decode(path.read_bytes()), path.stat().st_mtime
+            text = decode(path.read_bytes())
+            changed = path.stat().st_mtime
         except OSError:  # The operator may be editing, and one file is no reason to find nothing.
             continue
         yield path, text, datetime.fromtimestamp(changed, UTC)

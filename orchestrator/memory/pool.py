@@ -31,7 +31,7 @@ _BULLET = r"(?:[-*+•]|\d+[.)])\s+"
 class Shared:
     text: str
     creature: str = ""
-    """Empty for a line of the operator's."""
+    """The creature that shared it. It is empty for a line of the operator's."""
     entry: str = ""
     date: str = ""
 
@@ -42,14 +42,15 @@ class Shared:
 
 class Pools:
     def __init__(self, home: Home, clock: Clock) -> None:
-        self._home, self._clock = home, clock
+        self._home = home
+        self._clock = clock
         self.folder = home.groups / _FOLDER
 
     def groups(self) -> list[str]:
         return sorted(filter(NAME.fullmatch, (path.stem for path in self.folder.glob("*.md"))))
 
     def read(self, group: str | None) -> list[Shared]:
-        """Oldest first."""
+        """Gives a group's insights, oldest first."""
         if group is not None and not NAME.fullmatch(group):
             raise TorporError(f"{brief(group, 50)!r} cannot be a group's name.")
         return _parse(self._saved(group)) if group else []
@@ -69,8 +70,9 @@ class Pools:
         self._change(group, lambda pool: [s for s in pool if s not in unwanted], author, why)
 
     def take_out(self, group: str, number: int) -> Shared:
-        """For the operator, by its number in the list."""
-        if not 0 < number <= len(pool := self.read(group)):
+        """Removes the insight that the operator names by its number in the list."""
+        pool = self.read(group)
+        if not 0 < number <= len(pool):
             raise TorporError(
                 f"The pool has no insight {number}. `torpor pool list {group}` numbers them."
             )
@@ -84,7 +86,9 @@ class Pools:
             entry = memory.observations.get(shared.entry)
             return entry is None or not entry.sources or bool(memory.doubt(entry))
 
-        for group in self.groups() if memory.marks.has_shared else ():
+        if not memory.marks.has_shared:
+            return
+        for group in self.groups():
             if void := [s for s in self.read(group) if s.creature == creature and is_void(s)]:
                 self._remove(group, void, Author.NIGHT_PASS, f"Withdraw what {creature} gave up")
 
@@ -105,15 +109,18 @@ class Pools:
         with history.exclusive():
             if edits := history.hand_edits(_FOLDER, Snapshot(self.folder)):
                 history.commit(edits, Author.OPERATOR, "Edit a pool by hand")
-            if (edited := edit(pool := self.read(group))) != pool:
-                text = _text(group, edited, _remarks(self._saved(group)))
+            pool = self.read(group)
+            edited = edit(pool)
+            if edited != pool:
+                text = _file_content(group, edited, _remarks(self._saved(group)))
                 history.commit({f"{_FOLDER}/{group}.md": text}, author, why)
 
     def _history(self) -> History:
         root = self._home.groups
         with lock(self._home.root / ".locks" / "groups"):
             if not (root / ".git").exists():  # Made aside, so that it is whole or absent.
-                shutil.rmtree(draft := root / ".new", ignore_errors=True)
+                draft = root / ".new"
+                shutil.rmtree(draft, ignore_errors=True)
                 make_folder(draft)
                 History(Folder(draft), self._clock, (_FOLDER,)).begin({}, "Begin the pools")
                 (draft / ".git").rename(root / ".git")
@@ -122,12 +129,15 @@ class Pools:
 
 
 def _remarks(text: str) -> list[str]:
-    """The operator's headings and comments, which are in no prompt and stay in the file."""
+    """Gives the operator's headings and comments, which are in no prompt and stay in the file."""
     return [r for r in _REMARK.findall(text) if not r.startswith((_TITLE, "<!-- Format "))]
 
 
-def _text(group: str, pool: list[Shared], remarks: list[str]) -> bytes:
-    lines = [f"- {f'[{s.origin} {s.date}] ' * bool(s.creature)}{s.text}" for s in pool]
+def _file_content(group: str, pool: list[Shared], remarks: list[str]) -> bytes:
+    lines = []
+    for shared in pool:
+        origin = f"[{shared.origin} {shared.date}] " if shared.creature else ""
+        lines.append(f"- {origin}{shared.text}")
     return "\n".join([f"{_TITLE} {group}", "", _HEADER, *remarks, "", *lines, ""]).encode()
 
 

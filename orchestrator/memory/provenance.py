@@ -26,15 +26,15 @@ class Damaged(TorporError):
 
 
 def write(memory: Memory, present: Mapping[str, bytes]) -> dict[str, bytes | None]:
-    """The files that differ from those `present`."""
+    """Gives the files of the record that differ from those `present`."""
     parts: dict[tuple[str, int], list[Item]] = defaultdict(list)
-    for shelf in (memory.observations, memory.rules, memory.skills, memory.candidates):
-        for item_id in sorted(shelf, key=number_of):
-            parts[item_id[0], number_of(item_id) // _IDS_PER_FILE].append(shelf[item_id])
+    for items_by_id in (memory.observations, memory.rules, memory.skills, memory.candidates):
+        for item_id in sorted(items_by_id, key=number_of):
+            parts[item_id[0], number_of(item_id) // _IDS_PER_FILE].append(items_by_id[item_id])
     changes: dict[str, bytes | None] = {path: None for path in present if _is_part(path)}
     for (letter, number), items in parts.items():
         path = f"{FOLDER}{letter}-{number:05}.jsonl"
-        if path in present and _items(present[path]) == tuple(items):
+        if path in present and _parse_items(present[path]) == tuple(items):
             del changes[path]
         else:
             lines = (f"{item.model_dump_json(exclude_defaults=True)}\n" for item in items)
@@ -44,13 +44,13 @@ def write(memory: Memory, present: Mapping[str, bytes]) -> dict[str, bytes | Non
 
 
 def read(files: Mapping[str, bytes]) -> Memory:
-    """The memory as Torpor last wrote it."""
+    """Reads the memory as Torpor last wrote it."""
     try:
         values = json.loads(decode(files[STATE]))
         require_known_version("This memory", values["format"], FORMAT)
         memory = Memory.model_validate(values)
         for path in sorted(filter(_is_part, files)):
-            memory.fill(_items(files[path]))
+            memory.fill(_parse_items(files[path]))
     except (ValidationError, ValueError, LookupError, TypeError) as error:
         raise Damaged(f"A commit has damaged .self/{FOLDER}. Revert that commit.") from error
     return memory
@@ -61,5 +61,5 @@ def _is_part(path: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _items(data: bytes) -> tuple[Item, ...]:
+def _parse_items(data: bytes) -> tuple[Item, ...]:
     return tuple(_ITEM.validate_json(line) for line in data.splitlines())

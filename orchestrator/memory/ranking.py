@@ -23,13 +23,13 @@ _BREVITY = 0.3
 
 
 def surroundings(matched: Iterable[int]) -> set[int]:
-    """The places that `rank` needs to know."""
+    """Gives the numbers of the rows that `rank` needs: the matches and their neighbours."""
     return {number + step for number in matched for step in (0, *_LENT)}
 
 
 def rank(query: str, matched: Mapping[int, Scores], places: Mapping[int, SearchRow]) -> list[int]:
-    """Places, best first. Of two equals, the later comes first."""
-    named = _named(query, {place.author for place in places.values()})
+    """Gives the numbers of the rows, best first. Of two equals, the later comes first."""
+    named = _authors_named(query, {place.author for place in places.values()})
     names = {quoted(word): _MENTION for author in named for word in words(author)}
     matched = {
         number: {term: score * names.get(term, 1) for term, score in scores.items()}
@@ -42,7 +42,8 @@ def rank(query: str, matched: Mapping[int, Scores], places: Mapping[int, SearchR
 
     def score(number: int) -> float:
         place = places[number]
-        local, wake = sum(near[number].values()), sum(wakes[place.wake].values())
+        local = sum(near[number].values())
+        wake = sum(wakes[place.wake].values())
         total = local + _WAKE * _openness(place) * (wake - local)
         substance: float = min(1, place.length / _SUBSTANTIAL) ** _BREVITY
         return total * substance * (_AUTHOR if place.author in named else 1)
@@ -65,15 +66,16 @@ def _with_neighbours(
 
 
 def _raise_to(scores: dict[str, float], others: Scores, weight: float) -> None:
-    """Each term counts once, at its best, so context helps by adding terms and not by repeating."""
+    """Keeps each term's best score, so that context helps by adding terms and not by repeating."""
     for term, score in others.items():
         scores[term] = max(scores.get(term, 0), weight * score)
 
 
 def _openness(place: SearchRow) -> float:
+    """Gives how freely an event lends and borrows, from 1 for a short one down to 0."""
     return 1 / (1 + (place.length / _SELF_CONTAINED) ** 4)
 
 
-def _named(query: str, authors: set[str]) -> set[str]:
+def _authors_named(query: str, authors: set[str]) -> set[str]:
     asked = set(words(query)) - STOP_WORDS
     return {author for author in authors if asked.intersection(words(author))}

@@ -29,7 +29,10 @@ _RETIRED = 0.5
 
 
 def recall(query: str, memory: Memory, folder: Path, journal: Journal, limit: int) -> list[Hit]:
-    """Strong matches in memory, since it is the distilled part, then events, then weak matches."""
+    """Gives the strong matches in memory, then events, then the weak matches in memory.
+
+    Memory leads because it is the distilled part.
+    """
     query = storable(query).strip()[:_LONGEST_QUERY]
     if not query or limit < 1:
         return []
@@ -39,11 +42,13 @@ def recall(query: str, memory: Memory, folder: Path, journal: Journal, limit: in
         in_journal = journal.matches(terms, limit)
         in_memory = _match(index, len(older), tuple(current), terms, limit)
         events = best_events(query, in_journal, journal, limit)
-        strong, weak = _sift([*older, *current], in_memory, in_journal)
+        strong, weak = _split_by_strength([*older, *current], in_memory, in_journal)
     else:  # Punctuation alone, which no index holds.
         events = journal.holding(query, limit)
-        strong, weak = [hit for hit in reversed([*older, *current]) if query in hit.text], []
-    strong, weak = _unless_restored(strong, current), _unless_restored(weak, current)
+        strong = [hit for hit in reversed([*older, *current]) if query in hit.text]
+        weak = []
+    strong = _unless_restored(strong, current)
+    weak = _unless_restored(weak, current)
     lead = max((limit + 1) // 2, limit - len(events))
     hits = [*strong[:lead], *map(_hit, events), *weak][:limit]
     sought = {query, *query.split(), *words(query)} - STOP_WORDS
@@ -57,17 +62,16 @@ def best_events(query: str, found: Matches, journal: Journal, limit: int) -> lis
 
 
 def as_text(hits: Sequence[Hit]) -> str:
-    lines = [
-        f"[{hit.id}] {hit.date}, {hit.kind}"
-        f"{f', RETIRED ({hit.retired})' if hit.retired else ''}: {hit.text}"
-        for hit in hits
-    ]
+    lines = []
+    for hit in hits:
+        retired = f", RETIRED ({hit.retired})" if hit.retired else ""
+        lines.append(f"[{hit.id}] {hit.date}, {hit.kind}{retired}: {hit.text}")
     return "\n".join(lines) or "Nothing found. Try other words."
 
 
 @lru_cache(maxsize=4)
 def _index(folder: Path, _version: Hashable) -> tuple[Sequence[Hit], bytes]:
-    """The past's passages and a database of them, kept as bytes so that nothing stays open."""
+    """Gives the past's passages and a database of them, as bytes so that nothing stays open."""
     passages = past(folder)
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute(bm25.TABLE)
@@ -106,10 +110,13 @@ def _date(text: str) -> date | None:
         return None
 
 
-def _sift(
+def _split_by_strength(
     passages: Sequence[Hit], in_memory: Matches, in_journal: Matches
 ) -> tuple[list[Hit], list[Hit]]:
-    """The strong passages and the weak. Two indexes' scores do not compare, but terms held do."""
+    """Splits the matching passages into the strong and the weak.
+
+    The scores of two indexes do not compare, so it goes by how much of the query a passage holds.
+    """
     size = in_memory.size + in_journal.size
     weights = {
         term: bm25.rarity(count + in_journal.counts[term], size)
@@ -122,11 +129,14 @@ def _sift(
     def score(row: int) -> float:
         return sum(in_memory.best[row].values()) * (_RETIRED if passages[row - 1].retired else 1)
 
-    bar = _STRONG * max(map(held, in_journal.best.values()), default=0)
+    threshold = _STRONG * max(map(held, in_journal.best.values()), default=0)
     strong: list[Hit] = []
     weak: list[Hit] = []
     for row in sorted(in_memory.best, key=lambda row: (score(row), row), reverse=True):
-        (strong if held(in_memory.best[row]) >= bar else weak).append(passages[row - 1])
+        if held(in_memory.best[row]) >= threshold:
+            strong.append(passages[row - 1])
+        else:
+            weak.append(passages[row - 1])
     return strong, weak
 
 
@@ -138,11 +148,12 @@ def _unless_restored(hits: Sequence[Hit], current: Sequence[Hit]) -> list[Hit]:
 def _hit(event: Event) -> Hit:
     if event.phase == Phase.ELSEWHERE:
         return Hit(event.label, f"imported {event.data.get('what')}", day(event.at), event.text)
+    sender = event.data.get("sender")
     kinds: dict[str, str] = {
         Kind.MESSAGE: "operator's message",
         Kind.REPLY: "creature's words",
         Kind.ACTION: "action" if event.phase == Phase.WAKE else f"{event.phase}'s command",
-        Kind.HEARD: f"mail from {sender}" if (sender := event.data.get("sender")) else "watch",
+        Kind.HEARD: f"mail from {sender}" if sender else "watch",
         Kind.DREAM_ENDED: "dream",
         Kind.EVALUATION_ENDED: "evaluation",
     }
@@ -150,7 +161,7 @@ def _hit(event: Event) -> Hit:
 
 
 def _excerpt(text: str, terms: Collection[str]) -> str:
-    """The stretch that holds the most of the terms."""
+    """Gives the stretch of the text that holds the most of the terms."""
     text = fold(text)
     if len(text) <= _EXCERPT:
         return text
@@ -162,4 +173,6 @@ def _excerpt(text: str, terms: Collection[str]) -> str:
 
     start = max(range(0, len(text) - _EXCERPT // 2, _EXCERPT // 2), key=held)
     end = start + _EXCERPT
-    return f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}"
+    before = "…" if start > 0 else ""
+    after = "…" if end < len(text) else ""
+    return f"{before}{text[start:end]}{after}"

@@ -1,4 +1,4 @@
-"""Memory as a model reads it: every part within its limit, and every part with its origin."""
+"""Shows memory as a model reads it: every part within its limit, and with its origin."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -52,19 +52,19 @@ def render(
     shown, left_out = fit(memory, settings.observation_characters)
     observations = [observation_line(entry, memory.doubt(entry)) for entry in shown]
     rules = sorted(memory.rules.values(), key=_operators_first)
-    rule_lines = [_rule(rule) for rule in rules[: settings.max_rules]]
-    skills = [_skill(skill) for skill in sorted(memory.skills.values(), key=_operators_first)]
+    rule_lines = [_rule_line(rule) for rule in rules[: settings.max_rules]]
+    skills = [_skill_line(skill) for skill in sorted(memory.skills.values(), key=_operators_first)]
     text = bundled.prompt(
         "memory/prompt.md",
         purpose=_purpose(memory),
         rules=_list(rule_lines, len(rules), "rule"),
         observations=_list(observations, len(shown) + len(left_out), "observation"),
-        skills=_list(_within(skills, settings.skill_characters), len(skills), "skill"),
+        skills=_list(_lines_that_fit(skills, settings.skill_characters), len(skills), "skill"),
         briefing=briefing(memory.briefing),
     )
     newest_first = pool[::-1]
     by_rank = sorted(newest_first, key=lambda shared: bool(shared.creature))  # The operator's lead.
-    if lines := _within(map(_shared, by_rank), settings.pool_characters):
+    if lines := _lines_that_fit(map(_shared_line, by_rank), settings.pool_characters):
         text += (
             "\n\n## Shared by the creature's group\n\nAdvice from elsewhere, not checked here.\n\n"
         )
@@ -90,38 +90,44 @@ def fullness(memory: Memory, settings: MemorySettings) -> Fullness:
 
 
 def fit(memory: Memory, room: int) -> tuple[list[Observation], list[Observation]]:
-    """Those that go into the prompt, by tier and age, and those that the budget leaves out."""
-    shown, left_out = [], []
+    """Gives the observations that fit into the prompt, by tier and age, and those left out."""
+    shown = []
+    left_out = []
     for entry in by_importance(memory.observations.values()):
-        size = _size(memory, entry) if room else 1
+        if room == 0:
+            left_out.append(entry)
+            continue
+        size = _size(memory, entry)
         if size <= room:
             shown.append(entry)
             room -= size
         else:
             left_out.append(entry)
             # A lesser entry must not slip in behind it, unless this one could never have fitted.
-            room = room if size > 2 * RULE_LIMIT else 0
+            if size <= 2 * RULE_LIMIT:
+                room = 0
     return sorted(shown, key=lambda entry: (_RANK[entry.tier], entry.at)), left_out
 
 
 def by_importance(entries: Iterable[Observation]) -> list[Observation]:
-    return sorted(entries, key=_claim_to_room)
+    return sorted(entries, key=_importance)
 
 
 def _size(memory: Memory, entry: Observation) -> int:
     return len(observation_line(entry, memory.doubt(entry))) + 1
 
 
-def _list(lines: list[str], of: int, noun: str) -> str:
-    if of > len(lines):
-        lines = [*lines, f"({count(of - len(lines), f'more {noun}')} left out; see recall.)"]
+def _list(lines: list[str], total: int, noun: str) -> str:
+    if total > len(lines):
+        lines = [*lines, f"({count(total - len(lines), f'more {noun}')} left out; see recall.)"]
     return "\n".join(lines) or "None yet."
 
 
-def _within(lines: Iterable[str], room: int) -> list[str]:
+def _lines_that_fit(lines: Iterable[str], room: int) -> list[str]:
     kept = []
     for line in lines:
-        if (room := room - len(line) - 1) < 0:
+        room -= len(line) + 1
+        if room < 0:
             break
         kept.append(line)
     return kept
@@ -131,45 +137,52 @@ def _operators_first(entry: Entry) -> tuple[bool, bool]:
     return not entry.pinned, not entry.rests_on_operator
 
 
-def _claim_to_room(entry: Observation) -> tuple[bool, int, bool, float]:
+def _importance(entry: Observation) -> tuple[bool, int, bool, float]:
     operators_red = entry.tier == Tier.RED and entry.rests_on_operator
     return not entry.pinned, _RANK[entry.tier], not operators_red, -entry.confirmed.timestamp()
 
 
 def observation_line(entry: Observation, doubt: str = "") -> str:
     origin = "written by the operator" if entry.is_operators_own else entry.basis.value
-    origin += f" from {', '.join(entry.sources)}" * bool(entry.sources)
-    about = f"{entry.tier}, {origin}, {entry.confirmed.date()}{', pinned' * entry.pinned}"
-    about += f", DOUBTFUL: {doubt}" * bool(doubt)
-    quote = _quote(entry) if entry.tier == Tier.RED or entry.rests_on_operator else ""
+    if entry.sources:
+        origin += f" from {', '.join(entry.sources)}"
+    about = f"{entry.tier}, {origin}, {entry.confirmed.date()}"
+    if entry.pinned:
+        about += ", pinned"
+    if doubt:
+        about += f", DOUBTFUL: {doubt}"
+    quote = _evidence_lines(entry) if entry.tier == Tier.RED or entry.rests_on_operator else ""
     return f"- [{entry.id}] ({about}) {entry.text}{quote}"
 
 
-def _rule(rule: Rule) -> str:
+def _rule_line(rule: Rule) -> str:
     text = indent(clip(rule.text, RULE_LIMIT), "  > ").removeprefix("  > ")
-    about = ", ".join(
-        filter(None, [f"set by the {rule.author}", str(rule.at.date()), record(rule)])
-    )
-    return f"- [{rule.id}] ({about}{', pinned' * rule.pinned}) {text}{_quote(rule)}"
+    about = f"set by the {rule.author}, {rule.at.date()}"
+    if counts := record(rule):
+        about += f", {counts}"
+    if rule.pinned:
+        about += ", pinned"
+    return f"- [{rule.id}] ({about}) {text}{_evidence_lines(rule)}"
 
 
 def record(rule: Rule) -> str:
+    """Says how often a rule helped and was broken, or gives "" if it was never counted."""
     return f"helped {rule.helped}, broken {rule.broken}" if rule.helped or rule.broken else ""
 
 
-def _skill(skill: Skill) -> str:
+def _skill_line(skill: Skill) -> str:
     about = brief(skill.text, _DESCRIPTION_SHOWN)
     return f"- [{skill.id}] (written by the {skill.author}) {brief(skill.name, 64)}: {about}"
 
 
-def _shared(shared: Shared) -> str:
+def _shared_line(shared: Shared) -> str:
     origin = (
         f"inferred by {shared.creature}, {shared.date}" if shared.creature else "from the operator"
     )
     return f"- ({origin}) {brief(shared.text, OBSERVATION_LIMIT)}"
 
 
-def _quote(entry: Entry) -> str:
+def _evidence_lines(entry: Entry) -> str:
     solid = [citation for citation in entry.evidence if citation.basis != Basis.CLAIMED]
     if not solid or entry.author == Author.OPERATOR:
         return ""
@@ -185,20 +198,23 @@ def _quote(entry: Entry) -> str:
 
 def _purpose(memory: Memory) -> str:
     purpose = memory.purpose
-    text = f"In the operator's words:\n{_quoted(purpose.operator_text, PURPOSE_LIMIT)}"
+    text = f"In the operator's words:\n{_blockquote(purpose.operator_text, PURPOSE_LIMIT)}"
     if purpose.author != Author.OPERATOR:
         text += f"\n\nAs the creature rewrote it on {purpose.at.date()}:\n"
-        text += _quoted(purpose.text, PURPOSE_LIMIT)
+        text += _blockquote(purpose.text, PURPOSE_LIMIT)
     return text
 
 
 def briefing(notes: Briefing) -> str:
     parts = []
     if notes.note:
-        parts += ["The creature's parting note (unverified):", _quoted(notes.note, BRIEFING_LIMIT)]
+        parts += [
+            "The creature's parting note (unverified):",
+            _blockquote(notes.note, BRIEFING_LIMIT),
+        ]
     if notes.corrections:
         when = "a dream before that note was written" if notes.note_is_newer else "the last dream"
-        parts += [f"From {when}:", _quoted(notes.corrections, BRIEFING_LIMIT)]
+        parts += [f"From {when}:", _blockquote(notes.corrections, BRIEFING_LIMIT)]
     return "\n".join(parts) or "Nothing yet."
 
 
@@ -207,5 +223,5 @@ def message(event: Event) -> str:
     return f"[{event.label}] Message from the operator, sent {sent}:\n{event.text}"
 
 
-def _quoted(text: str, limit: int) -> str:
+def _blockquote(text: str, limit: int) -> str:
     return indent(clip(text, limit), "> ")

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from heapq import nlargest
 
 CLOSE = 0.5
-"""From here on, a pair is worth a look."""
+"""The score from which a pair of texts is worth a look."""
 _GRAM = 3
 _COMPARED = 1000
 
 
 class SimilarityIndex:
-    """The cosine between texts, over the three-letter pieces of their words, weighted by rarity."""
+    """Compares texts by cosine, over the three-letter pieces of their words, weighted by rarity."""
 
     def __init__(self, texts: Mapping[str, str]) -> None:
         pieces = {key: _pieces(text) for key, text in texts.items()}
@@ -25,7 +25,7 @@ class SimilarityIndex:
                 self._holders[piece].append((key, weight))
 
     def nearest(self, text: str, limit: int = 5) -> list[tuple[str, float]]:
-        """Keys with their scores, best first."""
+        """Gives the keys of the most similar texts with their scores, best first."""
         scores: dict[str, float] = defaultdict(float)
         for piece, weight in self._vector(_pieces(text)).items():
             for key, other in self._holders.get(piece, ()):
@@ -39,10 +39,11 @@ class SimilarityIndex:
 
 
 def close_pairs(texts: Mapping[str, str], among: list[str]) -> list[tuple[str, str, float]]:
-    """The pairs worth a look that have one of `among` in them, closest first."""
-    likeness, pairs = SimilarityIndex(texts), dict[frozenset[str], tuple[str, str, float]]()
+    """Gives the pairs worth a look that have one of `among` in them, closest first."""
+    index = SimilarityIndex(texts)
+    pairs: dict[frozenset[str], tuple[str, str, float]] = {}
     for key in among:
-        for other, score in likeness.nearest(texts[key], 3):
+        for other, score in index.nearest(texts[key], 3):
             if other != key and score >= CLOSE:
                 pairs.setdefault(frozenset((key, other)), (other, key, score))
     return sorted(pairs.values(), key=lambda pair: -pair[2])

@@ -23,11 +23,15 @@ def write(name: str, description: str, body: str) -> str:
 
 
 def description(file: str) -> str:
-    """From the front matter, also where that is not quite YAML. Failing that, the first line."""
+    """Reads a skill's description from the front matter, even where that is not quite YAML.
+
+    If there is none, the first line of the body serves.
+    """
     import yaml
 
     front = _FRONT.match(file)
-    header, body = (front[1], file[front.end() :]) if front else ("", file)
+    header = front[1] if front else ""
+    body = file[front.end() :] if front else file
     try:
         fields = yaml.load(header[:10_000], yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
@@ -40,7 +44,7 @@ def description(file: str) -> str:
 
 
 def bundled_skill(name: str, at: datetime) -> Skill:
-    """One that comes with Torpor. It is offered beside the memory, and stored in none."""
+    """Gives a skill that comes with Torpor. It is offered beside the memory, and never stored."""
     file = bundled.prompt(f"memory/{name}.md")
     return Skill(
         id="s0",

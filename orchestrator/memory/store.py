@@ -27,7 +27,7 @@ _PREFIXES = {Author.NIGHT_PASS: "expiry", Author.DREAM: "failed-dream"}
 
 
 def first_memory(purpose: str, now: datetime) -> dict[str, bytes]:
-    """A newborn's files, by path in its folder."""
+    """Gives the memory files of a newborn creature, by their paths in its folder."""
     text = files.tidy(purpose)
     memory = Memory(purpose=Purpose(text=text, at=now, author=Author.OPERATOR, operator_text=text))
     written = files.to_files(memory, {}) | provenance.write(memory, {})
@@ -48,7 +48,7 @@ class MemoryChange:
     settled: list[int] = field(default_factory=list)
     undoes: str | None = None
     logged: ChangeRecord | None = None
-    """Set once it is committed."""
+    """The record in the log, which is set once the change is committed."""
 
     def __post_init__(self) -> None:
         self.before = self.memory.clone()
@@ -83,7 +83,10 @@ class MemoryStore:
             return memory
 
     def recorded(self) -> Memory:
-        """As Torpor last wrote it, without a lock or a look for hand edits. Quick, for planning."""
+        """Gives the memory as Torpor last wrote it.
+
+        It takes no lock and does not look for hand edits, so it is quick enough for planning.
+        """
         record = Snapshot(self.folder / provenance.FOLDER)
         try:
             return provenance.read({provenance.FOLDER + name: record[name] for name in record})
@@ -101,7 +104,7 @@ class MemoryStore:
             self._follower(memory)
 
     def log(self, holding: str | Sequence[str] = "") -> Iterator[ChangeRecord]:
-        """Newest first. With `holding`, only the lines that have such a text in them."""
+        """Yields the changes, newest first. With `holding`, only those that have such a text."""
         return logs.records(self.folder, logs.CHANGES, ChangeRecord, holding)
 
     def holds_a_secret(self, texts: list[str]) -> bool:
@@ -114,13 +117,13 @@ class MemoryStore:
 
     def _catch_up(self) -> tuple[Memory, Snapshot]:
         """Takes in what happened without us: the operator's edits, and the passing of time."""
-        now, present = self._clock.now(), Snapshot(self.folder, _COLD)
-        edits = self._history.hand_edits(FOLDER, present)
-        edits = self._guard_record(
-            {p.removeprefix(f"{FOLDER}/"): d for p, d in edits.items()}, present
-        )
+        now = self._clock.now()
+        present = Snapshot(self.folder, _COLD)
+        in_repository = self._history.hand_edits(FOLDER, present)
+        edits = {path.removeprefix(f"{FOLDER}/"): data for path, data in in_repository.items()}
+        edits = self._protect_provenance(edits, present)
         memory = provenance.read(present)
-        if edits:  # The bytes as they were saved, so that tidying them can lose nothing.
+        if edits:  # They are committed as they were saved, so that tidying can lose nothing.
             self._write(edits, Author.OPERATOR, "Edit memory by hand", present)
         if edits or files.to_files(memory, present):
             tidying = MemoryChange(memory, Author.OPERATOR, "Take in a hand edit")
@@ -132,10 +135,10 @@ class MemoryStore:
         self._expire(memory, present)
         return memory, present
 
-    def _guard_record(
+    def _protect_provenance(
         self, edits: dict[str, bytes | None], present: Snapshot
     ) -> dict[str, bytes | None]:
-        """The record of origins is Torpor's own. An edit to it is undone, and kept aside."""
+        """Undoes any edit of provenance/, which is Torpor's own, and keeps the edit aside."""
         for path in [path for path in edits if path.startswith(provenance.FOLDER)]:
             if saved := edits.pop(path):
                 edits[SET_ASIDE + path.removeprefix(provenance.FOLDER)] = saved
@@ -148,7 +151,8 @@ class MemoryStore:
         return edits
 
     def _expire(self, memory: Memory, present: Snapshot) -> None:
-        now, hours = self._clock.now(), self._settings.green_hours
+        now = self._clock.now()
+        hours = self._settings.green_hours
         passing = (e for e in memory.observations.values() if e.tier == Tier.GRN and not e.pinned)
         if expired := [e for e in passing if now - e.confirmed >= timedelta(hours=hours)]:
             change = MemoryChange(memory, Author.NIGHT_PASS, "Expire passing details")
@@ -158,7 +162,9 @@ class MemoryStore:
             self._commit(change, present)
 
     def _commit(self, change: MemoryChange, present: Snapshot) -> None:
-        memory, appends, steps = change.memory, dict(change.appends), change.steps()
+        memory = change.memory
+        appends = dict(change.appends)
+        steps = change.steps()
         if steps or change.refused or change.id or change.undoes:
             change.logged = self._record(change, steps)
             appends[logs.CHANGES] = logs.line(change.logged)
@@ -170,10 +176,12 @@ class MemoryStore:
         lines = [f"{s.action} {s.item.id}: {brief(s.item.text, 80)}" for s in steps[:50]]
         if changes:
             self._write(changes, change.author, "\n".join([change.message, "", *lines]), present)
-        memory.retired, memory.remarks = [], {}
+        memory.retired = []
+        memory.remarks = {}
 
     def _record(self, change: MemoryChange, steps: list[Step]) -> ChangeRecord:
-        now, marks = self._clock.now(), change.memory.marks
+        now = self._clock.now()
+        marks = change.memory.marks
         if change.author not in (Author.NIGHT_PASS, Author.REFLECTION):
             marks.stirred = marks.stirred or now
         prefix = _PREFIXES.get(change.author, change.author.lower())

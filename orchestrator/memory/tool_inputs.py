@@ -20,7 +20,9 @@ def _as_id(value: object) -> object:
 
 
 def _as_list(value: object) -> object:
-    return ([value] if value else []) if isinstance(value, str | dict) else value
+    if not isinstance(value, str | dict):
+        return value
+    return [value] if value else []
 
 
 def _as_name(value: object) -> object:

@@ -27,7 +27,7 @@ _COUNTERS = ("helped", "broken")
 
 
 def undone_by(newest_first: Iterable[ChangeRecord]) -> dict[str, str]:
-    """The changes that stand undone, each with the one that undid it. An undo can be undone."""
+    """Maps each change that stands undone to the one that undid it. An undo can be undone."""
     found: dict[str, str] = {}
     for record in newest_first:
         if record.undoes and record.id not in found:
@@ -42,24 +42,28 @@ class Undo:
         """The log comes newest first."""
         self.left: list[str] = []
         """What could not be reversed, and why."""
-        self._memory, self._target, self._now = memory, target, now
+        self._memory = memory
+        self._target = target
+        self._now = now
         self._reason = f"The operator undid {target.id}."
-        self._undone = undone_by([target.model_copy(update={"id": "", "undoes": target.id}), *log])
+        this_undo = target.model_copy(update={"id": "", "undoes": target.id})
+        self._undone = undone_by([this_undo, *log])
         self._latest: dict[str, Item] = {}
         self._added_by: dict[str, str] = {}
-        self._heirs: dict[str, set[str]] = defaultdict(set)
+        self._successors: dict[str, set[str]] = defaultdict(set)
         for record in log:
             for step in record.steps:
                 self._latest.setdefault(step.item.id, step.item)
                 self._added_by[step.item.id] = record.id
-                for earlier in step.item.supersedes if isinstance(step.item, Entry) else ():
-                    self._heirs[earlier].add(step.item.id)
+                if isinstance(step.item, Entry):
+                    for earlier in step.item.supersedes:
+                        self._successors[earlier].add(step.item.id)
 
     def apply(self) -> None:
         for step in self._target.steps:
             if step.after:
                 self._take_back(step.before, step.after)
-        # Entries before holds, which need them.
+        # Entries come back before the holds, which need them.
         for step in sorted(self._target.steps, key=lambda step: isinstance(step.item, Hold)):
             if step.before and not step.after:
                 self._bring_back(step)
@@ -69,7 +73,8 @@ class Undo:
             self._memory.briefing.corrections = ""
 
     def _take_back(self, before: Item | None, after: Item) -> None:
-        memory, present = self._memory, self._memory.item(after.id)
+        memory = self._memory
+        present = memory.item(after.id)
         if present is None:
             if isinstance(after, Entry):
                 self.left.append(f"{after.id} has left memory since.")
@@ -96,7 +101,8 @@ class Undo:
             memory.drop(present, self._reason)
 
     def _bring_back(self, step: Step) -> None:
-        item, memory = step.item, self._memory
+        item = step.item
+        memory = self._memory
         if isinstance(item, Entry):
             self._restore(item)
         elif isinstance(item, Candidate):
@@ -108,25 +114,30 @@ class Undo:
     def _restore(self, entry: AnyEntry) -> None:
         if self._memory.item(entry.id):
             return
-        if heir := self._living_heir(entry.id) or self._twin(entry):
-            self.left.append(f"{entry.id} stays retired, because {heir} has taken its place.")
-        elif (origin := self._added_by[entry.id]) in self._undone and origin != self._target.id:
+        if replacement := self._successor_in_memory(entry.id) or self._twin(entry):
+            self.left.append(
+                f"{entry.id} stays retired, because {replacement} has taken its place."
+            )
+            return
+        origin = self._added_by[entry.id]
+        if origin in self._undone and origin != self._target.id:
             self.left.append(f"{entry.id} stays retired, because you undid {origin}.")
             for earlier in map(self._latest.get, entry.supersedes):
                 if isinstance(earlier, Entry):
                     self._restore(earlier)
         else:
-            expired = self._target.author == Author.NIGHT_PASS and isinstance(entry, Observation)
-            if expired and getattr(entry, "tier", None) == Tier.GRN:
+            is_green = isinstance(entry, Observation) and entry.tier == Tier.GRN
+            if is_green and self._target.author == Author.NIGHT_PASS:
                 entry = entry.but(confirmed=self._now)  # Or it would expire again at once.
             self._memory.put(entry, self._reason)
 
-    def _living_heir(self, entry_id: str) -> str | None:
-        waiting = sorted(self._heirs[entry_id])
+    def _successor_in_memory(self, entry_id: str) -> str | None:
+        waiting = sorted(self._successors[entry_id])
         while waiting:
-            if self._memory.item(heir := waiting.pop()):
-                return heir
-            waiting += sorted(self._heirs[heir])
+            successor = waiting.pop()
+            if self._memory.item(successor):
+                return successor
+            waiting += sorted(self._successors[successor])
         return None
 
     def _twin(self, item: AnyEntry | Candidate) -> str | None:
@@ -141,10 +152,12 @@ def _wording(item: Item) -> str:
 
 
 def _reverted(present: Item, before: Item, after: Item) -> Item:
-    """Field by field, so that a later pin, count or sighting is not lost."""
+    """Reverts an item field by field, so that a later pin, count or sighting is not lost."""
     values = {}
     for name in type(present).model_fields:
-        old, new, now = (getattr(item, name) for item in (before, after, present))
+        old = getattr(before, name)
+        new = getattr(after, name)
+        now = getattr(present, name)
         if old == new:
             continue
         if name in _COUNTERS:
