@@ -18,10 +18,10 @@ from orchestrator.host import Records
 from orchestrator.journal.events import event_number
 from orchestrator.journal.store import Journal
 from orchestrator.memory import tool_inputs
-from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
 from orchestrator.model.toolbox import Toolbox
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import fold
 
 MEMORY_TOOLS = ("observe", "retire", "set_rule", "drop_rule")

@@ -20,7 +20,6 @@ from orchestrator.journal.events import Event, Phase, event_number
 from orchestrator.journal.payloads import DreamEnded, DreamStarted, ToolCalled, WakeEnded
 from orchestrator.memory import candidates, logs, notes
 from orchestrator.memory.changes import Action, Refusal
-from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import Memory, Sighting
 from orchestrator.memory.files import tidy
 from orchestrator.memory.operations import Operations
@@ -29,6 +28,7 @@ from orchestrator.model.budget import BudgetReached
 from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import brief, last_lines, span
 
 _APPLIED = (Action.KEPT, Action.CONFIRMED, Action.RETIRED)

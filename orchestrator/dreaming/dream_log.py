@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Changed, Refusal
-from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import FORMAT, Citation
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import map_strings
 
 Finding = Literal["confirmed", "refuted", "could_not_check"]

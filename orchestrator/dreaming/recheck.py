@@ -10,8 +10,8 @@ from orchestrator.errors import TorporError
 from orchestrator.host import Host
 from orchestrator.journal.events import Event, Phase
 from orchestrator.journal.payloads import Rechecked
-from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import Memory, Observation, number_of
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import brief, last_lines
 
 

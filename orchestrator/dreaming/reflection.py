@@ -11,7 +11,6 @@ from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import ReflectionEnded, ReflectionStarted
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Changed, Refusal
-from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import Memory, Observation, number_of
 from orchestrator.memory.files import tidy
 from orchestrator.memory.insights import Answer, Reflecting, lasting
@@ -21,6 +20,7 @@ from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
 from orchestrator.model.toolbox import Toolbox
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import brief, span
 
 _TURNS = 3

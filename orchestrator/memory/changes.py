@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from orchestrator.home.history import Author
-from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import (
     FORMAT,
     Candidate,
@@ -22,6 +21,7 @@ from orchestrator.memory.entries import (
     Rule,
     Stage,
 )
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import brief
 
 

@@ -14,11 +14,11 @@ from orchestrator.errors import Refused
 from orchestrator.home.history import Author
 from orchestrator.memory import candidates, guards, held_retirements
 from orchestrator.memory.changes import Refusal
-from orchestrator.memory.credential_shapes import redact, refuse_secrets
 from orchestrator.memory.entries import Basis, Memory, Observation, Retirement, Tier
 from orchestrator.memory.files import tidy
 from orchestrator.memory.render import by_importance
 from orchestrator.memory.tool_inputs import Id, Text
+from orchestrator.redaction.credential_shapes import redact, refuse_secrets
 from orchestrator.settings.schema import Settings
 from orchestrator.text import fold
 

@@ -6,7 +6,6 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from orchestrator.memory import candidates, notes
-from orchestrator.memory.credential_shapes import redact
 from orchestrator.memory.entries import (
     OBSERVATION_LIMIT,
     Marks,
@@ -17,6 +16,7 @@ from orchestrator.memory.entries import (
     plain,
 )
 from orchestrator.memory.files import tidy
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.settings.schema import Settings
 from orchestrator.text import brief
 

@@ -9,7 +9,6 @@ from orchestrator.home.history import Author
 from orchestrator.journal.events import Event, event_number
 from orchestrator.journal.store import Journal
 from orchestrator.memory import candidates, guards, skill_file, tool_inputs
-from orchestrator.memory.credential_shapes import redact, refuse_secrets
 from orchestrator.memory.entries import (
     AnyEntry,
     Basis,
@@ -29,6 +28,7 @@ from orchestrator.memory.entries import (
 from orchestrator.memory.evidence import cite, why_a_claim, worked
 from orchestrator.memory.files import tidy
 from orchestrator.memory.render import observation_line, record
+from orchestrator.redaction.credential_shapes import redact, refuse_secrets
 from orchestrator.settings.schema import MemorySettings
 from orchestrator.text import brief, fold
 

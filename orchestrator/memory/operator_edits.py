@@ -10,7 +10,6 @@ from orchestrator.errors import Refused, TorporError
 from orchestrator.home.history import Author
 from orchestrator.memory import candidates, guards
 from orchestrator.memory.changes import Changed, ChangeRecord
-from orchestrator.memory.credential_shapes import refuse_secrets
 from orchestrator.memory.entries import (
     OBSERVATION_LIMIT,
     RULE_LIMIT,
@@ -28,6 +27,7 @@ from orchestrator.memory.entries import (
 from orchestrator.memory.files import tidy
 from orchestrator.memory.store import MemoryChange, MemoryStore
 from orchestrator.memory.undo import Undo, undone_by
+from orchestrator.redaction.credential_shapes import refuse_secrets
 from orchestrator.settings.schema import Settings
 from orchestrator.text import brief, fold
 
