@@ -1,7 +1,9 @@
 """Forking a creature."""
 
 import csv
+from datetime import UTC, datetime
 
+from orchestrator.home.torpor_db import TorporDb
 from orchestrator.journal.events import Phase
 from orchestrator.model.fake.script import use
 from tests.world import bash, offer, saying
@@ -26,7 +28,9 @@ def test_a_fork_has_memory_history_and_workspace_but_no_waiting_proposal(gnat, b
     assert "proposal/p2" not in gnat.git("branch")
     gnat.run(wake=[bash("cat note link; test -p pipe && echo own > note")])
     assert gnat.results()[-1].startswith("mine\ncat: link: No such file")
-    assert "proposal" not in gnat.alerts()
+    with TorporDb(gnat.home) as index:
+        alerts = index.outbox.since(datetime(2000, 1, 1, tzinfo=UTC))
+    assert [alert.creature for alert in alerts if alert.kind == "proposal"] == ["gnat"]
     request = gnat.requests()[-1]
     assert request.system.startswith("Hum.")
     assert "Be brief" in request.system

@@ -12,7 +12,8 @@ from orchestrator.journal.events import Kind, Phase
 from orchestrator.memory import files, held_retirements, provenance, tool_inputs
 from orchestrator.memory.entries import Entry, Tier
 from orchestrator.memory.insights import Answer, Reflecting
-from orchestrator.memory.night_report import light_sleep, rem
+from orchestrator.memory.night_report import light_sleep
+from orchestrator.memory.night_stages import rem
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.operator_edits import MemoryEditor
 from tests.world import slow
