@@ -27,8 +27,8 @@ from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.home.disk import is_locked
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records
-from orchestrator.journal import inbox
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal import inbox, payloads
+from orchestrator.journal.events import Phase
 from orchestrator.life import birth
 from orchestrator.model.fake.script import Answer, Failure, Request, Turn, turn, use
 from orchestrator.model.fake.server import ScriptedModel
@@ -199,7 +199,7 @@ class Run:
         yield from self._audit_git(records)
         if any(map(is_locked, records.creature.lock("life").parent.iterdir())):
             yield "a lock is still held"
-        actions = records.journal.since(0, Kind.ACTION)
+        actions = records.journal.since(0, payloads.ToolCalled)
         if any(action.request == "$ touch never" and action.data["ran"] for action in actions):
             yield "a call from a broken reply ran"
         yield from integrity(records.creature.journal)
@@ -218,7 +218,7 @@ class Run:
         memory = records.memory.read()
         dreams = [dream for dream in dream_log(records.creature) if dream.outcome != "failed"]
         dreamed = [wake for dream in dreams for wake in dream.wakes]
-        ended = list(records.journal.since(0, Kind.WAKE_ENDED))
+        ended = list(records.journal.since(0, payloads.WakeEnded))
         owed = [
             e.wake
             for e in ended

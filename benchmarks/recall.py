@@ -17,7 +17,8 @@ from typing import Any
 
 from orchestrator.clock import Clock
 from orchestrator.home.history import Author
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal import payloads
+from orchestrator.journal.events import Phase
 from orchestrator.journal.store import Journal
 from orchestrator.journal.tokenizer import STOP_WORDS, quoted, words
 from orchestrator.memory.entries import Memory, Purpose
@@ -47,10 +48,19 @@ def live(conversation: dict[str, Any], journal: Journal, clock: SessionClock) ->
     sessions = [key for key in conversation if re.fullmatch(r"session_\d+", key)]
     for session in sorted(sessions, key=lambda key: int(key.removeprefix("session_"))):
         clock.set(conversation.get(f"{session}_date_time") or "")
-        journal.append(Phase.WAKE, Kind.WAKE_STARTED)
+        journal.append(
+            Phase.WAKE,
+            payloads.WakeStarted,
+            commit="0" * 40,
+            genome="",
+            model="",
+            messages_waiting=0,
+        )
         for turn in conversation[session]:
             text = "\n".join(filter(None, [turn["text"], turn.get("blip_caption")]))
-            event = journal.append(Phase.WAKE, Kind.MESSAGE, text, author=turn.get("speaker"))
+            event = journal.append(
+                Phase.WAKE, payloads.MessagePosted, text, author=turn.get("speaker")
+            )
             labels[turn["dia_id"]] = event.label
     return labels
 

@@ -25,7 +25,8 @@ from orchestrator.dreaming.night import night_pass
 from orchestrator.dreaming.reflection import reflect
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Host, Records, create_records
-from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal import payloads
+from orchestrator.journal.events import Phase
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.fake.script import Answer, Request, Use, turn, use
 from orchestrator.model.fake.server import ScriptedModel, as_scripted
@@ -96,10 +97,26 @@ def live(creature: CreaturePaths, clock: Calendar, endpoint: Endpoint) -> dict[s
     with Records(creature, clock, SETTINGS) as records, patch.object(dream, "commit", timed):
         journal = records.journal
         host = Host(records, cast(Sandbox, None), endpoint)
-        started = journal.append(Phase.WAKE, Kind.WAKE_STARTED, commit=records.history.head())
+        started = journal.append(
+            Phase.WAKE,
+            payloads.WakeStarted,
+            commit=records.history.head(),
+            genome="",
+            model="scripted",
+            messages_waiting=0,
+        )
         for _ in range(8):
-            call = {"call": "", "tool": "bash", "input": {"command": sentence(4)}}
-            journal.append(Phase.WAKE, Kind.ACTION, sentence(), **call, error=False, ran=True)
+            given = {"command": sentence(4)}
+            journal.append(
+                Phase.WAKE,
+                payloads.ToolCalled,
+                sentence(),
+                call="",
+                tool="bash",
+                input=given,
+                error=False,
+                ran=True,
+            )
         record_ending(records, started, Ending(Outcome.SLEPT, summary=sentence(30)))
         start = time.perf_counter()
         assert dream.dream(host).record.outcome == "changed"
