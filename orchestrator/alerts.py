@@ -178,7 +178,7 @@ def _apprise() -> "Apprise":
 
 def _title(alert: Alert) -> str:
     sender = f"Torpor, {alert.creature}" if alert.creature else "Torpor"
-    return f"{sender}: {_TITLES[alert.kind]}"
+    return f"{sender}: {_TITLES.get(alert.kind, alert.kind)}"
 
 
 def _hash(text: str) -> str:

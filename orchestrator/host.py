@@ -16,7 +16,6 @@ from orchestrator.home.snapshot import Snapshot
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.journal.events import Event, Phase
 from orchestrator.journal.payloads import Born, HostsRefused, MessagePosted
-from orchestrator.journal.redaction import Redactor
 from orchestrator.journal.store import Journal
 from orchestrator.memory.entries import Memory
 from orchestrator.memory.pool import Pools, Shared
@@ -28,6 +27,7 @@ from orchestrator.model.budget import Budget
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.meter import Meter
 from orchestrator.model.prices import find_model
+from orchestrator.redaction.registered_secrets import Redactor
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.operator_folders import operator_folders
 from orchestrator.sandbox.protocol import Mount, Network, OperatorFolder, Sandbox, StaticFiles

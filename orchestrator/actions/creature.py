@@ -139,6 +139,12 @@ class Creature:
         with self._target.reading() as records:
             return latest_figures(records, last)
 
+    def cost_by_day(self, days: int) -> dict[str, dict[str, float]]:
+        """Gives what it spent in each phase on each of the last days."""
+        from orchestrator.views.spending import by_day_and_phase
+
+        return by_day_and_phase(self.paths.home, self._target.clock, days, self.name)
+
     def why_not_now(self) -> str:
         """Says what stands between it and its next turn. The text is empty if nothing does."""
         if is_locked(self.paths.lock("life")):

@@ -15,7 +15,7 @@ from orchestrator.creator.lineage import Generation
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Check, Proposal, waiting
-from orchestrator.creator.review import RunGate
+from orchestrator.creator.review import GateRunner
 from orchestrator.creator.throwaway_creature import ThrowawayCreatures
 from orchestrator.creator.upgrade import upgrade
 from orchestrator.errors import TorporError
@@ -116,7 +116,7 @@ class GenomeActions(CreatureActions):
         return result
 
 
-def gate_for(records: Records, progress: OnText, why: str = "Running the gate.") -> RunGate:
+def gate_for(records: Records, progress: OnText, why: str = "Running the gate.") -> GateRunner:
     """Gives a gate that opens a sandbox only when it is run. It can run beside a wake."""
 
     def gate(patch: Patch) -> list[Check]:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from orchestrator.archive.container import ByteProgress
     from orchestrator.archive.staging import ImportReport
     from orchestrator.creator.proposals import Proposal
-    from orchestrator.doctor import Finding
+    from orchestrator.doctor.findings import Finding
     from orchestrator.journal.events import Event
     from orchestrator.model.endpoint import Endpoint
     from orchestrator.views.attention import AttentionItem
@@ -227,7 +227,7 @@ class Torpor:
         on_finding: Callable[[Finding], None] = lambda finding: None,
     ) -> list[Finding]:
         """Checks the engine, image, mounts, key, model, price and disk. `alert` sends a test."""
-        from orchestrator.doctor import examine
+        from orchestrator.doctor.checks import examine
 
         findings = []
         for finding in examine(self.paths, progress, alert):

@@ -18,7 +18,7 @@ class JournalActions(CreatureActions):
         require_number("limit", limit, 1)
         start = None if after is None else event_id(after)
         with self._open() as journal:
-            return event_feed.stretch(journal, start, limit)
+            return event_feed.events_after(journal, start, limit)
 
     def stream(self, *, last: int | None = None, follow: bool = False) -> Iterator[Event]:
         """Yields all events or the last few, and with `follow` each new one as it comes."""

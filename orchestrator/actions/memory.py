@@ -22,7 +22,7 @@ from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import Fullness, fullness
 from orchestrator.views import dreams, memory_lists, trends
 from orchestrator.views.memory_history import EntryHistory, Logged, entry_history, memory_log
-from orchestrator.views.memory_lists import Wording
+from orchestrator.views.memory_lists import PurposeVersion
 from orchestrator.views.memory_quality import memory_notes
 
 _WITH_ITS_TIER = re.compile(r"(?s)(RED|YLW|GRN):?\s+(.+)")
@@ -33,6 +33,11 @@ class MemoryActions(CreatureActions):
 
     Each change is one commit, and `undo` takes the `id` of its result.
     """
+
+    def overview(self) -> memory_lists.MemoryOverview:
+        """Gives all of memory laid out for reading, as of one moment."""
+        with self._target.reading() as records:
+            return memory_lists.overview(records)
 
     def read(self) -> Memory:
         """Gives the whole memory as it is now, to be read and not changed."""
@@ -70,7 +75,7 @@ class MemoryActions(CreatureActions):
         with self._target.reading() as records:
             return memory_lists.open_candidates(records, records.memory.read())
 
-    def purposes(self) -> list[Wording]:
+    def purposes(self) -> list[PurposeVersion]:
         """Gives every wording of the purpose, the present one first."""
         with self._target.reading() as records:
             return memory_lists.purposes(records)

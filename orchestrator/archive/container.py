@@ -115,7 +115,7 @@ def is_archive(path: Path) -> bool:
 
 
 @contextmanager
-def reading(path: Path, gauge: ByteProgress) -> Iterator["Reader"]:
+def open_archive(path: Path, gauge: ByteProgress) -> Iterator["Reader"]:
     try:
         with _SmallReads(io.FileIO(path)) as file:
             yield Reader(path, file, gauge)
@@ -180,7 +180,7 @@ class Reader:
                         self._progress(title, stream.tell(), self.sizes[name])
         except ValidationError as error:
             raise InvalidArchive(
-                f"record {number} of {name} is not valid ({complaint(error)})"
+                f"record {number} of {name} is not valid ({first_problem(error)})"
             ) from None
         except _SIGNS_OF_DAMAGE as error:
             raise InvalidArchive(
@@ -212,7 +212,7 @@ def _describe_limit(name: str) -> str:
     return f"{name} may have {LIMITS_MB[name]:,} MB, and one record {LARGEST_RECORD >> 20} MB"
 
 
-def complaint(error: ValidationError) -> str:
+def first_problem(error: ValidationError) -> str:
     """Describes the first problem of a failed validation in one short line."""
     problem = error.errors()[0]
     field = ".".join(map(str, problem["loc"]))

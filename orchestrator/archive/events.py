@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from orchestrator.archive.container import JOURNAL, InvalidArchive, Reader, Writer, complaint
+from orchestrator.archive.container import JOURNAL, InvalidArchive, Reader, Writer, first_problem
 from orchestrator.archive.redaction import ExportRedactor
 from orchestrator.home.history import History
 from orchestrator.host import GENOME
@@ -80,7 +80,7 @@ def examine(archive: Reader) -> JournalSummary:
                 summary.watch_set_by = entry.id
         except ValidationError as error:
             raise InvalidArchive(
-                f"the event e{summary.events} is not valid ({complaint(error)})"
+                f"the event e{summary.events} is not valid ({first_problem(error)})"
             ) from None
         if fault := _out_of_place(entry, summary.events, proposed):
             raise InvalidArchive(f"the event e{summary.events} {fault}")

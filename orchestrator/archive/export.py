@@ -11,7 +11,8 @@ from typing import IO
 from orchestrator.archive import consent, events, git_history, workspace
 from orchestrator.archive.container import MANIFEST, InvalidArchive, LeftOut, Manifest, Writer
 from orchestrator.archive.redaction import ExportRedactor
-from orchestrator.creator.proposals import settled
+from orchestrator.archive.tasks import write_tasks
+from orchestrator.creator.proposals import sync_with_git
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import Busy, lock
 from orchestrator.home.paths import refuse_workspace
@@ -93,7 +94,7 @@ def _write(records: Records, runner: CommandRunner, archive: Writer, target: Pat
     redactor = ExportRedactor(secrets, os.environ.get("ANTHROPIC_API_KEY", "").strip())
     records.memory.read()  # It commits the operator's edits.
     with records.history.exclusive():
-        settled(records)
+        sync_with_git(records)
         through = records.journal.tail(1)[0].id
         branches = git_history.branches(creature.root)
         edits = records.genome_edits()
@@ -104,7 +105,7 @@ def _write(records: Records, runner: CommandRunner, archive: Writer, target: Pat
     left_out = git_history.write(creature.root, {*named, *branches.values()}, archive, redactor)
     why = f"Your edit is not committed. Run `torpor genome check {records.name}` first."
     left_out += [LeftOut(where=path, why=why) for path in edits]
-    left_out += consent.write_tasks(creature, archive, redactor) + written.left_out
+    left_out += write_tasks(creature, archive, redactor) + written.left_out
     manifest = Manifest(
         name=records.name,
         exported=records.clock.now(),

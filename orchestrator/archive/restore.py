@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from orchestrator import alerts
-from orchestrator.archive import consent, events, git_history, verify, workspace
+from orchestrator.archive import events, git_history, verify, workspace
 from orchestrator.archive.consent import ConsentItem, ImportedSettings
 from orchestrator.archive.container import (
     JOURNAL,
@@ -11,9 +11,10 @@ from orchestrator.archive.container import (
     InvalidArchive,
     LeftOut,
     Reader,
-    reading,
+    open_archive,
 )
 from orchestrator.archive.staging import ImportReport, ImportRequest, staged_import, staged_records
+from orchestrator.archive.tasks import restore_tasks, task_names
 from orchestrator.creator.proposals import proposals
 from orchestrator.errors import TorporError
 from orchestrator.home.disk_space import RESERVE_MB, free_mb
@@ -35,7 +36,7 @@ _JOURNAL_GROWTH = 3
 
 
 def restore(path: Path, request: ImportRequest) -> ImportReport:
-    with reading(path, request.gauge) as archive:
+    with open_archive(path, request.gauge) as archive:
         manifest = archive.manifest
         require_known_version(path, manifest.journal_format, JOURNAL_FORMAT)
         require_known_version(path, manifest.settings.get("format"), FORMAT)
@@ -46,7 +47,7 @@ def restore(path: Path, request: ImportRequest) -> ImportReport:
         commits = git_history.examine(archive)
         journal_summary = events.examine(archive)
         watch = ConsentItem("watch", journal_summary.watch and journal_summary.watch.target, None)
-        tasks = ConsentItem("tasks", consent.task_names(archive), [])
+        tasks = ConsentItem("tasks", task_names(archive), [])
         offer.terms += [term for term in (watch, tasks) if term.asked]
         offer.put_to(request.consent)
         limit_mb = offer.settings().sandbox.workspace_mb
@@ -60,8 +61,8 @@ def restore(path: Path, request: ImportRequest) -> ImportReport:
         with staged_import(creature, offer, request, report) as (draft, sandbox):
             _rebuild(archive, draft, request, 0 if watch.granted else journal_summary.watch_set_by)
             if tasks.granted:
-                consent.restore_tasks(archive, draft)
-            findings = verify.inspect(draft, sandbox, request, report)
+                restore_tasks(archive, draft)
+            findings = verify.verify_restored(draft, sandbox, request, report)
             limits = offer.settings().sandbox
             with open_workspace(sandbox, draft, limits, writable=True) as runner:
                 workspace.restore(archive, runner, limit_mb)

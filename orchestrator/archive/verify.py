@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from orchestrator import bundled
-from orchestrator.archive.container import InvalidArchive, complaint
+from orchestrator.archive.container import InvalidArchive, first_problem
 from orchestrator.archive.staging import ImportReport, ImportRequest, staged_records
 from orchestrator.creator import lineage, metrics, probation, proposals
 from orchestrator.creator.evaluation_log import evaluations
@@ -31,7 +31,7 @@ _MOST_PENDING = 20
 _FOREIGN_TRIAL = "Its trial came with the archive, and was not run here."
 
 
-def inspect(
+def verify_restored(
     draft: CreaturePaths, sandbox: Sandbox, request: ImportRequest, report: ImportReport
 ) -> dict[str, Any]:
     """Raises InvalidArchive if the creature could not run here.
@@ -103,13 +103,15 @@ def _try_every_reader(records: Records) -> Memory:
         for proposal in proposals.proposals(records):
             proposals.patch_of(records, proposal)
         with records.history.exclusive():
-            for generation in lineage.standing(records):
+            for generation in lineage.generations_in_force(records):
                 records.history.version(GENOME, generation.commit)
         return memory
     except (InvalidArchive, TooNew, OSError):
         raise
     except Exception as error:
-        said = complaint(error) if isinstance(error, ValidationError) else brief(str(error), 300)
+        said = (
+            first_problem(error) if isinstance(error, ValidationError) else brief(str(error), 300)
+        )
         raise InvalidArchive(
             f"its records do not agree ({type(error).__name__}: {said})"
         ) from error
@@ -129,7 +131,7 @@ def _require_consistent(memory: Memory, events: int) -> None:
 def _genomes_that_may_run(records: Records) -> dict[str, Files]:
     """Gives the present genome and, on probation, the one to which a crash would take it back."""
     with records.history.exclusive():
-        line = lineage.standing(records)
+        line = lineage.generations_in_force(records)
         genomes: dict[str, Files] = {"its genome": records.genome()}
         if probation.probation(records, line[-1]).wakes_left:
             fallback = line[probation.last_good(records, line)]
@@ -147,7 +149,7 @@ def _replace_genome(draft: CreaturePaths, request: ImportRequest) -> None:
         with records.history.exclusive():
             if patch.changes:
                 records.history.commit(patch.commits, Author.OPERATOR, "Take the bundled genome")
-            proposals.settled(records)
+            proposals.sync_with_git(records)
 
 
 def _reexamine(records: Records, proposal: Proposal, gate: Gate) -> Reexamined:

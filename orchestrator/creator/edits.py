@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from orchestrator.creator.gate import failure
 from orchestrator.creator.patch import Patch, as_saved
 from orchestrator.creator.proposals import Check, proposals
-from orchestrator.creator.review import RunGate
+from orchestrator.creator.review import GateRunner
 from orchestrator.home.disk import write_file
 from orchestrator.home.history import Author
 from orchestrator.home.snapshot import blob_hash
@@ -22,7 +22,7 @@ class Edit:
     committed: bool
 
 
-def commit_edits(records: Records, gate: RunGate, *, again: bool = False) -> Edit | None:
+def commit_edits(records: Records, gate: GateRunner, *, again: bool = False) -> Edit | None:
     """Commits the operator's edits if they pass the gate.
 
     Gives None if there is no edit, or if the gate has refused this one before and `again` is false.
@@ -31,7 +31,7 @@ def commit_edits(records: Records, gate: RunGate, *, again: bool = False) -> Edi
     with history.exclusive():
         saved = records.genome_edits()
         head = history.head()
-    if not saved or (refusal(records) and not again):
+    if not saved or (last_refusal(records) and not again):
         return None
     present = history.files(head, GENOME)
     names = [path.removeprefix(f"{GENOME}/") for path in saved]
@@ -57,7 +57,7 @@ def commit_edits(records: Records, gate: RunGate, *, again: bool = False) -> Edi
     return Edit(names, checks, True)
 
 
-def refusal(records: Records) -> Event | None:
+def last_refusal(records: Records) -> Event | None:
     """Gives the gate's last refusal, if it is about the files as they are now."""
     last = records.journal.last(EditRefused)
     saved = records.genome_edits()

@@ -34,7 +34,7 @@ def generations(records: Records) -> list[Generation]:
     return _on_record(records)
 
 
-def standing(records: Records) -> list[Generation]:
+def generations_in_force(records: Records) -> list[Generation]:
     """Gives the generations from birth to the present, without those that were rolled back."""
     return [generation for generation in generations(records) if not generation.rolled_back]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from orchestrator.creator import lineage
 from orchestrator.creator.lineage import Generation
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.proposals import find, settled
+from orchestrator.creator.proposals import find, sync_with_git
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
 from orchestrator.home.history import Author
@@ -59,7 +59,7 @@ def probation(records: Records, generation: Generation) -> Probation:
 
 def wakes_left(records: Records) -> int:
     with records.history.exclusive():
-        return probation(records, lineage.standing(records)[-1]).wakes_left
+        return probation(records, lineage.generations_in_force(records)[-1]).wakes_left
 
 
 def enforce(records: Records) -> None:
@@ -68,12 +68,12 @@ def enforce(records: Records) -> None:
     It judges by the journal alone, so it also finishes what a killed host did not get to.
     """
     with records.history.exclusive():
-        settled(records)
-        line = lineage.standing(records)
+        sync_with_git(records)
+        line = lineage.generations_in_force(records)
         if failure := probation(records, line[-1]).failure:
             why = f"It failed its probation. {failure}"
             _return_to(records, line, last_good(records, line), Author.HOST, why)
-            settled(records)
+            sync_with_git(records)
 
 
 def roll_back(records: Records, before: str | None, why: str) -> Rollback:
@@ -83,8 +83,8 @@ def roll_back(records: Records, before: str | None, why: str) -> Rollback:
     """
     proposal = find(records, before) if before else None
     with records.history.exclusive():
-        settled(records)  # So that each merge is on record before it is taken back.
-        line = lineage.standing(records)
+        sync_with_git(records)  # So that each merge is on record before it is taken back.
+        line = lineage.generations_in_force(records)
         before_each = {generation.event: at for at, generation in enumerate(line[1:])}
         if proposal and proposal.generation not in before_each:
             state = proposal.state.replace("_", " ")
@@ -100,7 +100,7 @@ def roll_back(records: Records, before: str | None, why: str) -> Rollback:
             raise TorporError("That genome has the same files as the present one.")
         reason = f"The operator rolled it back. {brief(why, 2000)}".strip()
         done = _return_to(records, line, place, Author.OPERATOR, reason)
-        settled(records)
+        sync_with_git(records)
     return done
 
 

@@ -142,12 +142,12 @@ def propose(records: Records, case: Case, base: str, patch: Patch, gate: list[Ch
             warnings=SuiteChanges.of(patch).warnings,
             policy=records.settings.creator.merge,
         )
-        return settled(records)[proposal_id]
+        return sync_with_git(records)[proposal_id]
 
 
 def proposals(records: Records) -> list[Proposal]:
     with records.history.exclusive():
-        return list(settled(records).values())
+        return list(sync_with_git(records).values())
 
 
 def waiting(records: Records) -> list[Proposal]:
@@ -192,7 +192,7 @@ def decide(
     proposal.why = why
 
 
-def settled(records: Records) -> dict[str, Proposal]:
+def sync_with_git(records: Records) -> dict[str, Proposal]:
     """Gives every proposal by id, after recording which git shows as merged, stale or undone.
 
     Git decides, so a crash cannot leave it at odds with the journal. The caller must hold the

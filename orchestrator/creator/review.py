@@ -12,13 +12,13 @@ from orchestrator.creator.proposals import (
     patch_of,
     propose,
     require_pending,
-    settled,
+    sync_with_git,
 )
 from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
 
-RunGate = Callable[[Patch], list[Check]]
+GateRunner = Callable[[Patch], list[Check]]
 _LONGEST_REASON = 4000
 
 
@@ -26,7 +26,7 @@ class CannotMerge(TorporError):
     pass
 
 
-def approve(records: Records, shown: Proposal, gate: RunGate, policy: str = "") -> Proposal:
+def approve(records: Records, shown: Proposal, gate: GateRunner, policy: str = "") -> Proposal:
     """Merges exactly the commit that was shown.
 
     If the genome has moved on since, the two together must pass the gate first.
@@ -38,14 +38,14 @@ def approve(records: Records, shown: Proposal, gate: RunGate, policy: str = "") 
     patch = proposed.onto(history.files(history.head(), GENOME))
     checks = gate(patch) if patch.after != proposed.after else []
     with history.exclusive():
-        proposal = settled(records)[shown.id]
+        proposal = sync_with_git(records)[shown.id]
         require_pending(proposal)
         if history.files(history.head(), GENOME) != patch.before:
             raise CannotMerge("The genome changed just now. Run the command again.")
         if failed := next((check for check in checks if not check.passed), None):
             why = f"Together with later changes, it fails the gate's `{failed.name}` check."
             decide(records, proposal, ProposalState.STALE, why)
-            settled(records)
+            sync_with_git(records)
             raise CannotMerge(f"{shown.id} is stale. {why}")
         if trouble := edit_in_the_way(records, shown):
             raise CannotMerge(trouble)
@@ -54,7 +54,7 @@ def approve(records: Records, shown: Proposal, gate: RunGate, policy: str = "") 
             message += f'\n\nUnreviewed, under creator.merge = "{policy}".'
         author = Author.HOST if policy else Author.OPERATOR
         history.commit(patch.commits, author, message, merging=shown.commit)
-        return settled(records)[shown.id]
+        return sync_with_git(records)[shown.id]
 
 
 def edit_in_the_way(records: Records, proposal: Proposal) -> str:
@@ -74,10 +74,10 @@ def reject(records: Records, shown: Proposal, why: str, *, send_back: bool = Fal
             f"Say why, in up to {_LONGEST_REASON:,} characters. The Creator reads the reason."
         )
     with records.history.exclusive():
-        proposal = settled(records)[shown.id]
+        proposal = sync_with_git(records)[shown.id]
         require_pending(proposal)
         decide(records, proposal, ProposalState.REJECTED, why.strip(), sent_back=send_back)
-        return settled(records)[proposal.id]
+        return sync_with_git(records)[proposal.id]
 
 
 def editable(records: Records, proposal: Proposal) -> dict[str, bytes]:
@@ -92,7 +92,7 @@ def editable(records: Records, proposal: Proposal) -> dict[str, bytes]:
 
 
 def revise(
-    records: Records, shown: Proposal, edited: Mapping[str, bytes], gate: RunGate
+    records: Records, shown: Proposal, edited: Mapping[str, bytes], gate: GateRunner
 ) -> Proposal:
     """Proposes the operator's edit of a proposal, which replaces it if it passes the gate."""
     old = patch_of(records, shown)
@@ -106,10 +106,10 @@ def revise(
     case.revises = shown.id
     new = propose(records, case, shown.base, patch, gate(patch))
     with records.history.exclusive():
-        known = settled(records)
+        known = sync_with_git(records)
         earlier = known.get(shown.id) if new.state == ProposalState.PENDING else None
         while earlier:
             if earlier.state == ProposalState.PENDING:
                 decide(records, earlier, ProposalState.STALE, f"Your edit {new.id} replaces it.")
             earlier = known.get(earlier.revises or "")
-        return settled(records)[new.id]
+        return sync_with_git(records)[new.id]

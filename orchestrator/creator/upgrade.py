@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from orchestrator.creator.patch import Files, Patch
 from orchestrator.creator.proposals import Case, Proposal, ProposalState, proposals, propose
-from orchestrator.creator.review import RunGate
+from orchestrator.creator.review import GateRunner
 from orchestrator.errors import TorporError
 from orchestrator.home.git import merge_texts
 from orchestrator.home.history import Author
@@ -12,7 +12,7 @@ from orchestrator.host import GENOME, Records
 
 
 def upgrade(
-    records: Records, given: Mapping[str, bytes | None], gate: RunGate, *, bundled: bool
+    records: Records, given: Mapping[str, bytes | None], gate: GateRunner, *, bundled: bool
 ) -> Proposal | None:
     """Proposes an upgrade to the `given` genome. Gives None if the creature has it already."""
     history = records.history

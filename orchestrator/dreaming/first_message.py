@@ -7,7 +7,7 @@ from orchestrator.host import Records
 from orchestrator.journal.events import Event, Kind, is_a
 from orchestrator.journal.payloads import ToolCalled
 from orchestrator.memory.entries import Candidate, Memory, Observation, Stage
-from orchestrator.memory.evidence import worked
+from orchestrator.memory.evidence import command_succeeded
 from orchestrator.memory.similarity import SimilarityIndex
 from orchestrator.text import brief, clip, count, fold, indent
 
@@ -110,10 +110,12 @@ def _doubtful(memory: Memory, entry: Observation) -> str:
 def _repeated_commands(records: Records, memory: Memory, events: Sequence[Event]) -> list[str]:
     """Lists the long commands that worked in an earlier wake too, and are in no skill yet."""
     recent = records.journal.tail(_LOOK_BACK, ToolCalled)
-    first_success = {fold(event.request): event for event in reversed(recent) if worked(event)}
+    first_success = {
+        fold(event.request): event for event in reversed(recent) if command_succeeded(event)
+    }
     in_skills = fold(" ".join(skill.file for skill in memory.skills.values()))
     lines = {}
-    for event in filter(worked, events):
+    for event in filter(command_succeeded, events):
         request = fold(event.request)
         command = request[len("$ ") :]
         earlier = first_success.get(request, event)

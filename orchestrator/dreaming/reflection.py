@@ -13,7 +13,7 @@ from orchestrator.memory import logs
 from orchestrator.memory.changes import Changed, Refusal
 from orchestrator.memory.entries import Memory, Observation, number_of
 from orchestrator.memory.files import tidy
-from orchestrator.memory.insights import Answer, Reflecting, lasting
+from orchestrator.memory.insights import Answer, Reflecting, lasting_observations
 from orchestrator.memory.render import observation_line
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.conversation import Conversation, ConversationStart
@@ -48,7 +48,7 @@ def reflect(host: Host) -> tuple[Reflection, TorporError | None]:
     records = host.records
     meter = host.meter(Phase.REFLECTION)
     memory = records.memory.read()
-    if len(lasting(memory)) < 2:
+    if len(lasting_observations(memory)) < 2:
         raise TorporError(
             f"{records.name} has fewer than two lasting entries, so there is nothing to reflect on."
         )
@@ -93,7 +93,7 @@ def _ask(
 
     def opening(room: int) -> str:
         shown.clear()
-        for entry in lasting(memory)[: limits.max_entries]:
+        for entry in lasting_observations(memory)[: limits.max_entries]:
             size = len(observation_line(entry, memory.doubt(entry))) + 1
             if size <= room:
                 shown[entry.id] = entry

@@ -122,7 +122,7 @@ def dream_tools(
     toolbox.add("bash", Bash, workshop.bash, trust="world")
     if http_tool.services(records):
         get = partial(http_tool.request, records)
-        toolbox.add("http", http_tool.Get, get, http_tool.listing(records), trust="world")
+        toolbox.add("http", http_tool.Get, get, http_tool.describe_services(records), trust="world")
     toolbox.add("verdict", GiveVerdict, verdict)
     toolbox.add("observe", tool_inputs.Observe, observe)
     toolbox.add("confirm", tool_inputs.Confirm, partial(checked, Operations.confirm))

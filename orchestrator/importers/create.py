@@ -15,10 +15,9 @@ from orchestrator.home.history import Author
 from orchestrator.home.paths import CreaturePaths, is_a_home
 from orchestrator.host import Records, create_records
 from orchestrator.importers import detect
-from orchestrator.importers.credentials import has_a_token
 from orchestrator.importers.fit_memory import NO_PURPOSE, FittedMemory
 from orchestrator.importers.folder_reader import FolderReader
-from orchestrator.importers.parsed_agent import pieces_of
+from orchestrator.importers.parsed_agent import split_text
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.journal.payloads import Heard, Imported
 from orchestrator.life import birth
@@ -26,6 +25,7 @@ from orchestrator.life.draft import require_free
 from orchestrator.memory.entries import Memory, Purpose
 from orchestrator.memory.files import tidy
 from orchestrator.memory.render import fullness
+from orchestrator.redaction.credential_shapes import has_a_token
 from orchestrator.sandbox import transfer
 from orchestrator.sandbox.inside.pieces import SIZE
 from orchestrator.sandbox.protocol import Sandbox
@@ -100,7 +100,7 @@ def _history(fitted: FittedMemory, taken: Counter[str]) -> Iterator[Row]:
     """As things that it heard from another: recall finds those, and they are never evidence."""
     for past in chain(*fitted.estate.history, fitted.overflow):
         facts = Heard(event=0, sender=fitted.estate.system, what=past.what)
-        for text in pieces_of(past.text, _LONGEST_EVENT):
+        for text in split_text(past.text, _LONGEST_EVENT):
             taken["events"] += 1
             yield min(past.at, fitted.now), Phase.ELSEWHERE, Kind.HEARD, text, facts
 

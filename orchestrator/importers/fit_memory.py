@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestrator.home.history import Author
 from orchestrator.importers.folder_reader import FolderReader
-from orchestrator.importers.parsed_agent import Item, ParsedAgent, PastEvent, pieces_of
+from orchestrator.importers.parsed_agent import Item, ParsedAgent, PastEvent, split_text
 from orchestrator.memory import logs, notes, skill_file
 from orchestrator.memory.candidates import MOST_WAITING
 from orchestrator.memory.entries import (
@@ -25,7 +25,7 @@ from orchestrator.memory.entries import (
     Sighting,
     Skill,
     Tier,
-    plain,
+    comparable_text,
 )
 from orchestrator.memory.files import tidy
 from orchestrator.settings.schema import MemorySettings
@@ -62,7 +62,7 @@ class FittedMemory:
             if len(text) > room:
                 why = f"A purpose has {PURPOSE_LIMIT:,} characters, so the end is not in it."
                 self._set_aside(item, "purpose", why)
-                text = next(pieces_of(text, room)) if room > 200 else ""
+                text = next(split_text(text, room)) if room > 200 else ""
             if text:
                 kept.append(text)
         return tidy("\n\n".join(kept)) or NO_PURPOSE
@@ -83,7 +83,7 @@ class FittedMemory:
             memory.put(claim, _origin(item))
         for item in self.estate.briefing:
             text = tidy(item.text)
-            memory.briefing.note = tidy(next(pieces_of(text, BRIEFING_LIMIT), ""))
+            memory.briefing.note = tidy(next(split_text(text, BRIEFING_LIMIT), ""))
             if len(text) > BRIEFING_LIMIT:
                 self._set_aside(item, "briefing", "Only its start fits the prompt.")
         self._append_notes_and_diary()
@@ -130,10 +130,10 @@ class FittedMemory:
         return self._within_count(list(named.values()), self.limits.max_skills, "skill", why)
 
     def _candidates(self, memory: Memory) -> list[Item]:
-        known = {plain(entry.text) for entry in memory.entries()}
+        known = {comparable_text(entry.text) for entry in memory.entries()}
         new = []
         for item in self._distinct(_split_to_observations(self.estate.candidates)):
-            if plain(item.text) in known:
+            if comparable_text(item.text) in known:
                 self.source.leave_out(item.file, "It repeats another entry.", item.line)
             else:
                 new.append(item)
@@ -160,7 +160,7 @@ class FittedMemory:
         """Drops repeats. A repeat adds only its pin, its later date, or its higher tier."""
         found: dict[str, Item] = {}
         for item in items:
-            key = plain(item.text)
+            key = comparable_text(item.text)
             first = found.get(key)
             if first is None:
                 found[key] = item
@@ -193,7 +193,7 @@ class FittedMemory:
 def _split_to_observations(items: Iterable[Item]) -> Iterator[Item]:
     """Puts each item on one line, and splits one that is too long for an observation."""
     for item in items:
-        for text in pieces_of(fold(tidy(item.text)), OBSERVATION_LIMIT):
+        for text in split_text(fold(tidy(item.text)), OBSERVATION_LIMIT):
             yield replace(item, text=text)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orchestrator.importers import markdown, openclaw
 from orchestrator.importers.folder_reader import FolderReader
-from orchestrator.importers.parsed_agent import Item, ParsedAgent, moment
+from orchestrator.importers.parsed_agent import Item, ParsedAgent, parse_time
 from orchestrator.text import decode
 
 _STORE = "memory_store.db"
@@ -59,7 +59,7 @@ def _facts(source: FolderReader, store: str) -> Iterator[Item]:
     for number, content, created, updated in rows[:_MOST_FACTS]:
         line = number if isinstance(number, int) else 0
         text = source.clean(decode(content or b""), store, line)
-        at = moment(decode(updated or created or b"")) or source.changed(store)
+        at = parse_time(decode(updated or created or b"")) or source.changed(store)
         found = list(markdown.entry(text, at, store, line))
         if not found:
             source.leave_out(store, "The fact is empty.", line)

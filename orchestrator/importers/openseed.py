@@ -15,7 +15,7 @@ from orchestrator.importers.parsed_agent import (
     PastEvent,
     day_in,
     is_only_a_day,
-    moment,
+    parse_time,
 )
 from orchestrator.memory.entries import Tier
 from orchestrator.memory.observations_file import TIERS
@@ -145,7 +145,7 @@ def _lines_by_observation(source: FolderReader, name: str) -> list[tuple[Item, l
 
 def _date_of_heading(line: str) -> datetime | None:
     stamp = re.search(r"\d{4}-\d\d-\d\dT\d\d:\d\d", line)
-    exact = moment(stamp[0]) if stamp else None
+    exact = parse_time(stamp[0]) if stamp else None
     return exact or day_in(line.strip("#*: "))
 
 
@@ -188,7 +188,7 @@ Telling = Callable[[dict[str, Any]], tuple[str, list[Any]]]
 def _history(source: FolderReader, name: str, describe: Telling) -> Iterator[PastEvent]:
     at = source.changed(name)
     for number, record in source.records(name):
-        at = moment(record.get("t")) or at
+        at = parse_time(record.get("t")) or at
         what, parts = describe(record)
         if text := "\n".join(_as_text(part) for part in parts if part not in (None, "")):
             yield PastEvent(at, what, source.clean(text, name, number))

@@ -67,14 +67,14 @@ def day_in(text: str) -> datetime | None:
     """Finds a date in a heading or a file's name, but no ambiguous one such as 01/02/2026."""
     with suppress(ValueError):
         if found := _DAY.search(text):
-            return moment(date(*map(int, found.groups())).isoformat())
+            return parse_time(date(*map(int, found.groups())).isoformat())
     unpunctuated = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]", " ", text[:60])
     words = " ".join(unpunctuated.split()[-3:])
     if not words[-4:].isdigit():
         return None
     for spelling in _SPELLED:
         with suppress(ValueError):
-            return moment(datetime.strptime(words, spelling).date().isoformat())  # noqa: DTZ007
+            return parse_time(datetime.strptime(words, spelling).date().isoformat())  # noqa: DTZ007
     return None
 
 
@@ -82,7 +82,7 @@ def is_only_a_day(heading: str) -> bool:
     return day_in(heading) is not None and not re.search(r"[^\W\d]", _CALENDAR.sub("", heading))
 
 
-def moment(value: object) -> datetime | None:
+def parse_time(value: object) -> datetime | None:
     """Parses ISO 8601 (UTC unless it says otherwise), or seconds or milliseconds since 1970."""
     with suppress(ValueError, OverflowError, OSError):
         if isinstance(value, int | float) or re.fullmatch(r"\d{9,13}(\.\d+)?", str(value)):
@@ -97,7 +97,7 @@ def moment(value: object) -> datetime | None:
     return None
 
 
-def pieces_of(text: str, limit: int) -> Iterator[str]:
+def split_text(text: str, limit: int) -> Iterator[str]:
     """Cuts a text at the end of a paragraph, a sentence or a word, whichever is late enough."""
     start = 0
     while len(text) - start > limit:

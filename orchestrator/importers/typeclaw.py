@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from orchestrator.importers import markdown, openclaw
 from orchestrator.importers.folder_reader import FolderReader
-from orchestrator.importers.parsed_agent import Item, ParsedAgent, PastEvent, day_in, moment
+from orchestrator.importers.parsed_agent import Item, ParsedAgent, PastEvent, day_in, parse_time
 
 _FIELD = re.compile(r"(?m)^[ \t]*(\w+) *:(.*(?:\n(?![ \t]*\w+ *:).*)*)")
 _CITATIONS = re.compile(r"(?im)^[#* \t]*(?:fragments|references|superseded)\**:\**[ \t]*(?:\[.*)?$")
@@ -27,7 +27,7 @@ def _topic(source: FolderReader, name: str) -> Iterator[Item]:
     fields, text = _split_front_matter(source.text(name))
     belief, *lists = _CITATIONS.split(text)
     more = [line for part in lists for line in part.split("\n") if not _CITATION.fullmatch(line)]
-    at = moment(fields.get("lastreinforced")) or source.changed(name)
+    at = parse_time(fields.get("lastreinforced")) or source.changed(name)
     heading = " ".join(fields.get("heading", "").split())
     body = " ".join([belief, *more])
     if any(map(str.isalnum, body)):
@@ -59,6 +59,6 @@ def _stream(source: FolderReader, name: str) -> Iterator[PastEvent]:
             source.leave_out(name, "It is a watermark, which only TypeClaw needs.", number)
         elif parts:
             text = source.clean("\n".join(parts), name, number)
-            yield PastEvent(moment(record.get("ts")) or day, "fragment", text)
+            yield PastEvent(parse_time(record.get("ts")) or day, "fragment", text)
         else:
             source.leave_out(name, "The record has no text to search.", number)

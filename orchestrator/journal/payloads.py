@@ -62,8 +62,8 @@ class WatchData(TypedDict):
     """A command or a URL to look at during a sleep."""
 
     every: Seconds
-    command: str
-    url: str
+    command: NotRequired[str]
+    url: NotRequired[str]
 
 
 class ReviewData(TypedDict):

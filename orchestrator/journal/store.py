@@ -7,17 +7,17 @@ from contextlib import closing
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple, ParamSpec
+from typing import Any, NamedTuple, ParamSpec, cast
 
 from orchestrator.clock import Clock
 from orchestrator.home.database import Database
 from orchestrator.journal.bm25 import INSERT, TABLE, Matches, matches
 from orchestrator.journal.events import Event, Kind, Payload, Phase, is_a, kind_of
 from orchestrator.journal.payload_check import check_new
-from orchestrator.journal.payloads import Born, Forked, ModelReplied
-from orchestrator.journal.redaction import Redactor
+from orchestrator.journal.payloads import AnyPayload, Born, Forked, ModelReplied
 from orchestrator.journal.tokenizer import indexed, quoted, trigrams
 from orchestrator.journal.typed_words import TypedWords
+from orchestrator.redaction.registered_secrets import Redactor
 from orchestrator.text import storable, storable_json
 
 _MIGRATIONS = [
@@ -108,7 +108,7 @@ class Journal(Database):
         number, wake = last.fetchone() or (0, 0)
         if kind == Kind.WAKE_STARTED:
             wake += 1
-        event = Event(number + 1, at, wake, phase, kind, text, data)
+        event = Event(number + 1, at, wake, phase, kind, text, cast(AnyPayload, data))
         encoded = json.dumps(data, ensure_ascii=False)
         self._db.execute(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",

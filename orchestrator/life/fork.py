@@ -10,7 +10,7 @@ from typing import Any
 import tomlkit
 
 from orchestrator.creator import probation
-from orchestrator.creator.proposals import ProposalState, settled
+from orchestrator.creator.proposals import ProposalState, sync_with_git
 from orchestrator.home.disk import write_file
 from orchestrator.home.history import History
 from orchestrator.home.paths import CreaturePaths
@@ -74,7 +74,7 @@ def _copy(
         settings["model"]["wake"] = chosen["model"]["default"]
     write_file(draft.settings, tomlkit.dumps(settings).encode())
     with parent.history.exclusive():
-        waiting = [p.id for p in settled(parent).values() if p.state == ProposalState.PENDING]
+        waiting = [p.id for p in sync_with_git(parent).values() if p.state == ProposalState.PENDING]
         for folder in _COPIED:
             if (source.root / folder).is_dir():
                 shutil.copytree(source.root / folder, draft.root / folder, symlinks=True)

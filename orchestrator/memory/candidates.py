@@ -13,7 +13,7 @@ from orchestrator.memory.entries import (
     Sighting,
     Stage,
     Tier,
-    plain,
+    comparable_text,
 )
 from orchestrator.settings.schema import Settings
 from orchestrator.text import count
@@ -24,11 +24,11 @@ _DAY = timedelta(days=1)
 
 
 def find(memory: Memory, text: str) -> Candidate | None:
-    wanted = plain(text)
-    return next((c for c in memory.candidates.values() if plain(c.text) == wanted), None)
+    wanted = comparable_text(text)
+    return next((c for c in memory.candidates.values() if comparable_text(c.text) == wanted), None)
 
 
-def stage(memory: Memory, text: str, tier: Tier, sighting: Sighting) -> Candidate:
+def add_or_sight(memory: Memory, text: str, tier: Tier, sighting: Sighting) -> Candidate:
     """Adds a candidate, or counts an exact repeat as a sighting of the one that there is."""
     if known := find(memory, text):
         return sight(memory, known, sighting)
@@ -57,7 +57,7 @@ def sight(memory: Memory, candidate: Candidate, sighting: Sighting) -> Candidate
 def close(
     memory: Memory, candidate: Candidate, stage: Stage, reason: str, evidence: list[Citation]
 ) -> None:
-    memory.put(candidate.but(stage=stage, reason=reason), reason, evidence)
+    memory.put(candidate.but(stage=add_or_sight, reason=reason), reason, evidence)
 
 
 def promote(

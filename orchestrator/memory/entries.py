@@ -361,7 +361,7 @@ def cites_operator(evidence: list[Citation]) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def plain(text: str) -> str:
+def comparable_text(text: str) -> str:
     """Gives the form in which texts are compared for equality."""
     return fold(text).casefold().rstrip(".!。 ")
 
@@ -371,7 +371,7 @@ def same_text(one: str, other: str) -> bool:
 
     Nothing looser is safe to merge.
     """
-    return plain(one) == plain(other)
+    return comparable_text(one) == comparable_text(other)
 
 
 def are_twins(one: AnyEntry, other: AnyEntry) -> bool:

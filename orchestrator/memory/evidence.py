@@ -68,7 +68,7 @@ def why_a_claim(evidence: list[Citation]) -> str:
     )
 
 
-def worked(event: Event) -> bool:
+def command_succeeded(event: Event) -> bool:
     """Tells whether the creature ran this command with success, and not to read its memory."""
     if event.phase != Phase.WAKE or not is_a(event, ToolCalled):
         return False

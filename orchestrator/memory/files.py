@@ -55,7 +55,9 @@ def take_edits(
     _edit_rules(memory, files, now, cite)
     _edit_skills(memory, files, now, cite)
     if "observations.md" in edited:
-        observation_edits.take(memory, _read_tidied(files, "observations.md"), now, cite, retired)
+        observation_edits.apply_edits(
+            memory, _read_tidied(files, "observations.md"), now, cite, retired
+        )
     if "briefing.md" in edited:
         notes = memory.briefing
         notes.note, notes.corrections = _parse_briefing(_read_tidied(files, "briefing.md"))

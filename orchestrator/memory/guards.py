@@ -15,22 +15,25 @@ from orchestrator.memory.entries import (
     Memory,
     Observation,
     Tier,
-    plain,
+    comparable_text,
 )
 
 _RENDERED = re.compile(r"\W*\[[eors]\d+\] ")
 
 
 def refuse_copy(memory: Memory, text: str, but: Container[str] = ()) -> None:
-    wanted = plain(text)
+    wanted = comparable_text(text)
     if not wanted:
         raise Refused("The text is empty.")
-    if wanted in (plain(memory.purpose.text), plain(memory.purpose.operator_text)):
+    if wanted in (
+        comparable_text(memory.purpose.text),
+        comparable_text(memory.purpose.operator_text),
+    ):
         raise Refused("That is a copy of the purpose, which is in every prompt already.")
     if _RENDERED.match(text):
         raise Refused("That is a copy of a line of the prompt. If it is new, say what it means.")
     for entry in memory.entries():
-        if plain(entry.text) == wanted and entry.id not in but:
+        if comparable_text(entry.text) == wanted and entry.id not in but:
             raise Refused(f"That is a copy of {entry.id}, which is in memory already.")
 
 

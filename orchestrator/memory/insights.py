@@ -83,7 +83,7 @@ class Answer(BaseModel):
         return len(self.insights) + len(self.contradictions) + len(self.upgrades)
 
 
-def lasting(memory: Memory) -> list[Observation]:
+def lasting_observations(memory: Memory) -> list[Observation]:
     """Gives the observations that do not expire, with the most important first."""
     return by_importance(e for e in memory.observations.values() if e.tier != Tier.GRN)
 

@@ -13,7 +13,7 @@ from orchestrator.memory.entries import (
     Sighting,
     Stage,
     Tier,
-    plain,
+    comparable_text,
 )
 from orchestrator.memory.files import tidy
 from orchestrator.redaction.credential_shapes import redact
@@ -32,7 +32,7 @@ class Pair:
 
 def light_sleep(memory: Memory, folder: Path, settings: Settings, now: datetime) -> list[Pair]:
     """Makes candidates of the lessons in recent notes, and gives those that memory has already."""
-    known = {plain(entry.text): entry for entry in memory.entries()}
+    known = {comparable_text(entry.text): entry for entry in memory.entries()}
     marks = memory.marks
     days = _days_to_read(marks, settings, now)
     marks.lessons = {day: marks.lessons[day] for day in days if day in marks.lessons}
@@ -40,17 +40,19 @@ def light_sleep(memory: Memory, folder: Path, settings: Settings, now: datetime)
     for day in reversed(days):
         for lesson in notes.lessons(folder, day, settings.zone):
             text = brief(redact(tidy(lesson.text)), OBSERVATION_LIMIT)
-            key = hashlib.sha256(f"{lesson.context} {plain(text)}".encode()).hexdigest()[:8]
+            key = hashlib.sha256(f"{lesson.context} {comparable_text(text)}".encode()).hexdigest()[
+                :8
+            ]
             if not text or key in marks.lessons.get(day, ()):
                 continue
             marks.lessons[day] = [*marks.lessons.get(day, ()), key]
-            if entry := known.get(plain(text)):
+            if entry := known.get(comparable_text(text)):
                 repeats.append(Pair(notes.path(day), text, entry.id, entry.text, 1))
             else:
                 sighting = Sighting(at=min(lesson.at, now), context=lesson.context)
-                candidates.stage(memory, text, Tier.YLW, sighting)
+                candidates.add_or_sight(memory, text, Tier.YLW, sighting)
     for candidate in list(memory.candidates.values()):
-        entry = known.get(plain(candidate.text))
+        entry = known.get(comparable_text(candidate.text))
         if candidate.is_open and entry:
             repeats.append(Pair(candidate.id, candidate.text, entry.id, entry.text, 1))
             memory.drop(candidate, f"It is in memory already, as {entry.id}.")

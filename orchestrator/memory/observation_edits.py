@@ -14,8 +14,8 @@ from orchestrator.memory.entries import (
     Observation,
     Retirement,
     Tier,
+    comparable_text,
     number_of,
-    plain,
 )
 from orchestrator.memory.observations_file import Line
 
@@ -24,7 +24,7 @@ CiteEdit = Callable[[str], Citation]
 _Match = tuple[Line, Observation | None]
 
 
-def take(
+def apply_edits(
     memory: Memory, text: str, now: datetime, cite: CiteEdit, retired: Iterable[Retirement]
 ) -> None:
     """Makes the memory's observations agree with the text of observations.md."""
@@ -99,12 +99,12 @@ def _match_lines(lines: list[Line], unclaimed: dict[str, Observation]) -> list[_
 
 def _without_copies(matches: list[_Match], unclaimed: dict[str, Observation]) -> list[_Match]:
     """Drops each new line that repeats another, keeping its pin, and its tier if that is higher."""
-    first = {plain(line.text): at for at, (line, entry) in enumerate(matches) if entry}
+    first = {comparable_text(line.text): at for at, (line, entry) in enumerate(matches) if entry}
     merged = dict(enumerate(matches))
     for at, (line, entry) in enumerate(matches):
         if entry or line.id in unclaimed:
             continue
-        original_at = first.setdefault(plain(line.text), at)
+        original_at = first.setdefault(comparable_text(line.text), at)
         if original_at != at:
             original, its_entry = merged[original_at]
             tier = min(line.tier, original.tier, key=list(Tier).index)

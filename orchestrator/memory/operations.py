@@ -25,9 +25,9 @@ from orchestrator.memory.entries import (
     same_text,
     weakest,
 )
-from orchestrator.memory.evidence import cite, why_a_claim, worked
+from orchestrator.memory.evidence import cite, command_succeeded, why_a_claim
 from orchestrator.memory.files import tidy
-from orchestrator.memory.render import observation_line, record
+from orchestrator.memory.render import observation_line, rule_counts
 from orchestrator.redaction.credential_shapes import redact, refuse_secrets
 from orchestrator.settings.schema import MemorySettings
 from orchestrator.text import brief, fold
@@ -160,7 +160,7 @@ class Operations:
         candidate = self.memory.candidates.get(request.candidate or "")
         if candidate is None:
             sighting = Sighting(at=self.now, context=f"dream {self.dream}")
-            candidate = candidates.stage(self.memory, text, Tier.YLW, sighting)
+            candidate = candidates.add_or_sight(self.memory, text, Tier.YLW, sighting)
         if candidate.is_open:
             candidates.close(self.memory, candidate, Stage.CLOSED, "A dream refuted it.", evidence)
         return "Logged."
@@ -188,7 +188,7 @@ class Operations:
         elif len(self.memory.rules) >= self.settings.max_rules:
             least = sorted(self.memory.rules.values(), key=lambda rule: rule.helped)
             removable = [r for r in least if not (r.pinned or r.rests_on_operator)][:3]
-            named = "; ".join(f"{r.id} ({record(r) or 'never counted'})" for r in removable)
+            named = "; ".join(f"{r.id} ({rule_counts(r) or 'never counted'})" for r in removable)
             raise Refused(
                 f"There are {len(self.memory.rules)} rules, the most there can be. "
                 "Name the least useful one in `replaces`. "
@@ -219,7 +219,7 @@ class Operations:
         self.tally.counted_rules.add(rule.id)
         rule = rule.but(**{request.outcome: getattr(rule, request.outcome) + 1})
         self.memory.put(rule, evidence=evidence)
-        return f"Counted. {rule.id} now has: {record(rule)}."
+        return f"Counted. {rule.id} now has: {rule_counts(rule)}."
 
     def write_skill(self, request: tool_inputs.WriteSkill) -> str:
         description = fold(tidy(request.description))
@@ -269,7 +269,7 @@ class Operations:
         faults = ""
         for citation in evidence:
             event = self.journal.get(event_number(citation.event) or 0)
-            if event and worked(event):
+            if event and command_succeeded(event):
                 by_wake[event.wake] = _citation_of_success(citation, event)
             else:
                 faults += f"{citation.event} is no command of the creature's that exited 0. "
@@ -286,7 +286,7 @@ class Operations:
             known = self._candidate(known.id)
             if known.stage == Stage.READY and not known.undone:
                 raise Refused(f"That is {known.id}, which is ready. `keep` it, or cite evidence.")
-        candidate = candidates.stage(self.memory, text, tier, self._sighting(text, evidence))
+        candidate = candidates.add_or_sight(self.memory, text, tier, self._sighting(text, evidence))
         self.tally.added += 1
         return (
             f"Not in memory. It waits as candidate {candidate.id}: {why_a_claim(evidence)}. "

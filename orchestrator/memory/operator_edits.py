@@ -109,7 +109,7 @@ class MemoryEditor:
             if known and not known.is_open:
                 raise Refused(f"That is {known.id}, which is {known.stage}. {known.reason}")
             sighting = Sighting(at=self._now, context=memory.new_id("your sighting "))
-            seen = candidates.stage(memory, text, Tier.YLW, sighting)
+            seen = candidates.add_or_sight(memory, text, Tier.YLW, sighting)
             lacks = candidates.standing(seen, self._settings, self._now).lacks
             result.notes.append(
                 f"{seen.id} lacks {', '.join(lacks)}." if lacks else f"{seen.id} is ready."

@@ -158,14 +158,14 @@ def observation_line(entry: Observation, doubt: str = "") -> str:
 def _rule_line(rule: Rule) -> str:
     text = indent(clip(rule.text, RULE_LIMIT), "  > ").removeprefix("  > ")
     about = f"set by the {rule.author}, {rule.at.date()}"
-    if counts := record(rule):
+    if counts := rule_counts(rule):
         about += f", {counts}"
     if rule.pinned:
         about += ", pinned"
     return f"- [{rule.id}] ({about}) {text}{_evidence_lines(rule)}"
 
 
-def record(rule: Rule) -> str:
+def rule_counts(rule: Rule) -> str:
     """Says how often a rule helped and was broken, or gives "" if it was never counted."""
     return f"helped {rule.helped}, broken {rule.broken}" if rule.helped or rule.broken else ""
 

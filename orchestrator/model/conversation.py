@@ -16,9 +16,9 @@ from orchestrator.journal.payloads import (
 from orchestrator.journal.tool_calls import record_action
 from orchestrator.model import images
 from orchestrator.model.compaction import compact_actions
-from orchestrator.model.faults import ModelFailed, ModelRejected, TooLong
+from orchestrator.model.faults import ModelFailed, ModelRejected, PromptTooLong
 from orchestrator.model.meter import Meter
-from orchestrator.model.reply import Assembly, Block, Call, Reply
+from orchestrator.model.reply import Block, Call, Reply, ReplyAssembler
 from orchestrator.settings.schema import ModelFacts, Settings
 from orchestrator.text import clip
 
@@ -169,13 +169,13 @@ class Conversation:
             notes = ["Go on."]
         self._append("user", self._results + self._text_blocks(notes))
 
-    def _call_model(self) -> tuple[Assembly, float]:
+    def _call_model(self) -> tuple[ReplyAssembler, float]:
         """Sends the request, and begins anew if the API refuses its length or a picture."""
         while True:
             bound = self._counted_tokens + self._uncounted_bytes + _API_OVERHEAD
             try:
                 return self._meter.call(self._request(), bound)
-            except TooLong:
+            except PromptTooLong:
                 self._lower_token_limit()
                 self._begin()
             except ModelFailed as error:
@@ -307,4 +307,4 @@ def _call_data(call: Call) -> CallData:
 
 
 def _size_in_bytes(value: object) -> int:
-    return len(json.dumps(images.by_their_cost(value), ensure_ascii=False).encode())
+    return len(json.dumps(images.with_images_as_tokens(value), ensure_ascii=False).encode())

@@ -13,8 +13,8 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from orchestrator.clock import Deadline
 from orchestrator.errors import TorporError
-from orchestrator.model.faults import ModelFailed, ModelRejected, PassingFault, TooLong
-from orchestrator.model.reply import Assembly
+from orchestrator.model.faults import ModelFailed, ModelRejected, PromptTooLong, RetryableError
+from orchestrator.model.reply import ReplyAssembler
 from orchestrator.text import brief
 
 if TYPE_CHECKING:  # The SDK takes seconds to import, so it waits for the first call.
@@ -35,7 +35,7 @@ _REJECTIONS = {
 class Attempt:
     """What is known of one request, however it ended."""
 
-    assembly: Assembly = field(default_factory=Assembly)
+    assembly: ReplyAssembler = field(default_factory=ReplyAssembler)
     unreported: bool = False
     """The server may have done work, and billed it, without saying how much."""
 
@@ -108,7 +108,9 @@ class Endpoint:
                         has_content = True
                     if event.event == "error":
                         attempt.unreported = has_content
-                        raise PassingFault(f"error in the stream: {self._without_key(event.data)}")
+                        raise RetryableError(
+                            f"error in the stream: {self._without_key(event.data)}"
+                        )
                     if event.data and event.event != "ping":
                         assembly.add(event.json())
                     if not assembly.stop_reason:
@@ -121,14 +123,14 @@ class Endpoint:
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
             attempt.unreported = not isinstance(error.__cause__, unsent)
             cause = self._without_key(str(error.__cause__ or error) or type(error).__name__)
-            raise PassingFault(f"connection to {client.base_url.host} failed: {cause}") from error
+            raise RetryableError(f"connection to {client.base_url.host} failed: {cause}") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise PassingFault(f"malformed stream: {self._without_key(repr(error))}") from error
+            raise RetryableError(f"malformed stream: {self._without_key(repr(error))}") from error
         finally:
             if assembly.stop_reason:
                 attempt.unreported = False
         if not assembly.stop_reason:
-            raise PassingFault("the stream ended before the reply did")
+            raise RetryableError("the stream ended before the reply did")
 
     def knows(self, model: str) -> bool:
         """Tries the key and the model by counting tokens, which is free.
@@ -162,13 +164,13 @@ class Endpoint:
             str(inner.get("message") if isinstance(inner, dict) else error.body)
         )
         if status == 413 or (status == 400 and _TOO_LONG.search(said)):
-            return TooLong(said)
+            return PromptTooLong(said)
         if status in (400, 429) and _ACCOUNT.search(said):
             return ModelRejected(f"{_REJECTIONS[402]} ({status}: {said}).")
         if status in (408, 409, 429) or status >= 500:
             wait = error.response.headers.get("retry-after", "")
             after = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else None
-            return PassingFault(f"{status}: {said}", after)
+            return RetryableError(f"{status}: {said}", after)
         if status in _REJECTIONS:
             return ModelRejected(f"{_REJECTIONS[status].format(model=model)} ({status}: {said}).")
         return ModelFailed(f"The API refused the request ({status}: {said}).")

@@ -3,7 +3,7 @@
 from orchestrator.errors import TorporError
 
 
-class PassingFault(Exception):
+class RetryableError(Exception):
     """The call failed in a way that is worth another try."""
 
     def __init__(self, reason: str, retry_after: float | None = None) -> None:
@@ -11,7 +11,7 @@ class PassingFault(Exception):
         self.retry_after = retry_after
 
 
-class TooLong(Exception):
+class PromptTooLong(Exception):
     """The request is more than the model can read."""
 
 

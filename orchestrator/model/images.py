@@ -32,17 +32,17 @@ def image_block(data: bytes) -> Block:
     }
 
 
-def by_their_cost(value: Any) -> Any:
+def with_images_as_tokens(value: Any) -> Any:
     """Replaces each picture's data with one byte for each token that a picture can cost."""
     if isinstance(value, dict):
         if value.get("type") == "image" and "source" in value:
             return "x" * MOST_TOKENS
         return {
-            key: by_their_cost(item) if key in ("content", "messages") else item
+            key: with_images_as_tokens(item) if key in ("content", "messages") else item
             for key, item in value.items()
         }
     if isinstance(value, list):
-        return [by_their_cost(item) for item in value]
+        return [with_images_as_tokens(item) for item in value]
     return value
 
 

@@ -11,9 +11,9 @@ from orchestrator.journal.payloads import CallRetried
 from orchestrator.journal.store import Journal
 from orchestrator.model.budget import SHORTEST_REPLY, Budget, BudgetReached
 from orchestrator.model.endpoint import Attempt, Endpoint
-from orchestrator.model.faults import ModelUnavailable, PassingFault
+from orchestrator.model.faults import ModelUnavailable, RetryableError
 from orchestrator.model.prices import Model
-from orchestrator.model.reply import Assembly
+from orchestrator.model.reply import ReplyAssembler
 from orchestrator.text import count
 
 _LONGEST_WAIT = 60
@@ -34,7 +34,7 @@ class Meter:
     retries: int
     spent: float = 0.0
 
-    def call(self, request: dict[str, Any], prompt_bound: int) -> tuple[Assembly, float]:
+    def call(self, request: dict[str, Any], prompt_bound: int) -> tuple[ReplyAssembler, float]:
         """Gives a whole reply and its cost. The prompt has at most `prompt_bound` tokens."""
         tries = 0
         while True:
@@ -51,7 +51,7 @@ class Meter:
                     cost = self._cost(attempt, prompt_bound, max_tokens)
                     self.budget.settle(reservation, cost, assembly.usage)
                     self.spent += cost
-            except PassingFault as fault:
+            except RetryableError as fault:
                 usage = assembly.usage.as_data()
                 self.journal.append(self.phase, CallRetried, str(fault), usage=usage, cost_usd=cost)
                 self._back_off(fault, tries)
@@ -90,7 +90,7 @@ class Meter:
         worst = self.model.worst_case(prompt_bound, SHORTEST_REPLY)
         return self.budget.left(self.phase) / worst if worst else float("inf")
 
-    def _back_off(self, fault: PassingFault, tries: int) -> None:
+    def _back_off(self, fault: RetryableError, tries: int) -> None:
         self.deadline.left()
         if tries > self.retries:
             raise ModelUnavailable(

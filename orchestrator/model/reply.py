@@ -40,7 +40,7 @@ class Reply:
         return "\n".join(block["text"] for block in self.blocks if block["type"] == "text").strip()
 
 
-class Assembly:
+class ReplyAssembler:
     """Collects the events of a stream into a reply.
 
     The SDK's own accumulator takes half a tool input for a whole one, and fails on null.

@@ -8,9 +8,10 @@ from cronsim import CronSim
 
 from orchestrator.journal.events import Event, Kind
 from orchestrator.journal.payloads import MailReceived, WakeEnded
-from orchestrator.schedule.quick_tell import MESSAGE_WAITS
 from orchestrator.settings.schema import Settings
 from orchestrator.text import span
+
+MESSAGE_WAITS = "A message waits for it."
 
 
 @dataclass(frozen=True)

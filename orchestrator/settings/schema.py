@@ -5,6 +5,7 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
+from tzlocal import get_localzone
 
 from orchestrator.home import versions
 from orchestrator.home.paths import NAME
@@ -101,6 +102,19 @@ class Settings(Section):
 
     def local(self, moment: datetime) -> datetime:
         return moment.astimezone(self.zone)
+
+    @property
+    def creature_zone(self) -> ZoneInfo:
+        """The one zone of every time that a model or a creature's program sees."""
+        name = self.schedule.timezone or self.timezone
+        return ZoneInfo(name) if name else get_localzone()
+
+    def creature_time(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.creature_zone)
+
+    def stamp(self, moment: datetime) -> str:
+        """Writes a time for a model, as in `Thu 2030-01-31 08:00 CET`."""
+        return f"{self.creature_time(moment):%a %Y-%m-%d %H:%M %Z}"
 
     def of(self, phase: Phase) -> PhaseSettings:
         section: PhaseSettings = getattr(self, phase)

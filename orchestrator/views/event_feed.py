@@ -36,7 +36,7 @@ def latest(journal: Journal) -> int:
     return journal.tail(1)[0].id
 
 
-def stretch(journal: Journal, after: int | None, limit: int) -> list[Event]:
+def events_after(journal: Journal, after: int | None, limit: int) -> list[Event]:
     """Gives the events that follow `after`, or else the latest. Their numbers have no gaps."""
     if after is None:
         return journal.tail(limit)

@@ -14,7 +14,7 @@ from orchestrator.views.memory_quality import memory_warnings
 
 
 @dataclass(frozen=True)
-class Wording:
+class PurposeVersion:
     at: datetime
     author: str
     text: str
@@ -25,7 +25,7 @@ class Wording:
 class MemoryOverview:
     memory: Memory
     candidates: list[Standing]
-    purposes: list[Wording]
+    purposes: list[PurposeVersion]
     fullness: Fullness
     warnings: list[str]
 
@@ -56,17 +56,17 @@ def open_candidates(records: Records, memory: Memory) -> list[Standing]:
     return sorted(found, key=lambda standing: (bool(standing.lacks), -standing.score))
 
 
-def purposes(records: Records) -> list[Wording]:
+def purposes(records: Records) -> list[PurposeVersion]:
     """Gives every wording of the purpose, the present one first."""
     found = [
-        Wording(change.at, change.author, step.after.text, step.reason)
+        PurposeVersion(change.at, change.author, step.after.text, step.reason)
         for change in records.memory.log('"operator_text"')
         for step in change.steps
         if isinstance(step.after, Purpose)
     ]
     born = records.journal.get(1)
     if born:
-        found.append(Wording(born.at, Author.OPERATOR, born.text))
+        found.append(PurposeVersion(born.at, Author.OPERATOR, born.text))
     return found
 
 

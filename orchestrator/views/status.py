@@ -121,7 +121,7 @@ def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
     if memory.marks.attempted_through > memory.marks.dreamed_through:
         words = "Its last dream failed and will be retried"
         notes.append(note_about("dreams", words, f": torpor dreams {name}"))
-    if refused := edits.refusal(records):
+    if refused := edits.last_refusal(records):
         notes.append(f"Wakes do not run your edit in genome/. It fails {brief(refused.text, 300)}")
     elif edited := records.genome_edits():
         notes.append(f"Your edit of {min(edited)} goes through the gate before the next wake.")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from orchestrator.host import Records
-from orchestrator.sandbox.protocol import Bind
+from orchestrator.sandbox.protocol import OperatorFolder
 from orchestrator.text import brief
 from orchestrator.waking.http_tool import services
 from orchestrator.waking.mail import group_mates
 
 
-def access_prompt(records: Records, mounts: Sequence[Bind]) -> str:
+def access_prompt(records: Records, mounts: Sequence[OperatorFolder]) -> str:
     network = records.settings.network
     reach = {
         "none": "none.",

@@ -19,7 +19,7 @@ from orchestrator.text import brief, count, short_hash
 from orchestrator.waking import protocol
 from orchestrator.waking.access_prompt import access_prompt
 from orchestrator.waking.ending import Ending, Outcome
-from orchestrator.waking.first_message import greeting, local_time
+from orchestrator.waking.first_message import local_time, wake_message
 from orchestrator.waking.loop_detector import LoopDetector
 from orchestrator.waking.tools import host_tools
 
@@ -58,7 +58,7 @@ class Channel:
         self._free_mb = free_mb(host)
 
     def serve(self, started: Event) -> Ending:
-        self._send(greeting(self._records, started, self._tools.definitions))
+        self._send(wake_message(self._records, started, self._tools.definitions))
         first = self._lines.receive(protocol.MESSAGE, self._limits.silence_seconds)
         if isinstance(first, protocol.Sleep):
             return _slept(first)

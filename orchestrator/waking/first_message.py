@@ -54,7 +54,7 @@ def _watch_reminder(records: Records, watch: Watch) -> str:
     )
 
 
-def greeting(records: Records, started: Event, tools: list[dict[str, Any]]) -> dict[str, Any]:
+def wake_message(records: Records, started: Event, tools: list[dict[str, Any]]) -> dict[str, Any]:
     limits = records.settings.wake
     return {
         "type": "wake",

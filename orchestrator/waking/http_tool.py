@@ -49,7 +49,7 @@ def services(records: Records) -> list[str]:
     return [secret.url for secret in records.secrets.values() if secret.url]
 
 
-def listing(records: Records) -> str:
+def describe_services(records: Records) -> str:
     return f"The services: {', '.join(services(records))}"
 
 
@@ -119,7 +119,7 @@ def _secret_for(records: Records, url: str) -> tuple[str, Secret]:
     for name, secret in by_length:
         if secret.url and re.match(rf"{re.escape(secret.url)}(?:[/?]|$)", url):
             return name, secret
-    raise Refused(f"That URL does not begin with a service's base. {listing(records)}")
+    raise Refused(f"That URL does not begin with a service's base. {describe_services(records)}")
 
 
 def _alert_of_expired_token(records: Records, name: str, secret: Secret) -> None:

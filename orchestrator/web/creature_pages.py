@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from orchestrator.actions.creature import Creature
-from orchestrator.actions.page_data import cost_by_day, memory_overview
 from orchestrator.journal.events import event_number
 from orchestrator.views.memory_lists import by_tier
 from orchestrator.web import charts
@@ -71,7 +70,7 @@ def dreams_page(creature: Creature, before: Number | None = None) -> Page:
 
 @PAGES.at(f"{CREATURE}/memory")
 def memory_page(creature: Creature, shelf: Shelf | None = None, page: Number = 1) -> Page:
-    overview = memory_overview(creature)
+    overview = creature.memory.overview()
     memory = overview.memory
     lists: dict[str, Sequence[object]] = {
         "held": list(memory.held.values()),
@@ -141,7 +140,7 @@ def charts_page(creature: Creature, days: Days = 30) -> Page:
         creature,
         "charts",
         days=days,
-        cost=charts.cost_chart(cost_by_day(creature, days)),
+        cost=charts.cost_chart(creature.cost_by_day(days)),
         tiers=charts.memory_chart(creature.memory.tiers_by_day(days=days)),
         figures=charts.figure_charts(figures),
         changes=figures.changes,

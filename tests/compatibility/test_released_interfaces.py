@@ -24,6 +24,7 @@ def test_all_that_a_release_accepted_is_still_accepted(release, name):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_all_that_a_release_gave_out_keeps_its_keys_and_types(tmp_path, world):
     today = scenario.play(tmp_path, world.backend)
     if world.backend != "bubblewrap":

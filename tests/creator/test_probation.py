@@ -155,4 +155,4 @@ def test_a_merge_and_a_rollback_cut_off_at_any_step_are_whole_or_absent(gnat, mo
     assert (gnat.ending().data["outcome"], gnat.states()) == ("slept", ["rolled_back"])
     assert (gnat.git("status", "--short"), len(gnat.events(Kind.GENOME))) == ("", 2)
     with gnat.records() as records, records.history.exclusive():
-        assert len(lineage.standing(records)) == 1
+        assert len(lineage.generations_in_force(records)) == 1

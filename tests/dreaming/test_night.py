@@ -209,7 +209,7 @@ def test_only_waiting_candidates_give_way_to_newer_ones():
     memory = Memory(purpose=Purpose(text="p", at=START, author="operator", operator_text="p"))
     for number in range(candidates.MOST_WAITING + 3):
         sighting = Sighting(at=START + timedelta(minutes=number), context="wake 1")
-        staged = candidates.stage(memory, f"Claim {number}", Tier.YLW, sighting)
+        staged = candidates.add_or_sight(memory, f"Claim {number}", Tier.YLW, sighting)
         if number == 0:
             memory.put(staged.but(stage="rejected"))
     assert list(memory.candidates)[:2] == ["c1", "c4"]

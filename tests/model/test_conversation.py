@@ -9,7 +9,7 @@ from orchestrator.errors import TorporError
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.fake.script import Failure, Turn, Use, use
 from orchestrator.model.prices import Usage
-from orchestrator.model.reply import Assembly
+from orchestrator.model.reply import ReplyAssembler
 from tests.world import FINISH, SLEEP, bash
 
 COUNT = bash("echo x >> count; wc -l < count")
@@ -78,7 +78,7 @@ def test_a_deeply_nested_tool_input_goes_back_to_the_model(world):
 
 
 def test_a_sloppy_servers_stream_is_made_fit_to_send_back():
-    assembly = Assembly()
+    assembly = ReplyAssembler()
     assembly.add(
         {"type": "message_start", "message": {"content": None, "usage": {"input_tokens": 9}}}
     )

@@ -13,8 +13,6 @@ PRIVATE_MODULES = ("docker", "orchestrator.sandbox.local")
 PRIVATE_MODULES += tuple(f"orchestrator.sandbox.{name}" for name in BACKENDS)
 # The settings list the names that an operator may write.
 EXEMPT = ("sandbox/", "compat/", "settings/")
-# This still compares a back end's name, to choose a message.
-BY_NAME = ("actions/control.py",)
 
 
 def leaks(source):
@@ -37,7 +35,7 @@ def test_only_the_sandbox_package_imports_or_names_a_back_end():
     found = []
     for file in PACKAGE.rglob("*.py"):
         name = file.relative_to(PACKAGE).as_posix()
-        if not name.startswith(EXEMPT + BY_NAME):
+        if not name.startswith(EXEMPT):
             found += [f"{name}: {leak}" for leak in leaks(file.read_text())]
     assert found == []
 

@@ -4,12 +4,12 @@ import subprocess
 
 import pytest
 
-from orchestrator import doctor
 from orchestrator.archive.export import export
 from orchestrator.archive.restore import restore
 from orchestrator.archive.staging import ImportRequest
 from orchestrator.creator.tasks import tasks
 from orchestrator.creator.trial import TrialPlan, run_trial
+from orchestrator.doctor import checks as doctor
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import Host, Records

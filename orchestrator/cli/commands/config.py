@@ -13,7 +13,7 @@ from orchestrator.home.paths import NAME
 
 if TYPE_CHECKING:
     from orchestrator.actions.settings import Setting, SettingActions
-    from orchestrator.doctor import Finding
+    from orchestrator.doctor.findings import Finding
 
 
 _GRADE_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}

@@ -166,7 +166,7 @@ def _stop_on_signals(closing: threading.Event, cut_short: threading.Event) -> No
 @contextmanager
 def _live_view(home: "Torpor", closing: threading.Event) -> Iterator[Callable[[], None]]:
     """Gives a function that draws the table of creatures again, at most once a second."""
-    from orchestrator.cli.show.status import HEADINGS, glance_row
+    from orchestrator.cli.show.status import HEADINGS, summary_row
     from orchestrator.views.summary import busiest_first
 
     drawn_at = 0.0
@@ -183,7 +183,7 @@ def _live_view(home: "Torpor", closing: threading.Event) -> Iterator[Callable[[]
             drawn_at = time.monotonic()
             summaries = busiest_first(home.summaries())
             caption = _caption(len(summaries) - _LIVE_ROWS, closing.is_set())
-            drawer()(map(glance_row, summaries[:_LIVE_ROWS]), caption)
+            drawer()(map(summary_row, summaries[:_LIVE_ROWS]), caption)
 
         yield refresh
 

@@ -31,12 +31,12 @@ Group = Annotated[str, typer.Argument(help="The group.")]
 
 
 def _show_edit(result: "EditResult", name: str, as_json: bool) -> None:
-    from orchestrator.cli.show.memory_history import show_done
+    from orchestrator.cli.show.memory_history import show_edit
 
     if as_json:
         emit(result)
     else:
-        show_done(result, name)
+        show_edit(result, name)
 
 
 @memory.command("list")
@@ -66,9 +66,9 @@ def why(
     as_json: Json = False,
 ) -> None:
     """Show an entry's whole story, also if it is retired."""
-    from orchestrator.cli.show.memory_history import show_story
+    from orchestrator.cli.show.memory_history import show_entry_history
 
-    output(creature_of(context, name).memory.why(id), as_json, show_story)
+    output(creature_of(context, name).memory.why(id), as_json, show_entry_history)
 
 
 @memory.command()

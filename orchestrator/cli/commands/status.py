@@ -13,14 +13,14 @@ commands = typer.Typer()
 @commands.command()
 def ls(context: typer.Context, as_json: Json = False) -> None:
     """List the creatures."""
-    from orchestrator.cli.show.status import NOT_UP, show_glances
+    from orchestrator.cli.show.status import NOT_UP, show_summaries
 
     home = torpor_of(context)
     summaries = home.summaries()
     if as_json:
         emit(summaries)
         return
-    show_glances(summaries)
+    show_summaries(summaries)
     if any(summary.next_wake for summary in summaries) and not home.daemon.is_up():
         warn(NOT_UP)
     warn_if(home.budget_warning())

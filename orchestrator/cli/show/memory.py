@@ -7,7 +7,7 @@ from orchestrator.cli.terminal import Piece, hang, say
 from orchestrator.home.history import Author
 from orchestrator.memory.entries import Entry, Memory, Tier
 from orchestrator.memory.recall import Hit
-from orchestrator.memory.render import record
+from orchestrator.memory.render import rule_counts
 from orchestrator.text import count
 
 
@@ -20,7 +20,10 @@ def show_memory(memory: Memory, name: str) -> None:
     say(("\nRules", "bold"), "" if memory.rules else "\n  None yet.")
     for rule in memory.rules.values():
         hang(
-            [(f"  {rule.id:<10}", "cyan")], rule.text, _facts(rule, record(rule)), *_evidence(rule)
+            [(f"  {rule.id:<10}", "cyan")],
+            rule.text,
+            _facts(rule, rule_counts(rule)),
+            *_evidence(rule),
         )
     say(("\nObservations", "bold"), "" if memory.observations else "\n  None yet.")
     for entry in sorted(memory.observations.values(), key=lambda e: list(Tier).index(e.tier)):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from orchestrator.views.memory_history import EntryHistory, Logged
 
 
-def show_done(done: EditResult, name: str) -> None:
+def show_edit(done: EditResult, name: str) -> None:
     retired = {change.id for change in done.changes if change.action == Action.RETIRED}
     for change in done.changes:
         if change.action != Action.RELEASED or change.id not in retired:
@@ -40,7 +40,7 @@ def show_log(log: "Sequence[Logged]") -> None:
         say("There is no change to show.")
 
 
-def show_story(story: "EntryHistory") -> None:
+def show_entry_history(story: "EntryHistory") -> None:
     tier = "" if story.tier == story.id else f"{story.tier} "
     hang(
         [(f"{story.id} ", "bold"), (tier, TIER_STYLES.get(story.tier, ""))], clip(story.text, 4000)

@@ -27,14 +27,14 @@ _STATE_STYLES = {
 }
 
 
-def show_glances(glances: Sequence[CreatureSummary]) -> None:
+def show_summaries(glances: Sequence[CreatureSummary]) -> None:
     if not glances:
         say('No creatures yet. Try `torpor demo`, or `torpor spawn NAME --purpose "…"`.')
         return
-    table(HEADINGS, map(glance_row, glances))
+    table(HEADINGS, map(summary_row, glances))
 
 
-def glance_row(glance: CreatureSummary) -> list[Piece]:
+def summary_row(glance: CreatureSummary) -> list[Piece]:
     """Gives one creature's cells in the table of `torpor ls`."""
     why = ""
     if glance.question:

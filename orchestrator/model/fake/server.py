@@ -12,7 +12,7 @@ from typing import Self
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.fake.api_rules import Json, complaints, fingerprints, sign
 from orchestrator.model.fake.script import Answer, Failure, Request, Script, Turn
-from orchestrator.model.images import by_their_cost
+from orchestrator.model.images import with_images_as_tokens
 from orchestrator.model.prices import Usage
 from orchestrator.settings.schema import ModelFacts, ModelSettings, Settings
 
@@ -93,7 +93,7 @@ class ScriptedModel:
 
     def _usage(self, body: Json, prefixes: list[str], turn: Turn) -> Usage:
         """Counts four bytes a token, with a cache that hits only on a prefix that it has seen."""
-        prompt = len(json.dumps(by_their_cost(body))) // 4
+        prompt = len(json.dumps(with_images_as_tokens(body))) // 4
         output = len(repr(turn)) // 4
         if "cache_control" not in body:
             return Usage(prompt, output)

@@ -17,7 +17,7 @@ from orchestrator.creator.patch import Patch
 from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Proposal, ProposalState, Trial
 from orchestrator.creator.tasks import Task
-from orchestrator.doctor import Finding
+from orchestrator.doctor.findings import Finding
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.dreaming.night import Night
 from orchestrator.dreaming.reflection import Reflection
@@ -42,7 +42,7 @@ from orchestrator.settings.schema import Settings
 from orchestrator.views.attention import AttentionItem
 from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
-from orchestrator.views.memory_lists import Wording
+from orchestrator.views.memory_lists import PurposeVersion
 from orchestrator.views.spending import Spending
 from orchestrator.views.status import Status
 from orchestrator.views.summary import CreatureSummary
@@ -89,6 +89,7 @@ __all__ = [
     "Process",
     "Proposal",
     "ProposalState",
+    "PurposeVersion",
     "Reflection",
     "Review",
     "Rollback",
@@ -110,5 +111,4 @@ __all__ = [
     "TorporError",
     "Trial",
     "WakeRow",
-    "Wording",
 ]

@@ -140,6 +140,7 @@ class Container:
             # By the engine's clock: it would hold the answer back until a later time had come.
             now = datetime.fromisoformat(self._client.info()["SystemTime"]).timestamp()
             wanted = {"container": self.id, "event": "kill"}
-            events = self._client.events(since=1, until=now, filters=wanted, decode=True)
+            # The engine takes a fraction of a second, though the type stubs do not.
+            events = self._client.events(since=1, until=now, filters=wanted, decode=True)  # type: ignore[call-overload]
             with closing(events):
                 return len(list(events)) > self._own_kills

@@ -1,0 +1,1 @@
+"""Finds what would keep a creature from running, and says how to mend it."""

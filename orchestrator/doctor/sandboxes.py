@@ -1,0 +1,62 @@
+"""Checks the engine, the image, and what each creature's sandbox needs."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from orchestrator.doctor.findings import Finding, run_check
+from orchestrator.errors import TorporError
+from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.home.secrets import read_secrets
+from orchestrator.sandbox import layout
+from orchestrator.sandbox.backends import open_sandbox, pick_sandbox
+from orchestrator.sandbox.operator_folders import operator_folders
+from orchestrator.sandbox.probe import probe_mounts
+from orchestrator.sandbox.protocol import Network, Progress, Sandbox
+from orchestrator.settings.files import creature_settings
+from orchestrator.settings.schema import Settings
+
+
+def check_sandbox(
+    home: Home, backend: str, settings: Settings, progress: Progress
+) -> Iterator[Finding]:
+    try:
+        sandbox = open_sandbox(backend, home) if backend else pick_sandbox(home, None, progress)
+    except TorporError as error:
+        yield Finding("engine", "failed", str(error))
+        return
+
+    def image() -> str:
+        sandbox.prepare(progress)
+        return sandbox.image
+
+    with closing(sandbox):
+        yield Finding(
+            "engine", "warning" if sandbox.caveat else "ok", sandbox.caveat or sandbox.engine
+        )
+        ready = run_check("image", image)
+        yield ready
+        if ready.grade == "ok":
+            yield run_check("mounts", lambda: _probe(home, sandbox, settings))
+            for name in home.names():
+                found = run_check("equipment", partial(_equipment, home.place_for(name), sandbox))
+                if found.grade != "ok":
+                    yield replace(found, text=f"{name}: {found.text}")
+
+
+def _equipment(creature: CreaturePaths, sandbox: Sandbox) -> str:
+    try:
+        settings = creature_settings(creature)
+    except TorporError:
+        return ""  # The check of the settings has named it.
+    if settings.sandbox.backend == sandbox.name:
+        read_secrets(creature)
+        operator_folders(settings.sandbox.mounts, creature.home, sandbox.socket)
+        sandbox.provide(layout.image(settings.sandbox), Network(settings.network.mode))
+    return ""
+
+
+def _probe(home: Home, sandbox: Sandbox, settings: Settings) -> str:
+    probe_mounts(sandbox, home, settings.sandbox)
+    return "from inside, memory is read-only and the workspace is writable"
