@@ -19,6 +19,10 @@ class Phase(StrEnum):
     DREAM = "dream"
     CREATOR = "creator"
     REFLECTION = "reflection"
+    REFEREE = "referee"
+    """Judges whether the evidence for a change to memory supports it."""
+    READER = "reader"
+    """Describes a patch to the genome, as a second reader beside the Creator."""
     NIGHT = "night"
     TRIAL = "trial"
     OPERATOR = "operator"
@@ -27,7 +31,21 @@ class Phase(StrEnum):
     """Its life in another system, before an import."""
 
 
-PAID_PHASES = (Phase.WAKE, Phase.DREAM, Phase.CREATOR, Phase.REFLECTION)
+PAID_PHASES = (
+    Phase.WAKE,
+    Phase.DREAM,
+    Phase.CREATOR,
+    Phase.REFLECTION,
+    Phase.REFEREE,
+    Phase.READER,
+)
+_SERVED = {Phase.REFEREE: Phase.DREAM, Phase.READER: Phase.CREATOR}
+
+
+def main_phase(phase: Phase) -> Phase:
+    """Gives the phase whose limits, share of the budget and default model a phase has."""
+    return _SERVED.get(phase, phase)
+
 
 Trust = Literal["world", "echo"]
 """Whether a tool's result shows the world, or only repeats memory or a model's own words."""
