@@ -1,5 +1,6 @@
 """The waking loop: ask the model, run what it asked for, until it sleeps."""
 
+from datetime import datetime
 from pathlib import Path
 
 import eyes
@@ -40,8 +41,10 @@ class Mind:
 
     def opening(self) -> str:
         wake = self.wake
+        weekday = datetime.fromisoformat(wake["now"]).strftime("%A")
         return (
-            f"You are {wake['name']}. It is {wake['now']}, and this is wake {wake['number']}.\n"
+            f"You are {wake['name']}. It is {weekday}, {wake['now']}, "
+            f"and this is wake {wake['number']}.\n"
             f"Why you woke: {wake['reason']}\n"
             f"You have up to {self.pacing.sleep_at} actions, "
             f"and ${wake['budget_left_usd']:.2f} left for today's wakes.\n\n"

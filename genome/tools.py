@@ -32,7 +32,7 @@ DEFINITIONS = [
         "End this wake. Give seconds or until, also with a watch. Later calls are not run.",
         [],
         seconds=("number", "How long to sleep."),
-        until=("string", "When to wake, in ISO 8601, such as 2030-01-31T08:00."),
+        until=("string", "When to wake, in your time zone, such as 2030-01-31T08:00."),
         summary=("string", "For your next wake and your operator: what is done, what is next."),
         idle=("boolean", "True if you only looked and found nothing to do."),
         watch_command=(
@@ -93,7 +93,11 @@ def sleep_seconds(given: dict[str, Any], now: str) -> float:
         until = datetime.fromisoformat(given["until"].strip())
     except ValueError:
         raise BadCall(f"`until` must be an ISO 8601 time, such as {now}.") from None
-    seconds = (until.replace(tzinfo=until.tzinfo or present.tzinfo) - present).total_seconds()
+    # The sandbox's own zone knows when the clocks change, which a fixed offset does not.
+    in_local_zone = present.astimezone().utcoffset() == present.utcoffset()
+    if until.tzinfo is None and not (in_local_zone and present.year <= until.year < 9999):
+        until = until.replace(tzinfo=present.tzinfo)
+    seconds = until.timestamp() - present.timestamp()
     if seconds < 0:
         raise BadCall(f"That time has passed. It is now {now}.")
     return seconds

@@ -1,17 +1,28 @@
 """Makes text from anywhere safe to store, to send and to show."""
 
-import codecs
 import hashlib
 import json
+import logging
 import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_NOT_PLAIN = re.compile(r"[^\n\t\x20-\x7e]")
+# The flags of England, Scotland and Wales are spelt with tag characters.
+_FLAGS = [
+    "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in f"{region}\x7f")
+    for region in ("gbeng", "gbsct", "gbwls")
+]
+_NOT_PLAIN = re.compile("|".join([*_FLAGS, r"[^\n\t\x20-\x7e]"]))
+_JOINERS = "\u200c\u200d"
+_ARABIC_SIGNS = "\u0600\u0601\u0602\u0603\u0604\u0605\u06dd"
+_LINE_END = re.compile(r"\r\r\n|\r\n|\r")
+# Plain ASCII can pass for one of these by accident.
+_SEVEN_BIT_ENCODINGS = ("utf-7", "hz")
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
 # Letters and marks that draw nothing: Hangul fillers, and the selectors used to smuggle data.
 _BLANK = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0d\U000e0100-\U000e01ef]")
@@ -41,11 +52,32 @@ def visible(text: str) -> str:
     """Spells out terminal escapes, direction overrides and other hidden characters."""
 
     def spell(match: re.Match[str]) -> str:
-        char = match.group()
-        hidden = unicodedata.category(char) in _HIDDEN_CATEGORIES or _BLANK.match(char)
-        return char.encode("unicode_escape").decode() if hidden else char
+        found = match.group()
+        if len(found) > 1 or not _is_hidden(found):
+            return found
+        previous = text[match.start() - 1] if match.start() else " "
+        if _is_ordinary_after(previous, found):
+            return found
+        return found.encode("unicode_escape").decode()
 
     return _NOT_PLAIN.sub(spell, text)
+
+
+def _is_hidden(char: str) -> bool:
+    if char in _ARABIC_SIGNS:
+        return False
+    return unicodedata.category(char) in _HIDDEN_CATEGORIES or bool(_BLANK.match(char))
+
+
+def _is_ordinary_after(previous: str, char: str) -> bool:
+    """Says whether a script needs this hidden character here. A run of them is never ordinary."""
+    if _is_hidden(previous):
+        return False
+    if char in _JOINERS:  # Persian, the Indic scripts and emoji are spelt with these.
+        return previous >= "\u0600" and unicodedata.category(previous)[0] in "LMS"
+    if char == "\u200f":  # The right-to-left mark changes nothing after such a letter.
+        return unicodedata.bidirectional(previous) in ("R", "AL")
+    return False
 
 
 def fold(text: str) -> str:
@@ -120,19 +152,40 @@ def _plain(value: Any) -> Any:
     return value.model_dump(mode="json")
 
 
-def decode(data: bytes) -> str:
-    """A text file as any editor may have saved it, with plain line ends."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        text = data.decode("utf-32", "replace")
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif data.count(0) > len(data) // 4:
-        order = "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
-        text = data.decode(order, "replace")
-    else:
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    lines = text.lstrip("\ufeff").rstrip("\x1a").replace("\r\r\n", "\n").replace("\r\n", "\n")
-    return storable(lines.replace("\r", "\n"))
+def decode(data: bytes, name: object = None) -> str:
+    """Reads a text file as any editor may have saved it, and gives it plain line ends.
+
+    With the file's `name`, the operator is told if its encoding had to be guessed.
+    """
+    encoding = _encoding_of(data)
+    if name and not _is_unicode(encoding):
+        _say_once(f"{name} is not Unicode, so it was read as {encoding}. Better save it as UTF-8.")
+    text = data.decode(encoding, "replace").lstrip("\ufeff").rstrip("\x1a")
+    return storable(_LINE_END.sub("\n", text))
+
+
+def assumed_encoding(data: bytes) -> str | None:
+    """Names the encoding that `decode` guesses for these bytes, or gives None for Unicode."""
+    encoding = _encoding_of(data)
+    return None if _is_unicode(encoding) else encoding
+
+
+def _encoding_of(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=_SEVEN_BIT_ENCODINGS,
+    )
+    return found["encoding"] or "utf-8"
+
+
+def _is_unicode(encoding: str) -> bool:
+    return encoding.lower().startswith(("utf", "ascii"))
+
+
+@lru_cache(maxsize=256)
+def _say_once(warning: str) -> None:
+    logging.getLogger("torpor").warning("%s", visible(warning))

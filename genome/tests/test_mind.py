@@ -1,9 +1,13 @@
+import os
+import time
 import unittest
+from unittest import mock
 
 from channel import Channel
 from mind import Mind
 from pacing import CHECKS
 from shell import Shell
+from tools import sleep_seconds
 
 NOW = "2030-01-01T12:00:00+08:00"
 TRUE = ("bash", {"command": "true"})
@@ -56,6 +60,13 @@ class MindTest(unittest.TestCase):
 
     def test_nothing_runs_after_sleep(self):
         self.assertEqual(live([SLEEP, TRUE, TRUE]).all("result", "id"), ["sleep"])
+
+    def test_until_keeps_the_hour_across_a_change_of_the_clocks(self):
+        self.addCleanup(time.tzset)
+        with mock.patch.dict(os.environ, TZ="CET-1CEST,M3.5.0,M10.5.0/3"):
+            time.tzset()
+            seconds = sleep_seconds({"until": "2030-03-31T08:00"}, "2030-03-30T08:00:00+01:00")
+        self.assertEqual(seconds, 23 * 3600)
 
     def test_until_is_read_in_the_zone_of_now(self):
         host = live([("sleep", {"until": "2030-01-01T13:30"})])

@@ -12,13 +12,24 @@ from orchestrator.settings.files import overlay, read_values, validate
 from orchestrator.settings.schema import FORMAT, HOME_ONLY, Settings
 
 Key = tuple[str, ...]
-# A list of what needs no consent, so that a setting that is added later does need it.
-_NEED_NO_CONSENT = (
-    *("model", "wake", "sleep", "memory", "night", "reflection"),
-    *("dream.turns", "dream.max_minutes", "dream.max_output_tokens"),
-    *("creator.every", "creator.turns", "creator.max_minutes", "creator.max_output_tokens"),
-    *("creator.max_waiting", "creator.max_patch_lines"),
-)
+# Each harmless setting is named by itself, so that one that is added later needs consent.
+_HARMLESS = {
+    "model": "default wake dream creator reflection effort retries long_conversation_tokens",
+    "wake": "max_minutes max_output_tokens check_every warn_at sleep_at max_turns loop_warn_at "
+    "loop_sleep_at max_command_seconds silence_seconds",
+    "sleep": "min_seconds max_seconds short_seconds max_backoff_seconds",
+    "dream": "turns max_minutes max_output_tokens",
+    "creator": "every turns max_minutes max_output_tokens max_waiting max_patch_lines",
+    "memory": "observation_characters green_hours max_rules new_per_dream red_per_dream "
+    "hold_share max_skills skill_characters pool_characters promote lock_purpose",
+    "night": "hour min_sightings min_contexts min_days min_score sightings_weight days_weight "
+    "contexts_weight recency_weight half_life_days lesson_days stale_days rechecks recheck_seconds",
+    "reflection": "max_minutes max_output_tokens every_days min_entries max_entries max_insights "
+    "min_confidence share_confidence",
+}
+_NEED_NO_CONSENT = {
+    (section, name) for section, names in _HARMLESS.items() for name in names.split()
+}
 _NOT_EXPORTED = (*HOME_ONLY, "format", "sandbox.backend")
 
 
@@ -88,7 +99,7 @@ class ImportedSettings:
         self._items: dict[Key, ConsentItem] = {}
         for key, value in self._asked.items():
             present = _value_at(here, key)
-            if _is_among(key, _NEED_NO_CONSENT):
+            if key in _NEED_NO_CONSENT:
                 self.habits[key] = value
             elif value != present:
                 self._items[key] = ConsentItem(".".join(key), value, present)

@@ -98,7 +98,7 @@ class Patch:
 def as_saved(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Turns a person's files into UTF-8 with plain line ends, whatever their editor wrote."""
     return {
-        path: decode(data).encode() if PATH.fullmatch(path) else data
+        path: decode(data, path).encode() if PATH.fullmatch(path) else data
         for path, data in files.items()
     }
 

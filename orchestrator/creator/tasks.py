@@ -90,7 +90,7 @@ def _read(path: Path) -> Task:
 
 def _parse(path: Path) -> _TaskFile:
     try:
-        values = tomllib.loads(decode(path.read_bytes()))
+        values = tomllib.loads(decode(path.read_bytes(), path))
         require_known_version(path, values.get("format"), FORMAT)
         return _TaskFile.model_validate(values)
     except tomllib.TOMLDecodeError as error:

@@ -106,7 +106,7 @@ class FolderReader:
         if len(data) > LARGEST_TEXT_MB << 20:
             self.leave_out(name, f"It is over {LARGEST_TEXT_MB} MB. Split it, and import again.")
             return ""
-        text = _decoded(data)
+        text = decode(data, self.root / name)
         if text.count("\ufffd") > 10 + len(text) // 50:
             self.leave_out(name, "It is not text.")
             return ""
@@ -209,10 +209,3 @@ class FolderReader:
                 self.leave_out(name, "It is a link, and none is followed.")
             else:
                 self.leave_out(name, "It is no part of a memory that Torpor knows.")
-
-
-def _decoded(data: bytes) -> str:
-    """Decodes line by line where one stray byte would have the rest taken for another encoding."""
-    if b"\0" in data or data.decode(errors="ignore").encode() == data:
-        return decode(data)
-    return "".join(map(decode, data.replace(b"\r\r\n", b"\n").splitlines(keepends=True)))

@@ -78,7 +78,7 @@ def read_values(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _SIZE_LIMIT:
             raise TorporError(f"{path} is over 1 MB, too large for a settings file.")
-        values = tomllib.loads(decode(path.read_bytes()))
+        values = tomllib.loads(decode(path.read_bytes(), path))
     except FileNotFoundError:
         return {}
     except tomllib.TOMLDecodeError as error:

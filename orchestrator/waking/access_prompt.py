@@ -29,4 +29,5 @@ def access_prompt(records: Records, mounts: Sequence[OperatorFolder]) -> str:
     for what, names in lists.items():
         if names:
             lines.append(f"- {what}: {brief(', '.join(names), 2000)}")
+    lines.append(f"\nYour time zone is {records.settings.creature_zone}.")
     return "\n".join(lines)

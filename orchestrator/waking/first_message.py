@@ -18,7 +18,7 @@ _ROOM_FOR_ACTIONS = 4000
 
 
 def local_time(records: Records) -> str:
-    return records.settings.local(records.clock.now()).isoformat(timespec="seconds")
+    return records.settings.creature_time(records.clock.now()).isoformat(timespec="seconds")
 
 
 def why_awake(records: Records, cause: str) -> str:
