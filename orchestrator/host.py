@@ -215,8 +215,8 @@ class Host:
             layout.image(self.records.settings.sandbox), self.records.access().network
         )
 
-    def meter(self, phase: Phase) -> Meter:
-        """Starts a phase's clock and its bill."""
+    def meter(self, phase: Phase, *, kept_back: float = 0.0) -> Meter:
+        """Starts a phase's clock and its bill. It leaves `kept_back` dollars for a later phase."""
         records = self.records
         settings = self.records.settings
         assert self.endpoint
@@ -229,4 +229,5 @@ class Host:
             clock=records.clock,
             deadline=Deadline(settings.of(phase).max_minutes * 60, self.stop),
             retries=settings.model.retries,
+            kept_back=kept_back,
         )

@@ -77,6 +77,17 @@ class ReviewData(TypedDict):
     """What the patch does to the existing tests."""
 
 
+class ReadingData(TypedDict):
+    """What a second model, which did not write a patch, says that it does."""
+
+    summary: str
+    unmentioned: list[str]
+    """What the patch does that its author did not mention."""
+    outcome: Literal["read", "flagged", "unread"]
+    model: str
+    cost_usd: Amount
+
+
 class TrialData(TypedDict):
     """The results of a trial."""
 
@@ -287,6 +298,7 @@ class Proposed(ReviewData):
     bundled: StrictBool
     revises: str | None
     policy: str
+    reading: NotRequired[ReadingData]
 
 
 class Decided(TypedDict):

@@ -9,7 +9,7 @@ from typing import Literal
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
 from orchestrator.home.torpor_db import TorporDb
-from orchestrator.journal.events import Phase
+from orchestrator.journal.events import Phase, main_phase
 from orchestrator.model.prices import Model, UnknownPrice, Usage, find_model
 from orchestrator.settings.schema import Settings
 from orchestrator.text import dollars
@@ -38,7 +38,7 @@ class Cap:
     kept_for_dreams: float
 
     def left(self, phase: Phase) -> float:
-        kept = 0.0 if phase == Phase.DREAM else self.kept_for_dreams
+        kept = 0.0 if main_phase(phase) == Phase.DREAM else self.kept_for_dreams
         return max(0.0, self.usd - self.spent - kept)
 
 

@@ -33,6 +33,8 @@ class Meter:
     deadline: Deadline
     retries: int
     spent: float = 0.0
+    kept_back: float = 0.0
+    """Dollars of the budget that these calls leave unspent, as a dream does for its referee."""
 
     def call(self, request: dict[str, Any], prompt_bound: int) -> tuple[ReplyAssembler, float]:
         """Gives a whole reply and its cost. The prompt has at most `prompt_bound` tokens."""
@@ -79,6 +81,8 @@ class Meter:
         while True:
             worst = self.model.worst_case(prompt_bound, max_tokens)
             try:
+                if self.kept_back and worst:
+                    self.budget.require(self.phase, worst + self.kept_back)
                 return self.budget.reserve(self.phase, self.model.id, worst), max_tokens
             except BudgetReached:
                 if max_tokens <= SHORTEST_REPLY:
@@ -88,7 +92,8 @@ class Meter:
     def calls_left(self, prompt_bound: int) -> float:
         """Gives how many calls of this size the budget would cover at their worst."""
         worst = self.model.worst_case(prompt_bound, SHORTEST_REPLY)
-        return self.budget.left(self.phase) / worst if worst else float("inf")
+        left = max(0.0, self.budget.left(self.phase) - self.kept_back)
+        return left / worst if worst else float("inf")
 
     def _back_off(self, fault: RetryableError, tries: int) -> None:
         self.deadline.left()

@@ -9,7 +9,7 @@ from tzlocal import get_localzone
 
 from orchestrator.home import versions
 from orchestrator.home.paths import NAME
-from orchestrator.journal.events import Phase
+from orchestrator.journal.events import Phase, main_phase
 from orchestrator.settings.sections.base import PhaseSettings, Section
 from orchestrator.settings.sections.creator import CreatorSettings, TrialSettings
 from orchestrator.settings.sections.daemon import AlertSettings, OrchestratorSettings
@@ -117,5 +117,5 @@ class Settings(Section):
         return f"{self.creature_time(moment):%a %Y-%m-%d %H:%M %Z}"
 
     def of(self, phase: Phase) -> PhaseSettings:
-        section: PhaseSettings = getattr(self, phase)
+        section: PhaseSettings = getattr(self, main_phase(phase))
         return section

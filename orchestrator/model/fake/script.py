@@ -8,6 +8,16 @@ from orchestrator.journal.events import Phase
 from orchestrator.model.fake.api_rules import Json, blocks
 from orchestrator.model.prices import Usage
 
+_PHASE_OF_TOOL = {
+    "give_rulings": Phase.REFEREE,
+    "give_reading": Phase.READER,
+    "finish_dream": Phase.DREAM,
+    "finish_reflection": Phase.REFLECTION,
+    "finish_evaluation": Phase.CREATOR,
+}
+OPTIONAL_PHASES = (Phase.REFEREE, Phase.READER)
+"""A script may leave these out. The model then answers with `NO_OPINION`."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -21,11 +31,10 @@ class Request:
 
     @property
     def phase(self) -> Phase:
-        if "finish_dream" in self.tools:
-            return Phase.DREAM
-        if "finish_reflection" in self.tools:
-            return Phase.REFLECTION
-        return Phase.CREATOR if "finish_evaluation" in self.tools else Phase.WAKE
+        for tool, phase in _PHASE_OF_TOOL.items():
+            if tool in self.tools:
+                return phase
+        return Phase.WAKE
 
     @property
     def system(self) -> str:
@@ -89,6 +98,7 @@ class Failure:
     headers: dict[str, str] = field(default_factory=dict)
 
 
+NO_OPINION = Turn(text="I have no opinion.")
 Answer = Turn | Failure
 Script = Callable[[Request], Answer]
 Part = Generator[Answer, Request, None]
@@ -105,15 +115,17 @@ def turn(*calls: Use, text: str = "") -> Turn:
 
 def in_parts(begin: Callable[[Request], Part]) -> Script:
     """Makes a script that plays a new part for each new conversation."""
-    playing: list[Part] = []
+    playing: dict[Phase, Part] = {}  # A referee may speak in the middle of a dream.
 
     def script(request: Request) -> Answer:
         try:
             if request.is_first:
-                playing[:] = [begin(request)]
-                return next(playing[0])
-            return playing[0].send(request)
+                playing[request.phase] = begin(request)
+                return next(playing[request.phase])
+            return playing[request.phase].send(request)
         except StopIteration:
+            if request.phase in OPTIONAL_PHASES:
+                return NO_OPINION
             return Failure(400, "The script has no more to say.")
 
     return script

@@ -11,7 +11,15 @@ from typing import Self
 
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.fake.api_rules import Json, complaints, fingerprints, sign
-from orchestrator.model.fake.script import Answer, Failure, Request, Script, Turn
+from orchestrator.model.fake.script import (
+    NO_OPINION,
+    OPTIONAL_PHASES,
+    Answer,
+    Failure,
+    Request,
+    Script,
+    Turn,
+)
 from orchestrator.model.images import with_images_as_tokens
 from orchestrator.model.prices import Usage
 from orchestrator.settings.schema import ModelFacts, ModelSettings, Settings
@@ -58,10 +66,18 @@ class ScriptedModel:
                 return Failure(400, complaint)
             request = Request(body)
             self.requests.append(request)
-            return self.script(request)
+            return self._line_for(request)
         except Exception as error:
             self.crashes.append(error)
             return Failure(400, f"The script failed: {error!r}")
+
+    def _line_for(self, request: Request) -> Answer:
+        try:
+            return self.script(request)
+        except (LookupError, StopIteration):
+            if request.phase in OPTIONAL_PHASES:
+                return NO_OPINION
+            raise
 
     def events(self, body: Json, turn: Turn) -> Iterator[Json]:
         prefixes = fingerprints(body)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from orchestrator.journal.events import Phase
+from orchestrator.journal.events import Phase, main_phase
 from orchestrator.settings.sections.base import Section
 
 ModelId = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\S{1,200}$")]
@@ -16,6 +16,12 @@ class ModelSettings(Section):
     dream: ModelId | None = Field(default=None, description="Another model for dreams.")
     creator: ModelId | None = Field(default=None, description="Another model for the Creator.")
     reflection: ModelId | None = Field(default=None, description="Another model for reflections.")
+    referee: ModelId | None = Field(
+        default=None, description="Another model for the referee. Unset means the dream's."
+    )
+    reader: ModelId | None = Field(
+        default=None, description="Another model for the second reader. Unset means the Creator's."
+    )
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
         default=None, description="How hard the model thinks. Unset leaves it to the model."
     )
@@ -27,7 +33,7 @@ class ModelSettings(Section):
     )
 
     def of(self, phase: Phase) -> str:
-        return getattr(self, phase) or self.default
+        return getattr(self, phase) or getattr(self, main_phase(phase)) or self.default
 
 
 class ModelFacts(Section):
