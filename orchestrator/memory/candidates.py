@@ -57,7 +57,7 @@ def sight(memory: Memory, candidate: Candidate, sighting: Sighting) -> Candidate
 def close(
     memory: Memory, candidate: Candidate, stage: Stage, reason: str, evidence: list[Citation]
 ) -> None:
-    memory.put(candidate.but(stage=add_or_sight, reason=reason), reason, evidence)
+    memory.put(candidate.but(stage=stage, reason=reason), reason, evidence)
 
 
 def promote(
