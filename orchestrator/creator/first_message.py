@@ -34,13 +34,13 @@ def first_message(records: Records, genome: Files, question: str, room: int) -> 
         "Recent wakes": [_wake(starts[ended.wake], ended) for ended in endings],
         "Recent dreams": [_dream(dream) for dream in dream_log(records.creature, _RECENT)],
         "Recent messages from the operator": [show(m, 0) for m in journal.tail(5, MessagePosted)],
-        "Your last evaluations": [_evaluation(done) for done in evaluations(journal, 3)],
+        "Your last evaluations": [_evaluation(records, done) for done in evaluations(journal, 3)],
         "The genome, in /creature/genome": [
             f"- {path} ({count(len(data.splitlines()), 'line')})" for path, data in genome.items()
         ],
     }
     share = min(room // 3, 40_000)
-    parts = [f"Evaluate {records.name}. It is {records.clock.now():%Y-%m-%d %H:%M} UTC."]
+    parts = [f"Evaluate {records.name}. It is {records.settings.stamp(records.clock.now())}."]
     for title, lines in sections.items():
         text = clip("\n".join(lines), min(share, room)) or "None."
         room = max(200, room - len(text))
@@ -66,8 +66,9 @@ def _dream(dream: DreamRecord) -> str:
     return "\n".join(lines)
 
 
-def _evaluation(done: Evaluation) -> str:
-    return f"- {done.at.date()}, {done.outcome}: {done.title}\n  {brief(done.diagnosis, 300)}"
+def _evaluation(records: Records, done: Evaluation) -> str:
+    when = records.settings.stamp(done.at)
+    return f"- {when}, {done.outcome}: {done.title}\n  {brief(done.diagnosis, 300)}"
 
 
 def _proposal(proposal: Proposal) -> str:

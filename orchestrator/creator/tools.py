@@ -16,7 +16,6 @@ from orchestrator.dreaming.transcript import ReadEvent, read_event, transcript
 from orchestrator.errors import Refused
 from orchestrator.host import Records
 from orchestrator.journal.events import event_number
-from orchestrator.journal.store import Journal
 from orchestrator.memory import tool_inputs
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
@@ -89,8 +88,10 @@ def creator_tools(
 
     toolbox = Toolbox()
     toolbox.add("bash", CreatorBash, workshop.bash, trust="world")
-    toolbox.add("read_journal", ReadJournal, partial(_read_journal, records.journal))
-    toolbox.add("read_event", ReadEvent, partial(read_event, records.journal))
+    toolbox.add("read_journal", ReadJournal, partial(_read_journal, records))
+    toolbox.add(
+        "read_event", ReadEvent, partial(read_event, records.journal, times=records.settings)
+    )
     toolbox.add(
         "recall", tool_inputs.Recall, lambda request: as_text(records.recall(request.query))
     )
@@ -103,10 +104,10 @@ def creator_tools(
     return toolbox
 
 
-def _read_journal(journal: Journal, request: ReadJournal) -> str:
+def _read_journal(records: Records, request: ReadJournal) -> str:
     first = event_number(request.first)
     last = event_number(request.last)
     if not first or not last or not 0 <= last - first < 1000:
         raise Refused("Give two event ids, in order and less than 1,000 apart.")
-    events = list(islice(journal.since(first - 1), last - first + 1))
-    return transcript(events, 30_000) or "Nothing happened there."
+    events = list(islice(records.journal.since(first - 1), last - first + 1))
+    return transcript(events, 30_000, records.settings) or "Nothing happened there."

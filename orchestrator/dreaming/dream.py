@@ -12,6 +12,7 @@ from orchestrator.dreaming.first_message import candidates_to_show, first_messag
 from orchestrator.dreaming.repetition import RepetitionCheck
 from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.dreaming.tools import dream_tools
+from orchestrator.dreaming.transcript import is_for_the_dream
 from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import Host, Records
@@ -32,6 +33,8 @@ from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import brief, last_lines, span
 
 _APPLIED = (Action.KEPT, Action.CONFIRMED, Action.RETIRED)
+_MOST_HANDED_OVER = 40_000
+"""The characters of `remember` calls that one dream takes on."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def dream(host: Host) -> DreamResult:
     journal = records.journal
     meter = host.meter(Phase.DREAM)
     memory = records.memory.read()
-    events = _undreamed(records, memory)
+    events = _as_many_as_fit(_undreamed(records, memory), meter.model.context_window)
     messages = records.open_messages(memory, inbox.delivered_through(journal))
     record = DreamRecord(
         number=memory.marks.dreams + 1,
@@ -72,7 +75,7 @@ def dream(host: Host) -> DreamResult:
             sighted=repetition.context,
         )
     )
-    opening = partial(first_message, records, memory, messages, events, shown)
+    opening = partial(first_message, records, memory, messages, events, shown, record=record)
     error = None
     try:
         record.error = _converse(host, meter, draft, record, messages, opening) or ""
@@ -126,6 +129,17 @@ def _undreamed(records: Records, memory: Memory) -> list[Event]:
     wakes = {ended.wake for ended in endings if ended.data["actions"] or ended.data["messages"]}
     waiting = records.journal.since(memory.marks.dreamed_through)
     return [event for event in waiting if event.phase == Phase.WAKE and event.wake in wakes]
+
+
+def _as_many_as_fit(events: list[Event], context_window: int) -> list[Event]:
+    """Leaves the later events to the next dream, if the `remember` calls are too many for one."""
+    room = min(_MOST_HANDED_OVER, context_window // 4)
+    for position, event in enumerate(events):
+        if is_for_the_dream(event):
+            if room <= 0:
+                return events[:position]
+            room -= len(event.request) + len(event.text)
+    return events
 
 
 def _instructions(records: Records) -> str:

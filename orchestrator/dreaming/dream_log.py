@@ -36,6 +36,14 @@ class Dismissal(BaseModel):
     reason: str
 
 
+class LeftOut(BaseModel):
+    """The events that did not fit into a dream's prompt. It could still read them by id."""
+
+    events: int
+    first: str
+    last: str
+
+
 class DreamRecord(BaseModel):
     format: int = FORMAT
     sequence: int = 0
@@ -44,6 +52,7 @@ class DreamRecord(BaseModel):
     at: datetime
     wakes: list[int]
     through: str
+    left_out: LeftOut | None = None
     outcome: Literal["changed", "unchanged", "failed"] = "failed"
     error: str = ""
     reflection: str = ""

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from orchestrator.dreaming.transcript import show, transcript
+from orchestrator.dreaming.dream_log import DreamRecord, LeftOut
+from orchestrator.dreaming.transcript import fit_transcript, show
 from orchestrator.host import Records
 from orchestrator.journal.events import Event, Kind, is_a
 from orchestrator.journal.payloads import ToolCalled
@@ -49,7 +50,9 @@ def first_message(
     events: Sequence[Event],
     shown: Sequence[Candidate],
     room: int,
+    record: DreamRecord | None = None,
 ) -> str:
+    """Writes the message, and notes in the `record` which events found no room in it."""
     entries = memory.observations.values()
     doubtful = [entry for entry in entries if memory.doubt(entry)]
     checked = [entry for entry in entries if entry.check and not memory.doubt(entry)]
@@ -60,7 +63,7 @@ def first_message(
         _CHECKS: [f"- {entry.id}: {brief(entry.check or '', 200)}" for entry in checked[-_LISTED:]],
         _REPEATED: _repeated_commands(records, memory, events),
     }
-    now = f"{records.clock.now():%Y-%m-%d %H:%M} UTC"
+    now = records.settings.stamp(records.clock.now())
     parts = [f"You are the dream of {records.name}. It is {now}."]
     if messages:
         parts += ["# Open messages from the operator", *(show(m, 0) for m in messages)]
@@ -68,7 +71,11 @@ def first_message(
     for heading, lines in sections.items():
         if lines:
             parts += [f"# {heading}", clip("\n".join(lines), max(300, room // 10))]
-    parts += ["# What happened", transcript(events, room - sum(map(len, parts)))]
+    happened = fit_transcript(events, room - sum(map(len, parts)), records.settings)
+    parts += ["# What happened", happened.text]
+    if record and happened.left_out:
+        labels = [event.label for event in happened.left_out]
+        record.left_out = LeftOut(events=len(labels), first=labels[0], last=labels[-1])
     parts.append("Check the claims, keep what matters, and end with finish_dream.")
     return "\n\n".join(parts)
 

@@ -100,7 +100,7 @@ def _diary(night: Night, settings: Settings, now: datetime) -> Iterator[str]:
     thresholds = settings.night
     found = night.report
     fullness = night.report.fullness
-    yield f"## {settings.local(now):%Y-%m-%d %H:%M}, {night.id}\n"
+    yield f"## {settings.stamp(now)}, {night.id}\n"
     yield night.summary
     yield (
         f"The gate: {thresholds.min_sightings} sightings, {thresholds.min_contexts} contexts, "

@@ -85,6 +85,7 @@ def _ask(
 ) -> Answer | str:
     """Gives the model's answer, or what went wrong. Puts the entries that it saw in `shown`."""
     limits = records.settings.reflection
+    times = records.settings
     answers: list[Answer] = []
 
     def finish(answer: Answer) -> str:
@@ -99,9 +100,9 @@ def _ask(
                 shown[entry.id] = entry
                 room -= size
         in_order = sorted(shown.values(), key=lambda entry: number_of(entry.id))
-        lines = "\n".join(observation_line(entry, memory.doubt(entry)) for entry in in_order)
-        today = records.settings.local(records.clock.now()).date()
-        return f"Reflect on the entries of {records.name}, oldest first. It is {today}.\n\n{lines}"
+        lines = "\n".join(observation_line(entry, memory.doubt(entry), times) for entry in in_order)
+        now = times.stamp(records.clock.now())
+        return f"Reflect on the entries of {records.name}, oldest first. It is {now}.\n\n{lines}"
 
     toolbox = Toolbox()
     toolbox.add("finish_reflection", Answer, finish)
@@ -152,7 +153,7 @@ def _commit(records: Records, answer: Answer, shown: dict[str, Observation]) -> 
         lines = "".join(f"- {c.action} {c.id}: {brief(c.text, 200)}\n" for c in changes)
         dropped = len(reflecting.dropped)
         change.appends[logs.NIGHTS] = (
-            f"## {records.settings.local(now):%Y-%m-%d %H:%M}, {change.id}\n\n"
+            f"## {records.settings.stamp(now)}, {change.id}\n\n"
             f"{brief(summary, 2000)}\n"
             f"{dropped} of its {answer.size} proposals failed the checks.\n\n{lines}\n"
         )

@@ -134,7 +134,9 @@ def dream_tools(
     toolbox.add("keep", tool_inputs.Keep, draft.tool(Operations.keep))
     toolbox.add("write_skill", tool_inputs.WriteSkill, draft.tool(Operations.write_skill))
     toolbox.add("dismiss", Dismiss, dismiss)
-    toolbox.add("read_event", ReadEvent, partial(read_event, records.journal))
+    toolbox.add(
+        "read_event", ReadEvent, partial(read_event, records.journal, times=records.settings)
+    )
     toolbox.add(
         "recall", tool_inputs.Recall, lambda request: as_text(records.recall(request.query))
     )

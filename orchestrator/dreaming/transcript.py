@@ -1,17 +1,21 @@
 """Shows events as a dream or the Creator reads them. Only an event's id ever starts a line."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pydantic import BaseModel
 
 from orchestrator.errors import Refused
-from orchestrator.journal.events import Event, Kind, Phase, event_number
-from orchestrator.journal.payloads import Heard, MessagesDelivered, Rechecked
+from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
+from orchestrator.journal.payloads import Heard, MessagesDelivered, Rechecked, ToolCalled
 from orchestrator.journal.store import Journal
+from orchestrator.memory.render import IN_UTC
 from orchestrator.memory.tool_inputs import Id
+from orchestrator.settings.schema import Settings
 from orchestrator.text import brief, clip, count, indent
 
 _WIDTHS = (13_000, 6000, 3000, 1500, 700, 300, 150)
+_WHOLE = 40_000
 
 
 class ReadEvent(BaseModel):
@@ -20,35 +24,62 @@ class ReadEvent(BaseModel):
     event: Id
 
 
-def read_event(journal: Journal, request: ReadEvent) -> str:
+def read_event(journal: Journal, request: ReadEvent, times: Settings = IN_UTC) -> str:
     event = journal.get(event_number(request.event) or 0)
     if event is None:
         raise Refused(f"There is no event {request.event}.")
-    return show(event, 40_000) or f"[{event.label}] is the host's own record ({event.kind})."
+    shown = show(event, _WHOLE, times)
+    return shown or f"[{event.label}] is the host's own record ({event.kind})."
 
 
-def transcript(events: Sequence[Event], room: int) -> str:
-    """Shows every event whole if they fit, else all shortened alike, else without the oldest."""
+@dataclass(frozen=True)
+class Transcript:
+    text: str
+    left_out: list[Event]
+
+
+def transcript(events: Sequence[Event], room: int, times: Settings = IN_UTC) -> str:
+    return fit_transcript(events, room, times).text
+
+
+def fit_transcript(events: Sequence[Event], room: int, times: Settings) -> Transcript:
+    """Shows every event whole if they fit, else all shortened alike, else without the oldest.
+
+    What was handed to the dream is neither shortened nor left out.
+    """
     for width in _WIDTHS:
-        shown = (show(event, width) for event in events)
-        parts = [part for part in shown if part]
-        size = sum(len(part) + 1 for part in parts)
+        parts = {}
+        for event in events:
+            if part := show(event, _WHOLE if is_for_the_dream(event) else width, times):
+                parts[event.id] = part
+        size = sum(len(part) + 1 for part in parts.values())
         if size <= room:
-            return "\n".join(parts)
-    dropped = 0
-    while size > room and dropped < len(parts) - 1:
-        size -= len(parts[dropped]) + 1
-        dropped += 1
-    note = f"({count(dropped, 'earlier event')}, from {events[0].label} on, did not fit.)"
-    return "\n".join([note, *parts[dropped:]])
+            break
+    left_out = []
+    for event in events[:-1]:
+        if size > room and event.id in parts and not is_for_the_dream(event):
+            size -= len(parts.pop(event.id)) + 1
+            left_out.append(event)
+    lines = list(parts.values())
+    if left_out:
+        stretch = f"between {left_out[0].label} and {left_out[-1].label}"
+        lines.insert(0, f"({count(len(left_out), 'earlier event')}, {stretch}, did not fit.)")
+    return Transcript("\n".join(lines), left_out)
 
 
-def show(event: Event, width: int) -> str:
+def is_for_the_dream(event: Event) -> bool:
+    """Tells whether the event is a fact that the creature handed over with `remember`."""
+    if not is_a(event, ToolCalled) or event.phase != Phase.WAKE:
+        return False
+    return event.tool == "remember" and not event.data["error"]
+
+
+def show(event: Event, width: int, times: Settings = IN_UTC) -> str:
     head = f"[{event.label}]"
     body = indent(clip(event.text, width))
     match event.kind:
         case Kind.WAKE_STARTED:
-            when = f"{event.at:%Y-%m-%d %H:%M} UTC"
+            when = times.stamp(event.at)
             return f"{head} Wake {event.wake} began, {when}. {brief(event.text, width)}"
         case Kind.WAKE_ENDED:
             how = brief(event.text, 600) or "The creature went to sleep."

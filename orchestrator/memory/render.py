@@ -22,9 +22,11 @@ from orchestrator.memory.entries import (
     Tier,
 )
 from orchestrator.memory.pool import Shared
-from orchestrator.settings.schema import MemorySettings
+from orchestrator.settings.schema import MemorySettings, Settings
 from orchestrator.text import brief, clip, count, indent
 
+IN_UTC = Settings(timezone="UTC")
+"""Stands in for a creature's settings as `times`, where no model reads the result."""
 _QUOTE_SHOWN = 200
 _DESCRIPTION_SHOWN = 1024
 _RANK = {tier: rank for rank, tier in enumerate(Tier)}
@@ -48,15 +50,17 @@ def render(
     settings: MemorySettings,
     messages: Sequence[Event] = (),
     pool: Sequence[Shared] = (),
+    times: Settings = IN_UTC,
 ) -> str:
+    """Writes the memory's part of a prompt, with every time in the zone that `times` names."""
     shown, left_out = fit(memory, settings.observation_characters)
-    observations = [observation_line(entry, memory.doubt(entry)) for entry in shown]
+    observations = [observation_line(entry, memory.doubt(entry), times) for entry in shown]
     rules = sorted(memory.rules.values(), key=_operators_first)
-    rule_lines = [_rule_line(rule) for rule in rules[: settings.max_rules]]
+    rule_lines = [_rule_line(rule, times) for rule in rules[: settings.max_rules]]
     skills = [_skill_line(skill) for skill in sorted(memory.skills.values(), key=_operators_first)]
     text = bundled.prompt(
         "memory/prompt.md",
-        purpose=_purpose(memory),
+        purpose=_purpose(memory, times),
         rules=_list(rule_lines, len(rules), "rule"),
         observations=_list(observations, len(shown) + len(left_out), "observation"),
         skills=_list(_lines_that_fit(skills, settings.skill_characters), len(skills), "skill"),
@@ -71,7 +75,7 @@ def render(
         text += "\n".join(lines)
     if messages:
         text += "\n\n## Messages from the operator that no dream has dealt with yet\n\n"
-        text += "\n\n".join(map(message, messages))
+        text += "\n\n".join(message(event, times) for event in messages)
     return text
 
 
@@ -142,11 +146,11 @@ def _importance(entry: Observation) -> tuple[bool, int, bool, float]:
     return not entry.pinned, _RANK[entry.tier], not operators_red, -entry.confirmed.timestamp()
 
 
-def observation_line(entry: Observation, doubt: str = "") -> str:
+def observation_line(entry: Observation, doubt: str = "", times: Settings = IN_UTC) -> str:
     origin = "written by the operator" if entry.is_operators_own else entry.basis.value
     if entry.sources:
         origin += f" from {', '.join(entry.sources)}"
-    about = f"{entry.tier}, {origin}, {entry.confirmed.date()}"
+    about = f"{entry.tier}, {origin}, {times.creature_time(entry.confirmed).date()}"
     if entry.pinned:
         about += ", pinned"
     if doubt:
@@ -155,9 +159,9 @@ def observation_line(entry: Observation, doubt: str = "") -> str:
     return f"- [{entry.id}] ({about}) {entry.text}{quote}"
 
 
-def _rule_line(rule: Rule) -> str:
+def _rule_line(rule: Rule, times: Settings) -> str:
     text = indent(clip(rule.text, RULE_LIMIT), "  > ").removeprefix("  > ")
-    about = f"set by the {rule.author}, {rule.at.date()}"
+    about = f"set by the {rule.author}, {times.creature_time(rule.at).date()}"
     if counts := rule_counts(rule):
         about += f", {counts}"
     if rule.pinned:
@@ -196,11 +200,11 @@ def _evidence_lines(entry: Entry) -> str:
     )
 
 
-def _purpose(memory: Memory) -> str:
+def _purpose(memory: Memory, times: Settings) -> str:
     purpose = memory.purpose
     text = f"In the operator's words:\n{_blockquote(purpose.operator_text, PURPOSE_LIMIT)}"
     if purpose.author != Author.OPERATOR:
-        text += f"\n\nAs the creature rewrote it on {purpose.at.date()}:\n"
+        text += f"\n\nAs the creature rewrote it on {times.creature_time(purpose.at).date()}:\n"
         text += _blockquote(purpose.text, PURPOSE_LIMIT)
     return text
 
@@ -218,8 +222,8 @@ def briefing(notes: Briefing) -> str:
     return "\n".join(parts) or "Nothing yet."
 
 
-def message(event: Event) -> str:
-    sent = f"{event.at:%Y-%m-%d %H:%M} UTC"
+def message(event: Event, times: Settings = IN_UTC) -> str:
+    sent = times.stamp(event.at)
     return f"[{event.label}] Message from the operator, sent {sent}:\n{event.text}"
 
 

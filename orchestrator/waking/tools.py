@@ -96,15 +96,15 @@ def _load_skill(records: Records, request: tool_inputs.LoadSkill) -> str:
     if skill is None:
         names = ", ".join(known.name for known in memory.skills.values()) or "none"
         raise Refused(f"There is no such skill. Your skills: {clip(names, 2000)}.")
-    origin = f"Written by the {skill.author} on {skill.at.date()}."
+    origin = f"Written by the {skill.author} on {records.settings.creature_time(skill.at).date()}."
     return f"{origin}\n\n{clip(skill.file, 4 * SKILL_LIMIT)}"
 
 
 def _write_diary(records: Records, request: tool_inputs.Diary) -> str:
     refuse_secrets(request.text)
-    when = records.settings.local(records.clock.now())
+    when = records.settings.stamp(records.clock.now())
     with records.memory.change(Author.CREATURE, "Write in the diary") as change:
-        change.appends[logs.DIARY] = f"## {when:%Y-%m-%d %H:%M}\n\n{request.text}\n\n"
+        change.appends[logs.DIARY] = f"## {when}\n\n{request.text}\n\n"
     return "Written."
 
 
