@@ -37,8 +37,8 @@ DEFINITIONS = [
         idle=("boolean", "True if you only looked and found nothing to do."),
         watch_command=(
             "string",
-            "To wait for something at no cost: a command that the host runs while you sleep, with "
-            "your workspace read-only. You are woken with its output when that changes. It must "
+            "To wait for something at no cost: a command that the host runs while you sleep, in "
+            "your workspace, read-only. You are woken with its output when that changes. It must "
             "exit 0 only if it could look, and print no times or progress, as with `curl -fsS`. "
             "Run that very command with bash first.",
         ),
@@ -48,7 +48,7 @@ DEFINITIONS = [
     tool("see", "Look at a picture.", ["path"], path=("string", "An image file.")),
     tool(
         "progress",
-        "Answer a progress check.",
+        "Answer a progress check. Call it only when a message asks for one.",
         ["result"],
         result=("string", "What now exists or works that did not before. Empty if nothing."),
     ),
