@@ -143,6 +143,14 @@ class History:
     def contains(self, commit: str) -> bool:
         return not self._git("rev-list", "-1", commit, f"^{MAIN}")
 
+    def once_committed(self, content: bytes) -> bool:
+        """Tells whether git has stored this content, even for a commit that no branch leads to."""
+        blob = blob_hash(content)
+        found = self._git("cat-file", "--batch-check", feed=f"{blob}\n".encode())
+        if found.endswith(b"missing\n"):
+            return False
+        return blob.encode() not in self._git("ls-files", "--stage")  # `git add` stores it too.
+
     def file(self, path: str, commit: str = "") -> bytes | None:
         blob = self._tree(commit or self.head()).get(path)
         return self._read([blob])[0] if blob else None

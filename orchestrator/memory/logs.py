@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from orchestrator.memory.entries import FORMAT
+from orchestrator.memory.changes import ChangeRecord
+from orchestrator.memory.entries import FORMAT, Purpose
 from orchestrator.text import decode
 
 DREAMS = "dreams.jsonl"
@@ -21,7 +22,9 @@ Record = TypeVar("Record", bound=BaseModel)
 
 def appended(files: Mapping[str, bytes], name: str, text: str) -> dict[str, bytes]:
     """Gives the changes of files that add text to a log."""
-    present = decode(files.get(name, b"")).encode()
+    present = files.get(name, b"")
+    if name.endswith(".md") or _is_utf16(present):
+        present = decode(present).encode()
     if len(present) < _FULL_BYTES or "/" in name:
         gap = b"\n" if present and not present.endswith(b"\n") else b""
         return {name: present + gap + text.encode()}
@@ -61,11 +64,26 @@ def records(
         if too_new and any(map(too_new, _parsed([_first_line(path)], shape))):
             continue
         content = path.read_bytes()
-        is_utf16 = b"\0" in content[:8]  # An editor may have saved it so.
-        if is_utf16 or any(text.encode() in content for text in texts):
-            rows = reversed(decode(content).split("\n"))
+        if _is_utf16(content) or any(text.encode() in content for text in texts):
+            rows = reversed(_json_lines(content).split("\n"))
             found = _parsed((row for row in rows if any(text in row for text in texts)), shape)
             yield from dropwhile(too_new, found) if too_new else found
+
+
+def purposes(folder: Path) -> Iterator[Purpose]:
+    """Yields the wordings that the purpose has had, newest first."""
+    for record in records(folder, CHANGES, ChangeRecord, holding='"operator_text"'):
+        items = (item for step in record.steps for item in (step.after, step.before))
+        yield from (item for item in items if isinstance(item, Purpose))
+
+
+def _is_utf16(content: bytes) -> bool:
+    return b"\0" in content[:8]
+
+
+def _json_lines(content: bytes) -> str:
+    """Decodes a log. Torpor writes UTF-8, but an editor may have saved it as UTF-16."""
+    return decode(content) if _is_utf16(content) else content.decode("utf-8-sig", "replace")
 
 
 def _files_of_log(folder: Path, name: str) -> Iterator[Path]:
@@ -76,7 +94,8 @@ def _files_of_log(folder: Path, name: str) -> Iterator[Path]:
 
 def _first_line(path: Path) -> str:
     with path.open("rb") as file:
-        return decode(file.readline())
+        first = file.readline()
+    return _json_lines(path.read_bytes() if _is_utf16(first) else first).partition("\n")[0]
 
 
 def _parsed(rows: Iterable[str], shape: type[Record]) -> Iterator[Record]:

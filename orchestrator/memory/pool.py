@@ -4,17 +4,18 @@ import re
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from orchestrator.clock import Clock
 from orchestrator.errors import TorporError
-from orchestrator.home.disk import lock, make_folder
+from orchestrator.home.disk import lock, make_folder, write_file
 from orchestrator.home.history import Author, History
 from orchestrator.home.paths import NAME, Folder, Home
 from orchestrator.home.snapshot import Snapshot
 from orchestrator.home.versions import require_known_version
 from orchestrator.memory.entries import FORMAT, Memory, Observation, same_text
 from orchestrator.memory.files import tidy
-from orchestrator.text import brief, decode, fold
+from orchestrator.text import assumed_encoding, brief, decode, fold
 
 _FOLDER = "pools"
 _TITLE = "# Shared insights of"
@@ -56,8 +57,27 @@ class Pools:
         return _parse(self._saved(group)) if group else []
 
     def _saved(self, group: str) -> str:
+        """Gives a pool's text. If its file is not in a Unicode encoding, the last commit's."""
         file = self.folder / f"{group}.md"
-        return tidy(decode(file.read_bytes())) if file.is_file() else ""
+        saved = file.read_bytes() if file.is_file() else b""
+        if assumed_encoding(saved):
+            saved = self._history().file(f"{_FOLDER}/{file.name}") or saved
+        return tidy(decode(saved))
+
+    def not_unicode(self, group: str) -> list[Path]:
+        """Gives the versions of a pool's file that are not used, because of their encoding."""
+        versions = (self.folder / f"{group}.md", self._aside(group))
+        return [file for file in versions if file.is_file() and assumed_encoding(file.read_bytes())]
+
+    def _aside(self, group: str) -> Path:
+        return self._home.groups / "set-aside" / f"{group}.md"
+
+    def _set_aside_what_is_not_unicode(self) -> None:
+        for group in self.groups():
+            file = self.folder / f"{group}.md"
+            if file in self.not_unicode(group):
+                write_file(self._aside(group), file.read_bytes())
+                write_file(file, f"{self._saved(group)}\n".encode())
 
     def share(self, group: str, creature: str, insights: Sequence[Observation]) -> None:
         def add(pool: list[Shared]) -> list[Shared]:
@@ -107,6 +127,7 @@ class Pools:
     ) -> None:
         history = self._history()
         with history.exclusive():
+            self._set_aside_what_is_not_unicode()
             if edits := history.hand_edits(_FOLDER, Snapshot(self.folder)):
                 history.commit(edits, Author.OPERATOR, "Edit a pool by hand")
             pool = self.read(group)

@@ -13,7 +13,6 @@ from pydantic import TypeAdapter, ValidationError
 from orchestrator.errors import TorporError
 from orchestrator.home.versions import require_known_version
 from orchestrator.memory.entries import FORMAT, Item, Memory, number_of
-from orchestrator.text import decode
 
 FOLDER = "provenance/"
 STATE = f"{FOLDER}state.json"
@@ -46,7 +45,7 @@ def write(memory: Memory, present: Mapping[str, bytes]) -> dict[str, bytes | Non
 def read(files: Mapping[str, bytes]) -> Memory:
     """Reads the memory as Torpor last wrote it."""
     try:
-        values = json.loads(decode(files[STATE]))
+        values = json.loads(files[STATE])
         require_known_version("This memory", values["format"], FORMAT)
         memory = Memory.model_validate(values)
         for path in sorted(filter(_is_part, files)):

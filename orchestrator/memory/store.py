@@ -1,6 +1,6 @@
 """Reads and changes a creature's memory. Every change is one commit that names its author."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -13,14 +13,27 @@ from orchestrator.home.snapshot import Snapshot
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import MemoryEdited
 from orchestrator.journal.store import Journal
-from orchestrator.memory import files, held_retirements, logs, provenance
+from orchestrator.memory import files, held_retirements, logs, provenance, set_aside
 from orchestrator.memory.changes import ChangeRecord, Refusal, Step, steps_between
-from orchestrator.memory.entries import Basis, Citation, Memory, Purpose, Retirement, Tier
+from orchestrator.memory.entries import (
+    Basis,
+    Citation,
+    Entry,
+    Memory,
+    Observation,
+    Purpose,
+    Retirement,
+    Rule,
+    Skill,
+    Tier,
+)
+from orchestrator.memory.hand_removals import hold_accidents
+from orchestrator.memory.observation_edits import by_hand
 from orchestrator.settings.schema import MemorySettings
-from orchestrator.text import brief
+from orchestrator.text import brief, decode
 
 FOLDER = ".self"
-SET_ASIDE = "set-aside/"
+SET_ASIDE = set_aside.FOLDER
 _COLD = ("archive/", "days/")
 _PREFIXES = {Author.NIGHT_PASS: "expiry", Author.DREAM: "failed-dream"}
 """A night pass and a dream that ends well bring their own ids."""
@@ -117,38 +130,65 @@ class MemoryStore:
 
     def _catch_up(self) -> tuple[Memory, Snapshot]:
         """Takes in what happened without us: the operator's edits, and the passing of time."""
-        now = self._clock.now()
         present = Snapshot(self.folder, _COLD)
-        in_repository = self._history.hand_edits(FOLDER, present)
-        edits = {path.removeprefix(f"{FOLDER}/"): data for path, data in in_repository.items()}
-        edits = self._protect_provenance(edits, present)
+        is_deleted = not present
+        edits = self._edits(present)
+        screening = set_aside.Screening(self.folder, self._history, present, edits)
+        self._correct(screening.of_the_record(), present)
         memory = provenance.read(present)
-        if edits:  # They are committed as they were saved, so that tidying can lose nothing.
-            self._write(edits, Author.OPERATOR, "Edit memory by hand", present)
         if edits or files.to_files(memory, present):
-            tidying = MemoryChange(memory, Author.OPERATOR, "Take in a hand edit")
-            retired = logs.records(self.folder, logs.RETIRED, Retirement)
-            files.take_edits(memory, present, now, self.cite_operator, retired)
-            if any(path.startswith("days/") for path in edits):
-                memory.marks.stirred = memory.marks.stirred or now
-            self._commit(tidying, present)
+            screening.edits = self._edits(present)
+            self._correct(screening.of_the_rest(memory), present)
+            self._take_edits(memory, present, is_deleted)
         self._expire(memory, present)
         return memory, present
 
-    def _protect_provenance(
-        self, edits: dict[str, bytes | None], present: Snapshot
-    ) -> dict[str, bytes | None]:
-        """Undoes any edit of provenance/, which is Torpor's own, and keeps the edit aside."""
-        for path in [path for path in edits if path.startswith(provenance.FOLDER)]:
-            if saved := edits.pop(path):
-                edits[SET_ASIDE + path.removeprefix(provenance.FOLDER)] = saved
-            record = self._history.file(f"{FOLDER}/{path}")
-            if record is None:
-                (self.folder / path).unlink(missing_ok=True)
+    def _edits(self, present: Snapshot) -> dict[str, bytes | None]:
+        in_repository = self._history.hand_edits(FOLDER, present)
+        return {path.removeprefix(f"{FOLDER}/"): data for path, data in in_repository.items()}
+
+    def _correct(self, corrections: Iterable[set_aside.Correction], present: Snapshot) -> None:
+        """Puts Torpor's versions of files back, once those that were found are safely kept."""
+        corrections = list(corrections)
+        kept: dict[str, bytes | None] = {
+            c.kept_as: present[c.path] for c in corrections if c.kept_as
+        }
+        if kept:
+            self._write(kept, Author.HOST, "Set aside what is no hand edit", present)
+        # The record comes last, so that after a crash it still shows what happened to the folder.
+        for correction in sorted(corrections, key=lambda c: c.path == provenance.STATE):
+            if correction.content is None:
+                (self.folder / correction.path).unlink(missing_ok=True)
             else:
-                write_file(self.folder / path, record)
-            present.follow({path: record})
-        return edits
+                write_file(self.folder / correction.path, correction.content)
+            present.follow({correction.path: correction.content})
+
+    def _take_edits(self, memory: Memory, present: Snapshot, is_deleted: bool) -> None:
+        now = self._clock.now()
+        wiped = [Observation, Rule, Skill] if is_deleted else self._wiped(memory, present)
+        edits = self._edits(present)
+        if edits:  # They are committed as they were saved, so that tidying can lose nothing.
+            self._write(edits, Author.OPERATOR, "Edit memory by hand", present)
+        tidying = MemoryChange(memory, Author.OPERATOR, "Take in a hand edit")
+        retired = logs.records(self.folder, logs.RETIRED, Retirement)
+        purposes = logs.purposes(self.folder)
+        files.take_edits(memory, present, now, self.cite_operator, retired, purposes)
+        if is_deleted:
+            for entry in list(memory.observations.values()):
+                memory.retire(by_hand(entry, now, "Removed by hand."))
+        hold_accidents(tidying.before, memory, self._settings.hold_share, wiped)
+        if any(path.startswith("days/") for path in edits):
+            memory.marks.stirred = memory.marks.stirred or now
+        self._commit(tidying, present)
+
+    def _wiped(self, memory: Memory, present: Snapshot) -> list[type[Entry]]:
+        """Gives the kinds of entry whose folder is gone, or whose file of several is now empty."""
+        folders: dict[str, type[Entry]] = {"rules": Rule, "skills": Skill}
+        wiped = [kind for name, kind in folders.items() if not (self.folder / name).is_dir()]
+        saved = present.get(files.OBSERVATIONS, b"")
+        if len(memory.observations) > 1 and not files.tidy(decode(saved)):
+            wiped.append(Observation)
+        return wiped
 
     def _expire(self, memory: Memory, present: Snapshot) -> None:
         now = self._clock.now()

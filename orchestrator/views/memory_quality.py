@@ -7,12 +7,12 @@ from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.home.snapshot import Snapshot
 from orchestrator.host import Records
 from orchestrator.journal.payloads import ReflectionEnded
+from orchestrator.memory import set_aside
 from orchestrator.memory.entries import PURPOSE_LIMIT, RULE_LIMIT, Basis, Memory, Stage
 from orchestrator.memory.files import unused
 from orchestrator.memory.observations_file import numbered
 from orchestrator.memory.render import Fullness, fullness
-from orchestrator.memory.store import SET_ASIDE
-from orchestrator.text import brief, count
+from orchestrator.text import assumed_encoding, brief, count
 from orchestrator.views.notes import note_about
 
 DREAMS_COUNTED = 50
@@ -72,13 +72,13 @@ def memory_notes(records: Records, memory: Memory, full: Fullness | None = None)
     return [
         *_not_in_the_prompt(records, memory, full),
         *_waiting_decisions(records.name, memory),
-        *_undone_edits(records),
+        *_set_aside(records),
     ]
 
 
 def memory_warnings(records: Records, memory: Memory, full: Fullness) -> list[str]:
     """Gives the warnings alone, for a page that shows the waiting decisions itself."""
-    return [*_not_in_the_prompt(records, memory, full), *_undone_edits(records)]
+    return [*_not_in_the_prompt(records, memory, full), *_set_aside(records)]
 
 
 def _not_in_the_prompt(records: Records, memory: Memory, full: Fullness) -> list[str]:
@@ -144,8 +144,32 @@ def _waiting_decisions(name: str, memory: Memory) -> list[str]:
     return notes
 
 
-def _undone_edits(records: Records) -> list[str]:
-    aside = records.creature.memory / SET_ASIDE
-    if not (aside.is_dir() and any(aside.iterdir())):
-        return []
-    return [f"provenance/ is Torpor's own record, so your edit of it is undone. It is in {aside}."]
+def _set_aside(records: Records) -> list[str]:
+    """Names the files that were not taken as edits, until the operator deletes them."""
+    folder = records.creature.memory
+    notes = []
+    garbled = Snapshot(folder / set_aside.NOT_UNICODE)
+    for path in list(garbled)[:_MOST_OF_A_KIND]:
+        notes.append(
+            f"{path} was not saved as Unicode (assumed: {assumed_encoding(garbled[path])}), so it "
+            "changed no entry that existed. Save your edits as UTF-8, and delete your version: "
+            f"{folder / set_aside.NOT_UNICODE / path}"
+        )
+    group = records.settings.group
+    for file in records.pools.not_unicode(group) if group else []:
+        notes.append(
+            f"{file} was not saved as Unicode (assumed: {assumed_encoding(file.read_bytes())}), "
+            "so it does not change the pool. Save your edits as UTF-8."
+        )
+    if copied := list(Snapshot(folder / set_aside.COPIED)):
+        notes.append(
+            f"Set aside, as left by a copy or a restored backup and not written by you: "
+            f"{brief(', '.join(copied), 300)}. Take what you want from "
+            f"{folder / set_aside.COPIED}, and then delete that folder."
+        )
+    aside = folder / set_aside.FOLDER
+    if any(path.is_file() for path in aside.glob("*")):
+        notes.append(
+            f"provenance/ is Torpor's own record, so your edit of it is undone. It is in {aside}."
+        )
+    return notes
