@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from orchestrator.doctor.findings import Finding, run_check
+from orchestrator.doctor.findings import CheckWarning, Finding, run_check
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.secrets import read_secrets
@@ -58,5 +58,10 @@ def _equipment(creature: CreaturePaths, sandbox: Sandbox) -> str:
 
 
 def _probe(home: Home, sandbox: Sandbox, settings: Settings) -> str:
-    probe_mounts(sandbox, home, settings.sandbox)
+    why_no_view = probe_mounts(sandbox, home, settings.sandbox)
+    if why_no_view:
+        raise CheckWarning(
+            f"There is no copy-on-write view of a workspace ({why_no_view}). Dreams copy it "
+            f"instead, and get one over {settings.dream.copy_limit_mb:,} MB read-only."
+        )
     return "from inside, memory is read-only and the workspace is writable"

@@ -1,4 +1,4 @@
-"""The sandbox of a dream or of the Creator: the creature's world, on a copy that is thrown away."""
+"""The sandbox of a dream or of the Creator: the creature's world, on a view that is thrown away."""
 
 from typing import Self
 
@@ -10,13 +10,21 @@ from orchestrator.model.toolbox import Output
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandResult, CommandRunner
 from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Mount, Scratch, StaticFiles
+from orchestrator.sandbox.protocol import Mount, SandboxUnavailable, Scratch, StaticFiles
 from orchestrator.text import brief
 
 _REAL_WORKSPACE = "/opt/torpor/workspace"
 _REAL_GENOME = "/opt/torpor/genome"
 _GENOME_MB = 32
 _TIMEOUT = 120
+_ALERT = "dreams cannot write"
+_HINDRANCES = (
+    "No space left on device",
+    "database or disk is full",
+    "Invalid cross-device link",  # Some overlays cannot rename a folder.
+)
+"""What a view or a copy can make a program say, where the real workspace would not."""
+_READ_ONLY_HINDRANCES = ("Read-only file system", "readonly database")
 
 
 class Bash(BaseModel):
@@ -53,7 +61,12 @@ class ScratchSandbox:
             result = self._run(request.command, min(request.timeout or _TIMEOUT, longest))
             text = result.output
             failed = result.status != 0
-            ran = True
+            ran = not self._is_hindered(result)
+            if not ran:
+                self._notices.append(
+                    "This may have failed only because it is not the real workspace, so it "
+                    "refutes nothing and cannot be cited."
+                )
         except LineFault as fault:
             text = f"[no result: the sandbox {fault}. The next command gets fresh copies]"
             failed = True
@@ -68,11 +81,18 @@ class ScratchSandbox:
             result = self._run(command, seconds)
         except LineFault as fault:
             return None, f"[no result: the sandbox {fault}]"
-        hindered = self._read_only and "Read-only file system" in result.output
-        unsettled = result.status is None or (result.status and hindered)
-        if unsettled:
+        if result.status == 0:
+            return True, result.output
+        if result.status is None or self._is_hindered(result):
             return None, result.output
-        return result.status == 0, result.output
+        return False, result.output
+
+    def _is_hindered(self, result: CommandResult) -> bool:
+        """Says whether the result may be the sandbox's doing, and not the truth of the matter."""
+        failed = result.status != 0
+        if self._read_only:  # A program need not say why it failed, so no failure counts.
+            return failed or any(sign in result.output for sign in _READ_ONLY_HINDRANCES)
+        return failed and any(sign in result.output for sign in _HINDRANCES)
 
     def _run(self, command: str, seconds: float) -> CommandResult:
         try:
@@ -84,6 +104,25 @@ class ScratchSandbox:
             raise
 
     def _start(self) -> CommandRunner:
+        self._read_only = False
+        try:
+            runner = self._open_view()
+        except SandboxUnavailable as no_view:  # If the engine itself is down, the copy fails too.
+            self.close()
+            runner = self._open_copy(str(no_view))
+        if self._genome_writable:
+            runner.copy(_REAL_GENOME, layout.GENOME)
+        return runner
+
+    def _open_view(self) -> CommandRunner:
+        records = self._host.records
+        size_mb = 2 * records.settings.dream.copy_limit_mb
+        runner = self._open([layout.workspace_view(records.creature, size_mb)])
+        runner.wait_until_ready()
+        return runner
+
+    def _open_copy(self, why_no_view: str) -> CommandRunner:
+        """Copies the workspace into memory or, if it is too large, mounts it read-only."""
         creature = self._host.records.creature
         limit_mb = self._host.records.settings.dream.copy_limit_mb
         copied: list[Mount] = [
@@ -94,21 +133,30 @@ class ScratchSandbox:
         furthest = max(limit_mb, self._host.records.settings.sandbox.workspace_mb) << 20
         size = runner.measure(_REAL_WORKSPACE, furthest)
         self._host.workspace_size = size
-        self._read_only = size > limit_mb << 20
-        if self._read_only:
+        if size > limit_mb << 20:
             self.close()
-            runner = self._open([layout.workspace_mount(creature)])
-            self._notices.append(
-                f"The workspace is over {limit_mb} MB, so you have it read-only. A command that "
-                "fails for that reason refutes nothing. You can write in /tmp."
-            )
-        elif trouble := runner.copy(_REAL_WORKSPACE, layout.WORKSPACE):
+            self._read_only = True
+            self._tell_of_read_only(limit_mb, why_no_view)
+            return self._open([layout.workspace_mount(creature)])
+        if trouble := runner.copy(_REAL_WORKSPACE, layout.WORKSPACE):
             self._notices.append(
                 f"Your copy of the workspace lacks some files: {brief(trouble, 300)}"
             )
-        if self._genome_writable:
-            runner.copy(_REAL_GENOME, layout.GENOME)
         return runner
+
+    def _tell_of_read_only(self, limit_mb: int, why_no_view: str) -> None:
+        self._notices.append(
+            f"The workspace is over {limit_mb} MB, so you have it read-only. A command that "
+            "fails refutes nothing. You can write in /tmp."
+        )
+        records = self._host.records
+        text = (
+            f"The dreams of {records.name} get its workspace read-only, so they cannot rerun "
+            f"what writes there. It is over dream.copy_limit_mb ({limit_mb:,} MB), and there is "
+            f"no copy-on-write view: {brief(why_no_view, 300)}\n"
+            "Raise that limit, or see `torpor doctor`."
+        )
+        records.index.outbox.add(records.name, _ALERT, limit_mb, text, records.clock.now())
 
     def _open(self, mounts: list[Mount]) -> CommandRunner:
         records = self._host.records

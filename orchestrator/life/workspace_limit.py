@@ -15,7 +15,7 @@ _MEASURED = "/opt/torpor/workspace"
 
 
 def require_workspace_within_limit(host: Host) -> None:
-    """Uses the measure that a dream took, if one did."""
+    """Uses the measure that a dream took, if one had to copy the workspace."""
     creature = host.records.creature
     limits = host.records.settings.sandbox
     limit = limits.workspace_mb << 20

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.sandbox import packages
+from orchestrator.sandbox import apparmor, packages, time_zone
 from orchestrator.sandbox.accounts import account_files
 from orchestrator.sandbox.capabilities import BUBBLEWRAP
 from orchestrator.sandbox.local import BindMount, LocalWorkspaces, workspace_owner
@@ -26,6 +26,7 @@ from orchestrator.sandbox.protocol import (
     Progress,
     SandboxUnavailable,
     Scratch,
+    WorkspaceView,
 )
 from orchestrator.text import brief
 
@@ -33,6 +34,8 @@ _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _PUBLIC_ETC = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/os-release")
 _STARTED = "torpor-sandbox-started"
 _TOOLS = "/opt/torpor/bin"
+_LOWER = "/tmp/lower"
+_CHANGES = "/tmp/changes"
 _PROBED: set[str | None] = set()
 """A probe takes as long as a short wake, so a process makes it once."""
 
@@ -61,10 +64,11 @@ class BubblewrapSandbox(LocalWorkspaces):
             packages.install(["bubblewrap"], "to run sandboxes without Docker", progress)
         probe = self.start(Description(["python3", "-I", "-c", ""], Limits(256, 1, 64, 8)))
         if probe.stop(grace=30) != 0:
-            raise SandboxUnavailable(
-                f"bubblewrap cannot run here ({brief(probe.errors.decode(errors='replace'), 200)})."
-                " It needs version 0.8 or later and unprivileged user namespaces."
-            )
+            said = brief(probe.errors.decode(errors="replace"), 200)
+            cure = "It needs version 0.8 or later and unprivileged user namespaces."
+            if apparmor.blocks(said):
+                cure = apparmor.cure(Path(shutil.which("bwrap") or "/usr/bin/bwrap").resolve())
+            raise SandboxUnavailable(f"bubblewrap cannot run here ({said}). {cure}")
         _PROBED.add(shutil.which("bwrap"))
 
     def provide(self, image: Image, network: Network) -> None:
@@ -84,10 +88,19 @@ class BubblewrapSandbox(LocalWorkspaces):
         python, python_binds = _interpreter()
         binds = self.bind_mounts(description.mounts)
         binds += account_files(self._cache, user, group) + python_binds
+        environment = {"PATH": "/usr/bin:/bin", **description.environment}
+        environment["PATH"] = f"{_TOOLS}:{environment['PATH']}"
+        if description.zone:
+            rules = time_zone.rules_file(self._cache, description.zone)
+            binds.append(BindMount(rules, str(time_zone.LOCAL_RULES)))
+            name = time_zone.zone_name(description.zone)
+            if (time_zone.DATABASE / name).is_file():
+                environment["TZ"] = name
+        views = [mount for mount in description.mounts if isinstance(mount, WorkspaceView)]
         bwrap = shutil.which("bwrap") or "bwrap"
         command: list[str] = []
-        if os.getuid() == 0:
-            command, binds = _drop_root(bwrap, self._system_options(), binds, user, group)
+        if os.getuid() == 0 or views:
+            command, binds = self._stage(bwrap, binds, views)
         command += [bwrap, "--unshare-all", "--unshare-user", "--disable-userns"]
         command += ["--die-with-parent", "--new-session", "--cap-drop", "ALL"]
         command += [
@@ -104,18 +117,57 @@ class BubblewrapSandbox(LocalWorkspaces):
         scratch += [mount for mount in description.mounts if isinstance(mount, Scratch)]
         for mount in scratch:
             command += ["--size", str(mount.size_mb << 20), "--tmpfs", mount.target]
+        for number, view in enumerate(views):
+            command += ["--overlay-src", f"{_LOWER}{number}"]
+            command += ["--overlay", *_upper_and_work(number), view.target]
         for bind in binds:
             command += ["--bind" if bind.writable else "--ro-bind", str(bind.source), bind.target]
         command += ["--symlink", str(python), f"{_TOOLS}/python3"]
         command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", description.workdir]
-        environment = {"PATH": "/usr/bin:/bin", **description.environment}
-        environment["PATH"] = f"{_TOOLS}:{environment['PATH']}"
         for key, value in environment.items():
             command += ["--setenv", key, value]
         # Set inside the new user namespace, so that only this sandbox's processes count.
         confine = f"ulimit -c 0 -u {limits.processes} -d {limits.memory_mb << 10}; "
         confine += f'printf {_STARTED} >&2; exec "$@"'
         return Namespace([*command, "bash", "--norc", "-c", confine, "-", *description.command])
+
+    def _stage(
+        self, bwrap: str, binds: list[BindMount], views: list[WorkspaceView]
+    ) -> tuple[list[str], list[BindMount]]:
+        """Gives an outer bubblewrap that lays the mounts out in a private /tmp, and their places.
+
+        Root needs it, because it goes on as a user who cannot reach the mounts' sources. A view
+        needs it, because --tmp-overlay has no limit on its size.
+        """
+        staged = [replace(bind, source=Path(f"/tmp/{number}")) for number, bind in enumerate(binds)]
+        setpriv = shutil.which("setpriv") or "setpriv"
+        prefixes = _prefixes_outside_the_system(Path(bwrap), Path(setpriv))
+        above: set[Path] = set()
+        for path in (*prefixes, *map(Path, _PUBLIC_ETC)):
+            above.update(path.parents[:-1])
+        # Not all of /, whose mounts would have to hold still meanwhile, as an engine's do not.
+        command = [bwrap, "--die-with-parent", "--bind", "/proc", "/proc", "--dev", "/dev"]
+        command += ["--tmpfs", "/tmp"]
+        for folder in sorted(above):  # Or bubblewrap would make them for root alone.
+            command += ["--dir", str(folder)]
+        for prefix in sorted(prefixes):
+            command += ["--ro-bind", str(prefix), str(prefix)]
+        command += self._system_options()
+        for bind, stage in zip(binds, staged, strict=True):
+            command += ["--bind", str(bind.source), str(stage.source)]
+        folders: list[str] = []
+        for number, view in enumerate(views):
+            lower = self.mountable_folder(view.workspace)
+            command += ["--ro-bind", str(lower), f"{_LOWER}{number}"]
+            command += ["--perms", "1777", "--size", str(view.size_mb << 20)]
+            command += ["--tmpfs", f"{_CHANGES}{number}"]
+            folders += _upper_and_work(number)
+        if os.getuid() == 0:
+            command += _drop_root(setpriv)
+        if folders:  # Made by the sandbox's user, who then owns the top of each view.
+            script = f'mkdir -m 755 {" ".join(folders)} && exec "$@"'
+            command += ["/bin/sh", "-c", script, "-"]
+        return command, staged
 
     def _system_options(self) -> list[str]:
         options = []
@@ -156,33 +208,16 @@ def _interpreter() -> tuple[Path, list[BindMount]]:
     return python, [BindMount(path, str(path)) for path in needed]
 
 
-def _drop_root(
-    bwrap: str, system: list[str], binds: list[BindMount], user: int, group: int
-) -> tuple[list[str], list[BindMount]]:
-    """A command that goes on as an unprivileged user, and where that user finds the mounts.
+def _upper_and_work(number: int) -> list[str]:
+    """Names the two folders in which an overlay keeps what is written to it."""
+    return [f"{_CHANGES}{number}/upper", f"{_CHANGES}{number}/work"]
 
-    Started by root, bubblewrap would map the sandbox's user to root. But no other user can reach
-    the mounts' sources, so an outer bubblewrap first lays them out in a private /tmp.
-    """
-    staged = [replace(bind, source=Path(f"/tmp/{number}")) for number, bind in enumerate(binds)]
-    setpriv = shutil.which("setpriv") or "setpriv"
-    prefixes = _prefixes_outside_the_system(Path(bwrap), Path(setpriv))
-    above: set[Path] = set()
-    for path in (*prefixes, *map(Path, _PUBLIC_ETC)):
-        above.update(path.parents[:-1])
-    # Not all of /, whose mounts would have to hold still meanwhile, as an engine's do not.
-    command = [bwrap, "--die-with-parent", "--bind", "/proc", "/proc", "--dev", "/dev"]
-    command += ["--tmpfs", "/tmp"]
-    for folder in sorted(above):  # Or bubblewrap would make them for root alone.
-        command += ["--dir", str(folder)]
-    for prefix in sorted(prefixes):
-        command += ["--ro-bind", str(prefix), str(prefix)]
-    command += system
-    for bind, stage in zip(binds, staged, strict=True):
-        command += ["--bind", str(bind.source), str(stage.source)]
-    command += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", setpriv, "--inh-caps=-all"]
-    command += [f"--reuid={user}", f"--regid={group}", "--clear-groups", "--pdeathsig=KILL"]
-    return command, staged
+
+def _drop_root(setpriv: str) -> list[str]:
+    """Goes on as an unprivileged user, since bubblewrap would map the sandbox's user to root."""
+    user, group = workspace_owner()
+    command = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", setpriv, "--inh-caps=-all"]
+    return [*command, f"--reuid={user}", f"--regid={group}", "--clear-groups", "--pdeathsig=KILL"]
 
 
 def _prefixes_outside_the_system(*tools: Path) -> set[Path]:

@@ -92,6 +92,10 @@ class CommandRunner:
         self._process = layout.start(sandbox, creature, settings, script, mounts, access)
         self._lines = Lines(self._process, deadline, _LINE_LIMIT)
 
+    def wait_until_ready(self) -> None:
+        """Some back ends find out only now that the sandbox cannot start."""
+        self._ask(dict, _ANSWER_SECONDS, "ready")
+
     def run(self, command: str, timeout: float) -> CommandResult:
         return self._ask(
             CommandResult, timeout + _ANSWER_SECONDS, "run", command=command, timeout=timeout

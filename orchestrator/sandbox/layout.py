@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from orchestrator import bundled
+from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_folder
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox.protocol import (
@@ -21,8 +23,10 @@ from orchestrator.sandbox.protocol import (
     StaticFiles,
     Workspace,
     WorkspaceMount,
+    WorkspaceView,
 )
-from orchestrator.settings.schema import SandboxSettings
+from orchestrator.settings.files import creature_settings
+from orchestrator.settings.schema import SandboxSettings, Settings
 from orchestrator.text import short_hash
 
 WORKSPACE = "/creature/workspace"
@@ -35,6 +39,15 @@ _HOME = f"{WORKSPACE}/.home"
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 _BROWSER = ("chromium", "chromium-driver", "fonts-liberation")
 _KIT = ("bench", "pieces", "with_secrets", "terminal", "browse", "picture")
+# Some engines show a mount as root's, and git would refuse it for "dubious ownership".
+_GIT_CONFIG = b"""\
+[include]
+path = /etc/gitconfig
+[safe]
+directory = *
+[core]
+quotePath = false
+"""
 
 
 @dataclass(frozen=True)
@@ -103,16 +116,31 @@ def describe(
             "GIT_AUTHOR_NAME": creature.name,
             "GIT_COMMITTER_NAME": creature.name,
             "EMAIL": f"{creature.name}@torpor.invalid",
+            "GIT_CONFIG_SYSTEM": f"{KIT}/gitconfig",
+            # As a rootless engine's root, tar would try to give files away, and fail.
+            "TAR_OPTIONS": "--no-same-owner",
         },
         labels=labels(creature),
         image=image(settings),
+        zone=_zone(creature),
     )
+
+
+def _zone(creature: CreaturePaths) -> ZoneInfo:
+    try:
+        return creature_settings(creature).creature_zone
+    except TorporError:  # Broken settings must not keep a workspace from being copied or removed.
+        return Settings().creature_zone
 
 
 def workspace_mount(
     creature: CreaturePaths, target: str = WORKSPACE, *, writable: bool = False
 ) -> WorkspaceMount:
     return WorkspaceMount(Workspace(creature), target, writable)
+
+
+def workspace_view(creature: CreaturePaths, size_mb: int) -> WorkspaceView:
+    return WorkspaceView(Workspace(creature), WORKSPACE, size_mb)
 
 
 def memory_mount(creature: CreaturePaths) -> LiveMemory:
@@ -124,5 +152,6 @@ def kit(home: Home) -> StaticFiles:
     inside = Path(__file__).parent / "inside"
     sources = [bundled.GENOME / "shell.py", *(inside / f"{name}.py" for name in _KIT)]
     files = {path.name: path.read_bytes() for path in sources}
+    files["gitconfig"] = _GIT_CONFIG
     version = short_hash(b"\0".join(files.values()))
     return StaticFiles(write_folder(home.cache / f"kit-{version}", files), KIT)

@@ -14,6 +14,7 @@ from orchestrator.sandbox.protocol import (
     Scratch,
     Workspace,
     WorkspaceMount,
+    WorkspaceView,
 )
 
 NOBODY = 65534
@@ -58,18 +59,22 @@ class LocalWorkspaces:
     def free_mb(self, workspace: Workspace) -> int:
         return disk_space.free_mb(self.workspace_folder(workspace))
 
+    def mountable_folder(self, workspace: Workspace) -> Path:
+        folder = self.workspace_folder(workspace)
+        if not folder.is_dir():
+            raise SandboxUnavailable(f"The workspace {folder} is missing. Put it back.")
+        # A creature can take the permissions off this folder, and no sandbox could then
+        # start in it. It cannot replace the folder, a mount point, so this is safe.
+        folder.chmod(0o755)
+        return folder
+
     def bind_mounts(self, mounts: Iterable[Mount]) -> list[BindMount]:
-        """Finds the host's folder for each mount that has one."""
+        """Finds the host's folder for each mount that shows one as it is."""
         binds = []
         for mount in mounts:
             if isinstance(mount, WorkspaceMount):
-                folder = self.workspace_folder(mount.workspace)
-                if not folder.is_dir():
-                    raise SandboxUnavailable(f"The workspace {folder} is missing. Put it back.")
-                # A creature can take the permissions off this folder, and no sandbox could then
-                # start in it. It cannot replace the folder, a mount point, so this is safe.
-                folder.chmod(0o755)
+                folder = self.mountable_folder(mount.workspace)
                 binds.append(BindMount(folder, mount.target, mount.writable))
-            elif not isinstance(mount, Scratch):
+            elif not isinstance(mount, Scratch | WorkspaceView):
                 binds.append(BindMount(mount.source, mount.target, mount.writable))
         return binds

@@ -20,14 +20,25 @@ from orchestrator.settings.schema import SandboxSettings
 from orchestrator.text import brief
 
 _WRITE = "cp ../.self/probe . && ! touch ../.self/x 2>/dev/null && git --version"
-_CURE = (
+_WRITE_IN_VIEW = "test -s probe && rm probe && touch new"
+_SHARING_CURE = (
     "The engine must run on this machine and be allowed to mount the home: add the home to its "
     "file sharing, turn off userns-remap, or choose another folder with --home."
 )
+_SIGNS_OF_SHARING = (
+    "bind source path",
+    "mounts denied",
+    "not shared",
+    "no such file or directory",
+    "permission denied",
+)
 
 
-def probe_mounts(sandbox: Sandbox, home: Home, limits: SandboxSettings) -> None:
-    """Raises TorporError unless memory is read-only, and the workspace keeps what is written."""
+def probe_mounts(sandbox: Sandbox, home: Home, limits: SandboxSettings) -> str | None:
+    """Raises TorporError unless memory is read-only, and the workspace keeps what is written.
+
+    Says why there is no copy-on-write view of a workspace, if there is none.
+    """
     root = Path(tempfile.mkdtemp(dir=home.root, prefix=".doctor-"))
     creature = CreaturePaths(home, ".doctor", root)
     word = secrets.token_hex(8)
@@ -39,11 +50,23 @@ def probe_mounts(sandbox: Sandbox, home: Home, limits: SandboxSettings) -> None:
             layout.memory_mount(creature),
         ]
         _run(sandbox, creature, limits, mounts, _WRITE)
+        why_no_view = _probe_view(sandbox, creature, limits)
         _run(sandbox, creature, limits, mounts, f"grep -x {word} probe && rm -r probe .home")
+        return why_no_view
     finally:
         with suppress(TorporError):  # It would hide why the probe failed.
             remove_workspace(sandbox, creature, limits)
         shutil.rmtree(root, ignore_errors=True)
+
+
+def _probe_view(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings) -> str | None:
+    mounts = [layout.workspace_view(creature, size_mb=8)]
+    try:
+        with CommandRunner(sandbox, creature, limits, mounts, Deadline(120)) as runner:
+            result = runner.run(_WRITE_IN_VIEW, 60)
+    except (LineFault, SandboxUnavailable) as fault:
+        return str(fault)
+    return brief(result.output, 200) if result.status != 0 else None
 
 
 def _run(
@@ -57,6 +80,16 @@ def _run(
         with CommandRunner(sandbox, creature, limits, mounts, Deadline(120)) as runner:
             result = runner.run(command, 60)
     except (LineFault, SandboxUnavailable) as fault:
-        raise TorporError(f"A sandbox did not start ({fault}). {_CURE}") from None
+        raise TorporError(f"A sandbox did not start ({fault}). {_cure(str(fault))}") from None
     if result.status != 0:
-        raise TorporError(f"The probe failed ({brief(result.output, 200)}). {_CURE}")
+        raise TorporError(f"The probe failed ({brief(result.output, 200)}). {_cure(result.output)}")
+
+
+def _cure(complaint: str) -> str:
+    """Blames file sharing only where the complaint points to it."""
+    complaint = complaint.lower()
+    if "catatonit" in complaint or "init binary" in complaint:
+        return "Podman needs an init program: install catatonit."
+    if any(sign in complaint for sign in _SIGNS_OF_SHARING):
+        return _SHARING_CURE
+    return "Mend that, and run `torpor doctor` again."

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
+from zoneinfo import ZoneInfo
 
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import CreaturePaths
@@ -55,6 +56,18 @@ class WorkspaceMount:
 
 
 @dataclass(frozen=True)
+class WorkspaceView:
+    """A workspace seen copy-on-write: up to `size_mb` of changes, which vanish with the sandbox.
+
+    Where a back end cannot make one, the sandbox fails to start, with SandboxUnavailable.
+    """
+
+    workspace: Workspace
+    target: str
+    size_mb: int
+
+
+@dataclass(frozen=True)
 class ReadOnlyFolder:
     source: Path
     target: str
@@ -81,7 +94,7 @@ class Scratch:
     size_mb: int
 
 
-Mount = WorkspaceMount | StaticFiles | LiveMemory | OperatorFolder | Scratch
+Mount = WorkspaceMount | WorkspaceView | StaticFiles | LiveMemory | OperatorFolder | Scratch
 
 
 @dataclass(frozen=True)
@@ -119,6 +132,8 @@ class Description:
     labels: Mapping[str, str] = field(default_factory=dict)
     network: Network = Network()
     image: Image = Image()
+    zone: ZoneInfo | None = None
+    """The time zone of its programs, if that is not UTC."""
 
 
 class Process(Protocol):

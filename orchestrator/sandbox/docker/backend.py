@@ -1,4 +1,4 @@
-"""Sandboxes as Docker containers."""
+"""Sandboxes as containers of Docker, or of Podman through its Docker-compatible socket."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -15,9 +15,12 @@ from docker.types import LogConfig, Mount
 
 from orchestrator.clock import uninterrupted
 from orchestrator.home.disk import lock, make_folder
+from orchestrator.sandbox import time_zone
 from orchestrator.sandbox.accounts import account_files
 from orchestrator.sandbox.capabilities import DOCKER
+from orchestrator.sandbox.docker import overlay
 from orchestrator.sandbox.docker.container import (
+    PODMAN_HEADER,
     Container,
     chosen_context,
     engine,
@@ -25,7 +28,7 @@ from orchestrator.sandbox.docker.container import (
 )
 from orchestrator.sandbox.docker.images import has_image, image_tag, make_image
 from orchestrator.sandbox.docker.proxy import WAY_OUT, Proxied, open_proxy, proxy_script
-from orchestrator.sandbox.local import BindMount, LocalWorkspaces, workspace_owner
+from orchestrator.sandbox.local import NOBODY, BindMount, LocalWorkspaces, workspace_owner
 from orchestrator.sandbox.protocol import (
     CannotProvide,
     Description,
@@ -36,9 +39,14 @@ from orchestrator.sandbox.protocol import (
     Progress,
     SandboxUnavailable,
     Scratch,
+    WorkspaceView,
 )
+from orchestrator.text import brief
 
 _PROXY_LIMITS = Limits(memory_mb=256, cpus=1, processes=512, tmp_mb=8)
+_HOLDER_LIMITS = Limits(memory_mb=64, cpus=1, processes=64, tmp_mb=1)
+_HOLDER_SECONDS = 60
+_OLDEST_PODMAN = 5
 
 
 class DockerSandbox(LocalWorkspaces):
@@ -56,15 +64,20 @@ class DockerSandbox(LocalWorkspaces):
                 f"There is no Docker context named {context}. `docker context ls` lists them."
             )
         with engine("answer"):
-            self.client = docker.from_env(version=_api_version()).api
+            greeting = _ping()
+            self._podman = greeting.get(PODMAN_HEADER)
+            _require_recent(self._podman)
+            self.client = docker.from_env(version=greeting.get("Api-Version", "auto")).api
             about = self.client.info()
         self._cpus = about["NCPU"]
         # Under a rootless engine the container's root is the operator, and no other user is.
         features = " ".join(about.get("SecurityOptions") or ())
-        rootless = "rootless" in features
+        self._rootless = "rootless" in features
         self._selinux = "selinux" in features
         self.engine = f"Docker API {self.client.api_version}, engine {about.get('ServerVersion')}"
-        if rootless:
+        if self._podman:
+            self.engine = f"Podman {self._podman}, through Docker API {self.client.api_version}"
+        if self._rootless:
             self.engine += ", rootless"
         if self._selinux:
             self.engine += ", SELinux"
@@ -73,7 +86,7 @@ class DockerSandbox(LocalWorkspaces):
         self._limits_work = about.get("MemoryLimit") and about.get("CpuCfsQuota")
         if not self._limits_work:
             self.caveat = "This engine cannot limit memory or CPU. It needs cgroup v2 delegation."
-        self._user = (0, 0) if rootless else workspace_owner()
+        self._user = (0, 0) if self._rootless else workspace_owner()
         self.image = image_tag()
         self._images = {Image(): self.image}
         self._progress: Progress = lambda _: None
@@ -123,44 +136,85 @@ class DockerSandbox(LocalWorkspaces):
 
     def start(self, description: Description) -> Process:
         self.provide(description.image, description.network)
-        if description.network.mode == "allowlist":
-            return self._start_behind_proxy(description)
-        return self._start(description)
+        with ExitStack() as undo:
+            volumes = [
+                self._view(mount, description.labels, undo)
+                for mount in description.mounts
+                if isinstance(mount, WorkspaceView)
+            ]
+            if description.network.mode == "allowlist":
+                return self._start_behind_proxy(description, volumes, undo)
+            container = self._start(description, volumes)
+            container.after_stop = undo.pop_all().close
+            return container
 
-    def _start_behind_proxy(self, description: Description) -> Proxied:
+    def _view(self, view: WorkspaceView, labels: Mapping[str, str], undo: ExitStack) -> Mount:
+        if self._selinux:
+            raise SandboxUnavailable("Under SELinux the engine would relabel every file in it.")
+        folder = self.mountable_folder(view.workspace)
+        lower = self._make_volume(overlay.lower_options(folder), labels, undo)
+        changes = self._make_volume(overlay.tmpfs_options(f"{view.size_mb}m"), labels, undo)
+        holder = self._start(
+            Description(overlay.HOLD, _HOLDER_LIMITS, labels=labels),
+            [
+                Mount(overlay.LOWER, lower["Name"], read_only=True, no_copy=True),
+                Mount(overlay.CHANGES, changes["Name"], no_copy=True),
+            ],
+        )
+        undo.callback(holder.stop)
+        if not holder.speaks_within(_HOLDER_SECONDS):
+            said = brief(holder.errors.decode(errors="replace"), 300)
+            raise SandboxUnavailable(f"Docker could not make room for an overlay. {said}")
+        options = overlay.overlay_options(
+            lower["Mountpoint"], changes["Mountpoint"], rootless=self._rootless
+        )
+        return Mount(view.target, self._make_volume(options, labels, undo)["Name"], no_copy=True)
+
+    def _make_volume(
+        self, options: dict[str, str], labels: Mapping[str, str], undo: ExitStack
+    ) -> dict[str, Any]:
+        name = f"torpor-{secrets.token_hex(8)}"
+        with engine("make a volume"), uninterrupted():
+            volume = self.client.create_volume(name, driver_opts=options, labels=dict(labels))
+            undo.callback(self._remove_volume, name)
+        return dict(volume)
+
+    def _start_behind_proxy(
+        self, description: Description, volumes: Sequence[Mount], undo: ExitStack
+    ) -> Proxied:
         script, mount = proxy_script(self._cache)
         # A volume, because a socket in a folder of the host's does not cross into every engine.
-        name = f"torpor-{secrets.token_hex(8)}"
-        options = {
-            "type": "tmpfs",
-            "device": "tmpfs",
-            "o": "size=64k,uid={},gid={}".format(*self._user),
-        }
-        with ExitStack() as undo:
-            with engine("make a volume"), uninterrupted():
-                self.client.create_volume(
-                    name, driver_opts=options, labels=dict(description.labels)
-                )
-                undo.callback(self._remove_volume, name)
-            outward = Description(
-                [*script, "serve"],
-                _PROXY_LIMITS,
-                [mount],
-                labels=description.labels,
-                network=Network("open"),
-            )
-            proxy = self._start(outward, [Mount(WAY_OUT, name)])
-            undo.callback(proxy.stop)
-            open_proxy(proxy, description.network.hosts)
-            relayed = replace(
-                description,
-                command=[*script, "relay", *description.command],
-                mounts=[*description.mounts, mount],
-            )
-            inner = self._start(relayed, [Mount(WAY_OUT, name, read_only=True)])
-            return Proxied(inner, proxy, undo.pop_all().close)
+        name = self._make_volume(overlay.tmpfs_options("64k"), description.labels, undo)["Name"]
+        outward = Description(
+            [*script, "serve"],
+            _PROXY_LIMITS,
+            [mount],
+            labels=description.labels,
+            network=Network("open"),
+        )
+        # Started as root, Squid would try to become another user, which it may not.
+        user = self._user if self._user[0] else (NOBODY, NOBODY)
+        proxy = self._start(outward, [Mount(WAY_OUT, name, no_copy=True)], user)
+        undo.callback(proxy.stop)
+        open_proxy(proxy, description.network.hosts)
+        relayed = replace(
+            description,
+            command=[*script, "relay", *description.command],
+            mounts=[*description.mounts, mount],
+        )
+        inner = self._start(relayed, [*volumes, Mount(WAY_OUT, name, read_only=True, no_copy=True)])
+        return Proxied(inner, proxy, undo.pop_all().close)
 
-    def _start(self, description: Description, volumes: Sequence[Mount] = ()) -> Container:
+    def _start(
+        self,
+        description: Description,
+        volumes: Sequence[Mount],
+        user: tuple[int, int] | None = None,
+    ) -> Container:
+        user = user or self._user
+        environment = dict(description.environment)
+        if description.zone:
+            environment["TZ"] = time_zone.zone_name(description.zone)
         with engine("start a sandbox"), uninterrupted():
             created = self.client.create_container(
                 self._images[description.image],
@@ -168,15 +222,15 @@ class DockerSandbox(LocalWorkspaces):
                 entrypoint=[""],  # An image of the operator's may have one.
                 healthcheck={"test": ["NONE"]},
                 hostname="sandbox",
-                user="{}:{}".format(*self._user),
+                user="{}:{}".format(*user),
                 working_dir=description.workdir,
-                environment=dict(description.environment),
+                environment=environment,
                 labels=dict(description.labels),
                 use_config_proxy=False,  # The operator's proxy address may hold a password.
                 # Together these close the input when the host dies, which ends the container.
                 stdin_open=True,
                 detach=False,
-                host_config=self._host_config(description, volumes),
+                host_config=self._host_config(description, volumes, user),
             )
             try:
                 return Container(self.client, created["Id"])
@@ -184,18 +238,25 @@ class DockerSandbox(LocalWorkspaces):
                 remove_container(self.client, created["Id"])
                 raise
 
-    def _host_config(self, description: Description, volumes: Sequence[Mount]) -> Any:
+    def _host_config(
+        self, description: Description, volumes: Sequence[Mount], user: tuple[int, int]
+    ) -> Any:
         limits = description.limits
         scratch = [mount for mount in description.mounts if isinstance(mount, Scratch)]
         is_online = description.network.mode == "open"
         binds = self.bind_mounts(description.mounts)
-        for bind in account_files(self._cache, *self._user):
+        for bind in account_files(self._cache, *user):
             # With a network, the engine's own hosts file is needed.
             if not (is_online and bind.target == "/etc/hosts"):
                 binds.append(bind)
-        # Scratch folders live in memory, and must not eat what the processes were promised.
-        memory = f"{limits.memory_mb + sum(mount.size_mb for mount in scratch)}m"
-        options = "rw,exec,nosuid,nodev,uid={},gid={}".format(*self._user)
+        if description.zone:
+            place = time_zone.DATABASE / time_zone.zone_name(description.zone)
+            binds.append(BindMount(time_zone.rules_file(self._cache, description.zone), str(place)))
+        # These live in memory, and must not eat what the processes were promised.
+        sizes = [m.size_mb for m in description.mounts if isinstance(m, Scratch | WorkspaceView)]
+        memory = f"{limits.memory_mb + sum(sizes)}m"
+        owner = "U" if self._podman else "uid={},gid={}".format(*user)
+        options = f"rw,exec,nosuid,nodev,{owner}"
         return self.client.create_host_config(
             auto_remove=True,
             init=True,
@@ -216,16 +277,21 @@ class DockerSandbox(LocalWorkspaces):
         )
 
     def _binds(self, binds: list[BindMount], volumes: Sequence[Mount]) -> dict[str, Any]:
-        # Only the older form can relabel a folder, and the operator's own must not be relabelled.
-        relabelled = []
+        """Gives each as a mount or, where that will not do, in the older form with colons."""
+        older = []
         mounts = []
         for bind in binds:
+            if not bind.source.exists():  # Podman would make an empty folder there.
+                raise SandboxUnavailable(f"Cannot mount {bind.source}, which is missing.")
+            access = "rw" if bind.writable else "ro"
+            # Only the older form relabels, and the operator's own folders must not be relabelled.
             if self._selinux and bind.source.is_relative_to(self._cache.parent):
-                access = "rw" if bind.writable else "ro"
-                relabelled.append(f"{bind.source}:{bind.target}:{access},z")
+                older.append(_with_colons(bind, f"{access},z"))
+            elif self._podman and "," in f"{bind.source}{bind.target}":  # It would split there.
+                older.append(_with_colons(bind, access))
             else:
                 mounts.append(Mount(bind.target, str(bind.source), "bind", not bind.writable))
-        return {"binds": relabelled, "mounts": [*mounts, *volumes]}
+        return {"binds": older, "mounts": [*mounts, *volumes]}
 
     def require_running(self) -> None:
         with engine("answer"):
@@ -259,11 +325,29 @@ class DockerSandbox(LocalWorkspaces):
         self.client.close()
 
 
-def _api_version() -> str:
-    """From a ping. The client's own question makes the engine run its helpers to ask theirs."""
+def _ping() -> Mapping[str, str]:
+    """Gives the headers that name the API's version.
+
+    The client's own question makes the engine run its helpers to ask theirs.
+    """
     with closing(docker.from_env(version=MINIMUM_DOCKER_API_VERSION).api) as probe:
-        answer = probe.get(f"{probe.base_url}/_ping", timeout=probe.timeout)
-    return answer.headers.get("Api-Version", "auto")
+        return probe.get(f"{probe.base_url}/_ping", timeout=probe.timeout).headers
+
+
+def _require_recent(podman_version: str | None) -> None:
+    if podman_version and int(podman_version.partition(".")[0]) < _OLDEST_PODMAN:
+        raise SandboxUnavailable(
+            f"Podman {podman_version} is too old. Install Podman {_OLDEST_PODMAN} or later, "
+            "or use Docker or bubblewrap."
+        )
+
+
+def _with_colons(bind: BindMount, options: str) -> str:
+    if ":" in f"{bind.source}{bind.target}":
+        raise SandboxUnavailable(
+            f"This engine cannot mount {bind.source}. Move it to a path without a colon."
+        )
+    return f"{bind.source}:{bind.target}:{options}"
 
 
 def _filter(labels: Mapping[str, str]) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """One Docker container, spoken to over one attached socket, and the faults of its engine."""
 
+import json
 import os
 import signal
 import socket
 import struct
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
@@ -18,6 +19,8 @@ from requests import RequestException
 from orchestrator.sandbox.protocol import ERRORS_KEPT, SandboxUnavailable
 from orchestrator.text import brief
 
+PODMAN_HEADER = "Libpod-Api-Version"
+"""Podman's answers have it, with its version."""
 _FRAME = struct.Struct(">BxxxL")
 _STDOUT = 1
 _CONFLICT = 409
@@ -62,7 +65,10 @@ class Container:
         self.id = container
         self.errors = b""
         self.refused_hosts: list[str] = []
+        self.after_stop: Callable[[], None] = lambda: None
+        """Removes what was made for this container alone."""
         self._client = client
+        self._api = f"{client.base_url}/v{client.api_version}"
         self._status: int | None = None
         self._buffer = bytearray()
         self._own_kills = 0
@@ -71,7 +77,7 @@ class Container:
         self._attachment: Any = client.attach_socket(container, streams)
         self._socket: socket.socket = getattr(self._attachment, "_sock", self._attachment)
         # Asked before the start too, because the container's status is removed along with it.
-        address = f"{client.base_url}/v{client.api_version}/containers/{container}/wait"
+        address = f"{self._api}/containers/{container}/wait"
         self._ending = client.post(
             address, params={"condition": "removed"}, stream=True, timeout=60
         )
@@ -101,6 +107,12 @@ class Container:
                 return b""
             self._buffer += data
 
+    def speaks_within(self, seconds: float) -> bool:
+        try:
+            return bool(self.receive(seconds))
+        except TimeoutError:
+            return False
+
     def _unframe(self) -> bytes:
         output = b""
         while len(self._buffer) >= _FRAME.size:
@@ -125,22 +137,31 @@ class Container:
             # Closed first: the engine cannot remove a container whose output nobody reads.
             self._attachment._response.close()
             self._socket.close()
-            with engine("stop a sandbox"), self._ending:
-                with suppress(APIError):  # It has ended by itself.
-                    self._client.kill(self.id)
-                    self._own_kills = 1
-                self._status = int(self._ending.json()["StatusCode"])
+            try:
+                self._status = self._kill()
+            finally:
+                self.after_stop()
         return self._status
+
+    def _kill(self) -> int:
+        with engine("stop a sandbox"), self._ending:
+            with suppress(APIError):  # It has ended by itself.
+                self._client.kill(self.id)
+                self._own_kills = 1
+            return int(self._ending.json()["StatusCode"])
 
     def was_ended_from_outside(self) -> bool:
         """Reads the engine's events, which record `docker kill`, `docker stop` and `docker rm`."""
         if self._status not in _SIGNALLED:
             return False
+        query = {"since": "1", "filters": json.dumps({"container": [self.id], "event": ["kill"]})}
         with engine("list a sandbox's events"):
-            # By the engine's clock: it would hold the answer back until a later time had come.
-            now = datetime.fromisoformat(self._client.info()["SystemTime"]).timestamp()
-            wanted = {"container": self.id, "event": "kill"}
-            # The engine takes a fraction of a second, though the type stubs do not.
-            events = self._client.events(since=1, until=now, filters=wanted, decode=True)  # type: ignore[call-overload]
-            with closing(events):
-                return len(list(events)) > self._own_kills
+            if PODMAN_HEADER in self._ending.headers:
+                query["stream"] = "false"  # Given a time that has passed, it may stop too early.
+            else:
+                # By the engine's clock: it would hold the answer back until a later time had come.
+                now = datetime.fromisoformat(self._client.info()["SystemTime"])
+                query["until"] = str(now.timestamp())
+            events = self._client.get(f"{self._api}/events", params=query, timeout=60)
+            events.raise_for_status()
+        return len(events.content.splitlines()) > self._own_kills

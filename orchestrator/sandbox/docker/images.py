@@ -11,6 +11,7 @@ from collections import deque
 from pathlib import Path
 
 from docker import APIClient
+from docker.auth import AuthConfig
 from docker.errors import DockerException
 from requests import RequestException
 
@@ -24,6 +25,14 @@ SUITE = "bookworm"
 BASE = f"debian:{SUITE}-slim"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+
+
+class _NoCredentials(AuthConfig):
+    """Keeps the client from asking the operator's credential helpers, which may be long gone."""
+
+    @property
+    def is_empty(self) -> bool:
+        return False  # Or the client would load the operator's configuration in its place.
 
 
 def image_tag(extra: tuple[str, ...] = ()) -> str:
@@ -43,6 +52,7 @@ def make_image(
     if source not in ("auto", "registry", "bootstrap"):
         raise TorporError(f"TORPOR_IMAGE_SOURCE is {source!r}. Use auto, registry or bootstrap.")
     if source != "bootstrap":
+        client._auth_configs = _NoCredentials({})  # type: ignore[attr-defined]
         try:
             progress(f"Fetching {base}")
             if failure := _pull(client, base):

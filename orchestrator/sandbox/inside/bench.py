@@ -169,6 +169,7 @@ if __name__ == "__main__":
         environment={"GIT_CONFIG_GLOBAL": os.devnull, "PYTHONDONTWRITEBYTECODE": "1"},
     )
     HANDLERS: dict[str, Callable[..., Answer]] = {
+        "ready": dict,
         "run": run,
         "measure": measure,
         "copy": copy,

@@ -54,6 +54,7 @@ def serve() -> None:
         time.sleep(0.02)
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(SOCKET)
+    Path(SOCKET).chmod(0o666)  # The sandbox, which alone shares the volume, may be another user.
     listener.listen(128)
     threading.Thread(target=_forward, args=(listener, _to_squid), daemon=True).start()
     print("[]", flush=True)
