@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
-from orchestrator.clock import Clock, Deadline
+from orchestrator.clock import Clock
 from orchestrator.home.history import Author, Changes, History
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.secrets import Secret, read_secrets
@@ -24,9 +24,11 @@ from orchestrator.memory.render import render
 from orchestrator.memory.skill_file import bundled_skill
 from orchestrator.memory.store import MemoryStore, first_memory
 from orchestrator.model.budget import Budget
+from orchestrator.model.choice import endpoint_of, require_endpoints
 from orchestrator.model.endpoint import Endpoint
-from orchestrator.model.meter import Meter
+from orchestrator.model.meter import Fallback, Meter
 from orchestrator.model.prices import find_model
+from orchestrator.model.prompt_cache import PhaseDeadline
 from orchestrator.redaction.registered_secrets import Redactor
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.operator_folders import operator_folders
@@ -154,6 +156,10 @@ class Records:
             Network(self.settings.network.mode, self.settings.network.hosts), variables
         )
 
+    def alert(self, kind: str, occasion: object, text: str) -> None:
+        """Tells the operator, once for each occasion."""
+        self.index.outbox.add(self.name, kind, occasion, text, self.clock.now())
+
     def note_refused(self, hosts: list[str]) -> None:
         """Records only new hosts, so that a watch refused all day does not fill the journal."""
         last = self.journal.last(HostsRefused)
@@ -209,7 +215,9 @@ class Host:
         return [memory, StaticFiles(genome, layout.GENOME), *self.extra_mounts()]
 
     def require_equipment(self) -> None:
-        """Raises CannotProvide, unless its image, network and mounts can all be had."""
+        """Raises unless its models' keys, its image, its network and its mounts can all be had."""
+        if self.endpoint:
+            require_endpoints(self.records.settings, self.endpoint)
         self.extra_mounts()
         self.sandbox.provide(
             layout.image(self.records.settings.sandbox), self.records.access().network
@@ -220,14 +228,23 @@ class Host:
         records = self.records
         settings = self.records.settings
         assert self.endpoint
-        return Meter(
+        model = settings.model.of(phase)
+        deadline = PhaseDeadline(settings.of(phase).max_minutes * 60, self.stop)
+        meter = Meter(
             phase=phase,
-            model=find_model(settings.model.of(phase), settings),
-            endpoint=self.endpoint,
+            model=find_model(model, settings),
+            endpoint=endpoint_of(model, settings, self.endpoint),
             budget=records.budget,
             journal=records.journal,
             clock=records.clock,
-            deadline=Deadline(settings.of(phase).max_minutes * 60, self.stop),
+            deadline=deadline,
             retries=settings.model.retries,
             kept_back=kept_back,
+            alert=records.alert,
         )
+        fallback = settings.model.fallback
+        if fallback and fallback != model:
+            endpoint = endpoint_of(fallback, settings, self.endpoint)
+            meter.fallback = Fallback(find_model(fallback, settings), endpoint)
+        deadline.chore = meter.keep_cache_alive
+        return meter

@@ -15,6 +15,7 @@ from orchestrator.home.paths import Home
 from orchestrator.home.web_token import issue_token
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.settings.files import home_settings
+from orchestrator.settings.in_use import settings_in_use
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class DaemonActions:
 
     def require_ready(self) -> None:
         """Raises if `run` could not start, for want of a key or because another is running."""
-        with open_endpoint(self._endpoint):
+        with open_endpoint(self._endpoint, settings_in_use(self._home)):
             process.require_down(self._home)
 
     def start(self, *, port: int | None = None, web: bool = True) -> StartedDaemon:
@@ -87,7 +88,7 @@ class DaemonActions:
 
         self._home.root.mkdir(parents=True, exist_ok=True)
         with (
-            open_endpoint(self._endpoint) as endpoint,
+            open_endpoint(self._endpoint, settings_in_use(self._home)) as endpoint,
             Scheduler(self._home, endpoint, self._clock) as scheduler,
             process.claim(self._home, echo=echo, port=dashboard_port),
         ):
@@ -99,7 +100,10 @@ class DaemonActions:
     def install_service(
         self, *, port: int | None = None, web: bool = True, on_warning: OnText = log_warning
     ) -> InstalledService:
-        """Runs the orchestrator under systemd or launchd, and stores the API key in the home."""
+        """Runs the orchestrator under systemd or launchd, and waits until it is up.
+
+        The keys, and the other variables that it needs, are stored in the home.
+        """
         stop_seconds = home_settings(self._home).orchestrator.stop_seconds
         unit = autostart.install(self._home, stop_seconds, on_warning, *_web_options(port, web))
         return InstalledService(unit, autostart.environment_file(self._home))

@@ -82,7 +82,8 @@ class Operation:
         return self._held.enter_context(self._target.reading())
 
     def model(self) -> Endpoint:
-        return self._held.enter_context(open_endpoint(self._target.endpoint))
+        used = [self.records.settings]
+        return self._held.enter_context(open_endpoint(self._target.endpoint, used))
 
     def lift_hold(self) -> None:
         """Lets a creature that waits after a failure or a cap try again at once."""

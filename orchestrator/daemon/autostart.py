@@ -5,26 +5,34 @@ import hashlib
 import json
 import os
 import plistlib
+import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
+from typing import TextIO
 
 from orchestrator.daemon import process as daemon
 from orchestrator.errors import TorporError
 from orchestrator.home import versions
 from orchestrator.home.disk import write_file
 from orchestrator.home.paths import Home
+from orchestrator.model.choice import require_endpoints
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.sandbox.backends import BACKENDS
 from orchestrator.sandbox.protocol import Progress
+from orchestrator.settings.in_use import settings_in_use
+from orchestrator.settings.schema import Settings
 from orchestrator.text import brief
 
-_CARRIED_VARIABLES = (
-    "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "TORPOR_IMAGE_SOURCE", "PATH", "TZ",
-    *(name for backend in BACKENDS.values() for name in backend.variables),
-    "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE",
-)  # fmt: skip
+_CARRIED_VARIABLES = re.compile(
+    r"(ANTHROPIC|TORPOR|DOCKER|SSL_CERT|GIT_SSL|LC)_\w+|(?i:(https?|all|no)_proxy)"
+    r"|(REQUESTS|CURL)_CA_BUNDLE|XDG_(CONFIG|CACHE|DATA)_HOME|PATH|TZ|LANG"
+)
+_START_SECONDS = 90
+_SECONDS_AFTER_A_COMPLAINT = 10
+"""What it prints may be only a warning, so it gets this much longer to come up."""
 
 
 def environment_file(home: Home) -> Path:
@@ -41,27 +49,49 @@ def load_environment(home: Home) -> None:
 
 
 def install(home: Home, stop_seconds: float, progress: Progress, *options: str) -> Path:
-    Endpoint.from_environment()
+    """Installs the service and starts it. Raises if no orchestrator comes of that."""
+    used = settings_in_use(home)
+    for settings in used:
+        require_endpoints(settings, Endpoint.from_environment(checked=False))
     unit = _unit_file(home)
     on_mac = sys.platform == "darwin"
     if not on_mac:
         _systemctl("show-environment")  # Before anything is written.
     if daemon.is_up(home) and not unit.exists():
         raise TorporError("An orchestrator is running already. Stop it first with `torpor down`.")
-    carried = {name: os.environ[name] for name in _CARRIED_VARIABLES if os.environ.get(name)}
     write_file(
         environment_file(home),
-        json.dumps({"format": versions.SERVICE, "environment": carried}).encode(),
+        json.dumps({"format": versions.SERVICE, "environment": _carried(used)}).encode(),
         0o600,
     )
     command = [*daemon.up_command(home), "--service", *options]
     patience = int(stop_seconds) + 30
-    if on_mac:
-        write_file(unit, launchd_job(unit.stem, command, patience))
-        _run("launchctl", "bootout", _domain(), str(unit), may_fail=True)
-        _run("launchctl", "bootstrap", _domain(), str(unit))
-        return unit
-    write_file(unit, systemd_unit(command, patience).encode())
+    errors = home.root / "orchestrator.err"
+    earlier = daemon.pid(home)
+    with errors.open("a+", errors="replace") as complaints:
+        if on_mac:
+            write_file(unit, launchd_job(unit.stem, command, patience, errors))
+            _run("launchctl", "bootout", _domain(), str(unit), may_fail=True)
+            _run("launchctl", "bootstrap", _domain(), str(unit))
+        else:
+            write_file(unit, systemd_unit(command, patience, errors).encode())
+            _start_with_systemd(unit, progress)
+        _wait_until_up(home, earlier, complaints)
+    return unit
+
+
+def _carried(used: list[Settings]) -> dict[str, str]:
+    """Gives the variables of this process that an orchestrator reads."""
+    named = {facts.key_variable for settings in used for facts in settings.models.values()}
+    named.update(name for backend in BACKENDS.values() for name in backend.variables)
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if value and (name in named or _CARRIED_VARIABLES.fullmatch(name))
+    }
+
+
+def _start_with_systemd(unit: Path, progress: Progress) -> None:
     _systemctl("daemon-reload")
     _systemctl("enable", unit.name)
     _systemctl("restart", unit.name)
@@ -70,7 +100,24 @@ def install(home: Home, stop_seconds: float, progress: Progress, *options: str) 
             "It runs only while you are logged in, until you run: "
             f"sudo loginctl enable-linger {getpass.getuser()}"
         )
-    return unit
+
+
+def _wait_until_up(home: Home, earlier: int | None, complaints: TextIO) -> None:
+    end = time.monotonic() + _START_SECONDS
+    said = ""
+    while daemon.pid(home) in (None, earlier):
+        said += complaints.read()
+        if said:
+            end = min(end, time.monotonic() + _SECONDS_AFTER_A_COMPLAINT)
+        if time.monotonic() > end:
+            last_line = said.strip().rpartition("\n")[2].removeprefix("torpor: ")
+            silence = f"It printed nothing. Ask the service manager about {_unit_file(home).stem}."
+            raise TorporError(
+                "The service is installed, but the orchestrator did not start. "
+                f"{brief(last_line, 500) or silence} The service keeps trying, until "
+                "`torpor service uninstall`."
+            )
+        time.sleep(0.1)
 
 
 def uninstall(home: Home) -> None:
@@ -85,9 +132,11 @@ def uninstall(home: Home) -> None:
     environment_file(home).unlink(missing_ok=True)
 
 
-def systemd_unit(command: list[str], patience: int) -> str:
+def systemd_unit(command: list[str], patience: int, errors: Path | None = None) -> str:
     # Through sh, because systemd refuses a program whose path holds a quote or a backslash.
     words = ["/bin/sh", "-c", 'exec "$0" "$@"', *command]
+    if errors:
+        words = ["/bin/sh", "-c", 'exec "$@" 2>>"$0"', str(errors), *command]
     line = " ".join(json.dumps(word, ensure_ascii=False) for word in words)
     engines = " ".join(unit for backend in BACKENDS.values() for unit in backend.systemd_units)
     return (
@@ -100,7 +149,7 @@ def systemd_unit(command: list[str], patience: int) -> str:
     )
 
 
-def launchd_job(label: str, command: list[str], patience: int) -> bytes:
+def launchd_job(label: str, command: list[str], patience: int, errors: Path | None = None) -> bytes:
     return plistlib.dumps(
         {
             "Label": label,
@@ -108,6 +157,7 @@ def launchd_job(label: str, command: list[str], patience: int) -> bytes:
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
             "ExitTimeOut": patience,
+            "StandardErrorPath": str(errors or os.devnull),
         }
     )
 

@@ -77,6 +77,7 @@ class Kind(StrEnum):
     REPLY = "reply"
     ACTION = "action"
     RETRY = "retry"
+    REFUSAL = "refusal"
     CONTINUED = "continued"
     DREAM_STARTED = "dream_started"
     DREAM_ENDED = "dream_ended"
@@ -116,6 +117,7 @@ PAYLOADS: Mapping[Kind, type] = {
     Kind.REPLY: payloads.ModelReplied,
     Kind.ACTION: payloads.ToolCalled,
     Kind.RETRY: payloads.CallRetried,
+    Kind.REFUSAL: payloads.ModelRefused,
     Kind.CONTINUED: payloads.ConversationContinued,
     Kind.DREAM_STARTED: payloads.DreamStarted,
     Kind.DREAM_ENDED: payloads.DreamEnded,

@@ -88,6 +88,14 @@ class ReadingData(TypedDict):
     cost_usd: Amount
 
 
+class WithheldData(TypedDict):
+    """An event whose text is kept from the model."""
+
+    event: EventNumber
+    harmless_lines: list[Count]
+    """The lines, counted from 0, that the model had read before and that are not withheld."""
+
+
 class TrialData(TypedDict):
     """The results of a trial."""
 
@@ -168,11 +176,13 @@ class NoticeGiven(TypedDict):
 
 
 class ModelReplied(TypedDict):
-    """The model replied. The text is what it said."""
+    """The model replied. The text is what it said, after the summary of its thinking."""
 
     calls: list[CallData]
     model: NotRequired[str]
     stop_reason: NotRequired[str]
+    stop_details: NotRequired[dict[str, str]]
+    """For a refusal, the `category` and the `explanation` that the API gave."""
     usage: NotRequired[UsageData]
     cost_usd: NotRequired[Amount]
 
@@ -193,10 +203,18 @@ class ToolCalled(TypedDict):
 
 
 class CallRetried(TypedDict):
-    """A model call failed with a passing fault, which is the text."""
+    """A model call gave no reply. The text says why."""
 
     usage: UsageData
     cost_usd: Amount
+    renewal: NotRequired[StrictBool]
+    """Whether it asked for no reply, and was only to keep the prompt cache alive."""
+
+
+class ModelRefused(TypedDict):
+    """The model refused to go on. The text says why, and what is withheld from it."""
+
+    withheld: list[WithheldData]
 
 
 class ConversationContinued(TypedDict):

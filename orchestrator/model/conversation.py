@@ -15,11 +15,15 @@ from orchestrator.journal.payloads import (
 )
 from orchestrator.journal.tool_calls import record_action
 from orchestrator.model import images
+from orchestrator.model.choice import CACHED, request_options
 from orchestrator.model.compaction import compact_actions
-from orchestrator.model.faults import ModelFailed, ModelRejected, PromptTooLong
+from orchestrator.model.faults import ModelChanged, ModelRejected, PromptTooLong, RequestRefused
 from orchestrator.model.meter import Meter
+from orchestrator.model.prices import Usage
+from orchestrator.model.refusals import may_draw_a_refusal, record_refusal, unread_outputs
 from orchestrator.model.reply import Block, Call, Reply, ReplyAssembler
-from orchestrator.settings.schema import ModelFacts, Settings
+from orchestrator.model.withheld import MARK, Withheld
+from orchestrator.settings.schema import Settings
 from orchestrator.text import clip
 
 _BYTES_PER_TOKEN = 3  # Low for prose and right for code, so that sizes err on the safe side.
@@ -28,15 +32,17 @@ _LEAST_ROOM = 1500  # Characters. With less beside the system prompt, no work ca
 _LAST_CALLS = 2.5
 _OUTPUT_LIMIT = 50_000
 _ACCOUNT_LIMIT = 80_000
-_CACHED = {"type": "ephemeral"}
+_LONGEST_REPLY = 128_000
 _NOTICE_FOR_UNUSABLE_REPLY = {
     "max_tokens": "Your reply hit the output limit and was cut off, so none of its calls ran. "
     "Do less in one turn: write a long file in several parts.",
     "model_context_window_exceeded": "Your reply ran out of room, so none of its calls ran.",
-    "refusal": "Your reply was stopped as a refusal, so none of its calls ran. "
-    "Take another approach, or stop here.",
     "schema_enforcement_failed": "Your reply did not match a tool's schema, so nothing ran.",
 }
+_REFUSED = (
+    "Your last reply was stopped as a refusal, so none of its calls ran. Output that may have "
+    "drawn it is withheld: do not fetch it again. Take another approach, or stop here."
+)
 _PICTURES_DROPPED = (
     "This account holds no pictures. Look again at any that you need, a few at a time."
 )
@@ -61,19 +67,14 @@ class Conversation:
         self._meter = meter
         self._settings = settings
         self._start = brief
-        window = meter.model.context_window
-        stated = settings.models.get(meter.model.id, ModelFacts())
-        # A gateway hands a request's own mark on to other vendors, whose APIs do not know it.
-        self._is_cached = "claude" in meter.model.id.lower() or stated.cache_read is not None
-        self._max_output = min(
-            settings.of(meter.phase).max_output_tokens,
-            stated.max_output_tokens or window,
-            window // 4,
-        )
+        self._fit_to_model()
         self.redact = meter.journal.redact
         self._tools = self.redact.json(list(brief.tools))
         self._images = 0
-        self._most_tokens = window - self._max_output
+        self._withheld = Withheld.recorded_in(meter.journal)
+        self._unread: list[Event] = []  # The outputs that the model has not yet replied to.
+        self._has_replied = False
+        self._was_refused = False
         self._used_ids: set[str] = set()
         self._results: list[Block] = []
         self._notes: list[str] = []
@@ -85,8 +86,18 @@ class Conversation:
         self._total_bytes = 0
         self._warned_of_budget = False
 
-    def say(self, text: str, *, record: bool = True) -> None:
-        """Adds text to the next turn."""
+    def _fit_to_model(self) -> None:
+        model = self._meter.model
+        stated = self._settings.facts(model.id).max_output_tokens
+        wanted = self._settings.of(self._meter.phase).max_output_tokens
+        self._longest_output = min(stated or max(wanted, _LONGEST_REPLY), model.context_window // 4)
+        self._max_output = min(wanted, self._longest_output)
+        self._most_tokens = model.context_window - self._max_output
+
+    def say(self, text: str, *, record: bool = True, source: Event | None = None) -> None:
+        """Adds text to the next turn. The event that is its `source` can be withheld."""
+        if source:
+            self._unread.append(source)
         if text.strip():
             self._notes.append(text)
             if record:
@@ -116,7 +127,11 @@ class Conversation:
             trust=trust,
         )
         self.actions.append(event)
-        text = f"[{event.label}]\n{event.text}" if label else event.text
+        if may_draw_a_refusal(event):
+            self._unread.append(event)
+        text = self._withheld(event.text)
+        if label:
+            text = f"[{event.label}]\n{text}"
         content = [image, {"type": "text", "text": text}] if image else text
         if image is not None:
             self._images += 1
@@ -140,27 +155,69 @@ class Conversation:
         if not self._messages or is_long or self._images > images.MOST_IN_A_CONVERSATION:
             self._begin()
         assembly, cost = self._call_model()
-        self._results = []
-        self._notes = []
         reply = assembly.reply(self._used_ids)
         usage = assembly.usage
-        self._meter.journal.append(
-            self._meter.phase,
-            ModelReplied,
-            reply.text,
-            model=self._meter.model.id,
-            stop_reason=reply.stop_reason,
-            calls=[_call_data(call) for call in reply.calls],
-            usage=usage.as_data(),
-            cost_usd=cost,
-        )
+        self._record(reply, usage, cost)
+        if reply.stop_reason == "refusal":
+            self._take_back_last_turn(reply)
+            return replace(reply, blocks=[], calls=[])
+        self._results = []
+        self._notes = []
+        self._unread = []
+        self._has_replied = True
+        self._was_refused = False
         reply = self._accept_reply(reply)
         if usage.prompt:
             self._counted_tokens = usage.prompt + usage.output
             self._uncounted_bytes = 0
         if reply.stop_reason == "model_context_window_exceeded":
             self._lower_token_limit()
+        if reply.stop_reason == "max_tokens":
+            self._raise_output_limit()
         return reply
+
+    def _record(self, reply: Reply, usage: Usage, cost: float) -> None:
+        payload = ModelReplied(
+            model=self._meter.model.id,
+            stop_reason=reply.stop_reason,
+            calls=[_call_data(call) for call in reply.calls],
+            usage=usage.as_data(),
+            cost_usd=cost,
+        )
+        if reply.stop_details:
+            payload["stop_details"] = reply.stop_details
+        # The words of a refused reply would go on into a dream, and be refused there.
+        words = "" if reply.stop_reason == "refusal" else reply.words
+        self._meter.journal.append(self._meter.phase, ModelReplied, words, **payload)
+
+    def _take_back_last_turn(self, reply: Reply) -> None:
+        """Drops the message that drew a refusal, to be sent again without the output in it.
+
+        No reply has followed that message, so all that the API has signed stays as it was.
+        """
+        results = [result | {"content": MARK} for result in self._results]
+        self.unanswered = {call.id: call for call in reply.calls}
+        self.abandon("[not run: the reply ended with refusal]")
+        self._results = results
+        self._meter.let_cache_expire()
+        refused = self._messages.pop()
+        suspects = self._unread
+        self._unread = []
+        if not self._has_replied:
+            suspects += unread_outputs(self._meter.journal, _prose([refused]))
+        accepted = _prose([{"content": self._system}, *self._messages])
+        record_refusal(self._meter, reply, suspects, accepted)
+        self._withheld = Withheld.recorded_in(self._meter.journal)
+        if self._was_refused:  # The cause stands further back, where only a digest leaves it out.
+            self._messages = []
+        else:
+            self.say(_REFUSED)
+        self._was_refused = True
+
+    def _raise_output_limit(self) -> None:
+        self._max_output = min(2 * self._max_output, self._longest_output)
+        room = self._meter.model.context_window - self._max_output
+        self._most_tokens = min(self._most_tokens, room)
 
     def _append_user_turn(self) -> None:
         self._warn_of_budget()
@@ -170,7 +227,7 @@ class Conversation:
         self._append("user", self._results + self._text_blocks(notes))
 
     def _call_model(self) -> tuple[ReplyAssembler, float]:
-        """Sends the request, and begins anew if the API refuses its length or a picture."""
+        """Sends the request, and begins anew if it is too long, or its picture or model is out."""
         while True:
             bound = self._counted_tokens + self._uncounted_bytes + _API_OVERHEAD
             try:
@@ -178,8 +235,11 @@ class Conversation:
             except PromptTooLong:
                 self._lower_token_limit()
                 self._begin()
-            except ModelFailed as error:
-                if type(error) is not ModelFailed or not self._images:
+            except ModelChanged:
+                self._fit_to_model()
+                self._begin()
+            except RequestRefused as error:
+                if not self._images:
                     raise
                 self.say(f"The API did not take a picture, so go on without it. {error}")
                 self._begin()
@@ -217,7 +277,7 @@ class Conversation:
     def _begin(self) -> None:
         """Starts the conversation, or a new one from an account of what was done so far."""
         self._system = self._text_blocks(self._start.system())
-        self._system[-1]["cache_control"] = _CACHED
+        self._system[-1]["cache_control"] = CACHED
         if self._images:
             self._notes.append(_PICTURES_DROPPED)
         self._messages = []
@@ -228,10 +288,10 @@ class Conversation:
         base = self._estimated_tokens() + _size_in_bytes(self._notes) // _BYTES_PER_TOKEN
         self._long_at_tokens = max(self._settings.model.long_conversation_tokens, 2 * base)
         room = self._room_for_opening(base)
-        if self.turns == 1:
-            texts = [self._start.opening(room // 2)]
-        else:
+        if self._has_replied:
             texts = self._opening_with_account(room)
+        else:
+            texts = [self._start.opening(room // 2)]
         self._append("user", self._text_blocks([*texts, *self._notes]))
 
     def _room_for_opening(self, base: int) -> int:
@@ -274,7 +334,8 @@ class Conversation:
         self._uncounted_bytes += size
 
     def _text_blocks(self, texts: Sequence[str]) -> list[Block]:
-        return [{"type": "text", "text": self.redact(text)} for text in texts if text.strip()]
+        shown = (self._withheld(self.redact(text)) for text in texts if text.strip())
+        return [{"type": "text", "text": text} for text in shown]
 
     def _estimated_tokens(self) -> int:
         tokens = self._counted_tokens + self._uncounted_bytes // _BYTES_PER_TOKEN
@@ -282,28 +343,31 @@ class Conversation:
         return max(tokens, self._total_bytes // 5)
 
     def _request(self) -> dict[str, Any]:
-        request: dict[str, Any] = {
-            "model": self._meter.model.id,
+        return {
+            **request_options(self._meter.model.id, self._meter.phase, self._settings),
             "max_tokens": self._max_output,
             "system": self._system,
             "tools": self._tools,
-            "messages": self._messages,
+            "messages": list(self._messages),
         }
-        if self._is_cached:
-            request["cache_control"] = _CACHED
-        if effort := self._settings.model.effort:
-            request["output_config"] = {"effort": effort}
-        return request
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._meter.let_cache_expire()
         self.abandon(f"[no result: the {self._meter.phase} ended first]")
 
 
 def _call_data(call: Call) -> CallData:
     return CallData(id=call.id, name=call.name, input=call.input)
+
+
+def _prose(messages: Sequence[Block]) -> str:
+    """Gives the texts and the tool results of some messages."""
+    blocks = [block for message in messages for block in message["content"]]
+    texts = [block.get("text") or block.get("content") for block in blocks]
+    return "\n".join(text for text in texts if isinstance(text, str))
 
 
 def _size_in_bytes(value: object) -> int:

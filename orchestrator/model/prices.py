@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from orchestrator.errors import TorporError
 from orchestrator.journal.payloads import UsageData
@@ -16,6 +18,7 @@ _OWN_TABLE = {
         input=4, output=20, cache_write=5, cache_read=0.20, context_window=1_000_000
     ),
 }
+_RATES = {"input", "output", "cache_write", "cache_read"}
 _ASSUMED_WINDOW = 128_000
 
 
@@ -63,11 +66,11 @@ def find_model(model: str, settings: Settings) -> Model:
 
     Raises UnknownPrice if there are none, so that no model is free by default.
     """
-    stated = settings.models.get(model, ModelFacts())
+    stated = settings.facts(model)
     given = stated.model_dump(exclude_none=True)
     if stated.input is None or stated.output is None:
-        if model not in _OWN_TABLE and given.keys() <= {"context_window", "max_output_tokens"}:
-            return _from_genai_prices(model, stated.context_window)
+        if model not in _OWN_TABLE and not given.keys() & _RATES:
+            return _from_genai_prices(model, stated)
         stated = _OWN_TABLE.get(model, stated).model_copy(update=given)
     if stated.input is None or stated.output is None:
         raise _unknown(model)
@@ -86,24 +89,35 @@ def find_model(model: str, settings: Settings) -> Model:
     return Model(model, window or _ASSUMED_WINDOW, cost)
 
 
-def _from_genai_prices(model: str, window: int | None) -> Model:
+def _from_genai_prices(model: str, stated: ModelFacts) -> Model:
+    """Takes the price at the model's own address, else Anthropic's, else that of its vendor."""
     import genai_prices
 
-    def price(usage: Usage) -> "genai_prices.types.PriceCalculation":
+    def price(usage: Usage, seller: dict[str, Any]) -> "genai_prices.types.PriceCalculation":
         counted = genai_prices.Usage(
             input_tokens=usage.prompt,  # genai-prices counts the cached tokens in.
             cache_write_tokens=usage.cache_write,
             cache_read_tokens=usage.cache_read,
             output_tokens=usage.output,
         )
-        return genai_prices.calc_price(counted, model, provider_id="anthropic")
+        return genai_prices.calc_price(counted, model, **seller)
 
-    try:
-        listed = price(Usage(input=1)).model
-    except LookupError:
-        raise _unknown(model) from None
-    window = window or listed.context_window or _ASSUMED_WINDOW
-    return Model(model, window, lambda usage: float(price(usage).total_price))
+    def cost(usage: Usage, seller: dict[str, Any]) -> float:
+        return float(price(usage, seller).total_price)
+
+    # For `litellm`, the package finds the vendor by the name, as in gpt-5 or openai/gpt-5.
+    sellers = [{"provider_id": "anthropic"}, {"provider_id": "litellm"}]
+    if stated.base_url:
+        sellers.insert(0, {"provider_api_url": stated.base_url})
+    for seller in sellers:
+        try:
+            listed = price(Usage(input=1000, output=1000), seller)
+        except LookupError:
+            continue
+        if listed.input_price and listed.output_price:  # An entry may have no prices.
+            window = stated.context_window or listed.model.context_window or _ASSUMED_WINDOW
+            return Model(model, window, partial(cost, seller=seller))
+    raise _unknown(model)
 
 
 def _unknown(model: str) -> UnknownPrice:

@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from orchestrator.model.prices import Usage
@@ -17,6 +17,7 @@ _USAGE_FIELDS = {
     "cache_read_input_tokens": "cache_read",
 }
 _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
+_DETAILS = ("category", "explanation")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Reply:
     """The content as it must go back to the API, in order."""
     calls: list[Call]
     stop_reason: str
+    words: str = ""
+    """All that the model showed in prose: the summary of its thinking, and its text."""
+    stop_details: dict[str, str] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -48,6 +52,7 @@ class ReplyAssembler:
 
     def __init__(self) -> None:
         self.stop_reason: str | None = None
+        self._stop_details: dict[str, str] = {}
         self._usage = Usage()
         self._blocks: dict[int, Block] = {}
         self._streamed = 0
@@ -68,12 +73,14 @@ class ReplyAssembler:
             self._blocks[event["index"]] = dict(event["content_block"])
         elif kind == "content_block_delta":
             block = self._blocks[event["index"]]
-            for field in _DELTA_FIELDS:
-                if piece := delta.get(field):
-                    block[field] = (block.get(field) or "") + piece
+            for key in _DELTA_FIELDS:
+                if piece := delta.get(key):
+                    block[key] = (block.get(key) or "") + piece
                     self._streamed += len(piece)
         elif kind == "message_delta":
             self.stop_reason = delta.get("stop_reason")
+            details = delta.get("stop_details") or {}
+            self._stop_details = {key: str(details[key]) for key in _DETAILS if details.get(key)}
             self._count(event.get("usage"))
 
     def _count(self, usage: dict[str, Any] | None) -> None:
@@ -88,8 +95,11 @@ class ReplyAssembler:
     def reply(self, used_ids: set[str]) -> Reply:
         blocks: list[Block] = []
         calls: list[Call] = []
+        words: list[str] = []
         for block in map(storable_json, self._blocks.values()):
             kind = block.get("type")
+            if kind in ("thinking", "text"):
+                words.append(str(block.get(kind) or "").strip())
             if kind == "tool_use":
                 call = _call(block, used_ids)
                 calls.append(call)
@@ -98,7 +108,8 @@ class ReplyAssembler:
                 blocks.append({"type": kind, "text": block["text"]})
             elif kind == "redacted_thinking" or (kind == "thinking" and block.get("signature")):
                 blocks.append(block)
-        return Reply(blocks, calls, self.stop_reason or "")
+        said = "\n".join(filter(None, words))
+        return Reply(blocks, calls, self.stop_reason or "", said, self._stop_details)
 
 
 def _call(block: Block, used_ids: set[str]) -> Call:

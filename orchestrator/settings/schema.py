@@ -10,7 +10,7 @@ from tzlocal import get_localzone
 from orchestrator.home import versions
 from orchestrator.home.paths import NAME
 from orchestrator.journal.events import Phase, main_phase
-from orchestrator.settings.sections.base import PhaseSettings, Section
+from orchestrator.settings.sections.base import Effort, PhaseSettings, Section
 from orchestrator.settings.sections.creator import CreatorSettings, TrialSettings
 from orchestrator.settings.sections.daemon import AlertSettings, OrchestratorSettings
 from orchestrator.settings.sections.memory import (
@@ -119,3 +119,10 @@ class Settings(Section):
     def of(self, phase: Phase) -> PhaseSettings:
         section: PhaseSettings = getattr(self, main_phase(phase))
         return section
+
+    def effort(self, phase: Phase) -> Effort | None:
+        own = {Phase.REFEREE: self.model.referee_effort, Phase.READER: self.model.reader_effort}
+        return own.get(phase) or self.of(phase).effort or self.model.effort
+
+    def facts(self, model: str) -> ModelFacts:
+        return self.models.get(model) or ModelFacts()

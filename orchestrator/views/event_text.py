@@ -58,10 +58,14 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
             return _action(event, full)
         case Kind.NOTICE:
             return EventText("warning", text=text)
+        case Kind.REFUSAL:
+            return EventText("failure", text=text)
+        case Kind.RETRY if event.data.get("renewal"):
+            return EventText("plain", text=text)
         case Kind.RETRY:
             return EventText("warning", "The model call failed:", text)
         case Kind.CONTINUED:
-            return EventText("plain", text="The conversation grew long, and goes on from a digest.")
+            return EventText("plain", text="The conversation goes on from a digest.")
         case Kind.WAKE_ENDED:
             return _wake_ended(text, event.payload(WakeEnded))
         case Kind.DREAM_ENDED:

@@ -124,7 +124,7 @@ class Channel:
             conversation.say(render.message(message), record=False)
         news = mail_and_watches.unheard(journal)
         for event in news:
-            conversation.say(mail_and_watches.announcement(event), record=False)
+            conversation.say(mail_and_watches.announcement(event), record=False, source=event)
         # A message counts as delivered only once the model has answered a request that held it.
         reply = conversation.ask()
         if messages:

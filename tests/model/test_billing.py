@@ -27,11 +27,21 @@ def test_a_server_that_reports_no_usage_is_not_taken_as_free(world):
     assert 0.1 < spent(world) <= 0.5
 
 
-@pytest.mark.parametrize("fault", ["drop", "error", "end"])
-def test_a_broken_stream_counts_all_the_output_that_it_may_have_been_billed(world, fault):
+def test_a_broken_stream_counts_what_could_be_written_in_its_time(world):
     """Thinking is billed in full, and streamed as a summary or not at all."""
-    world.run(wake=[Turn([SLEEP], thinking="", usage=Usage(1000, 8000), fault=fault)])
-    assert world.events(Kind.RETRY)[0].data["cost_usd"] == pytest.approx(0.002 + 0.08192)
+
+    def broken(fault, seconds):
+        def line(_):
+            world.clock.advance(seconds=seconds)
+            return Turn([SLEEP], thinking="", usage=Usage(1000, 8000), fault=fault)
+
+        return line
+
+    world.run(wake=[broken("drop", 0), broken("error", 10), broken("end", 500)])
+    costs = [event.data["cost_usd"] for event in world.events(Kind.RETRY)]
+    assert costs == pytest.approx([0.002 + 0.004, 0.002 + 0.04, 0.002 + 0.32])
+    replies = sum(event.data["cost_usd"] for event in world.events(Kind.REPLY))
+    assert spent(world) == pytest.approx(sum(costs) + replies)
 
 
 def test_an_error_before_any_content_costs_only_what_was_reported(world):
@@ -40,7 +50,7 @@ def test_an_error_before_any_content_costs_only_what_was_reported(world):
 
 
 @pytest.mark.parametrize("listening", [True, False])
-def test_a_request_with_no_answer_costs_its_worst_case_if_it_was_sent(world, listening):
+def test_a_request_with_no_answer_costs_its_prompt_if_it_was_sent(world, listening):
     world.configure(model={"retries": 0})
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
@@ -50,7 +60,7 @@ def test_a_request_with_no_answer_costs_its_worst_case_if_it_was_sent(world, lis
         endpoint = Endpoint("key", f"http://127.0.0.1:{server.getsockname()[1]}", direct=True)
         with pytest.raises(TorporError, match="did not answer"):
             cycle.run(world.creature, 1, endpoint, world.clock, print)
-    assert spent(world) > 0.08192 if listening else spent(world) == 0
+    assert 0.004 < spent(world) < 0.03 if listening else spent(world) == 0
     assert world.events(Kind.REPLY, Phase.WAKE) == []
 
 

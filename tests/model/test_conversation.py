@@ -28,9 +28,10 @@ def test_passing_faults_are_retried_and_no_tool_runs_from_a_partial_reply(world)
 
 def test_retries_are_bounded_and_an_unread_message_is_not_lost(world):
     world.tell("Are you there?")
-    with pytest.raises(TorporError, match="did not answer in 5 attempts"):
-        world.run(wake=[Failure(529)] * 5)
-    assert len(world.model.requests) == 5
+    with pytest.raises(TorporError, match="did not answer in 13 attempts"):
+        world.run(wake=[Failure(529)] * 13)
+    assert len(world.model.requests) == 13
+    assert 5 * 60 < sum(world.clock.slept) < 8 * 60
     assert "Are you there?" in world.next_prompt().opening
 
 
@@ -147,7 +148,7 @@ def test_each_phase_has_its_own_model_and_the_bill_matches_hand_arithmetic(world
         creator=[Turn([verdict], usage=usage)],
     )
     assert [(r.body["model"], r.body["max_tokens"]) for r in world.model.requests] == [
-        ("claude-sonnet-5-6", 8192), ("claude-haiku-5-5", 8192), ("claude-opus-5-6", 2000),
+        ("claude-sonnet-5-6", 32_000), ("claude-haiku-5-5", 32_000), ("claude-opus-5-6", 2000),
     ]  # fmt: skip
     by_hand = [0.002 + 0.002 + 0.01 + 0.003, 0.0001 + 0.0001 + 0.0005 + 0.0003, 0.034]
     assert [e.data["cost_usd"] for e in world.events(Kind.REPLY)] == pytest.approx(by_hand)
@@ -190,7 +191,8 @@ def test_another_vendors_model_gets_its_own_output_limit_and_no_mark_for_the_cac
     world.run(wake=[bash("true")])
     wake, dream = (world.requests(phase)[0].body for phase in (Phase.WAKE, Phase.DREAM))
     assert (wake["max_tokens"], "cache_control" in wake) == (500, False)
-    assert (dream["max_tokens"], "cache_control" in dream) == (8192, True)
+    assert "thinking" not in wake
+    assert (dream["max_tokens"], "cache_control" in dream) == (32_000, True)
 
 
 def test_a_message_whose_reply_was_cut_off_stays_before_the_model(world):

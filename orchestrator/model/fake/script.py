@@ -15,6 +15,8 @@ _PHASE_OF_TOOL = {
     "finish_reflection": Phase.REFLECTION,
     "finish_evaluation": Phase.CREATOR,
 }
+ROUTINE_THINKING = "Thinking it over."
+"""Thinking whose summary is empty."""
 OPTIONAL_PHASES = (Phase.REFEREE, Phase.READER)
 """A script may leave these out. The model then answers with `NO_OPINION`."""
 
@@ -85,10 +87,13 @@ class Turn:
     calls: Sequence[Use] = ()
     text: str = ""
     stop_reason: str | None = None
-    thinking: str = "Thinking it over."
+    thinking: str = ROUTINE_THINKING
+    """It is shown only to a request that asks for summarised thinking."""
     usage: Usage | None = None
     fault: str | None = None
     """How the stream breaks after its content: `drop`, `error` or `end`."""
+    tokens_needed: int = 0
+    """With a lower `max_tokens`, the reply is cut off while the model is still thinking."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,7 @@ class Failure:
     status: int
     message: str = "Scripted failure."
     headers: dict[str, str] = field(default_factory=dict)
+    error_code: str | None = None
 
 
 NO_OPINION = Turn(text="I have no opinion.")

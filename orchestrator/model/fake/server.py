@@ -4,16 +4,23 @@ import json
 import secrets
 import socket
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
+from urllib.parse import urlsplit
 
+from orchestrator.clock import Clock
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.fake.api_rules import Json, complaints, fingerprints, sign
 from orchestrator.model.fake.script import (
     NO_OPINION,
     OPTIONAL_PHASES,
+    ROUTINE_THINKING,
     Answer,
     Failure,
     Request,
@@ -25,6 +32,8 @@ from orchestrator.model.prices import Usage
 from orchestrator.settings.schema import ModelFacts, ModelSettings, Settings
 
 _PIECE = 400
+_CACHE_LIFE = timedelta(minutes=5)
+_REFUSAL = {"type": "refusal", "category": "cyber", "explanation": "This could enable harm."}
 
 
 def as_scripted(settings: Settings) -> Settings:
@@ -38,13 +47,27 @@ class ScriptedModel:
     def __init__(self, script: Script) -> None:
         self.script = script
         self.key = f"scripted-{secrets.token_hex(12)}"
+        """Set it to "" for a server that takes any key, as a local one does."""
+        self.headers: deque[Message] = deque(maxlen=100)
+        """Those of the latest requests."""
         self.requests: list[Request] = []
         self.complaints: list[str] = []
         """Why requests were refused, as the real API would have refused them."""
         self.unknown: set[str] = set()
         """Models that it denies knowing."""
         self.crashes: list[Exception] = []
-        self._cached: dict[str, int] = {}
+        self.declined: list[str] = []
+        """Texts that draw a refusal wherever they stand in a request. The script is not asked."""
+        self.workspace: str | None = None
+        """The workspace that every request must name, as for a key that is scoped to none."""
+        self.unknown_fields: set[str] = set()
+        """Parameters that it rejects, as another vendor's server may."""
+        self.longest_reply = 128_000
+        self.counts_tokens = True
+        self.renewals: list[Request] = []
+        """The requests that asked for no reply, to keep the cache alive."""
+        self.clock = Clock()
+        self._cached: dict[str, tuple[int, datetime]] = {}
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -66,10 +89,33 @@ class ScriptedModel:
                 return Failure(400, complaint)
             request = Request(body)
             self.requests.append(request)
-            return self._line_for(request)
+            if any(text in json.dumps(body, ensure_ascii=False) for text in self.declined):
+                return Turn(thinking="", stop_reason="refusal")
+            return _within(body["max_tokens"], self._line_for(request))
         except Exception as error:
             self.crashes.append(error)
             return Failure(400, f"The script failed: {error!r}")
+
+    def objection(self, body: Json, workspace: str | None) -> Failure | None:
+        """Gives the error that this account, model or server has for a request."""
+        if self.workspace and workspace != self.workspace:
+            return Failure(400, "anthropic-workspace-id is required for this API key")
+        if body["model"] in self.unknown:
+            return Failure(404, f"model: {body['model']}")
+        for field in self.unknown_fields & body.keys():
+            return Failure(400, f"{field}: Extra inputs are not permitted")
+        if body.get("max_tokens", 0) > self.longest_reply:
+            return Failure(400, f"max_tokens: {body['max_tokens']} > {self.longest_reply}")
+        if not body["messages"]:
+            return Failure(400, "messages: at least one message is required")
+        if body.get("max_tokens") == 0 and body.get("stream"):
+            return Failure(400, "stream: not supported when no output is asked for")
+        return None
+
+    def renewal(self, body: Json) -> Json:
+        self.renewals.append(Request(body))
+        usage = self._usage(body, fingerprints(body), Turn())
+        return {"content": [], "stop_reason": "max_tokens", "usage": _counts(usage, output=0)}
 
     def _line_for(self, request: Request) -> Answer:
         try:
@@ -82,19 +128,15 @@ class ScriptedModel:
     def events(self, body: Json, turn: Turn) -> Iterator[Json]:
         prefixes = fingerprints(body)
         usage = turn.usage or self._usage(body, prefixes, turn)
-        counts = {
-            "input_tokens": usage.input,
-            "output_tokens": 1,
-            "cache_creation_input_tokens": usage.cache_write,
-            "cache_read_input_tokens": usage.cache_read,
-        }
+        counts = _counts(usage, output=1)
         message = {"id": "msg_scripted", "type": "message", "role": "assistant", "content": []}
         yield {
             "type": "message_start",
             "message": {**message, "model": body["model"], "usage": counts},
         }
         yield {"type": "ping"}
-        for index, (block, deltas) in enumerate(_content(turn, prefixes[-1])):
+        summarised = body.get("thinking", {}).get("display") == "summarized"
+        for index, (block, deltas) in enumerate(_content(turn, prefixes[-1], summarised)):
             yield {"type": "content_block_start", "index": index, "content_block": block}
             for delta in deltas:
                 yield {"type": "content_block_delta", "index": index, "delta": delta}
@@ -103,25 +145,48 @@ class ScriptedModel:
             yield {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
         if turn.fault is None:
             usual_reason = "tool_use" if turn.calls else "end_turn"
-            stop = {"stop_reason": turn.stop_reason or usual_reason}
+            stop: Json = {"stop_reason": turn.stop_reason or usual_reason}
+            if turn.stop_reason == "refusal":
+                stop["stop_details"] = _REFUSAL
             yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": usage.output}}
             yield {"type": "message_stop"}
 
     def _usage(self, body: Json, prefixes: list[str], turn: Turn) -> Usage:
-        """Counts four bytes a token, with a cache that hits only on a prefix that it has seen."""
-        prompt = len(json.dumps(with_images_as_tokens(body))) // 4
-        output = len(repr(turn)) // 4
+        """Counts four bytes a token, with a cache that hits only on a prefix seen lately."""
+        read_parts = [body.get("tools"), body.get("system"), body["messages"]]
+        prompt = len(json.dumps(with_images_as_tokens(read_parts))) // 4
+        output = turn.tokens_needed or len(repr(turn)) // 4
         if "cache_control" not in body:
             return Usage(prompt, output)
-        read = max(self._cached.get(prefix, 0) for prefix in prefixes)
-        self._cached[prefixes[-1]] = prompt
+        now = self.clock.now()
+        known = [self._cached[prefix] for prefix in prefixes if prefix in self._cached]
+        read = max((tokens for tokens, used in known if now - used < _CACHE_LIFE), default=0)
+        self._cached[prefixes[-1]] = (prompt, now)
         return Usage(0, output, max(0, prompt - read), read)
 
 
-def _content(turn: Turn, prefix: str) -> Iterator[tuple[Json, list[Json]]]:
+def _within(max_tokens: int, answer: Answer) -> Answer:
+    if isinstance(answer, Turn) and answer.tokens_needed > max_tokens:
+        return replace(
+            answer, calls=(), text="", stop_reason="max_tokens", tokens_needed=max_tokens
+        )
+    return answer
+
+
+def _counts(usage: Usage, *, output: int) -> Json:
+    return {
+        "input_tokens": usage.input,
+        "output_tokens": output,
+        "cache_creation_input_tokens": usage.cache_write,
+        "cache_read_input_tokens": usage.cache_read,
+    }
+
+
+def _content(turn: Turn, prefix: str, summarised: bool) -> Iterator[tuple[Json, list[Json]]]:
     if turn.thinking:
-        signature = {"type": "signature_delta", "signature": sign(prefix, turn.thinking)}
-        deltas = [*_pieces("thinking_delta", "thinking", turn.thinking), signature]
+        shown = turn.thinking if summarised and turn.thinking != ROUTINE_THINKING else ""
+        signature = {"type": "signature_delta", "signature": sign(prefix, shown)}
+        deltas = [*_pieces("thinking_delta", "thinking", shown), signature]
         yield {"type": "thinking", "thinking": "", "signature": ""}, deltas
     if turn.text:
         yield {"type": "text", "text": ""}, _pieces("text_delta", "text", turn.text)
@@ -151,12 +216,19 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         model = self.server.model
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.headers["Authorization"] != f"Bearer {model.key}":
+        path = urlsplit(self.path).path
+        is_count = model.counts_tokens and path == "/v1/messages/count_tokens"
+        model.headers.append(self.headers)
+        if path != "/v1/messages" and not is_count:
+            return self._fail(Failure(404, "Not found"))
+        if model.key and self.headers["Authorization"] != f"Bearer {model.key}":
             return self._fail(Failure(401, "invalid bearer token"))
-        if self.path.endswith("/count_tokens"):
-            if body["model"] in model.unknown:
-                return self._fail(Failure(404, f"model: {body['model']}"))
+        if objection := model.objection(body, self.headers["anthropic-workspace-id"]):
+            return self._fail(objection)
+        if is_count:
             return self._json(200, {"input_tokens": len(json.dumps(body)) // 4}, {})
+        if body["max_tokens"] == 0:
+            return self._json(200, model.renewal(body), {})
         answer = model.answer(body)
         if isinstance(answer, Failure):
             return self._fail(answer)
@@ -172,8 +244,10 @@ class _Handler(BaseHTTPRequestHandler):
         return None
 
     def _fail(self, failure: Failure) -> None:
-        error = {"type": "error", "error": {"type": "api_error", "message": failure.message}}
-        self._json(failure.status, error, failure.headers)
+        error: Json = {"type": "api_error", "message": failure.message}
+        if failure.error_code:
+            error["details"] = {"error_code": failure.error_code}
+        self._json(failure.status, {"type": "error", "error": error}, failure.headers)
 
     def _json(self, status: int, body: Json, more_headers: dict[str, str]) -> None:
         data = json.dumps(body).encode()
