@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from orchestrator.clock import Clock
 from orchestrator.home.alert_queue import Alert
 from orchestrator.home.disk import lock
+from orchestrator.home.future_dates import is_ahead
 from orchestrator.home.history import Author
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
@@ -21,12 +22,14 @@ from orchestrator.journal.payloads import (
     Forked,
     GenomeChanged,
     Proposed,
+    WakeEnded,
 )
 from orchestrator.memory.entries import Memory, Tier, number_of
 from orchestrator.memory.render import fit
 from orchestrator.schedule.due import FAILED_DREAMS
 from orchestrator.settings.files import home_settings
-from orchestrator.text import brief, count, visible
+from orchestrator.text import brief, count, span, visible
+from orchestrator.waking.ending import is_in_a_rut
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -46,6 +49,8 @@ _TITLES = {
     "held": "a retirement waits for you",
     "red": "critical memory does not fit",
     "cap": "cap reached",
+    "rut": "its wakes find nothing new",
+    "clock": "the clock was set back",
     "stuck": "cannot run",
     "report": "a report, in its own words",
 }
@@ -63,6 +68,7 @@ def raise_alerts(records: Records) -> None:
     _alert_to_held_retirements(records, memory)
     _alert_to_red_left_out(records, memory)
     _alert_to_failing_dreams(records, memory)
+    _alert_to_a_rut(records)
 
 
 def _queue(records: Records, kind: str, occasion: object, text: str) -> None:
@@ -105,6 +111,8 @@ def _alert_to_new_purpose(records: Records, memory: Memory) -> None:
     purpose = memory.purpose
     forked = records.journal.last(Forked)
     is_inherited = forked is not None and purpose.at <= forked.at
+    if forked and is_ahead(forked.at, records.clock.now()):  # Then the two dates prove nothing.
+        is_inherited = False
     if purpose.author != Author.OPERATOR and not is_inherited:
         text = f"{records.name} rewrote its purpose:\n{brief(purpose.text, 1000)}"
         _queue(records, "purpose", f"{purpose.at} {_hash(purpose.text)}", text)
@@ -137,13 +145,32 @@ def _alert_to_red_left_out(records: Records, memory: Memory) -> None:
 def _alert_to_failing_dreams(records: Records, memory: Memory) -> None:
     dreams = records.journal.tail(FAILED_DREAMS, DreamEnded)
     if sum(event.data["outcome"] == "failed" for event in dreams) == FAILED_DREAMS:
-        text = f"The last {FAILED_DREAMS} dreams of {records.name} failed. {dreams[-1].text}"
+        text = (
+            f"The last {FAILED_DREAMS} dreams of {records.name} failed. {dreams[-1].text}\n"
+            "It now waits longer before each try, from an hour up to a week. "
+            f"Mend the cause, then run: torpor wake {records.name}"
+        )
         _queue(records, "dreams", memory.marks.dreams, text)
+
+
+def _alert_to_a_rut(records: Records) -> None:
+    ended = records.journal.last_own(WakeEnded)
+    if not (ended and is_in_a_rut(ended)):
+        return
+    name = records.name
+    wakes = ended.data["fruitless"]
+    text = (
+        f"The last {wakes} wakes of {name} found nothing new. It asked to sleep for "
+        f"{span(ended.data['asked_seconds'])}, and gets {span(ended.data['seconds'])}.\n"
+        f"Give it work or a watch with `torpor tell {name}`, or run: torpor pause {name}"
+    )
+    _queue(records, "rut", ended.wake - wakes, text)
 
 
 def send(home: Home, clock: Clock, log: Callable[[str], None]) -> None:
     """Sends the queued alerts. An address that fails is retried, and no other gets a repeat."""
     with lock(home.root / ".locks" / "alerts"), TorporDb(home) as index:
+        index.pull_back_future(clock.now())
         for alert in index.outbox.to_send(clock.now()):
             urls = {_hash(url): url for url in home_settings(home).alerts.urls}
             wait = timedelta(minutes=2**alert.tries)

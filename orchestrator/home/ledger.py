@@ -2,8 +2,22 @@
 
 import sqlite3
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+
+_NO_TOKENS = {"input": 0, "output": 0, "cache_write": 0, "cache_read": 0}
+
+
+@dataclass(frozen=True)
+class Charge:
+    """Money that has been spent, as a journal records it."""
+
+    at: datetime
+    phase: str
+    model: str
+    usd: float
+    tokens: Mapping[str, int]
 
 
 class Ledger:
@@ -57,3 +71,17 @@ class Ledger:
             "cache_write = :cache_write, cache_read = :cache_read WHERE id = :id",
             {**tokens, "usd": usd, "id": reservation},
         )
+
+    def book(self, name: str, charge: Charge) -> None:
+        row = self.reserve(name, charge.phase, charge.model, charge.usd, charge.at)
+        self.settle(row, charge.usd, {**_NO_TOKENS, **charge.tokens})
+
+    def holds(self, name: str, usd: float) -> bool:
+        """Tells whether it was charged for a call of exactly this cost. A recent one is quick."""
+        query = "SELECT 1 FROM ledger WHERE creature = ? AND usd = ? ORDER BY at DESC LIMIT 1"
+        return self._db.execute(query, (name, usd)).fetchone() is not None
+
+    def charged(self, usd: float) -> set[str]:
+        """Gives all who were charged for a call of exactly this cost."""
+        rows = self._db.execute("SELECT DISTINCT creature FROM ledger WHERE usd = ?", (usd,))
+        return {name for (name,) in rows}

@@ -1,11 +1,13 @@
 """torpor.db, which holds what spans creatures: the schedule, the ledger and the alerts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from orchestrator.home.alert_queue import AlertQueue
+from orchestrator.home.alert_queue import WHOLE_HOME, AlertQueue
 from orchestrator.home.database import Database
+from orchestrator.home.future_dates import SLACK
 from orchestrator.home.ledger import Ledger
 from orchestrator.home.paths import Home
 
@@ -39,6 +41,10 @@ _MIGRATIONS = [
 ]
 FORMAT = len(_MIGRATIONS)
 _TIMES = ("next_wake", "due", "held_until", "last_dream", "last_event")
+_OUTDATED = "outdated"
+"""Put before a creature's `settings_seen`, it brings a new plan and ends any hold."""
+_CLOCK_IS_SET = datetime(2020, 1, 1, tzinfo=UTC)
+"""A clock that shows an earlier time has lost its battery, and is not believed."""
 
 
 class State(StrEnum):
@@ -133,8 +139,68 @@ class TorporDb(Database):
     def forget(self, name: str) -> None:
         """The money stays spent, but a newborn of the same name does not owe it."""
         with self.transaction():
-            self._db.execute("DELETE FROM creatures WHERE name = ?", (name,))
-            self._db.execute("DELETE FROM alerts WHERE creature = ?", (name,))
-            self._db.execute(
-                "UPDATE ledger SET creature = ? WHERE creature = ?", (f"{name} (destroyed)", name)
+            self._forget(name)
+
+    def _forget(self, name: str) -> None:
+        self._db.execute("DELETE FROM creatures WHERE name = ?", (name,))
+        self._db.execute("DELETE FROM alerts WHERE creature = ?", (name,))
+        self._move(name, f"{name} (destroyed)")
+
+    def rename(self, new_names: Mapping[str, str]) -> None:
+        """Moves all that is kept under each name to its new one. Two names may be swapped."""
+        for old, new in new_names.items():
+            self._move(old, f"{new} (moving)")
+        for new in new_names.values():
+            self._forget(new)
+            self._move(f"{new} (moving)", new)
+            self.outdate(new)
+
+    def _move(self, old: str, new: str) -> None:
+        self._db.execute("UPDATE creatures SET name = ? WHERE name = ?", (new, old))
+        self._db.execute("UPDATE alerts SET creature = ? WHERE creature = ?", (new, old))
+        self._db.execute("UPDATE ledger SET creature = ? WHERE creature = ?", (new, old))
+
+    def outdate(self, name: str | None = None) -> None:
+        """Has one creature, or else each of them, planned afresh."""
+        self._db.execute(
+            "UPDATE creatures SET settings_seen = ?1 || settings_seen "
+            "WHERE (?2 IS NULL OR name = ?2) AND NOT instr(settings_seen, ?1)",
+            (_OUTDATED, name),
+        )
+
+    def set_aside(self, name: str) -> None:
+        """Takes a creature whose folder has gone off the schedule, and keeps its records."""
+        self._db.execute(
+            "UPDATE creatures SET due = NULL, next_wake = NULL, daily_cap = 0 "
+            "WHERE name = ? AND (coalesce(due, next_wake) IS NOT NULL OR daily_cap)",
+            (name,),
+        )
+        self.outdate(name)
+
+    def pull_back_future(self, now: datetime) -> None:
+        """Dates to the present what was stored while the clock ran ahead.
+
+        That money then counts against today's caps, and against no later day's.
+        """
+        if now < _CLOCK_IS_SET:
+            return
+        limit = (now + SLACK).timestamp()
+        found = self._db.execute(
+            "SELECT 1 FROM ledger WHERE at > ?1 UNION ALL SELECT 1 FROM alerts WHERE at > ?1 "
+            "UNION ALL SELECT 1 FROM creatures WHERE last_event > ?1 LIMIT 1",
+            (limit,),
+        ).fetchall()
+        if not found:
+            return
+        times = (now.timestamp(), limit)
+        with self.transaction():
+            self._db.execute("UPDATE ledger SET at = ? WHERE at > ?", times)
+            self._db.execute("UPDATE alerts SET at = ? WHERE at > ?", times)
+            self._db.execute("UPDATE alerts SET next_try = ? WHERE next_try > ?", times)
+            self._db.execute("UPDATE creatures SET last_event = ? WHERE last_event > ?", times)
+            self.outdate()
+            text = (
+                "The clock was set back. Spending that was dated in the future now counts as "
+                "today's, and sleeps that began in the future are over."
             )
+            self.outbox.add(WHOLE_HOME, "clock", now.date(), text, now)

@@ -6,18 +6,22 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Self
 
 from orchestrator import alerts
 from orchestrator.clock import Clock, Stopped
+from orchestrator.daemon.heap import release_free_memory
+from orchestrator.daemon.heartbeat import Heartbeat
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import Busy, is_locked
 from orchestrator.home.file_watcher import FileWatcher
+from orchestrator.home.future_dates import is_ahead
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.torpor_db import State, TorporDb
 from orchestrator.host import Host, Records
 from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.reconcile import reconcile
 from orchestrator.life.cycle import cycle
 from orchestrator.life.run_lock import remove_orphans, run_lock
 from orchestrator.model.endpoint import Endpoint
@@ -31,6 +35,7 @@ POLL_SECONDS = 0.5
 SCAN_SECONDS = 3.0
 """The same for a settings file that was edited by hand."""
 _JOIN_SECONDS = 10
+_LONGER_THAN_ANY_RETRY = timedelta(days=1)
 _FAULTS = (TorporError, OSError, sqlite3.Error)
 
 
@@ -45,6 +50,9 @@ class Scheduler:
         self._clock = clock
         self._settings = home_settings(home).orchestrator
         self._index = TorporDb(home)
+        self._index_inode = home.index.stat().st_ino
+        self._last_tick = clock.now()
+        self._heartbeat = Heartbeat()
         self._file_watcher = FileWatcher(home.root)
         self._running: dict[str, threading.Thread] = {}
         self._not_before: dict[str, float] = {}
@@ -89,8 +97,10 @@ class Scheduler:
 
     def tick(self) -> None:
         """Deadlines are compared with the wall clock each time, so a suspend delays nothing."""
+        self._reopen_if_replaced()
         if not self._recovered:
             self._take_up_unfinished()
+        self._follow_clock()
         self._follow_settings()
         now = self._clock.now()
         self._start_due_creatures(now)
@@ -99,6 +109,27 @@ class Scheduler:
                 target=self._log_errors, args=(self._send_alerts,), daemon=True
             )
             self._alert_sender.start()
+        self._heartbeat.beat(self._settings)
+
+    def _reopen_if_replaced(self) -> None:
+        """A connection to a deleted torpor.db would go on working, and see nothing new."""
+        path = self._home.index
+        if path.exists() and path.stat().st_ino == self._index_inode:
+            return
+        log.warning("%s was deleted or replaced, and is completed from the journals.", path)
+        self._index.close()
+        self._index_inode = 0
+        self._index = TorporDb(self._home)
+        self._index_inode = path.stat().st_ino
+        self._scanned = float("-inf")
+
+    def _follow_clock(self) -> None:
+        now = self._clock.now()
+        if is_ahead(self._last_tick, now):
+            log.warning("The clock was set back.")
+            self._index.outdate()
+            self._scanned = float("-inf")
+        self._last_tick = now
 
     def _start_due_creatures(self, now: datetime) -> None:
         busy = self.busy
@@ -124,6 +155,9 @@ class Scheduler:
             for name, summary in self._index.summaries().items():
                 if summary.state != State.ASLEEP and summary.due:
                     self._index.update(name, due=min(summary.due, now))
+                held_until = summary.held_until or now
+                if summary.setbacks and held_until > now + _LONGER_THAN_ANY_RETRY:
+                    self._index.outdate(name)  # The clock ran ahead when it last failed.
         self._recovered = True
 
     def _send_alerts(self) -> None:
@@ -132,14 +166,12 @@ class Scheduler:
     def _follow_settings(self) -> None:
         if time.monotonic() - self._scanned >= SCAN_SECONDS:
             self._scanned = time.monotonic()
+            reconcile(self._home, self._index, self._clock)
             seen = self._index.settings_seen()
             stamps = settings_stamps(self._home)
             self._outdated = {name: s for name, s in stamps.items() if seen.get(name) != s}
             for gone in seen.keys() - stamps.keys():  # Its folder was moved or deleted by hand.
-                if seen[gone]:
-                    self._index.update(
-                        gone, due=None, next_wake=None, daily_cap=0, settings_seen=""
-                    )
+                self._index.set_aside(gone)
             self._log_errors(self._reload)
         # A little at a time: a change to torpor.toml outdates every creature's plan.
         end = time.monotonic() + 0.2
@@ -184,6 +216,7 @@ class Scheduler:
                     postpone(index, name, error, self._clock)
         finally:
             self._file_watcher.changed.set()
+            release_free_memory()
 
     def _log_errors(self, step: Callable[[], None]) -> None:
         """A full disk or a broken file must not end the orchestrator, nor fill its log."""

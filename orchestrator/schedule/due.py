@@ -1,21 +1,31 @@
 """When a creature is owed a dream, a night pass, a reflection or an evaluation."""
 
 from datetime import date, datetime, time, timedelta
+from itertools import takewhile
 
 from orchestrator.creator.evaluation_log import sent_back
+from orchestrator.home.future_dates import is_ahead, unless_ahead
 from orchestrator.host import Records
-from orchestrator.journal.events import Phase
+from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.payloads import DreamEnded, EvaluationEnded, ReflectionStarted, WakeEnded
 from orchestrator.memory.entries import Basis, Marks, Memory, Tier, number_of
 from orchestrator.model.budget import day_start
+from orchestrator.waking.ending import is_in_a_rut
 
 FAILED_DREAMS = 3
 IDLE_WAIT = timedelta(days=1)
 _WORTH_STARTING_USD = 1.0
+_WAITS_AFTER_FAILED_DREAMS = [timedelta(hours=hours) for hours in (1, 6, 24, 72, 168)]
+"""After the third failure in a row, after the fourth, and so on."""
 
 
 def has_come(records: Records, moment: datetime | None) -> bool:
     return moment is not None and moment <= records.clock.now()
+
+
+def _day_after(records: Records, event: Event) -> datetime:
+    tomorrow = day_start(event.at, records.settings, days_on=1)
+    return unless_ahead(event.at, tomorrow, records.clock.now())
 
 
 def dream_is_due(records: Records, *, retry: bool = True) -> bool:
@@ -31,15 +41,32 @@ def dream_time(records: Records, marks: Marks, *, retry: bool = False) -> dateti
     times = []
     for ended in records.journal.since(after, WakeEnded):
         if ended.data["actions"] or ended.data["messages"]:
-            can_wait = ended.data["idle"] and not ended.data["messages"]
-            at = min(ended.at, now)
-            times.append(at + IDLE_WAIT if can_wait else at)
+            can_wait = (ended.data["idle"] or is_in_a_rut(ended)) and not ended.data["messages"]
+            at = ended.at + IDLE_WAIT if can_wait else min(ended.at, now)
+            times.append(unless_ahead(ended.at, at, now))
     dreams = records.journal.tail(FAILED_DREAMS, DreamEnded)
     failed = [dream for dream in dreams if dream.data["outcome"] == "failed"]
     # After that many, the operator has an alert, and only a new wake brings another try.
     if marks.attempted_through > marks.dreamed_through and 0 < len(failed) < FAILED_DREAMS:
-        times.append(day_start(failed[-1].at, records.settings, days_on=1))
-    return min(times, default=None)
+        times.append(_day_after(records, failed[-1]))
+    if not times:
+        return None
+    return max(min(times), _dreams_rest_until(records) or min(times))
+
+
+def _dreams_rest_until(records: Records) -> datetime | None:
+    """Gives the end of the wait that failed dreams bring on. The operator's `wake` ends it too."""
+    journal = records.journal
+    dreams = journal.tail(FAILED_DREAMS + len(_WAITS_AFTER_FAILED_DREAMS) - 1, DreamEnded)
+    failed = list(takewhile(lambda dream: dream.data["outcome"] == "failed", reversed(dreams)))
+    if len(failed) < FAILED_DREAMS:
+        return None
+    latest = failed[0]
+    asked = [*journal.tail(1, Kind.ROUSED), *journal.tail(1, Kind.RESUMED)]
+    if any(event.id > latest.id for event in asked):
+        return None
+    wait = _WAITS_AFTER_FAILED_DREAMS[len(failed) - FAILED_DREAMS]
+    return unless_ahead(latest.at, latest.at + wait, records.clock.now())
 
 
 def evaluation_time(records: Records, *, retry: bool = False) -> datetime | None:
@@ -57,7 +84,7 @@ def evaluation_time(records: Records, *, retry: bool = False) -> datetime | None
     if budget.left(Phase.CREATOR) < min(budget.allowance(Phase.CREATOR) / 2, _WORTH_STARTING_USD):
         return budget.resets_at()
     if last and last.data["outcome"] == "postponed" and not retry:
-        return day_start(last.at, records.settings, days_on=1)
+        return _day_after(records, last)
     now = records.clock.now()
     since = returned[0].at if returned else marks.last_dream
     return min(since or now, now)
@@ -72,7 +99,8 @@ def night_time(records: Records, memory: Memory) -> datetime | None:
     since = min(filter(None, reasons), default=None)
     if since is None:
         return None
-    since = min(since, records.clock.now())  # The clock may have been set back.
+    if is_ahead(since, records.clock.now()):
+        return records.clock.now()
 
     def night_of(day: date) -> datetime:
         local = datetime.combine(day, time(settings.night.hour), settings.zone)
@@ -95,6 +123,7 @@ def reflection_time(records: Records, memory: Memory) -> datetime | None:
     )
     if not (limits.every_days and has_news and len(lasting) >= limits.min_entries):
         return None
-    due = (last or records.journal.birth().at) + timedelta(days=limits.every_days)
+    since = last or records.journal.birth().at
+    due = unless_ahead(since, since + timedelta(days=limits.every_days), records.clock.now())
     tried = records.journal.last(ReflectionStarted)
-    return max(due, day_start(tried.at, records.settings, days_on=1)) if tried else due
+    return max(due, _day_after(records, tried)) if tried else due

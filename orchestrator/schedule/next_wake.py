@@ -1,11 +1,11 @@
 """When a creature next wakes, and why. Pure: values in, values out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
+from orchestrator.home.future_dates import is_ahead
 from orchestrator.journal.events import Event, Kind
 from orchestrator.journal.payloads import MailReceived, WakeEnded
 from orchestrator.settings.schema import Settings
@@ -29,8 +29,30 @@ def compute_next_wake(
     started: Event | None,
     ended: Event[WakeEnded] | None,
     calls: list[Event],
+    now: datetime | None = None,
 ) -> NextWake:
-    """Gives the earliest reason to wake. `calls` are the latest events that should rouse it."""
+    """Gives the earliest reason to wake. `calls` are the latest events that should rouse it.
+
+    Given `now`, it never waits for an event that was dated by a clock that ran ahead.
+    """
+    if now is None:
+        return _earliest_reason(settings, born, started, ended, calls)
+    calls = [replace(call, at=min(call.at, now)) for call in calls]
+    planned = _earliest_reason(settings, born, started, ended, calls)
+    dated = [event.at for event in (started or born, ended) if event]
+    if planned.at > now and any(is_ahead(at, now) for at in dated):
+        cause = "The host's clock was set back, so the dates of your latest wakes are wrong."
+        return NextWake(now, cause, "The clock was set back, which ends its sleep.")
+    return planned
+
+
+def _earliest_reason(
+    settings: Settings,
+    born: Event,
+    started: Event | None,
+    ended: Event[WakeEnded] | None,
+    calls: list[Event],
+) -> NextWake:
     if started is None:
         return NextWake(born.at, "", "It has not woken yet.")
     if ended is None or ended.id < started.id:
@@ -41,9 +63,7 @@ def compute_next_wake(
     candidates = [_roused(call) for call in fresh]
     # Counted from the last wake, so that any number of missed appointments make one catch-up.
     if appointment := next_cron_time(settings, started.at):
-        cause = (
-            f"Your operator's schedule had an appointment at {settings.local(appointment):%F %R}."
-        )
+        cause = f"Your operator's schedule had an appointment at {settings.stamp(appointment)}."
         candidates.append(
             NextWake(appointment, cause, f"Its schedule is {settings.schedule.cron}.")
         )
@@ -75,7 +95,8 @@ def _asked(settings: Settings, ended: Event[WakeEnded]) -> NextWake:
     if ended.text:
         reason = ended.text
     elif ended.data["backed_off"]:
-        reason = f"It did nothing in {ended.data['fruitless']} wakes, so it sleeps {span(seconds)}."
+        what = "found nothing new" if ended.data["actions"] else "did nothing"
+        reason = f"It {what} in {ended.data['fruitless']} wakes, so it sleeps {span(seconds)}."
     elif seconds != asked:
         reason = f"It asked for {span(asked)}, and your bounds make that {span(seconds)}."
     else:
@@ -86,9 +107,6 @@ def _asked(settings: Settings, ended: Event[WakeEnded]) -> NextWake:
 def next_cron_time(settings: Settings, after: datetime) -> datetime | None:
     if settings.schedule.cron is None:
         return None
-    from tzlocal import get_localzone
-
-    name = settings.schedule.timezone or settings.timezone
-    local = after.astimezone(ZoneInfo(name) if name else get_localzone())
+    local = settings.creature_time(after)
     times = (moment.astimezone(UTC) for moment in CronSim(settings.schedule.cron, local))
     return next((moment for moment in times if moment > after), None)

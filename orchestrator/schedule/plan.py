@@ -5,9 +5,10 @@ from datetime import datetime
 
 from orchestrator.errors import TorporError
 from orchestrator.host import Records
-from orchestrator.journal import mail_and_watches
-from orchestrator.journal.events import Event
-from orchestrator.journal.payloads import MessagePosted, Roused, WakeEnded, WakeStarted
+from orchestrator.journal import accounts, mail_and_watches
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import MessagePosted, Paused, Roused, WakeEnded, WakeStarted
+from orchestrator.journal.reconcile import is_known, reconcile
 from orchestrator.memory.entries import Memory
 from orchestrator.schedule.due import dream_time, evaluation_time, night_time, reflection_time
 from orchestrator.schedule.next_wake import NextWake, compute_next_wake
@@ -26,6 +27,9 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
     """Sets columns of the creature's row in the schedule, and all that follows from them."""
     schedule = records.index
     name = records.name
+    schedule.pull_back_future(records.clock.now())
+    if not is_known(records.creature, records.journal, schedule):
+        reconcile(records.creature.home, schedule, records.clock, name)
     # In one transaction, so that a message cannot slip between the reading and the writing.
     with schedule.transaction():
         if columns:
@@ -34,6 +38,7 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
         if schedule.summary(name).settings_seen != stamp:  # The change may be the cure.
             schedule.update(name, settings_seen=stamp, held_until=None, held_why="")
         next_wake = _next_wake(records)
+        _record_being_born_paused(records)
         memory = records.memory.recorded()
         due = _due(records, memory, next_wake)
         reason = next_wake.reason
@@ -48,10 +53,19 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
             due=due,
             dreams=memory.marks.dreams,
             last_dream=memory.marks.last_dream,
-            last_event=records.journal.tail(1)[0].at,
+            last_event=min(records.journal.tail(1)[0].at, records.clock.now()),
             daily_cap=records.settings.budget.daily_usd,
         )
     return Plan(next_wake, due)
+
+
+def _record_being_born_paused(records: Records) -> None:
+    """Puts the pause into the journal, so that it outlives torpor.db."""
+    journal = records.journal
+    if records.index.summary(records.name).paused and not accounts.is_paused(journal):
+        is_newborn = journal.tail(1)[0].id == accounts.own_life_began(journal)
+        if is_newborn:
+            journal.append(Phase.OPERATOR, Paused)
 
 
 def _next_wake(records: Records) -> NextWake:
@@ -63,7 +77,7 @@ def _next_wake(records: Records) -> NextWake:
     calls += [event for event in mail_and_watches.unheard(journal) if event.data["rouses"]]
     started = journal.last(WakeStarted)
     ended = journal.last(WakeEnded)
-    return compute_next_wake(records.settings, born, started, ended, calls)
+    return compute_next_wake(records.settings, born, started, ended, calls, records.clock.now())
 
 
 def _due(records: Records, memory: Memory, next_wake: NextWake) -> datetime | None:

@@ -9,6 +9,7 @@ from typing import Any
 from orchestrator.clock import Clock
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
+from orchestrator.journal.reconcile import reconcile
 from orchestrator.model.budget import day_start
 from orchestrator.settings.files import home_settings
 from orchestrator.settings.schema import Settings
@@ -43,8 +44,9 @@ class Spending:
 def spending(home: Home, clock: Clock, days: int, name: str | None) -> Spending:
     settings = home_settings(home)
     rows: list[Row] = []
-    if home.index.exists():
+    if home.index.exists() or home.names():
         with TorporDb(home) as index:
+            reconcile(home, index, clock, name)
             for day, start, end in _days(settings, clock, days):
                 totals = index.ledger.totals(start, end)
                 rows += [{"day": day} | row for row in totals if name in (None, row["creature"])]

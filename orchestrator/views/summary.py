@@ -1,15 +1,19 @@
 """What each creature is doing and why, from the one index."""
 
+import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
+from orchestrator.errors import TorporError
 from orchestrator.home.disk import is_locked
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import ScheduleRow, State, TorporDb
+from orchestrator.journal.reconcile import reconcile
 from orchestrator.model.budget import day_start
 from orchestrator.settings.files import home_settings
 
@@ -35,12 +39,14 @@ class CreatureSummary:
 
 
 def creature_summaries(home: Home, clock: Clock) -> list[CreatureSummary]:
-    """Summarises every creature. It opens no creature's files, so it stays quick with many."""
+    """Summarises every creature. It opens no known creature's files, so it is quick with many."""
     names = home.names()
     if not names:
         return []
     now = clock.now()
     with TorporDb(home) as index:
+        for restored in reconcile(home, index, clock):
+            _plan(home, restored, clock)
         rows = index.summaries()
         spent = index.ledger.spent_by_each(day_start(now, home_settings(home)))
     is_up = daemon.is_up(home)
@@ -48,6 +54,20 @@ def creature_summaries(home: Home, clock: Clock) -> list[CreatureSummary]:
         _summarise(home, rows.get(name) or ScheduleRow(name), spent.get(name, 0), now, is_up)
         for name in names
     ]
+
+
+def _plan(home: Home, name: str, clock: Clock) -> None:
+    """Fills in the row of a creature that torpor.db had lost. A damaged one is still listed."""
+    from orchestrator.creator.proposals import proposals
+    from orchestrator.host import Records
+    from orchestrator.schedule.plan import replan
+
+    with (
+        suppress(TorporError, OSError, sqlite3.Error),
+        Records(home.place_for(name), clock) as records,
+    ):
+        proposals(records)  # It counts those that wait.
+        replan(records)
 
 
 def creature_summary(records: "Records") -> CreatureSummary:

@@ -19,6 +19,7 @@ from orchestrator.journal.payloads import (
     WakeEnded,
     WatchData,
 )
+from orchestrator.journal.reconcile import reconcile
 from orchestrator.journal.store import Journal
 from orchestrator.journal.tool_calls import record_action
 from orchestrator.memory.entries import BRIEFING_LIMIT
@@ -26,9 +27,13 @@ from orchestrator.memory.files import tidy
 from orchestrator.redaction.credential_shapes import redact
 from orchestrator.settings.schema import SleepSettings
 from orchestrator.text import clip
+from orchestrator.waking.loop_detector import found_nothing_new
 from orchestrator.waking.protocol import Watch
 
 NO_RESULT = "[no result: the wake ended first]"
+_RUT = 12
+_UNSEEN_WORK = 5
+"""A wake that does not call itself idle may do work that its output does not show, so often."""
 
 
 class Outcome(StrEnum):
@@ -57,6 +62,17 @@ def backoff(fruitless: int, bounds: SleepSettings) -> float:
     return min(15 << doublings, bounds.max_backoff_seconds)
 
 
+def repeated_itself(ended: Event[WakeEnded]) -> bool:
+    """Tells whether a wake did something, but only what earlier ones had done."""
+    data = ended.data
+    return bool(data["fruitless"] and data["actions"]) and data["outcome"] != Outcome.LOOP
+
+
+def is_in_a_rut(ended: Event[WakeEnded]) -> bool:
+    """Tells whether it has long been fruitless, and still asks for less sleep than it gets."""
+    return ended.data["fruitless"] >= _RUT and ended.data["backed_off"]
+
+
 @dataclass(frozen=True)
 class Ending:
     outcome: Outcome
@@ -74,6 +90,8 @@ class Ending:
 class _Totals:
     actions: int = 0
     messages: int = 0
+    saw_a_change: bool = False
+    was_cut_off: bool = False
     cost_usd: float = 0.0
     unanswered: dict[str, CallData] = field(default_factory=dict)
 
@@ -92,6 +110,8 @@ def _add_up(events: Iterable[Event]) -> _Totals:
                 totals.actions += 1
         elif is_a(event, MessagesDelivered) or (is_a(event, Heard) and "sender" in event.data):
             totals.messages += 1
+        elif is_a(event, Heard):
+            totals.saw_a_change = True
     return totals
 
 
@@ -106,6 +126,7 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event[Wak
     slept = ending.outcome in (Outcome.SLEPT, Outcome.FORCED)
     if totals.unanswered and not slept:
         totals.actions += 1  # It may have run, and may be what ended the wake.
+        totals.was_cut_off = True
     for call in totals.unanswered.values():
         text = "[not run: the creature went to sleep]" if slept else NO_RESULT
         record_action(journal, Phase.WAKE, call, text, error=True, ran=False)
@@ -113,7 +134,7 @@ def record_ending(records: Records, started: Event, ending: Ending) -> Event[Wak
     summary = _leave_parting_note(records, ending.summary)
     asked = bounds.short_seconds if ending.seconds is None else ending.seconds
     fruitless = _fruitless_in_a_row(journal, ending.outcome, totals)
-    wait = 0 if ending.outcome in _NOT_ITS_FAULT else backoff(fruitless, bounds)
+    wait = _least_sleep(ending, totals, fruitless, bounds)
     seconds = min(max(asked, wait, bounds.min_seconds), bounds.max_seconds)
     return journal.append(
         Phase.WAKE,
@@ -148,12 +169,29 @@ def _leave_parting_note(records: Records, text: str) -> str:
 
 
 def _fruitless_in_a_row(journal: Journal, outcome: Outcome, totals: _Totals) -> int:
-    """Counts the wakes, up to this one, that did nothing or went round in circles."""
-    if outcome != Outcome.LOOP and (totals.actions or totals.messages):
+    """Counts the wakes, up to this one, that did nothing new or went round in circles."""
+    if outcome != Outcome.LOOP and _bore_fruit(journal, totals):
         return 0
     previous = journal.last(WakeEnded)
     before = previous.data["fruitless"] if previous else 0
     return before if outcome in _NOT_ITS_FAULT else before + 1
+
+
+def _bore_fruit(journal: Journal, totals: _Totals) -> bool:
+    if totals.messages:
+        return True
+    if not totals.actions:
+        return False
+    return totals.saw_a_change or totals.was_cut_off or not found_nothing_new(journal)
+
+
+def _least_sleep(ending: Ending, totals: _Totals, fruitless: int, bounds: SleepSettings) -> float:
+    if ending.outcome in _NOT_ITS_FAULT:
+        return 0
+    if ending.outcome == Outcome.LOOP or not totals.actions:
+        return backoff(fruitless, bounds)
+    repeats = fruitless if ending.idle else fruitless - _UNSEEN_WORK
+    return min(backoff(repeats, bounds), bounds.max_repeat_backoff_seconds)
 
 
 def _watch_to_keep(journal: Journal, ending: Ending) -> WatchData | None:
@@ -168,7 +206,8 @@ def _watch_to_keep(journal: Journal, ending: Ending) -> WatchData | None:
 
 
 def close_interrupted_wake(records: Records) -> None:
-    """Records the end of a wake that a dead host left open, if there is one."""
+    """Records the end of a wake that a dead host left open, and mends torpor.db if need be."""
+    reconcile(records.creature.home, records.index, records.clock, records.name)
     started = records.journal.last(Kind.WAKE_STARTED)
     ended = records.journal.last(Kind.WAKE_ENDED)
     if started and (ended is None or ended.id < started.id):

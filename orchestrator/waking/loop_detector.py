@@ -1,13 +1,49 @@
 """Notices a creature that goes round in circles. Polling whose output changes is no circle."""
 
 import json
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from orchestrator.journal.events import Event
-from orchestrator.journal.payloads import ToolCalled
+from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.payloads import ToolCalled, WakeStarted
+from orchestrator.journal.store import Journal
 
 _REMEMBERED = 20
+_WAKES_COMPARED = 5
+
+
+def _request(action: Event) -> tuple[str, str]:
+    given = action.payload(ToolCalled)["input"]
+    asked = {key: value for key, value in given.items() if key != "timeout"}
+    return action.tool, json.dumps(asked, sort_keys=True)
+
+
+def found_nothing_new(journal: Journal) -> bool:
+    """Tells whether the latest wake only repeated actions, each with the result of last time.
+
+    Where it looked at the world, only that counts, so a new diary line about it is no news.
+    """
+    starts = journal.tail(_WAKES_COMPARED + 1, WakeStarted)
+    if not starts:
+        return False
+    by_wake: dict[int, list[Event]] = defaultdict(list)
+    for action in journal.since(starts[0].id, ToolCalled):
+        if action.phase == Phase.WAKE and action.data["ran"] and action.tool != "sleep":
+            by_wake[action.wake].append(action)
+    latest = by_wake.pop(starts[-1].wake, [])
+    before: dict[tuple[str, str], set[str]] = {}
+    for actions in by_wake.values():
+        before |= _results(actions)
+    looks = [action for action in latest if action.shows_world] or latest
+    return all(before.get(request) == seen for request, seen in _results(looks).items())
+
+
+def _results(actions: Iterable[Event]) -> dict[tuple[str, str], set[str]]:
+    results = defaultdict(set)
+    for action in actions:
+        results[_request(action)].add(action.text)
+    return results
 
 
 @dataclass
@@ -23,12 +59,7 @@ class LoopDetector:
     def see(self, action: Event) -> None:
         if action.tool == "progress":  # It was asked for, and breaks no circle.
             return
-        asked = {
-            key: value
-            for key, value in action.payload(ToolCalled)["input"].items()
-            if key != "timeout"
-        }
-        fingerprint = hash((action.tool, json.dumps(asked, sort_keys=True), action.text))
+        fingerprint = hash((_request(action), action.text))
         self.repeats = self.repeats + 1 if fingerprint in self._recent else 0
         self._recent.append(fingerprint)
         if not self.repeats:

@@ -5,10 +5,11 @@ from datetime import timedelta
 from pydantic import BaseModel, Field
 
 from orchestrator.errors import Refused, TorporError
+from orchestrator.home.future_dates import is_ahead
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import Records
 from orchestrator.journal import mail_and_watches
-from orchestrator.journal.events import Kind, Phase, is_a
+from orchestrator.journal.events import Event, Kind, Payload, Phase, is_a
 from orchestrator.journal.payloads import Heard, MailReceived, MailSent, WakeStarted
 from orchestrator.memory.tool_inputs import Text
 from orchestrator.redaction.credential_shapes import refuse_secrets
@@ -38,7 +39,6 @@ def group_mates(records: Records) -> list[str]:
 
 def send(records: Records, mail: Mail) -> str:
     refuse_secrets(mail.text)
-    now = records.clock.now()
     home = records.creature.home
     name = mail.to.lower()
     if (
@@ -48,7 +48,7 @@ def send(records: Records, mail: Mail) -> str:
     ):
         mates = brief(", ".join(group_mates(records)), 1000) or "nobody else"
         raise Refused(f"You cannot write to {brief(name, 40)}. Your group has: {mates}.")
-    if len(records.journal.after_time(now - _DAY, MailSent)) >= records.settings.mail.per_day:
+    if len(_in_the_last_day(records, MailSent)) >= records.settings.mail.per_day:
         raise Refused(f"You may send {records.settings.mail.per_day} letters in 24 hours.")
     try:
         with Records(home.place_for(name), records.clock) as recipient:
@@ -57,6 +57,12 @@ def send(records: Records, mail: Mail) -> str:
         raise Refused(f"{name} cannot take mail now. Try again later.") from None
     records.journal.append(Phase.HOST, MailSent, to=name)
     return outcome
+
+
+def _in_the_last_day(records: Records, kind: type[Payload]) -> list[Event[Payload]]:
+    now = records.clock.now()
+    recent = records.journal.after_time(now - _DAY, kind)
+    return [event for event in recent if not is_ahead(event.at, now)]
 
 
 def _place_in_chain(records: Records) -> int:
@@ -79,7 +85,7 @@ def _deliver(recipient: Records, sender: str, text: str, chain: int) -> str:
         raise Refused(f"{name} has {_MAILBOX} unread letters. Wait until it has woken.")
     # Past this, a letter waits for the next wake. With nobody woken to answer, the exchange ends.
     now = recipient.clock.now()
-    woken = sum(event.data["rouses"] for event in journal.after_time(now - _DAY, MailReceived))
+    woken = sum(event.data["rouses"] for event in _in_the_last_day(recipient, MailReceived))
     # A slow exchange, as when each day's budget ends it for that day, never reaches a daily limit.
     most = recipient.settings.mail.wakes_per_day
     rouses = woken < most and chain <= 2 * most

@@ -11,6 +11,7 @@ from orchestrator.clock import Deadline, OutOfTime
 from orchestrator.errors import Refused
 from orchestrator.home import versions
 from orchestrator.home.disk import write_file
+from orchestrator.home.future_dates import unless_ahead
 from orchestrator.host import Host, Records
 from orchestrator.journal.events import Event, Phase
 from orchestrator.journal.payloads import (
@@ -27,7 +28,7 @@ from orchestrator.sandbox.lines import LineFault
 from orchestrator.sandbox.protocol import Mount, SandboxUnavailable
 from orchestrator.text import brief, last_lines
 from orchestrator.waking import http_tool
-from orchestrator.waking.ending import backoff
+from orchestrator.waking.ending import backoff, repeated_itself
 from orchestrator.waking.protocol import Watch
 
 _COMPARED_CHARACTERS = 1000
@@ -66,11 +67,13 @@ def watch_time(records: Records) -> datetime | None:
         return None
     watch, ended = found
     settings = records.settings
-    # Wakes that do nothing with a change back off like any others.
-    times = [ended.at + timedelta(seconds=backoff(ended.data["fruitless"], settings.sleep))]
+    now = records.clock.now()
+    # Wakes that do nothing with a change back off. One that saw no change needs its watch most.
+    wait = 0 if repeated_itself(ended) else backoff(ended.data["fruitless"], settings.sleep)
+    times = [unless_ahead(ended.at, ended.at + timedelta(seconds=wait), now)]
     if checked := _state(records, watch).checked:
         interval = timedelta(seconds=max(watch.every, settings.watch.min_seconds))
-        times.append(min(checked, records.clock.now()) + interval)
+        times.append(unless_ahead(checked, checked + interval, now))
     return max(times)
 
 

@@ -1,13 +1,26 @@
 """The settings of the orchestrator and its alerts."""
 
-from pydantic import Field
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
 
 from orchestrator.settings.sections.base import Section
+
+
+def _web_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/@]+(/[!-~]*)?", url):
+        raise ValueError("it should be an http:// or https:// address, with no user name in it")
+    return url
 
 
 class OrchestratorSettings(Section):
     max_awake: int = Field(default=4, ge=1, description="Creatures that wake or dream at one time.")
     stop_seconds: float = Field(default=60, ge=0, description="How long `down` lets them finish.")
+    heartbeat_url: Annotated[str, AfterValidator(_web_address)] | None = Field(
+        default=None, description="A monitor's URL, which is requested while the orchestrator runs."
+    )
+    heartbeat_seconds: float = Field(default=60, ge=1, description="The time between heartbeats.")
 
 
 class AlertSettings(Section):

@@ -67,6 +67,11 @@ class SleepSettings(Section):
     max_backoff_seconds: int = Field(
         default=6 * 3600, ge=0, description="The longest sleep that empty wakes bring on."
     )
+    max_repeat_backoff_seconds: int = Field(
+        default=3600,
+        ge=0,
+        description="The longest sleep that the same actions with the same results bring on.",
+    )
 
 
 class ScheduleSettings(Section):
