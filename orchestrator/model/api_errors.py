@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from orchestrator.model.faults import (
     ModelRejected,
+    NoRoomForReply,
     OutputLimitRefused,
     PromptTooLong,
     RequestRefused,
@@ -19,8 +20,8 @@ _TOO_LONG = re.compile(r"too long|context (window|length|size|limit)|too many to
 _ACCOUNT = re.compile(r"credit balance|usage (limit|threshold)|spend(ing)? (limit|cap)", re.I)
 _RESUMES = re.compile(r"(\d{4}-\d\d-\d\d)(?:(?: at |[T ])(\d\d:\d\d))?")
 _WORKSPACE = re.compile(r"workspace[-_ ]id|scoped to a workspace", re.I)
-_OUTPUT_LIMIT = re.compile(r"max_(completion_|output_)?tokens", re.I)
-_THINKING = re.compile(r"thinking(?!`? block)|adaptive", re.I)
+_OUTPUT_LIMIT = re.compile(r"(max|completion|output)[_ ]tokens|in the completion", re.I)
+_THINKING = re.compile(r"thinking|adaptive", re.I)
 _BILLING = "The API reports a billing problem. Check the account"
 _MONTHLY_CAP = "enforced_spend_limit_reached"
 
@@ -58,12 +59,14 @@ def classify(error: ApiError, model: str, server: Server) -> Exception:
         return RetryableError(f"{error}{request}", error.retry_after)
     if cure := _cure(error, model, server):
         return ModelRejected(f"{cure} ({error}).")
+    if error.status == 413 or (error.status == 400 and _TOO_LONG.search(error.message)):
+        if _OUTPUT_LIMIT.search(error.message):
+            return NoRoomForReply(error.message)
+        return PromptTooLong(error.message)
+    if _THINKING.search(error.message) and "block" not in error.message:
+        return ThinkingRefused(str(error))
     if _OUTPUT_LIMIT.search(error.message):
         return OutputLimitRefused(str(error))
-    if error.status == 413 or (error.status == 400 and _TOO_LONG.search(error.message)):
-        return PromptTooLong(error.message)
-    if _THINKING.search(error.message):
-        return ThinkingRefused(str(error))
     return RequestRefused(str(error))
 
 

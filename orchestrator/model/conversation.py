@@ -276,7 +276,9 @@ class Conversation:
 
     def _begin(self) -> None:
         """Starts the conversation, or a new one from an account of what was done so far."""
-        self._system = self._text_blocks(self._start.system())
+        # Nothing is withheld here, or a harmful page could blank a rule by quoting it.
+        parts = [part for part in self._start.system() if part.strip()]
+        self._system = [{"type": "text", "text": self.redact(part)} for part in parts]
         self._system[-1]["cache_control"] = CACHED
         if self._images:
             self._notes.append(_PICTURES_DROPPED)

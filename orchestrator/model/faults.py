@@ -21,6 +21,10 @@ class PromptTooLong(Exception):
     """The request is more than the model can read."""
 
 
+class NoRoomForReply(PromptTooLong):
+    """The prompt and the output limit are together more than the model's window."""
+
+
 class ModelChanged(Exception):
     """The fallback model has taken over, and the request must be written anew for it."""
 

@@ -17,6 +17,7 @@ from orchestrator.model.faults import (
     ModelChanged,
     ModelFailed,
     ModelUnavailable,
+    NoRoomForReply,
     OutputLimitRefused,
     PromptTooLong,
     RequestRefused,
@@ -35,7 +36,10 @@ _BYTES_PER_TOKEN = 3
 _TOKENS_PER_SECOND = 400
 """No model that is billed by the token is taken to write faster."""
 _ORDINARY_REPLY = 16_000
+_MODEST_REPLY = 8000
+"""If even this does not fit in a window, it is the prompt that must shrink."""
 _RETRIES_IF_NEVER_REACHED = 4
+_TRY_LATER = " Try again later."
 _OUTAGE_REMEMBERED = timedelta(minutes=30)
 
 
@@ -95,8 +99,13 @@ class Meter:
                 return self._try_once(request, prompt_bound)
             except RetryableError as passing:
                 fault = passing
+            except NoRoomForReply:
+                if self._halve_replies(request["max_tokens"], above=_MODEST_REPLY):
+                    continue
+                raise
             except RequestRefused as refusal:
-                if self._shorten_replies(refusal, request["max_tokens"]):
+                is_too_high = isinstance(refusal, OutputLimitRefused)
+                if is_too_high and self._halve_replies(request["max_tokens"], above=SHORTEST_REPLY):
                     continue
                 if self._has_answered:
                     raise
@@ -109,8 +118,7 @@ class Meter:
             wait = _wait_after(fault, tries)
             if tries > self._retries_for(fault) or wait >= min(patience, self.deadline.left()):
                 raise ModelUnavailable(
-                    f"The model did not answer in {count(tries, 'attempt')} ({fault}). "
-                    "Try again later."
+                    f"The model did not answer in {count(tries, 'attempt')} ({fault}).{_TRY_LATER}"
                 ) from fault
             patience -= wait
             self._sleep(wait)
@@ -242,10 +250,10 @@ class Meter:
     def _left(self) -> float:
         return max(0.0, self.budget.left(self.phase) - self.kept_back)
 
-    def _shorten_replies(self, refusal: RequestRefused, wanted: int) -> bool:
+    def _halve_replies(self, wanted: int, *, above: int) -> bool:
         """Halves the output limit for a server that finds it too high, and says whether it did."""
         limit = self._longest_reply or wanted
-        if not isinstance(refusal, OutputLimitRefused) or limit <= SHORTEST_REPLY:
+        if limit <= above:
             return False
         self._longest_reply = limit // 2
         return True
@@ -267,9 +275,10 @@ class Meter:
 
     def _change_to(self, fallback: Fallback, outage: ModelFailed) -> None:
         now = self.clock.now()
-        text = f"{fallback.model.id} takes over from {self.model.id} for this {self.phase}."
-        self.journal.append(self.phase, NoticeGiven, f"{text} {outage}")
-        self.alert("fallback model", f"{self.model.id} {now.date()}", f"{text} {outage}")
+        why = str(outage).removesuffix(_TRY_LATER)
+        text = f"{fallback.model.id} takes over from {self.model.id} for this {self.phase}. {why}"
+        self.journal.append(self.phase, NoticeGiven, text)
+        self.alert("fallback model", f"{self.model.id} {now.date()}", text)
         self.endpoint.outages[self.model.id] = now
         self.model = fallback.model
         self.endpoint = fallback.endpoint

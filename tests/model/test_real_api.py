@@ -61,6 +61,14 @@ def test_a_server_that_rejects_thinking_and_long_replies_still_works(world):
     assert limits(world) == [16_000, 16_000]
 
 
+def test_a_window_too_small_for_the_reply_shortens_that_and_then_the_prompt(world):
+    no_room = Failure(400, "input length and `max_tokens` exceed context limit")
+    world.run(wake=[bash("seq 2000"), bash("seq 2000"), *[no_room] * 3])
+    assert limits(world)[2:] == [32_000, 16_000, 8000, 8000]
+    assert world.requests()[-1].is_first
+    assert world.ending().data["outcome"] == "slept"
+
+
 def test_minutes_of_overload_do_not_lose_the_conversation(world):
     world.run(wake=[bash("echo done"), *[Failure(529)] * 10])
     assert sum(world.clock.slept) > 4 * 60
