@@ -30,7 +30,7 @@ from orchestrator.life.scheduler import Scheduler
 from orchestrator.memory import held_retirements
 from orchestrator.memory.entries import Retirement
 from orchestrator.memory.operator_edits import MemoryEditor
-from orchestrator.model.fake.script import Use, turn, use
+from orchestrator.model.fake.script import NO_OPINION, Use, turn, use
 from orchestrator.model.fake.server import ScriptedModel
 from orchestrator.settings.files import overlay
 from tests import quick_command
@@ -51,6 +51,8 @@ LAST_WORD = {
     Phase.DREAM: FINISH,
     Phase.CREATOR: NO_CHANGE,
     Phase.REFLECTION: NO_INSIGHT,
+    Phase.REFEREE: NO_OPINION,
+    Phase.READER: NO_OPINION,
 }
 
 
@@ -91,6 +93,16 @@ def shown(request, quote):
     events = re.sub(r"(?m)^- [co]\d+\b.*", "", request.opening)
     before = events[: events.index(quote)]
     return cite(re.findall(r"(?m)^\[(e\d+)\]", before)[-1], quote)
+
+
+def rulings(*supported, **more):
+    """The referee's answer, with True or False for each item in turn."""
+    why = {True: "It shows that.", False: "It shows no such thing."}
+    given = [
+        {"item": number, "supported": verdict, "why": why[verdict], **more}
+        for number, verdict in enumerate(supported, 1)
+    ]
+    return use("give_rulings", rulings=given)
 
 
 def one_line(result, *parts):
@@ -182,13 +194,15 @@ class World:
     def spawn(self, name, **chosen):
         return birth.spawn(self.home, name, PURPOSE, chosen, self.clock, print).creature
 
-    def script(self, wake=(), dream=(), creator=(), reflection=()):
+    def script(self, wake=(), dream=(), creator=(), reflection=(), referee=(), reader=()):
         """Adds lines to what the model answers in each phase.
 
         A line is a call, a list of calls, a Turn, a Failure, or a function of the request that
-        gives one of those. When a phase has no lines left, the model ends it.
+        gives one of those. When a phase has no lines left, the model ends it. A referee
+        then gives no ruling, so that code's own rules decide.
         """
-        for phase, lines in zip(LAST_WORD, (wake, dream, creator, reflection), strict=True):
+        given = (wake, dream, creator, reflection, referee, reader)
+        for phase, lines in zip(LAST_WORD, given, strict=True):
             self._lines[phase].extend(lines)
 
     def _answer(self, request):

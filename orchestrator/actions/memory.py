@@ -67,7 +67,7 @@ class MemoryActions(CreatureActions):
             return dreams.undone(records)
 
     def held(self) -> list[Hold]:
-        """Gives the retirements that wait for the operator."""
+        """Gives the changes that wait for the operator: additions have `proposed` set."""
         return list(self.read().held.values())
 
     def candidates(self) -> list[Standing]:
@@ -166,12 +166,12 @@ class MemoryActions(CreatureActions):
             return editor.reject(ids, why)
 
     def accept(self, *ids: str) -> EditResult:
-        """Carries out the held retirements that are named, or else all of them."""
+        """Carries out the held changes that are named, or else all of them."""
         with self._editing() as editor:
             return editor.accept(ids)
 
     def decline(self, *ids: str) -> EditResult:
-        """Turns down the held retirements that are named, or else all of them."""
+        """Turns down the held changes that are named, or else all of them."""
         with self._editing() as editor:
             return editor.decline(ids)
 

@@ -13,6 +13,7 @@ from orchestrator.creator.proposals import Case, Check, Proposal, ProposalState,
 from orchestrator.creator.suite_changes import SuiteChanges
 from orchestrator.creator.tools import MEMORY_TOOLS, creator_tools
 from orchestrator.dreaming.draft import Draft
+from orchestrator.dreaming.referee import ask_referee
 from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.errors import Refused, TorporError
 from orchestrator.home.history import Author
@@ -52,7 +53,7 @@ def deep_sleep(host: Host, question: str = "") -> tuple[Evaluation, TorporError 
         if result.outcome == "postponed":
             covered = last.data["covered"] if last else 0
             seen_through = last.data["seen_through"] if last else 0
-        result.cost_usd = meter.spent
+        result.cost_usd += meter.spent
         journal.append(
             Phase.CREATOR,
             EvaluationEnded,
@@ -94,7 +95,14 @@ class _EvaluationRun:
         limits = records.settings.memory
         now = records.clock.now()
         self._draft = Draft(
-            Operations(records.memory.read(), records.journal, limits, now, Author.CREATOR)
+            Operations(
+                records.memory.read(),
+                records.journal,
+                limits,
+                now,
+                Author.CREATOR,
+                folder=records.memory.folder,
+            )
         )
         self._last_gate_run: tuple[Patch, list[Check]] | None = None
 
@@ -130,9 +138,12 @@ class _EvaluationRun:
 
     def _save_memory(self, case: Case, actions: list[Event[ToolCalled]]) -> None:
         refused = (a for a in actions if a.tool in MEMORY_TOOLS and a.data["error"])
+        hearing = ask_referee(self._host, self._draft.items)
+        self._result.cost_usd += hearing.cost_usd
         with self._records.memory.change(Author.CREATOR, case.title) as change:
             change.refused = [Refusal.of(a.tool, a.data["input"], a.text) for a in refused]
-            change.refused += self._draft.apply(change.memory, self._records.clock.now())
+            now = self._records.clock.now()
+            change.refused += self._draft.apply(change.memory, now, hearing.rulings)
         if change.logged:
             self._result.changes = [step.shown() for step in change.logged.steps]
             self._result.refused = change.logged.refused

@@ -1,5 +1,6 @@
 """The dream: a conversation of its own that checks the last wakes and proposes memory changes."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +10,8 @@ from orchestrator.clock import OutOfTime
 from orchestrator.dreaming.draft import Draft
 from orchestrator.dreaming.dream_log import Command, DreamRecord
 from orchestrator.dreaming.first_message import candidates_to_show, first_message
+from orchestrator.dreaming.messages import citations_in, outcome_of
+from orchestrator.dreaming.referee import ask_referee, money_to_keep_back
 from orchestrator.dreaming.repetition import RepetitionCheck
 from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.dreaming.tools import dream_tools
@@ -19,8 +22,8 @@ from orchestrator.host import Host, Records
 from orchestrator.journal import inbox
 from orchestrator.journal.events import Event, Phase, event_number
 from orchestrator.journal.payloads import DreamEnded, DreamStarted, ToolCalled, WakeEnded
-from orchestrator.memory import candidates, logs, notes
-from orchestrator.memory.changes import Action, Refusal
+from orchestrator.memory import candidates, logs, notes, tool_inputs
+from orchestrator.memory.changes import Action, Refusal, Step
 from orchestrator.memory.entries import Memory, Sighting
 from orchestrator.memory.files import tidy
 from orchestrator.memory.operations import Operations
@@ -30,9 +33,10 @@ from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
 from orchestrator.redaction.credential_shapes import redact
-from orchestrator.text import brief, last_lines, span
+from orchestrator.text import brief, indent, last_lines, span
 
 _APPLIED = (Action.KEPT, Action.CONFIRMED, Action.RETIRED)
+_NEW_RULE = re.compile(r"Set as rule (r\d+)")
 _MOST_HANDED_OVER = 40_000
 """The characters of `remember` calls that one dream takes on."""
 
@@ -50,7 +54,7 @@ def dream(host: Host) -> DreamResult:
     """
     records = host.records
     journal = records.journal
-    meter = host.meter(Phase.DREAM)
+    meter = host.meter(Phase.DREAM, kept_back=money_to_keep_back(records))
     memory = records.memory.read()
     events = _as_many_as_fit(_undreamed(records, memory), meter.model.context_window)
     messages = records.open_messages(memory, inbox.delivered_through(journal))
@@ -73,6 +77,7 @@ def dream(host: Host) -> DreamResult:
             author=Author.DREAM,
             dream=record.number,
             sighted=repetition.context,
+            folder=records.memory.folder,
         )
     )
     opening = partial(first_message, records, memory, messages, events, shown, record=record)
@@ -85,10 +90,15 @@ def dream(host: Host) -> DreamResult:
         error = failure
         record.error = str(failure)
 
-    record.cost_usd = meter.spent
     record.citations = draft.operations.tally.citations
     record.citations_refused = draft.operations.tally.citations_refused
     _note_actions(record, list(journal.since(started.id, ToolCalled)))
+    if not record.error:
+        _examine_creatures_rules(draft, events)
+        hearing = ask_referee(host, draft.items)
+        record.rulings = hearing.items
+        record.referee_cost_usd = hearing.cost_usd
+    record.cost_usd = meter.spent + record.referee_cost_usd
     commit(records, record, draft, repetition, messages)
     journal.append(
         Phase.DREAM,
@@ -144,13 +154,26 @@ def _as_many_as_fit(events: list[Event], context_window: int) -> list[Event]:
 
 def _instructions(records: Records) -> str:
     limits = records.settings.memory
-    return bundled.prompt(
+    instructions = bundled.prompt(
         "dreaming/prompt.md",
         turns=records.settings.dream.turns,
         new=limits.new_per_dream,
         red=limits.red_per_dream,
         green_hours=f"{limits.green_hours:g}",
     )
+    if guidance := records.settings.dream.guidance.strip():
+        instructions += f"\n\nThe operator's standing guidance for you:\n{indent(guidance, '> ')}"
+    return instructions
+
+
+def _examine_creatures_rules(draft: Draft, events: list[Event]) -> None:
+    """Adds the rules that the creature set in these wakes to what the referee rules on."""
+    for event in events:
+        if event.tool == "set_rule" and (named := _NEW_RULE.match(event.text)):
+            rule = draft.operations.memory.rules.get(named[1])
+            if rule and rule.author == Author.CREATURE and not (rule.pinned or rule.ruling):
+                request = tool_inputs.ExamineRule(id=rule.id, set_in=event.label)
+                draft.tool(Operations.examine_rule)(request)
 
 
 def _note_actions(record: DreamRecord, actions: list[Event[ToolCalled]]) -> None:
@@ -181,9 +204,10 @@ def commit(
         marks.attempted_through = event_number(record.through) or 0
         if record.error:
             record.dismissed = []
+            draft.apply(change.memory.clone(), record.at)  # Only so that its verdicts are logged.
         else:
             _apply(records, change, record, draft, echoes)
-            _settle_messages(change, record, messages)
+            _settle_messages(change, record, messages, draft.unsettled)
             marks.dreams = record.number
             marks.dreamed_through = marks.attempted_through
             marks.last_dream = record.at
@@ -200,12 +224,11 @@ def _apply(
 ) -> None:
     memory = change.memory
     now = records.clock.now()
-    record.refused += draft.apply(memory, now)
+    record.refused += draft.apply(memory, now, [item.ruling for item in record.rulings])
     for candidate_id, context in repetition.recalls():
         if candidate := memory.candidates.get(candidate_id):
             candidates.sight(memory, candidate, Sighting(at=now, context=context, recalled=True))
-    # A claim that was closed as soon as it was heard of shows as a verdict already.
-    record.changes = [s.shown() for s in change.steps() if s.before or s.action != Action.CLOSED]
+    record.changes = [step.shown() for step in change.steps() if _is_news(step)]
     record.outcome = "changed" if any(c.action in _APPLIED for c in record.changes) else "unchanged"
     change.id = f"dream-{record.number}"
     change.message = f"Dream {record.number}: {record.outcome}"
@@ -214,6 +237,12 @@ def _apply(
     text = tidy(redact(record.notes or record.reflection))
     section = notes.section(local_time, record.number, record.wakes[-1], text, repetition.is_news)
     change.appends[notes.path(local_time.date())] = section
+
+
+def _is_news(step: Step) -> bool:
+    """Tells whether a step says more than the dream's verdicts and rulings do."""
+    is_refuted_claim = step.action == Action.CLOSED and not step.before
+    return not is_refuted_claim and step.action != Action.REFEREED
 
 
 def _save_briefing(memory: Memory, record: DreamRecord, draft: Draft) -> None:
@@ -227,13 +256,22 @@ def _save_briefing(memory: Memory, record: DreamRecord, draft: Draft) -> None:
         record.briefing = ""
 
 
-def _settle_messages(change: MemoryChange, record: DreamRecord, messages: list[Event]) -> None:
-    """Closes the operator's messages that the dream cited or dismissed. The rest stay open."""
-    marks = change.memory.marks
-    applied = (changed for changed in record.changes if changed.action in _APPLIED)
-    settled = {citation.event for changed in applied for citation in changed.evidence}
-    settled |= {dismissal.event for dismissal in record.dismissed}
-    change.settled = [message.id for message in messages if message.label in settled]
+def _settle_messages(
+    change: MemoryChange, record: DreamRecord, messages: list[Event], unsettled: set[str]
+) -> None:
+    """Closes the operator's messages that are dealt with in full. The rest stay open."""
+    memory = change.memory
+    marks = memory.marks
+    cited = citations_in(memory)
+    held = {citation.event for hold in memory.held.values() for citation in hold.evidence}
+    reasons = {dismissal.event: dismissal.reason for dismissal in record.dismissed}
+    for message in messages:
+        outcome = outcome_of(message, cited, reasons.get(message.label, ""), unsettled | held)
+        record.messages.append(outcome)
+        if outcome.closed:
+            change.settled.append(message.id)
+    closed = {outcome.event for outcome in record.messages if outcome.closed}
+    record.dismissed = [dismissal for dismissal in record.dismissed if dismissal.event in closed]
     waiting = {*marks.open_messages, *(message.id for message in messages)}
     marks.open_messages = sorted(waiting - set(change.settled))
     marks.messages_through = max([marks.messages_through, *(m.id for m in messages)])

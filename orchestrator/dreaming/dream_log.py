@@ -9,11 +9,14 @@ from pydantic import BaseModel
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.memory import logs
 from orchestrator.memory.changes import Changed, Refusal
-from orchestrator.memory.entries import FORMAT, Citation
+from orchestrator.memory.entries import FORMAT, Citation, Ruling
 from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import map_strings
 
 Finding = Literal["confirmed", "refuted", "could_not_check"]
+ItemKind = Literal[
+    "observation", "confirmation", "rule", "creature_rule", "skill", "verdict", "removal"
+]
 
 
 class Command(BaseModel):
@@ -29,6 +32,35 @@ class Verdict(BaseModel):
     verdict: Finding
     note: str = ""
     evidence: list[Citation] = []
+    ruling: Ruling | None = None
+
+
+class RuledItem(BaseModel):
+    """One thing that was put to the referee, and its ruling."""
+
+    item: int
+    kind: ItemKind
+    text: str
+    evidence: list[Citation]
+    """As code alone judged it."""
+    ruling: Ruling
+
+
+class MessagePart(BaseModel):
+    text: str
+    cited_by: list[str]
+    """The entries that rest on these words, or that they retired."""
+
+
+class MessageOutcome(BaseModel):
+    """What a dream made of a message that was open."""
+
+    event: str
+    text: str
+    parts: list[MessagePart]
+    dismissed: str
+    """The dream's reason for closing the parts that nothing cites, if it did."""
+    closed: bool
 
 
 class Dismissal(BaseModel):
@@ -63,10 +95,14 @@ class DreamRecord(BaseModel):
     changes: list[Changed] = []
     refused: list[Refusal] = []
     dismissed: list[Dismissal] = []
+    messages: list[MessageOutcome] = []
+    rulings: list[RuledItem] = []
     citations: int = 0
     citations_refused: int = 0
     model: str
     cost_usd: float = 0
+    referee_cost_usd: float = 0
+    """The part of `cost_usd` that went to the referee."""
 
     def line(self) -> str:
         redacted = map_strings(redact, self.model_dump())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.dreaming.dream_log import DreamRecord, LeftOut
+from orchestrator.dreaming.messages import citations_in, parts_of
 from orchestrator.dreaming.transcript import fit_transcript, show
 from orchestrator.host import Records
 from orchestrator.journal.events import Event, Kind, is_a
@@ -66,7 +67,8 @@ def first_message(
     now = records.settings.stamp(records.clock.now())
     parts = [f"You are the dream of {records.name}. It is {now}."]
     if messages:
-        parts += ["# Open messages from the operator", *(show(m, 0) for m in messages)]
+        parts.append("# Open messages from the operator")
+        parts += [_open_message(memory, message) for message in messages]
     room = min(room, _LIMIT)
     for heading, lines in sections.items():
         if lines:
@@ -100,6 +102,20 @@ def _sentences_said(events: Sequence[Event]) -> list[str]:
         if is_a(event, ToolCalled) and event.tool != "bash":
             said += [value for value in event.data["input"].values() if isinstance(value, str)]
     return [part for text in said for part in text.replace(". ", "\n").split("\n") if part]
+
+
+def _open_message(memory: Memory, message: Event) -> str:
+    """Shows a message with the entries that hold its lesson, so that no dream keeps it twice."""
+    lines = [show(message, 0)]
+    for part in parts_of(message, citations_in(memory)):
+        if part.cited_by:
+            lines.append(
+                f'  In memory already, as {", ".join(part.cited_by)}: "{brief(part.text, 100)}"'
+            )
+    for hold in memory.held.values():
+        if any(citation.event == message.label for citation in hold.evidence):
+            lines.append(f"  Waiting for the operator's approval: {brief(hold.text, 100)}")
+    return "\n".join(lines)
 
 
 def _candidate(candidate: Candidate) -> str:

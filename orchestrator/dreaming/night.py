@@ -55,7 +55,7 @@ def night_pass(host: Host) -> Night:
         change.id = memory.new_id("night-")
         repeats = light_sleep(memory, records.memory.folder, settings, now)
         rem(memory, settings, now)
-        if settings.memory.promote == "auto":
+        if settings.memory.promote == "auto" and settings.memory.review != "all":
             _promote_ready(memory, now)
         _apply_rechecks(memory, results, now)
         memory.marks.last_night = now

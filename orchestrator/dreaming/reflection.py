@@ -13,6 +13,7 @@ from orchestrator.memory import logs
 from orchestrator.memory.changes import Changed, Refusal
 from orchestrator.memory.entries import Memory, Observation, number_of
 from orchestrator.memory.files import tidy
+from orchestrator.memory.held_changes import hold_for_review
 from orchestrator.memory.insights import Answer, Reflecting, lasting_observations
 from orchestrator.memory.render import observation_line
 from orchestrator.model.budget import BudgetReached
@@ -142,7 +143,8 @@ def _commit(records: Records, answer: Answer, shown: dict[str, Observation]) -> 
         now = records.clock.now()
         reflecting = Reflecting(memory, shown, records.settings, now)
         reflecting.apply(answer)
-        strongest = reflecting.strongest if group else []
+        hold_for_review(change.before, memory, records.settings.memory, change.author, now)
+        strongest = [entry for entry in reflecting.strongest if group and memory.item(entry.id)]
         change.id = memory.new_id("reflection-")
         change.refused = reflecting.dropped
         memory.marks.last_reflection = now

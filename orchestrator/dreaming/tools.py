@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from orchestrator.dreaming.draft import Draft
-from orchestrator.dreaming.dream_log import Dismissal, DreamRecord, Finding, Verdict
+from orchestrator.dreaming.dream_log import Dismissal, DreamRecord
 from orchestrator.dreaming.scratch_sandbox import Bash, ScratchSandbox
 from orchestrator.dreaming.transcript import ReadEvent, read_event
+from orchestrator.dreaming.verdicts import GiveVerdict, verdict_operation
 from orchestrator.errors import Refused
 from orchestrator.host import Records
 from orchestrator.journal.events import Event, Phase, event_number
 from orchestrator.journal.payloads import CallData
 from orchestrator.journal.tool_calls import record_action
 from orchestrator.memory import tool_inputs
-from orchestrator.memory.entries import BRIEFING_LIMIT, Basis, Memory, same_text, weakest
-from orchestrator.memory.evidence import why_a_claim
+from orchestrator.memory.entries import BRIEFING_LIMIT, Memory, same_text
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
 from orchestrator.memory.similarity import CLOSE, SimilarityIndex
@@ -28,21 +28,8 @@ from orchestrator.waking import http_tool
 Checkable = TypeVar("Checkable", tool_inputs.Observe, tool_inputs.Confirm)
 
 
-class GiveVerdict(BaseModel):
-    """Tell the operator what came of checking one of the creature's claims. This keeps
-    nothing in memory."""
-
-    claim: tool_inputs.Text = Field(max_length=500)
-    verdict: Annotated[Finding, BeforeValidator(lambda v: "_".join(str(v).lower().split()))]
-    evidence: tool_inputs.Evidence = Field(default=[], description="Needed to confirm or refute.")
-    note: str = Field(default="", max_length=500, description="Such as why you could not check.")
-    candidate: tool_inputs.Id | None = Field(
-        default=None, description="The candidate that this refutes, if any."
-    )
-
-
 class Dismiss(BaseModel):
-    """Close an operator's message that holds nothing to remember and leaves nothing to do."""
+    """Close an operator's message: what you did not quote of it needs no remembering or doing."""
 
     event: tool_inputs.Id
     reason: tool_inputs.Reason
@@ -90,20 +77,6 @@ def dream_tools(
         kept = checked(Operations.observe, request)
         return kept + _look_alikes(similarity_index(), draft.operations.memory, request.text)
 
-    def verdict(request: GiveVerdict) -> str:
-        settled = request.verdict != "could_not_check"
-        evidence = draft.operations.citations(request.evidence) if settled else []
-        if settled and weakest(evidence) == Basis.CLAIMED:
-            raise Refused(f"That is no evidence: {why_a_claim(evidence)}.")
-        if request.verdict == "refuted":
-            closing = tool_inputs.Refute(
-                claim=request.claim, candidate=request.candidate or None, evidence=evidence
-            )
-            draft.tool(Operations.refute)(closing)
-        given = request.model_dump(exclude={"evidence", "candidate"})
-        record.verdicts.append(Verdict(**given, evidence=evidence))
-        return "Logged."
-
     def dismiss(request: Dismiss) -> str:
         labels = {message.id: message.label for message in messages}
         number = event_number(request.event)
@@ -123,7 +96,7 @@ def dream_tools(
     if http_tool.services(records):
         get = partial(http_tool.request, records)
         toolbox.add("http", http_tool.Get, get, http_tool.describe_services(records), trust="world")
-    toolbox.add("verdict", GiveVerdict, verdict)
+    toolbox.add("verdict", GiveVerdict, draft.tool(verdict_operation(record)))
     toolbox.add("observe", tool_inputs.Observe, observe)
     toolbox.add("confirm", tool_inputs.Confirm, partial(checked, Operations.confirm))
     toolbox.add("retire", tool_inputs.Retire, draft.tool(Operations.retire))
@@ -155,7 +128,7 @@ def _failing_check(
 
 
 def _known(memory: Memory) -> dict[str, str]:
-    known = {key: entry.text for key, entry in memory.observations.items()}
+    known = {key: entry.text for key, entry in (memory.observations | memory.rules).items()}
     return known | {key: claim.text for key, claim in memory.candidates.items() if claim.is_open}
 
 
@@ -171,6 +144,7 @@ def _look_alikes(index: SimilarityIndex, memory: Memory, text: str) -> str:
 
 
 def _require_check_passes(records: Records, sandbox: ScratchSandbox, check: str) -> None:
+    sandbox.close()  # The night pass will not see what the dream did to its copy.
     output = sandbox.bash(Bash(command=check))
     call = CallData(id="", name="bash", input={"command": check})
     # Not marked as run: no reply recorded the command as a model's words, so it is no evidence.

@@ -10,6 +10,7 @@ from orchestrator.memory.entries import (
     Citation,
     Memory,
     Observation,
+    Ruling,
     Sighting,
     Stage,
     Tier,
@@ -52,6 +53,14 @@ def sight(memory: Memory, candidate: Candidate, sighting: Sighting) -> Candidate
     candidate = candidate.but(sightings=found)
     memory.put(candidate, f"In {sighting.context}.", sighting.evidence)
     return candidate
+
+
+def turn_down(
+    memory: Memory, candidate: Candidate, ruling: Ruling, evidence: list[Citation]
+) -> None:
+    """Keeps a claim waiting until it has evidence that the referee supports."""
+    reason = f"It stays out of the prompt, because {ruling.objection}"
+    memory.put(candidate.but(stage=Stage.WAITING, ruling=ruling), reason, evidence)
 
 
 def close(
@@ -128,6 +137,8 @@ def standing(candidate: Candidate, settings: Settings, now: datetime) -> Standin
         lacks.append(f"a score of {thresholds.min_score:g}")
         # A score that falls short is never rounded up to the threshold.
         shown_score = min(shown_score, round(thresholds.min_score - 0.001, 3))
+    if candidate.ruling:
+        lacks.append("evidence that the referee supports")
     if candidate.stage == Stage.READY:
         lacks = []
     return Standing(candidate.id, candidate.text, len(seen), days, contexts, shown_score, lacks)

@@ -19,6 +19,7 @@ from orchestrator.memory.entries import (
     Observation,
     Purpose,
     Rule,
+    Ruling,
     Stage,
 )
 from orchestrator.redaction.credential_shapes import redact
@@ -47,6 +48,8 @@ class Action(StrEnum):
     CLOSED = "closed"
     DROPPED = "dropped"
     REVERTED = "reverted"
+    REFEREED = "refereed"
+    """A rule that the creature had set got its ruling, and stays."""
 
 
 class Changed(BaseModel):
@@ -60,6 +63,9 @@ class Changed(BaseModel):
     basis: str
     reason: str = ""
     evidence: list[Citation] = []
+    ruling: Ruling | None = None
+    is_proposed: bool = False
+    """For a hold: accepting it puts the text into memory, where otherwise it retires it."""
 
 
 class Step(BaseModel):
@@ -68,6 +74,7 @@ class Step(BaseModel):
     after: Item | None = None
     reason: str = ""
     evidence: list[Citation] = []
+    ruling: Ruling | None = None
 
     @property
     def item(self) -> Item:
@@ -78,6 +85,8 @@ class Step(BaseModel):
     def shown(self) -> Changed:
         item = self.item
         item_id = item.entry_id if isinstance(item, Hold) else item.id
+        proposed = item.proposed if isinstance(item, Hold) else None
+        item = proposed or item
         kind = {"r": "rule", "s": "skill", "p": "purpose"}.get(item_id[0], "")
         name = f"{item.name}: " if hasattr(item, "name") else ""
         return Changed(
@@ -88,6 +97,8 @@ class Step(BaseModel):
             basis=getattr(item, "basis", "claimed" if isinstance(item, Candidate) else ""),
             reason=self.reason,
             evidence=self.evidence,
+            ruling=self.ruling,
+            is_proposed=proposed is not None,
         )
 
 
@@ -114,7 +125,7 @@ class ChangeRecord(BaseModel):
     steps: list[Step] = []
     refused: list[Refusal] = []
     settled: list[int] = []
-    """The operator's messages that it cited or dismissed."""
+    """The operator's messages that it closed."""
     undoes: str | None = None
 
 
@@ -137,12 +148,23 @@ def steps_between(before: Memory, after: Memory, *, undoing: bool = False) -> li
         else:
             action = _action(was, now)
         reason, evidence = remarks.get(item_id, ("", []))
+        ruling = after.rulings.get(item_id)
         if isinstance(now, Hold):
+            ruling = now.ruling
             reason = now.reason
             evidence = now.evidence
         elif isinstance(now, Entry) and was is None:
             evidence = now.evidence
-        steps.append(Step(action=action, before=was, after=now, reason=reason, evidence=evidence))
+        steps.append(
+            Step(
+                action=action,
+                before=was,
+                after=now,
+                reason=reason,
+                evidence=evidence,
+                ruling=ruling,
+            )
+        )
     return steps
 
 
@@ -165,6 +187,8 @@ def _action(was: Item | None, now: Item | None) -> Action:
     if isinstance(now, Entry) and was.pinned != now.pinned:
         return Action.PINNED if now.pinned else Action.UNPINNED
     if isinstance(was, Rule) and isinstance(now, Rule):
+        if (was.helped, was.broken) == (now.helped, now.broken) and was.ruling != now.ruling:
+            return Action.REFEREED
         return Action.BROKEN if now.broken > was.broken else Action.HELPED
     if isinstance(was, Observation) and isinstance(now, Observation) and was.tier == now.tier:
         if (was.confirmed, was.confirmations) != (now.confirmed, now.confirmations):
@@ -178,7 +202,7 @@ def _action_on_candidate(was: Candidate | None, now: Candidate) -> Action:
         return Action.CLOSED
     if now.stage == Stage.READY and (was is None or was.stage != Stage.READY):
         return Action.READY
-    if was is None:
+    if was is None or was.ruling != now.ruling:
         return Action.CANDIDATE
     seen = any(not s.recalled and s not in was.sightings for s in now.sightings)
     return Action.SIGHTED if seen else Action.RECALLED

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import date
 from enum import StrEnum
 from functools import lru_cache
+from operator import not_
 from typing import Annotated, Any, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Discriminator, Field, Tag
@@ -59,11 +60,52 @@ class Citation(Frozen):
     event: str
     quote: str
     basis: Basis
+    source: str = Field(default="", exclude_if=not_)
+    """The command or the watch whose output it is from, shortened."""
+    context: bool = Field(default=False, exclude_if=not_)
+    """It only explains the other citations, so it has no say in the basis."""
     doubt: str = Field(default="", exclude=True)
     """Why it is only a claim, if it is."""
+    if_supported: Basis | None = Field(default=None, exclude=True)
+    """The basis that it has with the referee's support, if the doubt is one that can be lifted."""
+    typed_in: int | None = Field(default=None, exclude=True)
+    """The reply in which a model typed its words first."""
 
     def as_data(self) -> CitationData:
         return CitationData(event=self.event, quote=self.quote, basis=self.basis)
+
+
+class RulingOutcome(StrEnum):
+    SUPPORTED = "supported"
+    UNSUPPORTED = "unsupported"
+    REFUSED = "refused"
+    """The referee's model refused to rule."""
+    NOT_REFEREED = "not_refereed"
+    """The referee was off, or gave no usable ruling, so code's stricter rules decided."""
+
+
+class Ruling(Frozen):
+    """What the referee said about one change."""
+
+    outcome: RulingOutcome
+    why: str = ""
+    shown_by: list[str] = []
+    """The cited events that show the claim, if the referee named them."""
+
+    @property
+    def is_given(self) -> bool:
+        return self.outcome in (RulingOutcome.SUPPORTED, RulingOutcome.UNSUPPORTED)
+
+    @property
+    def turns_down(self) -> bool:
+        return self.outcome in (RulingOutcome.UNSUPPORTED, RulingOutcome.REFUSED)
+
+    @property
+    def objection(self) -> str:
+        """The end of a sentence that says why a change was turned down."""
+        if self.outcome == RulingOutcome.REFUSED:
+            return "the referee's model refused to rule on it."
+        return f"the referee found it unsupported: {self.why}"
 
 
 class Entry(Frozen):
@@ -77,6 +119,10 @@ class Entry(Frozen):
     supersedes: list[str] = []
     granted: Basis | None = None
     """The basis of an entry that did not enter memory on its citations."""
+    ruling: Ruling | None = None
+    """None for the entries that need no ruling, and for those that are older than the referee."""
+    approved: bool = False
+    """It was held, and the operator accepted it."""
 
     @property
     def basis(self) -> Basis:
@@ -168,25 +214,12 @@ class Candidate(Frozen):
     """Why it is closed or rejected."""
     undone: bool = False
     """The operator undid its promotion, so only they can promote it again."""
+    ruling: Ruling | None = None
+    """Set if the referee turned it down. Then no number of sightings can promote it."""
 
     @property
     def is_open(self) -> bool:
         return self.stage in (Stage.WAITING, Stage.READY)
-
-
-class Hold(Frozen):
-    """A retirement that waits for the operator. Its id is `h` and the entry's."""
-
-    id: str
-    text: str
-    at: AwareDatetime
-    by: Author
-    reason: str
-    evidence: list[Citation] = []
-
-    @property
-    def entry_id(self) -> str:
-        return self.id[1:]
 
 
 def _id_letter(value: Any) -> str | None:
@@ -196,6 +229,27 @@ def _id_letter(value: Any) -> str | None:
 
 
 _Entries = Annotated[Observation, Tag("o")] | Annotated[Rule, Tag("r")] | Annotated[Skill, Tag("s")]
+_Proposed = Annotated[_Entries | Annotated[Purpose, Tag("p")], Discriminator(_id_letter)]
+
+
+class Hold(Frozen):
+    """A change that waits for the operator. Its id is `h` and the entry's."""
+
+    id: str
+    text: str
+    at: AwareDatetime
+    by: Author
+    reason: str
+    evidence: list[Citation] = []
+    proposed: _Proposed | None = None
+    """What accepting puts into memory. Without it, accepting retires the entry."""
+    ruling: Ruling | None = None
+
+    @property
+    def entry_id(self) -> str:
+        return self.id[1:]
+
+
 _Others = Annotated[Candidate, Tag("c")] | Annotated[Hold, Tag("h")] | Annotated[Purpose, Tag("p")]
 AnyEntry = Annotated[_Entries, Discriminator(_id_letter)]
 Item = Annotated[_Entries | _Others, Discriminator(_id_letter)]
@@ -231,7 +285,7 @@ class Marks(BaseModel):
     """The last event of the last wake that a dream has taken on, even if the dream failed."""
     messages_through: int = 0
     open_messages: list[int] = []
-    """Messages up to `messages_through` that no dream has cited or dismissed."""
+    """Messages up to `messages_through` that no dream has closed."""
     last_night: AwareDatetime | None = None
     stirred: AwareDatetime | None = None
     """The time of the first change since the last night pass."""
@@ -263,6 +317,8 @@ class Memory(BaseModel):
     """Retired since this memory was read, on their way to the log."""
     remarks: dict[str, tuple[str, list[Citation]]] = Field(default={}, exclude=True)
     """The reason and the evidence for other changes since then, by id."""
+    rulings: dict[str, Ruling] = Field(default={}, exclude=True)
+    """The referee's rulings on the changes since then, by id."""
 
     def new_id(self, prefix: str) -> str:
         number = self.marks.last_ids.get(prefix, 0) + 1
@@ -312,6 +368,11 @@ class Memory(BaseModel):
         del self._items_of_kind(item.id)[item.id]
         self.remarks[item.id] = reason, []
 
+    def withdraw(self, entry: AnyEntry, reason: str) -> None:
+        """Takes an entry out without retiring it, because it is held."""
+        del self._items_of_kind(entry.id)[entry.id]
+        self.remarks[entry.id] = reason, []
+
     def _items_of_kind(self, item_id: str) -> dict[str, Any]:
         by_letter: dict[str, dict[str, Any]] = {
             "o": self.observations,
@@ -353,11 +414,12 @@ _WEAKNESS = {basis: rank for rank, basis in enumerate(Basis)}
 
 
 def weakest(evidence: list[Citation]) -> Basis:
-    return max((c.basis for c in evidence), key=_WEAKNESS.__getitem__, default=Basis.CLAIMED)
+    bases = (citation.basis for citation in evidence if not citation.context)
+    return max(bases, key=_WEAKNESS.__getitem__, default=Basis.CLAIMED)
 
 
 def cites_operator(evidence: list[Citation]) -> bool:
-    return any(citation.basis == Basis.OPERATOR for citation in evidence)
+    return any(c.basis == Basis.OPERATOR and not c.context for c in evidence)
 
 
 @lru_cache(maxsize=8192)

@@ -1,7 +1,10 @@
-"""Checks a citation against the journal, and decides its basis. No model has a say in this."""
+"""Checks a citation against the journal, and settles where its words came from.
+
+Whether they show a claim is for the referee to say.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import accumulate
 
 from orchestrator.errors import Refused
@@ -10,10 +13,18 @@ from orchestrator.journal.payloads import ToolCalled
 from orchestrator.journal.store import Journal
 from orchestrator.journal.typed_words import words
 from orchestrator.memory.entries import Basis, Citation
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import brief, fold
 
 _SHORTEST_PART = 20
+_SHORTEST_UNSPACED = 6
 _LONGEST_QUOTE = 1000
+_SOURCE_KEPT = 80
+_LOOK_BACK = 400
+_OUTPUT_FIRST = (Basis.CHECKED, Basis.WITNESSED, Basis.OPERATOR)
+_OUTCOME = re.compile(r"\[(?:no output|exit status \d+)\]")
+# Thai, Japanese and Chinese, which put no spaces between words.
+_UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
 _PHRASE_WORDS = 3
 _MOST_PHRASES = 40
 _READS_MEMORY = re.compile(
@@ -25,45 +36,67 @@ _BRIEFING = "## The creature's parting note"
 _DECORATION = re.compile(r"^\s*(?:[^\s:]*[./][^\s:]*:)?(?:\d+[:\t-])?")
 
 
-def cite(journal: Journal, label: str, quote: str) -> Citation:
-    """Makes a citation, or raises Refused with the way to mend it if the event lacks the quote."""
-    number = event_number(label)
-    event = journal.get(number) if number else None
-    if event is None:
-        raise Refused(f"There is no event {brief(label, 30)}. Cite an id shown in brackets.")
+def cite(journal: Journal, label: str, quote: str, *, refereed: bool = False) -> Citation:
+    """Makes a citation, or raises Refused with the way to mend it if the event lacks the quote.
+
+    If it is `refereed`, a quote that says too little by itself is a doubt and no fault.
+    """
     folded = fold(quote)
     if len(folded) > _LONGEST_QUOTE:
         raise Refused(f"Quote at most {_LONGEST_QUOTE} characters: the line that matters.")
+    event = _named_event(journal, label) if label else _latest_holding(journal, folded)
+    if not folded and _is_output(event):
+        return _cite_outcome(journal, event, refereed)
     source = next((text for text in (event.text, event.request) if folded in fold(text)), None)
     if source is None or not folded:
         raise Refused(
             f"{event.label} does not contain {brief(quote, 80)!r}. Copy the words exactly."
         )
-    if len(folded) < _SHORTEST_PART and not _is_whole_lines(folded, source):
+    citation = _judged(journal, event, folded, in_output=source is event.text)
+    if _is_specific(folded, source):
+        return citation
+    if not refereed:
         raise Refused(
-            f"{folded!r} is too short. Quote a whole line of {event.label}, "
-            f"or at least {_SHORTEST_PART} characters."
+            f"{folded!r} is too short. Quote a whole line of {event.label}, or a few whole words."
         )
-    if event.kind in (Kind.MESSAGE, Kind.EDIT):
-        return Citation(event=event.label, quote=folded, basis=Basis.OPERATOR)
-    if source is event.text:
-        doubt = _why_not_evidence(journal, event, folded)
+    return _doubted(citation, "is too short to show anything by itself")
+
+
+def cite_again(journal: Journal, citation: Citation) -> Citation:
+    """Gives a stored citation with code's doubts about it, which are not stored."""
+    try:
+        return cite(journal, citation.event, citation.quote, refereed=True)
+    except Refused:
+        return citation
+
+
+def as_supported(evidence: list[Citation], shown_by: Collection[str] = ()) -> list[Citation]:
+    """Gives citations as they count once the referee supports their claim.
+
+    Those that show the claim are freed of doubt, and the rest are context. If the referee named
+    none, output goes before the operator's words, which must never vouch for more than they say.
+    """
+    usable = [c for c in evidence if c.if_supported or c.basis != Basis.CLAIMED]
+    if shown_by:
+        showing = [citation for citation in usable if citation.event in shown_by]
     else:
-        doubt = "is what a model typed"
-    if doubt:
-        basis = Basis.CLAIMED
-    elif event.phase == Phase.WAKE:
-        basis = Basis.WITNESSED
-    else:
-        basis = Basis.CHECKED
-    return Citation(event=event.label, quote=folded, basis=basis, doubt=doubt)
+        bases = {citation.if_supported or citation.basis for citation in usable}
+        best = next((basis for basis in _OUTPUT_FIRST if basis in bases), None)
+        showing = [c for c in usable if (c.if_supported or c.basis) == best]
+    if not showing:
+        return [c if c.basis == Basis.CLAIMED else c.but(context=True) for c in evidence]
+    return [_freed(c) if c in showing else c.but(context=True) for c in evidence]
+
+
+def doubts(evidence: list[Citation]) -> str:
+    """Says which citations code doubts, and why."""
+    return "; ".join(f"{brief(c.quote, 60)!r} in {c.event} {c.doubt}" for c in evidence if c.doubt)
 
 
 def why_a_claim(evidence: list[Citation]) -> str:
     """Tells a model which of its citations is no evidence, and what would be."""
-    doubts = [f"{brief(c.quote, 60)!r} in {c.event} {c.doubt}" for c in evidence if c.doubt]
     return (
-        f"{'; '.join(doubts) or 'there is no citation'}. Evidence is what the operator said, or "
+        f"{doubts(evidence) or 'there is no citation'}. Evidence is what the operator said, or "
         "a result that a command worked out (such as a test run, cmp, wc or ls -l)"
     )
 
@@ -87,16 +120,77 @@ def _is_whole_lines(quote: str, text: str) -> bool:
     return False
 
 
-def _why_not_evidence(journal: Journal, event: Event, quote: str) -> str:
+def _named_event(journal: Journal, label: str) -> Event:
+    event = journal.get(event_number(label) or 0)
+    if event is None:
+        raise Refused(f"There is no event {brief(label, 30)}. Cite an id shown in brackets.")
+    return event
+
+
+def _latest_holding(journal: Journal, quote: str) -> Event:
+    """Finds where a quote was read, for a model that was shown no event's id."""
+    for event in reversed(journal.tail(_LOOK_BACK)):
+        was_read = _is_output(event) or event.kind in (Kind.MESSAGE, Kind.HEARD)
+        if quote and was_read and quote in fold(event.text):
+            return event
+    raise Refused(
+        f"No recent output or message contains {brief(quote, 80)!r}. Copy the words exactly."
+    )
+
+
+def _cite_outcome(journal: Journal, event: Event, refereed: bool) -> Citation:
+    """Cites a command for how it ended, by the last line of its result."""
+    last_line = fold(event.text.strip().rpartition("\n")[2])[:_LONGEST_QUOTE].strip()
+    citation = _judged(journal, event, last_line, in_output=True).but(quote=redact(last_line))
+    if _OUTCOME.fullmatch(last_line):
+        return citation
+    if not refereed:
+        raise Refused(f"{event.label} does not contain an empty quote. Copy the line that matters.")
+    return _doubted(citation, "is only the last line of an output that was cited with no quote")
+
+
+def _judged(journal: Journal, event: Event, quote: str, *, in_output: bool) -> Citation:
+    """Gives the citation for a quote that the event holds, with the basis that its origin earns."""
+    if event.kind in (Kind.MESSAGE, Kind.EDIT):
+        return Citation(event=event.label, quote=quote, basis=Basis.OPERATOR)
+    claim = Citation(event=event.label, quote=quote, basis=Basis.CLAIMED)
+    if not in_output:
+        return claim.but(doubt="is what a model typed")
     if not _is_output(event):
-        return "is not the output of a command"
+        return claim.but(doubt="is not the output of a command")
     if _is_from_memory(event, quote):
-        return "was read from memory, which cannot confirm itself"
+        return claim.but(doubt="was read from memory, which cannot confirm itself")
+    basis = Basis.WITNESSED if event.phase == Phase.WAKE else Basis.CHECKED
+    source = event.request or f"watch {event.data.get('target', '')}"
+    citation = claim.but(basis=basis, source=brief(redact(source), _SOURCE_KEPT))
     for line in _quoted_phrases(quote, event.text):
         if typed := journal.get(_typed_first(journal, event, line) or 0):
             where = f"in wake {typed.wake}" if typed.phase == Phase.WAKE else f"as a {typed.phase}"
-            return f"has words that a model typed ({where}) before any output showed them"
-    return ""
+            doubt = f"has words that a model typed ({where}) before any output showed them"
+            return _doubted(citation, doubt).but(typed_in=typed.id)
+    return citation
+
+
+def _doubted(citation: Citation, doubt: str) -> Citation:
+    """Makes a citation a claim until the referee supports it, unless it is a claim already."""
+    if citation.basis == Basis.CLAIMED:
+        return citation
+    return citation.but(basis=Basis.CLAIMED, doubt=doubt, if_supported=citation.basis)
+
+
+def _freed(citation: Citation) -> Citation:
+    basis = citation.if_supported or citation.basis
+    return citation.but(basis=basis, doubt="", if_supported=None, typed_in=None)
+
+
+def _is_specific(quote: str, text: str) -> bool:
+    """Tells whether a quote says enough: it is long, or whole lines, or several whole words."""
+    if len(quote) >= _SHORTEST_PART or _is_whole_lines(quote, text):
+        return True
+    if len(_UNSPACED_SCRIPT.findall(quote)) >= _SHORTEST_UNSPACED:
+        return True
+    has_whole_words = re.search(rf"(?<!\w){re.escape(quote)}(?!\w)", fold(text))
+    return bool(has_whole_words) and len(re.findall(r"\w+", quote)) >= 2
 
 
 def _is_from_memory(event: Event, quote: str) -> bool:

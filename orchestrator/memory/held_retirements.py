@@ -1,6 +1,15 @@
 """Holds back the retirements that a model may not carry out without the operator."""
 
-from orchestrator.memory.entries import Hold, Memory, Retirement, Rule, Skill, are_twins
+from orchestrator.memory.entries import (
+    AnyEntry,
+    Hold,
+    Memory,
+    Purpose,
+    Retirement,
+    Rule,
+    Skill,
+    are_twins,
+)
 
 _LOSSES_ALWAYS_ALLOWED = 3
 
@@ -47,5 +56,16 @@ def _without_replaced(losses: list[Retirement], before: Memory, memory: Memory) 
 def drop_outdated(memory: Memory) -> None:
     for waiting in list(memory.held.values()):
         entry = memory.entry(waiting.entry_id)
-        if entry is None or entry.text != waiting.text:
+        if waiting.proposed:
+            if _is_overtaken(waiting.proposed, memory):
+                memory.drop(waiting, "Memory has it now, or has changed in its place.")
+        elif entry is None or entry.text != waiting.text:
             memory.drop(waiting, "The entry is gone or rewritten.")
+
+
+def _is_overtaken(proposed: AnyEntry | Purpose, memory: Memory) -> bool:
+    if isinstance(proposed, Purpose):
+        present = memory.purpose
+        return present.text == proposed.text or present.operator_text != proposed.operator_text
+    others = (entry for entry in memory.entries() if entry.id not in proposed.supersedes)
+    return any(entry.id == proposed.id or are_twins(entry, proposed) for entry in others)

@@ -1,14 +1,15 @@
 """The only ways in which a model changes memory. Each checks everything before it changes any."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
 from orchestrator.errors import Refused
 from orchestrator.home.history import Author
 from orchestrator.journal.events import Event, event_number
 from orchestrator.journal.store import Journal
-from orchestrator.memory import candidates, guards, skill_file, tool_inputs
+from orchestrator.memory import candidates, guards, logs, skill_file, tool_inputs
 from orchestrator.memory.entries import (
     AnyEntry,
     Basis,
@@ -18,6 +19,8 @@ from orchestrator.memory.entries import (
     Observation,
     Retirement,
     Rule,
+    Ruling,
+    RulingOutcome,
     Sighting,
     Skill,
     Stage,
@@ -25,8 +28,15 @@ from orchestrator.memory.entries import (
     same_text,
     weakest,
 )
-from orchestrator.memory.evidence import cite, command_succeeded, why_a_claim
+from orchestrator.memory.evidence import (
+    as_supported,
+    cite,
+    cite_again,
+    command_succeeded,
+    why_a_claim,
+)
 from orchestrator.memory.files import tidy
+from orchestrator.memory.held_changes import Holding
 from orchestrator.memory.render import observation_line, rule_counts
 from orchestrator.redaction.credential_shapes import redact, refuse_secrets
 from orchestrator.settings.schema import MemorySettings
@@ -57,21 +67,27 @@ class Operations:
     dream: int | None = None
     sighted: Sighted = lambda _text, _evidence: "an evaluation"
     tally: OperationCounts = field(default_factory=OperationCounts)
+    folder: Path | None = None
+    """The memory's folder, whose log tells what the operator has removed."""
+    ruling: Ruling | None = None
+    """The referee's ruling on the request at hand. Without one, code's own rules decide."""
+    is_draft: bool = False
 
     def citations(self, evidence: list[tool_inputs.Quote]) -> list[Citation]:
         refuse_secrets(*(item.quote for item in evidence))
         found = []
         faults = []
+        refereed = self.ruling is not None and self.ruling.is_given
         for item in evidence:
             try:
-                found.append(cite(self.journal, item.event, item.quote))
+                found.append(cite(self.journal, item.event, item.quote, refereed=refereed))
             except Refused as fault:
                 faults.append(str(fault))
         self.tally.citations += len(evidence)
         self.tally.citations_refused += len(faults)
         if faults:
             raise Refused(" ".join(faults))
-        return found
+        return self._as_ruled(found)
 
     def observe(self, request: tool_inputs.Observe) -> str:
         text = fold(tidy(request.text))
@@ -83,12 +99,19 @@ class Operations:
         may_repeat = [entry.id for entry in old if entry.tier != tier or entry.granted]
         guards.refuse_copy(self.memory, text, but=may_repeat)
         self._require_room()
+        if self.ruling and self.ruling.outcome == RulingOutcome.UNSUPPORTED:
+            return self._turn_down(text, tier, evidence, self.ruling)
         if weakest(evidence) == Basis.CLAIMED:
             if old:
                 raise Refused(f"A claim cannot supersede anything: {why_a_claim(evidence)}.")
             return self._stage(text, tier, evidence)
+        self._refuse_forgotten(text, evidence)
+        self._refuse_turned_down(text, evidence)
+        shown_by = self.ruling.shown_by if self.ruling else []
+        showing = [citation for citation in evidence if citation.event in shown_by] or evidence
         for entry in old:
             self._may_remove(entry, evidence)
+            guards.refuse_older(showing, entry)
         note = ""
         if tier == Tier.RED and self.tally.added_red >= self.settings.red_per_dream:
             raise Refused(f"A dream adds at most {self.settings.red_per_dream} RED. Use YLW.")
@@ -107,6 +130,7 @@ class Operations:
             evidence=evidence,
             supersedes=[entry.id for entry in old],
             check=request.check or None,
+            ruling=self.ruling,
         )
         for entry in old:
             self._retire(entry, f"Superseded by {new.id}.", evidence)
@@ -118,6 +142,8 @@ class Operations:
 
     def confirm(self, request: tool_inputs.Confirm) -> str:
         entry = self._observation(request.id)
+        if self.ruling and self.ruling.turns_down:
+            raise Refused(f"{entry.id} is not confirmed, because {self.ruling.objection}")
         evidence = self.citations(request.evidence)
         if weakest(evidence) == Basis.CLAIMED:
             raise Refused(f"A claim confirms nothing: {why_a_claim(evidence)}.")
@@ -148,6 +174,7 @@ class Operations:
         if candidate.stage != Stage.READY or candidate.undone:
             raise Refused(f"{candidate.id} is not ready. With evidence, you can `observe` it.")
         guards.refuse_copy(self.memory, candidate.text)
+        self._refuse_forgotten(candidate.text, [])
         self._require_room()
         new = candidates.promote(self.memory, candidate, self.author, self.now, self.dream)
         self.tally.added += 1
@@ -183,6 +210,7 @@ class Operations:
         refuse_secrets(text)
         old = self._rule(request.replaces) if request.replaces else None
         guards.refuse_copy(self.memory, text, but=list(self.memory.observations))
+        self._refuse_forgotten(text, evidence)
         if old:
             self._may_remove(old, evidence)
         elif len(self.memory.rules) >= self.settings.max_rules:
@@ -205,8 +233,26 @@ class Operations:
             dream=self.dream,
             evidence=evidence,
             supersedes=[old.id] if old else [],
+            ruling=self.ruling,
         )
         return f"Set as rule {rule_id}."
+
+    def examine_rule(self, request: tool_inputs.ExamineRule) -> str:
+        """Puts the ruling on a rule that the creature set. One that is turned down is held."""
+        ruling = self.ruling
+        rule = self.memory.rules.get(request.id)
+        if rule is None or ruling is None:
+            return "There is nothing to do."
+        evidence = self._as_ruled([cite_again(self.journal, cited) for cited in rule.evidence])
+        rule = rule.but(ruling=ruling, evidence=evidence)
+        self.memory.put(rule)
+        if ruling.turns_down:
+            Holding(self.memory, rule.author, self.now, ruling.objection, ruling).addition(rule)
+            for old_id in rule.supersedes:
+                replaced = (r for r in self._retirements(f'"{old_id}"') if r.entry.id == old_id)
+                if retirement := next(replaced, None):
+                    self.memory.put(retirement.entry, f"{rule.id}, which replaced it, is held.")
+        return "Examined."
 
     def rule_outcome(self, request: tool_inputs.RuleOutcome) -> str:
         rule = self._rule(request.id)
@@ -227,6 +273,7 @@ class Operations:
         file = tidy(skill_file.write(request.name, description, tidy(request.body)))
         refuse_secrets(file)
         successes = self._successes_in_two_wakes(evidence)
+        self._refuse_forgotten(description, successes)
         if old := self.memory.skill(request.name):
             if old.file == file:
                 raise Refused(f"That is a copy of {old.id}, which is in memory already.")
@@ -243,6 +290,7 @@ class Operations:
             dream=self.dream,
             evidence=successes,
             supersedes=[old.id] if old else [],
+            ruling=self.ruling,
         )
         if old:
             self._retire(old, f"Rewritten as {new.id}.", evidence)
@@ -292,6 +340,42 @@ class Operations:
             f"Not in memory. It waits as candidate {candidate.id}: {why_a_claim(evidence)}. "
             "If there is none to be had, leave it at that."
         )
+
+    def _turn_down(self, text: str, tier: Tier, evidence: list[Citation], ruling: Ruling) -> str:
+        if known := candidates.find(self.memory, text):
+            self._candidate(known.id)
+        sighting = Sighting(
+            at=self.now, context=f"a ruling of {self.now.date()}", evidence=evidence
+        )
+        candidate = candidates.add_or_sight(self.memory, text, tier, sighting)
+        candidates.turn_down(self.memory, candidate, ruling, evidence)
+        return f"It waits as candidate {candidate.id}."
+
+    def _refuse_turned_down(self, text: str, evidence: list[Citation]) -> None:
+        """Keeps out a claim that returns on the very events which the referee found wanting."""
+        known = candidates.find(self.memory, text)
+        if known is None or known.ruling is None:
+            return
+        seen = {citation.event for sighting in known.sightings for citation in sighting.evidence}
+        if all(citation.event in seen for citation in evidence):
+            raise Refused(f"That is {known.id}, and {known.ruling.objection} Cite other evidence.")
+
+    def _refuse_forgotten(self, text: str, evidence: list[Citation]) -> None:
+        by_operator = self._retirements(f'"by":"{Author.OPERATOR}"')
+        guards.refuse_forgotten(text, evidence, by_operator, self.journal)
+
+    def _retirements(self, holding: str) -> Iterator[Retirement]:
+        if self.folder:
+            yield from logs.records(self.folder, logs.RETIRED, Retirement, holding)
+
+    def _as_ruled(self, evidence: list[Citation]) -> list[Citation]:
+        if self.ruling is None:
+            return evidence
+        if self.ruling.outcome == RulingOutcome.SUPPORTED:
+            return as_supported(evidence, self.ruling.shown_by)
+        if self.ruling.outcome == RulingOutcome.UNSUPPORTED:
+            return [citation.but(context=True) for citation in evidence]
+        return evidence
 
     def _sighting(self, text: str, evidence: list[Citation]) -> Sighting:
         return Sighting(at=self.now, context=self.sighted(text, evidence), evidence=evidence)
@@ -352,7 +436,7 @@ def _citation_of_success(citation: Citation, event: Event) -> Citation:
     That a command succeeded was witnessed, whatever it was made to print.
     """
     if citation.basis != Basis.CLAIMED:
-        return citation
+        return citation.but(context=False)
     return Citation(
         event=event.label, quote=brief(redact(event.request), 300), basis=Basis.WITNESSED
     )

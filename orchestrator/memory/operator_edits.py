@@ -18,11 +18,13 @@ from orchestrator.memory.entries import (
     Hold,
     Memory,
     Observation,
+    Purpose,
     Retirement,
     Rule,
     Sighting,
     Stage,
     Tier,
+    are_twins,
 )
 from orchestrator.memory.files import tidy
 from orchestrator.memory.store import MemoryChange, MemoryStore
@@ -150,10 +152,15 @@ class MemoryEditor:
         return result
 
     def accept(self, ids: Sequence[str]) -> EditResult:
-        """Carries out held retirements: those named, or all."""
+        """Carries out held changes: those named, or all."""
         result = EditResult()
-        with self._change("Accept held retirements", result) as change:
+        with self._change("Accept held changes", result) as change:
             for hold in self._holds(change.memory, ids):
+                if hold.proposed:
+                    result.notes += self._admit(change.memory, hold, hold.proposed)
+                    continue
+                if not change.memory.entry(hold.entry_id):
+                    continue  # An addition that was just accepted has replaced it.
                 (entry,) = self._entries(change.memory, [hold.entry_id])
                 if entry.pinned and not ids:
                     result.notes.append(f"{entry.id} is pinned, so it goes only if you name it.")
@@ -163,9 +170,19 @@ class MemoryEditor:
 
     def decline(self, ids: Sequence[str]) -> EditResult:
         result = EditResult()
-        with self._change("Decline held retirements", result) as change:
+        with self._change("Decline held changes", result) as change:
             for hold in self._holds(change.memory, ids):
-                change.memory.drop(hold, "The operator declined, so it stays.")
+                if hold.proposed is None:
+                    change.memory.drop(hold, "The operator declined, so it stays.")
+                    continue
+                reason = "The operator declined, so it stays out."
+                change.memory.drop(hold, reason)
+                if not isinstance(hold.proposed, Purpose):  # On record, it needs new evidence.
+                    change.memory.retired.append(
+                        Retirement(
+                            entry=hold.proposed, at=self._now, by=Author.OPERATOR, reason=reason
+                        )
+                    )
         return result
 
     def undo(self, given: str) -> EditResult:
@@ -198,6 +215,12 @@ class MemoryEditor:
                         f"That would make {rules} rules, and memory.max_rules is {most}. "
                         f"First take one out: torpor memory forget {self._name} ID"
                     )
+                most = self._settings.memory.max_skills
+                if len(change.memory.skills) > max(most, len(change.before.skills)):
+                    raise Refused(
+                        f"That would pass memory.max_skills, which is {most}. "
+                        f"First take one out: torpor memory forget {self._name} ID"
+                    )
         except Refused as refusal:
             raise TorporError(str(refusal)) from None
         if change.logged:
@@ -220,6 +243,28 @@ class MemoryEditor:
             evidence=[self._store.cite_operator(text)],
         )
         return candidates.admit(memory, entry)
+
+    def _admit(self, memory: Memory, hold: Hold, proposed: AnyEntry | Purpose) -> list[str]:
+        """Puts what a hold proposes into memory, and gives notes on what could not be done."""
+        agreed = "The operator agreed."
+        if isinstance(proposed, Purpose):
+            memory.drop(hold, agreed)
+            memory.put(proposed.but(at=self._now), agreed)
+            return []
+        notes = []
+        for old in filter(None, map(memory.entry, proposed.supersedes)):
+            if old.pinned or old.at > hold.at:
+                notes.append(f"{old.id} stays, because you have pinned or rewritten it since.")
+            else:
+                self._retire(memory, old, f"Superseded by {proposed.id}. ({agreed})")
+        if twin := next((entry for entry in memory.entries() if are_twins(entry, proposed)), None):
+            return [*notes, f"{proposed.id} stays out, because {twin.id} has its place."]
+        memory.drop(hold, agreed)
+        if isinstance(proposed, Observation):
+            candidates.admit(memory, proposed.but(approved=True, confirmed=self._now))
+        else:
+            memory.put(proposed.but(approved=True))
+        return notes
 
     def _retire(self, memory: Memory, entry: AnyEntry, reason: str) -> None:
         memory.retire(Retirement(entry=entry, at=self._now, by=Author.OPERATOR, reason=reason))
@@ -246,9 +291,9 @@ class MemoryEditor:
     def _holds(self, memory: Memory, ids: Sequence[str]) -> list[Hold]:
         wanted = dict.fromkeys(f"h{as_id(typed)}" for typed in ids) or memory.held
         if unknown := [key[1:] for key in wanted if key not in memory.held]:
-            raise self._unknown("held retirement of", unknown[0], f"held {self._name}` shows them")
+            raise self._unknown("held change of", unknown[0], f"held {self._name}` shows them")
         if not wanted:
-            raise Refused(f"No retirement of {self._name} is held for you.")
+            raise Refused(f"No change of {self._name} is held for you.")
         return [memory.held[key] for key in wanted]
 
     def _change_to_undo(self, log: list[ChangeRecord], typed: str) -> ChangeRecord:

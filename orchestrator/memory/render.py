@@ -18,6 +18,7 @@ from orchestrator.memory.entries import (
     Memory,
     Observation,
     Rule,
+    RulingOutcome,
     Skill,
     Tier,
 )
@@ -28,6 +29,7 @@ from orchestrator.text import brief, clip, count, indent
 IN_UTC = Settings(timezone="UTC")
 """Stands in for a creature's settings as `times`, where no model reads the result."""
 _QUOTE_SHOWN = 200
+_QUOTE_SHOWN_BRIEFLY = 80
 _DESCRIPTION_SHOWN = 1024
 _RANK = {tier: rank for rank, tier in enumerate(Tier)}
 
@@ -155,7 +157,8 @@ def observation_line(entry: Observation, doubt: str = "", times: Settings = IN_U
         about += ", pinned"
     if doubt:
         about += f", DOUBTFUL: {doubt}"
-    quote = _evidence_lines(entry) if entry.tier == Tier.RED or entry.rests_on_operator else ""
+    is_weighty = entry.tier == Tier.RED or entry.rests_on_operator
+    quote = _evidence_lines(entry, _QUOTE_SHOWN if is_weighty else _QUOTE_SHOWN_BRIEFLY)
     return f"- [{entry.id}] ({about}) {entry.text}{quote}"
 
 
@@ -166,7 +169,7 @@ def _rule_line(rule: Rule, times: Settings) -> str:
         about += f", {counts}"
     if rule.pinned:
         about += ", pinned"
-    return f"- [{rule.id}] ({about}) {text}{_evidence_lines(rule)}"
+    return f"- [{rule.id}] ({about}) {text}{_evidence_lines(rule, _QUOTE_SHOWN)}"
 
 
 def rule_counts(rule: Rule) -> str:
@@ -186,18 +189,33 @@ def _shared_line(shared: Shared) -> str:
     return f"- ({origin}) {brief(shared.text, OBSERVATION_LIMIT)}"
 
 
-def _evidence_lines(entry: Entry) -> str:
-    solid = [citation for citation in entry.evidence if citation.basis != Basis.CLAIMED]
-    if not solid or entry.author == Author.OPERATOR:
+def _evidence_lines(entry: Entry, width: int) -> str:
+    """Says under an entry where it came from, and whether anyone vouches for it."""
+    if entry.author == Author.OPERATOR:
         return ""
     # One of each, so that the operator's words cannot hide that the rest came from a page.
     shown: dict[str, Citation] = {}
-    for citation in sorted(solid, key=lambda citation: list(Basis).index(citation.basis)):
-        said = citation.basis == Basis.OPERATOR
-        shown.setdefault("The operator said" if said else "Seen in output", citation)
-    return "".join(
-        f'\n  {source} ({c.event}): "{brief(c.quote, _QUOTE_SHOWN)}"' for source, c in shown.items()
-    )
+    for citation in sorted(entry.evidence, key=lambda c: (list(Basis).index(c.basis), c.context)):
+        if introduction := _introduction(entry, citation):
+            shown.setdefault(introduction, citation)
+    lines = []
+    for introduction, citation in shown.items():
+        where = ", ".join(filter(None, [citation.event, brief(citation.source, width)]))
+        lines.append(f'{introduction} ({where}): "{brief(citation.quote, width)}"')
+    if entry.approved:
+        lines.append("The operator approved it.")
+    elif entry.ruling and entry.ruling.outcome == RulingOutcome.NOT_REFEREED:
+        lines.append("Not refereed.")
+    return "".join(f"\n  {line}" for line in lines)
+
+
+def _introduction(entry: Entry, citation: Citation) -> str:
+    """Gives the words that go before a quote in the prompt, or "" if it is not to be shown."""
+    if citation.basis == Basis.OPERATOR:
+        return "" if citation.context else "The operator said"
+    if citation.basis != Basis.CLAIMED:
+        return "Seen in output"
+    return "In connection with" if citation.context and entry.rests_on_operator else ""
 
 
 def _purpose(memory: Memory, times: Settings) -> str:

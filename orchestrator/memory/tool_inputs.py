@@ -34,13 +34,14 @@ def _upper(value: object) -> object:
 
 
 Id = Annotated[str, BeforeValidator(_as_id), Field(max_length=40)]
+Ids = Annotated[list[Id], BeforeValidator(_as_list)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Reason = Annotated[Text, Field(max_length=1000)]
 
 
 class Quote(BaseModel):
-    event: Id = Field(description="An event id, such as e41.")
-    quote: str = Field(description="Copied exactly: a whole line, or 20 characters or more.")
+    event: Id = Field(default="", description="Such as e41. Leave it out if you saw no id.")
+    quote: str = Field(default="", description="Copied exactly: a line, or a few specific words.")
 
 
 Evidence = Annotated[list[Quote], BeforeValidator(_as_list), Field(max_length=5)]
@@ -52,14 +53,15 @@ class Observe(BaseModel):
     text: Text = Field(max_length=OBSERVATION_LIMIT, description="One or two plain sentences.")
     tier: Annotated[Tier, BeforeValidator(_upper)]
     evidence: Evidence = []
-    supersedes: Annotated[list[Id], BeforeValidator(_as_list)] = Field(
+    supersedes: Ids = Field(
         default=[], max_length=10, description="Ids of observations that this one replaces."
     )
     check: str | None = Field(
         default=None,
         max_length=1000,
         description="Optional: a quick command that exits 0 while the fact is true, and fails "
-        "once it is not. It must pass now. It is run again every night, with no network.",
+        "once it is not. It is tried now, which resets your copy of the workspace, and again "
+        "every night, with no network.",
     )
 
 
@@ -108,11 +110,18 @@ class Retire(BaseModel):
 
 
 class SetRule(BaseModel):
-    """Add a rule to every later prompt. If it comes from an operator's message, cite that."""
+    """Add a rule to every later prompt. Quote the message or the output that it comes from."""
 
     text: Text = Field(max_length=RULE_LIMIT, description='"When X, do Y", or a short checklist.')
     replaces: Id | None = Field(default=None, description="The id of a rule that it replaces.")
     evidence: Evidence = []
+
+
+class ExamineRule(BaseModel):
+    """What a dream asks of the referee about a rule that the creature set."""
+
+    id: Id
+    set_in: Id
 
 
 class DropRule(BaseModel):
@@ -172,7 +181,7 @@ class Remember(BaseModel):
 class Diary(BaseModel):
     """Write in your diary, in your own voice. It can be searched, and is never evidence."""
 
-    text: Text = Field(max_length=4000)
+    text: Text = Field(max_length=32_000)
 
 
 class Recall(BaseModel):

@@ -23,6 +23,8 @@ from orchestrator.memory.entries import (
 )
 from orchestrator.text import fold
 
+UNDID = "The operator undid"
+"""How the reason for every step of an undo begins."""
 _COUNTERS = ("helped", "broken")
 
 
@@ -45,7 +47,7 @@ class Undo:
         self._memory = memory
         self._target = target
         self._now = now
-        self._reason = f"The operator undid {target.id}."
+        self._reason = f"{UNDID} {target.id}."
         this_undo = target.model_copy(update={"id": "", "undoes": target.id})
         self._undone = undone_by([this_undo, *log])
         self._latest: dict[str, Item] = {}

@@ -16,6 +16,7 @@ from orchestrator.journal.payloads import QuestionAsked
 from orchestrator.memory import logs, tool_inputs
 from orchestrator.memory.changes import Refusal
 from orchestrator.memory.entries import SKILL_LIMIT
+from orchestrator.memory.held_changes import hold_for_review
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
 from orchestrator.model.toolbox import Toolbox
@@ -70,11 +71,20 @@ def _change_memory(
     reason = getattr(request, "reason", "")
     with records.memory.change(Author.CREATURE, f"{message}\n\n{reason}".strip()) as change:
         now = records.clock.now()
+        limits = records.settings.memory
         operations = Operations(
-            change.memory, records.journal, records.settings.memory, now, Author.CREATURE
+            change.memory,
+            records.journal,
+            limits,
+            now,
+            Author.CREATURE,
+            folder=records.memory.folder,
         )
         try:
-            return operation(operations, request)
+            result = operation(operations, request)
+            if hold_for_review(change.before, change.memory, limits, Author.CREATURE, now):
+                return "Your operator reviews such changes. It takes effect once they accept it."
+            return result
         except Refused as refusal:
             change.message = "Log a refusal"
             change.refused = [Refusal.of(operation.__name__, vars(request), str(refusal))]

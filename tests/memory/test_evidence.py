@@ -149,3 +149,12 @@ def test_memory_that_is_read_by_another_way_is_still_memory(journal, command, li
 def test_a_briefing_in_the_workspace_is_not_memory(journal):
     event = act(journal, "wc -w out/briefing.md", "412 out/briefing.md")
     assert cite(journal, event, "412 out/briefing.md").basis == "witnessed"
+
+
+def test_a_short_quote_must_be_whole_words_unless_the_referee_will_see_it(journal):
+    event = act(journal, "pytest", "3 failed, 1737 passed in 2s")
+    assert cite(journal, event, "1737 passed").basis == "witnessed"
+    with pytest.raises(Refused, match="too short"):
+        cite(journal, event, "737 passed")
+    doubted = cite(journal, event, "failed", refereed=True)
+    assert (doubted.basis, doubted.if_supported) == ("claimed", "witnessed")

@@ -141,7 +141,7 @@ def forget(
 
 @memory.command()
 def held(context: typer.Context, name: Name, as_json: Json = False) -> None:
-    """Show the retirements that wait for you."""
+    """Show the changes that wait for you."""
     from orchestrator.cli.show.memory_history import show_held
     from orchestrator.views.memory_lists import held_json
 
@@ -154,14 +154,14 @@ def held(context: typer.Context, name: Name, as_json: Json = False) -> None:
 
 @memory.command()
 def accept(context: typer.Context, name: Name, ids: Held = None, as_json: Json = False) -> None:
-    """Carry out held retirements."""
+    """Carry out held changes."""
     result = creature_of(context, name).memory.accept(*(ids or []))
     _show_edit(result, name, as_json)
 
 
 @memory.command()
 def decline(context: typer.Context, name: Name, ids: Held = None, as_json: Json = False) -> None:
-    """Turn held retirements down, so that the entries stay."""
+    """Turn held changes down, so that memory stays as it is."""
     result = creature_of(context, name).memory.decline(*(ids or []))
     _show_edit(result, name, as_json)
 

@@ -12,6 +12,9 @@ class DreamSettings(PhaseSettings):
     copy_limit_mb: int = Field(
         default=1024, ge=1, description="A larger workspace is given read-only instead of copied."
     )
+    guidance: str = Field(
+        default="", max_length=4000, description="Your standing advice on what dreams should keep."
+    )
 
 
 class MemorySettings(Section):
@@ -36,6 +39,13 @@ class MemorySettings(Section):
     )
     promote: Literal["review", "auto"] = Field(
         default="review", description="With auto, the night pass itself promotes ready candidates."
+    )
+    referee: bool = Field(
+        default=True, description="Has a second model rule whether evidence shows each claim."
+    )
+    review: Literal["none", "lasting", "all"] = Field(
+        default="none",
+        description="Which changes wait for your approval. Lasting: RED, rules, skills, purpose.",
     )
     lock_purpose: bool = Field(
         default=False, description="Forbids the creature to rewrite its purpose."
