@@ -1,8 +1,9 @@
 """A creature's git history. The commit comes first, and the files follow it."""
 
 import os
+import shutil
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -58,6 +59,8 @@ class History:
         self._trees: dict[str, dict[str, str]] = {}  # By commit id, so never out of date.
         # Names the last commit whose files were all written out.
         self._written = self._root / ".git" / "torpor-written"
+        self.erasure_mark = self._root / ".git" / "torpor-erasing"
+        """An empty file that exists from the start of an erasure to its end."""
 
     def create(self) -> None:
         """Makes a repository with no commit, no hook and no configuration but Torpor's."""
@@ -123,6 +126,34 @@ class History:
 
     def drop_branch(self, name: str) -> None:
         self._git("update-ref", "-d", f"refs/heads/{name}")
+
+    def move_refs(self, targets: Mapping[str, str | None]) -> None:
+        """Points each ref at its target, or deletes it, in one transaction. The files follow."""
+        assert self._lock is not None, "move_refs needs exclusive()"
+        commands = (
+            f"update {ref} {target}\n" if target else f"delete {ref}\n"
+            for ref, target in targets.items()
+        )
+        self._git("update-ref", "--no-deref", "--stdin", feed=os.fsencode("".join(commands)))
+        self._follow_head()
+
+    def drop_unreachable(self, must_go: Iterable[str]) -> None:
+        """Deletes all that no ref leads to, with the reflogs and git's notes of past commands."""
+        assert self._lock is not None, "drop_unreachable needs exclusive()"
+        git = self._root / ".git"
+        shutil.rmtree(git / "logs", ignore_errors=True)
+        for pattern in ("*_HEAD", "*MSG", "fast_import_crash_*"):
+            for note in git.glob(pattern):
+                note.unlink()
+        self._git("read-tree", self.head())
+        self._git("gc", "--prune=now", "--quiet")
+        feed = "".join(f"{object_id}\n" for object_id in must_go).encode()
+        for row in self._git("cat-file", "--batch-check", feed=feed).decode().splitlines():
+            if not row.endswith("missing"):
+                raise TorporError(
+                    f"Git still keeps the object {row.split()[0]} in {git}, as it does for a "
+                    "worktree or a .keep file. Remove that, and erase again."
+                )
 
     def version(self, folder: str, commit: str = "") -> str:
         """Gives a hash of a folder's content, at a commit or now."""

@@ -102,6 +102,10 @@ def _refused_hosts(records: Records) -> list[str]:
 def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
     name = records.name
     notes: list[str] = []
+    if records.history.erasure_mark.exists():
+        notes.append(
+            f"An erasure has not finished, so the text may remain. Run: torpor memory erase {name}"
+        )
     if question := mail_and_watches.open_question(records.journal):
         words = f'It asks: "{question.text}"'
         notes.append(note_about("question", words, f"\nAnswer with: torpor tell {name} …"))
