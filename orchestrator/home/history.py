@@ -282,7 +282,9 @@ class History:
                 stream.append(b"D %b\n" % quoted(path))
             else:
                 stream.append(b"M 100644 inline %b\n%b" % (quoted(path), counted(data)))
-        self._git("fast-import", "--quiet", "--done", feed=b"".join([*stream, b"done\n"]))
+        # Git unpacks so small a pack at once, so compressing it would be work for nothing.
+        quickly = ("-c", "pack.compression=0", "fast-import", "--depth=0")
+        self._git(*quickly, "--quiet", "--done", feed=b"".join([*stream, b"done\n"]))
 
     def _blobs(self, commit: str, *folders: str) -> dict[str, str]:
         prefixes = tuple(f"{folder}/" for folder in folders or self._folders)

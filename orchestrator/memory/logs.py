@@ -16,7 +16,8 @@ RETIRED = "retired.jsonl"
 CHANGES = "changes.jsonl"
 DIARY = "diary.md"
 NIGHTS = "DREAMS.md"
-_FULL_BYTES = 512_000
+_FULL_BYTES = {".md": 512_000, ".jsonl": 128_000}
+"""Git stores a log whole each time that it grows, which the JSON logs do in every dream."""
 Record = TypeVar("Record", bound=BaseModel)
 
 
@@ -25,7 +26,7 @@ def appended(files: Mapping[str, bytes], name: str, text: str) -> dict[str, byte
     present = files.get(name, b"")
     if name.endswith(".md") or _is_utf16(present):
         present = decode(present).encode()
-    if len(present) < _FULL_BYTES or "/" in name:
+    if len(present) < _FULL_BYTES[Path(name).suffix] or "/" in name:
         gap = b"\n" if present and not present.endswith(b"\n") else b""
         return {name: present + gap + text.encode()}
     stem, suffix = name.split(".")

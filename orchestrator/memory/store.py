@@ -88,6 +88,9 @@ class MemoryStore:
         self._settings = settings
         self._clock = clock
         self._follower = follower
+        self._last_seen: Snapshot | None = None
+        self._tidy_at = ""
+        """The last commit whose files are known to say just what its record does."""
 
     def read(self) -> Memory:
         with self._history.exclusive():
@@ -130,18 +133,25 @@ class MemoryStore:
 
     def _catch_up(self) -> tuple[Memory, Snapshot]:
         """Takes in what happened without us: the operator's edits, and the passing of time."""
-        present = Snapshot(self.folder, _COLD)
+        present = Snapshot(self.folder, _COLD, self._last_seen)
+        self._last_seen = present
         is_deleted = not present
         edits = self._edits(present)
         screening = set_aside.Screening(self.folder, self._history, present, edits)
         self._correct(screening.of_the_record(), present)
         memory = provenance.read(present)
-        if edits or files.to_files(memory, present):
+        is_tidy = self._tidy_at == self._history.head()
+        if edits or (not is_tidy and files.to_files(memory, present)):
             screening.edits = self._edits(present)
             self._correct(screening.of_the_rest(memory), present)
             self._take_edits(memory, present, is_deleted)
+        self._note_as_tidy(memory)
         self._expire(memory, present)
         return memory, present
+
+    def _note_as_tidy(self, memory: Memory) -> None:
+        # The record lacks the lines that are not understood, so their file is read each time.
+        self._tidy_at = "" if memory.unread else self._history.head()
 
     def _edits(self, present: Snapshot) -> dict[str, bytes | None]:
         in_repository = self._history.hand_edits(FOLDER, present)
@@ -216,6 +226,7 @@ class MemoryStore:
         lines = [f"{s.action} {s.item.id}: {brief(s.item.text, 80)}" for s in steps[:50]]
         if changes:
             self._write(changes, change.author, "\n".join([change.message, "", *lines]), present)
+        self._note_as_tidy(memory)
         memory.retired = []
         memory.remarks = {}
 
