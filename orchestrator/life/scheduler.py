@@ -11,7 +11,7 @@ from typing import Self
 
 from orchestrator import alerts
 from orchestrator.clock import Clock, Stopped
-from orchestrator.daemon.heap import release_free_memory
+from orchestrator.daemon.heap import limit_heaps, release_free_memory
 from orchestrator.daemon.heartbeat import Heartbeat
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import Busy, is_locked
@@ -67,6 +67,7 @@ class Scheduler:
         )
 
     def run(self, show: Callable[[], None] = lambda: None) -> None:
+        limit_heaps()
         self._log_errors(lambda: remove_orphans(self._home))
         self._sdk_importer.start()
         while not self.closing.is_set():
