@@ -7,6 +7,7 @@ from functools import partial
 
 from orchestrator import bundled
 from orchestrator.clock import OutOfTime
+from orchestrator.dreaming.corrections import record_corrections
 from orchestrator.dreaming.draft import Draft
 from orchestrator.dreaming.dream_log import Command, DreamRecord
 from orchestrator.dreaming.first_message import candidates_to_show, first_message
@@ -208,6 +209,7 @@ def commit(
         else:
             _apply(records, change, record, draft, echoes)
             _settle_messages(change, record, messages, draft.unsettled)
+            record_corrections(records.journal, record, after=marks.dreamed_through)
             marks.dreams = record.number
             marks.dreamed_through = marks.attempted_through
             marks.last_dream = record.at

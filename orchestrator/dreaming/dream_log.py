@@ -33,6 +33,9 @@ class Verdict(BaseModel):
     note: str = ""
     evidence: list[Citation] = []
     ruling: Ruling | None = None
+    said_in: str = ""
+    """The event in which the claim was made, if the dream named it."""
+    candidate: str = ""
 
 
 class RuledItem(BaseModel):

@@ -21,6 +21,7 @@ class GiveVerdict(BaseModel):
     verdict: Annotated[Finding, BeforeValidator(lambda v: "_".join(str(v).lower().split()))]
     evidence: tool_inputs.Evidence = Field(default=[], description="Needed to confirm or refute.")
     note: str = Field(default="", max_length=500, description="Such as why you could not check.")
+    said_in: tool_inputs.Id | None = Field(default=None, description="The event that claims it.")
     candidate: tool_inputs.Id | None = Field(
         default=None, description="The candidate that this refutes, if any."
     )
@@ -32,7 +33,12 @@ def verdict_operation(record: DreamRecord) -> Callable[[Operations, GiveVerdict]
     def verdict(operations: Operations, request: GiveVerdict) -> str:
         ruling = operations.ruling
         given = Verdict(
-            claim=request.claim, verdict=request.verdict, note=request.note, ruling=ruling
+            claim=request.claim,
+            verdict=request.verdict,
+            note=request.note,
+            ruling=ruling,
+            said_in=request.said_in or "",
+            candidate=request.candidate or "",
         )
         if ruling and ruling.turns_down:
             given.verdict = "could_not_check"

@@ -81,6 +81,7 @@ class Kind(StrEnum):
     CONTINUED = "continued"
     DREAM_STARTED = "dream_started"
     DREAM_ENDED = "dream_ended"
+    CORRECTION = "correction"
     RECHECK = "recheck"
     NIGHT_ENDED = "night_ended"
     REFLECTION_STARTED = "reflection_started"
@@ -121,6 +122,7 @@ PAYLOADS: Mapping[Kind, type] = {
     Kind.CONTINUED: payloads.ConversationContinued,
     Kind.DREAM_STARTED: payloads.DreamStarted,
     Kind.DREAM_ENDED: payloads.DreamEnded,
+    Kind.CORRECTION: payloads.Corrected,
     Kind.RECHECK: payloads.Rechecked,
     Kind.NIGHT_ENDED: payloads.NightEnded,
     Kind.REFLECTION_STARTED: payloads.ReflectionStarted,

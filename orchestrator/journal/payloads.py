@@ -240,6 +240,16 @@ class DreamEnded(TypedDict):
     cost_usd: Amount
 
 
+class Corrected(TypedDict):
+    """A dream refuted something that the creature had reported. The text is what it found."""
+
+    event: EventNumber
+    """The report: a call such as `notify`, or the end of a wake for its parting note."""
+    claim: str
+    dream: Count
+    evidence: list[CitationData]
+
+
 class Rechecked(TypedDict):
     """An entry's check began to fail, or passes again. The text is its output."""
 

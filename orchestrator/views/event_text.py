@@ -5,6 +5,7 @@ from typing import Literal
 
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.payloads import (
+    Corrected,
     Decided,
     DreamEnded,
     EvaluationEnded,
@@ -70,6 +71,10 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
             return _wake_ended(text, event.payload(WakeEnded))
         case Kind.DREAM_ENDED:
             return _concluded(text, event.payload(DreamEnded))
+        case Kind.CORRECTION:
+            corrected = event.payload(Corrected)
+            lead = f"Correction to e{corrected['event']}:"
+            return EventText("failure", lead, f'"{corrected["claim"]}" is refuted. {text}')
         case Kind.EVALUATION_ENDED:
             return _concluded(text, event.payload(EvaluationEnded))
         case Kind.REFLECTION_ENDED:
