@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orchestrator.actions.callbacks import OnEvent, OnText, log_progress
-from orchestrator.actions.inputs import require_number
+from orchestrator.actions.inputs import MOST_DAYS, require_number
 from orchestrator.actions.model import open_endpoint
 from orchestrator.actions.operation import Target
 from orchestrator.daemon import process as daemon
@@ -114,10 +114,15 @@ class Creature:
 
     def status(self) -> Status:
         """Gives its state in full, and what needs the operator's attention."""
+        from orchestrator.life import lost_events
         from orchestrator.views.status import status
 
         with self._target.reading() as records:
-            return status(records)
+            loss = lost_events.catch_up(records)
+            found = status(records)
+        if loss:
+            found.attention.append(loss.text)
+        return found
 
     def summary(self) -> CreatureSummary:
         """Gives its row of `torpor ls`."""
@@ -143,6 +148,7 @@ class Creature:
         """Gives what it spent in each phase on each of the last days."""
         from orchestrator.views.spending import by_day_and_phase
 
+        require_number("days", days, 1, MOST_DAYS)
         return by_day_and_phase(self.paths.home, self._target.clock, days, self.name)
 
     def why_not_now(self) -> str:

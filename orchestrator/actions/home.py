@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING
 
 from orchestrator.actions.callbacks import OnText, log_progress, log_warning
 from orchestrator.actions.inputs import MOST_DAYS, require_number
+from orchestrator.actions.stale_plans import replan_stale
 from orchestrator.clock import Clock
+from orchestrator.daemon import process as daemon
 from orchestrator.formats import require_known
 from orchestrator.home.paths import Home
 from orchestrator.views import spending
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from orchestrator.doctor.findings import Finding
     from orchestrator.journal.events import Event
     from orchestrator.model.endpoint import Endpoint
+    from orchestrator.repair.run import Repair
     from orchestrator.views.attention import AttentionItem
     from orchestrator.views.digest import Digest
 
@@ -70,7 +73,7 @@ class Torpor:
         """The settings that every creature here inherits."""
         from orchestrator.actions.settings import SettingActions
 
-        return SettingActions(self.paths)
+        return SettingActions(self.paths, clock=self.clock)
 
     @property
     def daemon(self) -> DaemonActions:
@@ -226,17 +229,32 @@ class Torpor:
         progress: OnText = log_progress,
         on_finding: Callable[[Finding], None] = lambda finding: None,
     ) -> list[Finding]:
-        """Checks the engine, image, mounts, key, model, price and disk. `alert` sends a test."""
+        """Checks the machine, the model and every creature's files. `alert` sends a test."""
         from orchestrator.doctor.checks import examine
 
         findings = []
-        for finding in examine(self.paths, progress, alert):
+        for finding in examine(self.paths, progress, alert, self.clock):
             findings.append(finding)
             on_finding(finding)
         return findings
 
+    def repair(
+        self, name: str | None = None, *, dry_run: bool = False, progress: OnText = log_progress
+    ) -> list[Repair]:
+        """Mends the home's own files, and those of one creature or of all. It keeps the old ones.
+
+        `dry_run` only says what it would do. It raises Busy while such a creature runs.
+        """
+        from orchestrator.repair import run
+
+        if dry_run:
+            return run.plan(self.paths, name)
+        return run.repair(self.paths, name, self.clock, progress)
+
     def summaries(self) -> list[CreatureSummary]:
-        """Gives the rows of `torpor ls`. It opens no creature's files."""
+        """Gives the rows of `torpor ls`. It opens only creatures whose settings have changed."""
+        if not daemon.is_up(self.paths):  # An orchestrator notices an edit within seconds.
+            replan_stale(self.paths, self.clock)
         return creature_summaries(self.paths, self.clock)
 
     def attention(self, summaries: Sequence[CreatureSummary] | None = None) -> list[AttentionItem]:

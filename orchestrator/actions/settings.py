@@ -1,9 +1,10 @@
 """Reading and changing the settings of a home, or of one creature."""
 
 import json
-from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from orchestrator.actions.stale_plans import replan_stale
+from orchestrator.clock import Clock
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.settings.edit import Setting as Setting
 from orchestrator.settings.edit import all_settings, change_setting, find_setting
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
 class SettingActions:
     """`home.settings` and `creature.settings`. A key is written as in budget.daily_usd."""
 
-    def __init__(self, home: Home, target: "Target | None" = None) -> None:
+    def __init__(
+        self, home: Home, target: "Target | None" = None, clock: Clock | None = None
+    ) -> None:
+        self._clock = clock or Clock()
         self._home = home
         self._target = target
 
@@ -44,9 +48,12 @@ class SettingActions:
         return self._change(key, None)
 
     def _change(self, key: str, text: str | None) -> Setting:
-        # A home may have thousands of creatures, so the scheduler replans those a few at a time.
-        with self._target.changing() if self._target else nullcontext():
-            change_setting(self._home, self._creature(), key, text)
+        if self._target:
+            with self._target.changing():
+                change_setting(self._home, self._creature(), key, text)
+        else:
+            change_setting(self._home, None, key, text)
+            replan_stale(self._home, self._clock)
         return self.get(key)
 
     def _creature(self) -> CreaturePaths | None:

@@ -13,6 +13,7 @@ from orchestrator.home.history import History
 from orchestrator.host import GENOME
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.journal.payload_check import check_imported
+from orchestrator.journal.stand_ins import Row
 from orchestrator.journal.store import Journal
 from orchestrator.waking.protocol import Watch
 
@@ -21,7 +22,6 @@ COMMITS = ("commit", "base", "source", "upstream")
 """The keys whose values reach git."""
 EVENTS = ("through", "event", "read_through", "seen_through", "returns_to", "generation")
 """The keys that name an earlier event."""
-Row = tuple[datetime, Phase, Kind, str, Mapping[str, object]]
 
 
 class ArchivedEvent(BaseModel):
@@ -69,7 +69,7 @@ def write(journal: Journal, through: int, archive: Writer, scrub: ExportRedactor
 def examine(archive: Reader) -> JournalSummary:
     """Raises InvalidArchive, unless each event is one that Torpor could have written there."""
     summary = JournalSummary()
-    proposed: set[str] = set()
+    proposed: list[str] = []
     for entry, _ in archive.records(JOURNAL, ArchivedEvent, "Checking"):
         summary.events += 1
         try:
@@ -91,7 +91,7 @@ def examine(archive: Reader) -> JournalSummary:
     return summary
 
 
-def _out_of_place(entry: ArchivedEvent, number: int, proposed: set[str]) -> str:
+def _out_of_place(entry: ArchivedEvent, number: int, proposed: list[str]) -> str:
     """Says why an event cannot stand where it does, if so. A proposal is added to `proposed`."""
     data = entry.data
     if entry.id != number or (number == 1) != (entry.kind == Kind.BORN):
@@ -100,9 +100,10 @@ def _out_of_place(entry: ArchivedEvent, number: int, proposed: set[str]) -> str:
     if any(isinstance(data.get(key), int) and data[key] > number for key in EVENTS):
         return "names a later event"
     if entry.kind == Kind.PROPOSED:
-        if data["id"] != f"p{len(proposed) + 1}":
+        # A repaired journal may have lost a proposal, so their numbers can have gaps.
+        if proposed and int(data["id"][1:]) <= int(proposed[-1][1:]):
             return "numbers its proposal out of order"
-        proposed.add(data["id"])
+        proposed.append(data["id"])
     if entry.kind in (Kind.DECIDED, Kind.TRIAL) and data["id"] not in proposed:
         return "names an unknown proposal"
     if entry.kind == Kind.HEARD and not data.keys() & {"sender", "target"}:

@@ -18,7 +18,7 @@ from orchestrator.home.disk import Busy, lock
 from orchestrator.home.paths import refuse_workspace
 from orchestrator.host import Records
 from orchestrator.journal.store import FORMAT as JOURNAL_FORMAT
-from orchestrator.life import workspace_access
+from orchestrator.life import lost_events, workspace_access
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
 from orchestrator.sandbox.protocol import Progress
@@ -92,6 +92,7 @@ def _write(records: Records, runner: CommandRunner, archive: Writer, target: Pat
     creature = records.creature
     secrets = {name: s.value for name, s in records.secrets.items()}
     redactor = ExportRedactor(secrets, os.environ.get("ANTHROPIC_API_KEY", "").strip())
+    lost_events.catch_up(records)
     records.memory.read()  # It commits the operator's edits.
     with records.history.exclusive():
         sync_with_git(records)

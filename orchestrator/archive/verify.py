@@ -19,6 +19,7 @@ from orchestrator.home.history import Author
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.home.versions import TooNew
 from orchestrator.host import GENOME, Records
+from orchestrator.life.lost_events import last_cited
 from orchestrator.memory.entries import Memory, number_of
 from orchestrator.sandbox.protocol import Sandbox
 from orchestrator.settings.files import creature_settings
@@ -120,7 +121,9 @@ def _try_every_reader(records: Records) -> Memory:
 def _require_consistent(memory: Memory, events: int) -> None:
     marks = memory.marks
     reached = marks.dreamed_through, marks.attempted_through, marks.messages_through
-    if not all(0 <= mark <= events for mark in (*reached, *marks.open_messages)):
+    if not all(
+        0 <= mark <= events for mark in (*reached, *marks.open_messages, last_cited(memory))
+    ):
         raise InvalidArchive("its memory names events that its journal lacks")
     for item in (*memory.entries(), *memory.candidates.values()):
         last_number = marks.last_ids.get(item.id[0], 0)

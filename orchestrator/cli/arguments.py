@@ -37,6 +37,14 @@ def creature_of(context: typer.Context, name: str) -> "Creature":
         ) from None
 
 
+def damage_behind(context: typer.Context, error: Exception, words: list[str]) -> Exception | None:
+    """Gives the damage that explains a failed command, whose `words` may name its creature."""
+    from orchestrator.actions import diagnosis
+
+    home = Home.locate(_given_home(context))
+    return diagnosis.damage_behind(error, home, [name for name in home.names() if name in words])
+
+
 def _given_home(context: typer.Context) -> Path | None:
     given = context.find_root().params.get("home")
     return Path(given) if given else None

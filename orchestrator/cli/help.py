@@ -5,7 +5,7 @@ from typing import Any
 from typer.core import TyperGroup
 
 TOPICS = {
-    "Start": "demo doctor setup spawn run config",
+    "Start": "demo doctor repair setup spawn run config",
     "Keep them running": "up down service wake pause resume destroy",
     "Watch": "web ls status digest logs dreams cost",
     "Work with one": "tell cp shell allow secret",

@@ -5,10 +5,11 @@ Each command imports what it needs when it runs, which keeps --help and completi
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from orchestrator.cli.arguments import damage_behind
 from orchestrator.cli.commands import (
     archive,
     config,
@@ -16,20 +17,51 @@ from orchestrator.cli.commands import (
     daemon,
     genome,
     memory,
+    repair,
     review,
     status,
     workspace,
 )
 from orchestrator.cli.help import Listing
 
+
+class _Commands(Listing):
+    """Tells the operator of a damaged file, and not of the failure that followed from it."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        ctx.meta["words"] = list(args)
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (typer.Exit, typer.Abort, typer.TyperException):
+            raise
+        except Exception as error:
+            if damage := damage_behind(ctx, error, ctx.meta.get("words", [])):
+                raise damage from error
+            raise
+
+
 app = typer.Typer(
-    cls=Listing,
+    cls=_Commands,
     name="torpor",
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (creatures, daemon, workspace, status, memory, review, genome, config, archive):
+for group in (
+    creatures,
+    daemon,
+    workspace,
+    status,
+    memory,
+    review,
+    genome,
+    config,
+    repair,
+    archive,
+):
     app.add_typer(group.commands)
 
 

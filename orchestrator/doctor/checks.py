@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from orchestrator import alerts
+from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
+from orchestrator.doctor.creatures import check_creatures
 from orchestrator.doctor.findings import CheckWarning, Finding, run_check
 from orchestrator.doctor.models import check_models
 from orchestrator.doctor.sandboxes import check_sandbox
@@ -19,7 +21,9 @@ from orchestrator.text import count, dollars
 from orchestrator.views.spending import overcommitment
 
 
-def examine(home: Home, progress: Progress, test_alerts: bool) -> Iterator[Finding]:
+def examine(
+    home: Home, progress: Progress, test_alerts: bool, clock: Clock | None = None
+) -> Iterator[Finding]:
     """Makes no call that costs money."""
     home.root.mkdir(parents=True, exist_ok=True)
     everyone: list[Settings] = []
@@ -34,6 +38,7 @@ def examine(home: Home, progress: Progress, test_alerts: bool) -> Iterator[Findi
     used = everyone[1:] or [shared]
     yield run_check("git", lambda: run_git(home.root, "version").decode().strip())
     yield run_check("disk", lambda: _disk(home, shared, used))
+    yield from check_creatures(home, clock or Clock())
     for backend in sorted({each.sandbox.backend or "" for each in used}):
         yield from check_sandbox(home, backend, shared, progress)
     yield from check_models(used)

@@ -1,5 +1,6 @@
 """The result of one of the doctor's checks."""
 
+import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -25,5 +26,5 @@ def run_check(name: str, look: Callable[[], str]) -> Finding:
         return Finding(name, "ok", look())
     except CheckWarning as warning:
         return Finding(name, "warning", str(warning))
-    except (TorporError, OSError) as error:
+    except (TorporError, OSError, sqlite3.Error) as error:
         return Finding(name, "failed", str(error))

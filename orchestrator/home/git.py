@@ -1,11 +1,13 @@
 """Runs git on a creature's repository, deaf to the operator's configuration and hooks."""
 
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.errors import TorporError
+from orchestrator.home.damage import Damaged
 from orchestrator.text import brief
 
 _OVERRIDES = {
@@ -16,10 +18,24 @@ _OVERRIDES = {
     "core.quotePath": "false",
     "gc.autoDetach": "false",
 }
+PINNED_FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+"""Torpor reads refs as files and computes SHA-1 hashes, whatever this git would choose."""
+_REF = re.compile(rb"ref: refs/\S+|[0-9a-f]{40}")
 
 
 class GitFailed(TorporError):
     pass
+
+
+def require_repository(root: Path) -> None:
+    """Raises Damaged for the faults of a repository that show without running git."""
+    folder = root / ".git"
+    for path in (folder, folder / "HEAD", folder / "objects", folder / "refs"):
+        if not path.exists():
+            raise Damaged(path, "is missing")
+    for path in (folder / "HEAD", folder / "refs/heads/main"):
+        if path.exists() and not _REF.fullmatch(path.read_bytes().strip()):
+            raise Damaged(path, "is empty or damaged")
 
 
 def run_git(
@@ -33,8 +49,9 @@ def run_git(
 
     unset = [part for name in os.environ if name.startswith("GIT_") for part in ("-u", name)]
     isolated = [f"GIT_CONFIG_GLOBAL={os.devnull}", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1"]
+    pinned = [f"{name}={value}" for name, value in PINNED_FORMATS.items()]
     options = [part for key, value in _OVERRIDES.items() for part in ("-c", f"{key}={value}")]
-    command = ["env", *unset, *isolated, "git", *options, "--git-dir=.git", *arguments]
+    command = ["env", *unset, *isolated, *pinned, "git", *options, "--git-dir=.git", *arguments]
     with tempfile.TemporaryFile() as source:
         source.write(feed)
         source.seek(0)
@@ -58,9 +75,12 @@ def read_objects(root: Path, ids: Sequence[str]) -> list[bytes]:
     output = run_git(root, "cat-file", "--batch", feed="".join(f"{i}\n" for i in ids).encode())
     contents = []
     position = 0
-    for _ in ids:
+    for wanted in ids:
         start = output.index(b"\n", position) + 1
-        size = int(output[position:start].split()[2])
+        header = output[position:start].split()
+        if header[-1] == b"missing":
+            raise Damaged(root / ".git", f"has lost the object {wanted}")
+        size = int(header[2])
         contents.append(output[start : start + size])
         position = start + size + 1
     return contents

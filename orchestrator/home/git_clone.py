@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator.home.git import GitFailed
+from orchestrator.home.git import PINNED_FORMATS, GitFailed
 from orchestrator.text import brief
 
 # A reflog would record the URL with its credentials.
@@ -24,12 +24,15 @@ def git_clone(
 
     It raises GitFailed with git's complaint, or subprocess.TimeoutExpired.
     """
+    environment = {**os.environ, **PINNED_FORMATS}
+    if not may_prompt:
+        environment["GIT_TERMINAL_PROMPT"] = "0"
 
     def git(*arguments: str) -> None:
         done = subprocess.run(
             ["git", *_OVERRIDES, *arguments],
             cwd=folder,
-            env=None if may_prompt else {**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+            env=environment,
             stdin=None if may_prompt else subprocess.DEVNULL,
             capture_output=True,
             timeout=seconds,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orchestrator import bundled
 from orchestrator.errors import NotFound, TorporError
+from orchestrator.home.damage import Damaged
 from orchestrator.text import brief
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
@@ -57,6 +58,11 @@ class Home:
     def names(self) -> list[str]:
         return sorted(self.settings_times())
 
+    def names_without_settings(self) -> list[str]:
+        """Names the creatures that have lost their creature.toml, which `names` leaves out."""
+        found = (journal.parent.name for journal in self.root.glob("*/journal.db"))
+        return sorted(set(filter(NAME.fullmatch, found)) - set(self.names()))
+
     def settings_times(self) -> dict[str, int]:
         """Gives when each creature's settings were written. It is polled, so it avoids Path."""
         if not self.root.is_dir():
@@ -83,6 +89,8 @@ class Home:
         creature = self.place_for(name)
         if creature.settings.is_file():
             return creature
+        if creature.journal.exists():
+            raise Damaged(creature.settings, "is missing")
         close = difflib.get_close_matches(name, self.names(), n=1)
         hint = f"Did you mean {close[0]}?" if close else "`torpor ls` lists the creatures."
         raise NotFound(f"There is no creature named {name} in {self.root}. {hint}")
@@ -154,6 +162,11 @@ def way_to(path: Path) -> Iterator[Path]:
         if links > _MOST_LINKS:
             raise TorporError(f"{path} leads through a loop of links.")
         ahead[:0] = step.readlink().parts
+
+
+def is_a_creature(folder: Path) -> bool:
+    """Says whether a creature lives in this folder. One that is still being made does not."""
+    return bool(NAME.fullmatch(folder.name)) and (folder / "creature.toml").exists()
 
 
 def is_a_home(folder: Path) -> bool:

@@ -3,18 +3,22 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, cast
 
 from orchestrator.clock import Clock
-from orchestrator.home.database import Database
+from orchestrator.home.damage import Damaged
+from orchestrator.home.database import Database, is_corruption
+from orchestrator.home.paths import is_a_creature
+from orchestrator.journal import stand_ins
 from orchestrator.journal.bm25 import INSERT, TABLE, Matches, matches
 from orchestrator.journal.events import Event, Kind, Payload, Phase, is_a, kind_of
+from orchestrator.journal.numbering import Numbering, read_numbering, write_numbering
 from orchestrator.journal.payload_check import check_new
-from orchestrator.journal.payloads import AnyPayload, Born, Forked, ModelReplied
+from orchestrator.journal.payloads import AnyPayload, Born, Forked, ModelReplied, Proposed
 from orchestrator.journal.tokenizer import indexed, quoted, trigrams
 from orchestrator.journal.typed_words import TypedWords
 from orchestrator.redaction.registered_secrets import Redactor
@@ -50,6 +54,8 @@ _MIGRATIONS = [
 ]
 FORMAT = len(_MIGRATIONS)
 _PAGE = 500
+_SMALLEST_BYTES = 512
+"""No SQLite file is shorter than its smallest page."""
 _NO_END = 1 << 62
 _Keys = ParamSpec("_Keys")
 
@@ -66,11 +72,28 @@ class SearchRow(NamedTuple):
 
 class Journal(Database):
     def __init__(self, path: Path, clock: Clock) -> None:
+        """Makes a missing file, unless it is a living creature's and so has been lost."""
+        self._path = path
+        self._is_a_creatures = is_a_creature(path.parent)
+        self._has_written = False
+        if self._is_a_creatures and not path.exists():
+            raise Damaged(path, "is missing")
+        if self._is_a_creatures and path.stat().st_size < _SMALLEST_BYTES:
+            raise Damaged(path, "is empty or cut short")
         super().__init__(path, _MIGRATIONS)
+        if self._is_a_creatures:
+            self._require_birth()
         self._clock = clock
         self.redact = Redactor({})
         """Whatever is appended goes through it."""
         self.listener: Callable[[Event], None] | None = None
+
+    def _require_birth(self) -> None:
+        try:
+            self.birth()
+        except Damaged:
+            self.close()
+            raise
 
     def append(
         self,
@@ -85,7 +108,7 @@ class Journal(Database):
         # Programs from before there were payload types pass a Kind, and may leave keys out.
         check_new(kind_of(kind), data, complete=not isinstance(kind, str))
         at = self._clock.now()
-        with self.transaction(durable=phase == Phase.OPERATOR):
+        with self._writing(durable=phase == Phase.OPERATOR):
             event = self._insert(at, phase, kind_of(kind), text, data)
         if self.listener:
             self.listener(event)
@@ -95,17 +118,62 @@ class Journal(Database):
         self, events: Iterable[tuple[datetime, Phase, Kind, str, Mapping[str, object]]]
     ) -> None:
         """Loads a history in one transaction. The listener hears none of it."""
-        with self.transaction():
+        with self._writing():
             for event in events:
                 self._insert(*event)
+
+    @contextmanager
+    def _writing(self, *, durable: bool = False) -> Iterator[None]:
+        """Gives a transaction in which no id is given twice, even if this file is an older copy."""
+        if self._is_a_creatures and not self._has_written:
+            self.skip_to(read_numbering(self._path.parent))
+        with self.transaction(durable=durable):
+            yield
+        self._has_written = True
+
+    def numbering(self) -> Numbering:
+        """Gives the highest numbers in this journal."""
+        proposed = self.last(Proposed)
+        event, wake = self._last_event_and_wake()
+        return Numbering(event, wake, int(proposed.data["id"][1:]) if proposed else 0)
+
+    def skip_to(self, had: Numbering) -> None:
+        """If the journal ends before these numbers, fills it up to them and reports the loss."""
+        if had.event <= self._last_event_and_wake()[0]:
+            return
+        with self.transaction(durable=True):
+            has = self.numbering()
+            if had.event <= has.event:  # Another process was quicker.
+                return
+            started = self._last_before(Kind.WAKE_STARTED, _NO_END)
+            is_awake = started > self._last_before(Kind.WAKE_ENDED, _NO_END)
+            commit = self.birth().data["commit"]
+            now = self._clock.now()
+            for row in stand_ins.lost_ending(has, had, now, is_awake=is_awake, commit=commit):
+                report = self._insert(*row)
+        self._has_written = True
+        if self.listener:
+            self.listener(report)
+
+    def close(self) -> None:
+        if self._has_written and is_a_creature(self._path.parent):
+            # The events are stored. Without this note, memory still tells how far they went.
+            with suppress(OSError, sqlite3.Error, Damaged):
+                write_numbering(self._path.parent, self.numbering())
+        self._has_written = False
+        super().close()
+
+    def _last_event_and_wake(self) -> tuple[int, int]:
+        last = self._db.execute("SELECT id, wake FROM events ORDER BY id DESC LIMIT 1").fetchone()
+        return (last["id"], last["wake"]) if last else (0, 0)
 
     def _insert(
         self, at: datetime, phase: Phase, kind: Kind, text: str, data: Mapping[str, object]
     ) -> Event[Any]:
         text = self.redact(storable(text))
         data = self.redact.json(storable_json(data))
-        last = self._db.execute("SELECT id, wake FROM events ORDER BY id DESC LIMIT 1")
-        number, wake = last.fetchone() or (0, 0)
+        number, wake = self._last_event_and_wake()
+        wake = max(wake, stand_ins.last_wake(kind, data))
         if kind == Kind.WAKE_STARTED:
             wake += 1
         event = Event(number + 1, at, wake, phase, kind, text, cast(AnyPayload, data))
@@ -148,7 +216,8 @@ class Journal(Database):
 
     def birth(self) -> Event[Born]:
         born = self.last(Born)
-        assert born, "A creature's journal begins with its birth."
+        if born is None:
+            raise Damaged(self._path, "has lost its events")
         return born
 
     def last(self, kind: type[Payload] | Kind) -> Event[Payload] | None:
@@ -270,7 +339,14 @@ class Journal(Database):
             size *= 4  # Starting a search costs more than going on.
 
     def _select(self, clause: str, *values: object) -> list[Event[Any]]:
-        return [_event(row) for row in self._db.execute(f"SELECT * FROM events {clause}", values)]
+        try:
+            return list(map(_event, self._db.execute(f"SELECT * FROM events {clause}", values)))
+        except json.JSONDecodeError as error:
+            raise Damaged(self._path, "has an event that cannot be read") from error
+        except sqlite3.DatabaseError as error:
+            if is_corruption(error):
+                raise Damaged(self._path, "has an event that cannot be read") from error
+            raise
 
 
 def _only(kind: object) -> tuple[str, list[str]]:

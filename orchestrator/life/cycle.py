@@ -18,8 +18,9 @@ from orchestrator.home.torpor_db import State
 from orchestrator.host import Host, Records
 from orchestrator.journal.events import Event
 from orchestrator.journal.payloads import GenomeChanged, Parked, WakeEnded, WakeStarted
+from orchestrator.life import lost_events
 from orchestrator.life.birth import require_prices
-from orchestrator.life.run_lock import run_lock
+from orchestrator.life.run_lock import require_workspace, run_lock
 from orchestrator.life.workspace_limit import require_workspace_within_limit
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.endpoint import Endpoint
@@ -137,6 +138,8 @@ def _supervised(host: Host) -> Iterator[None]:
     try:
         require_space(records.creature.root)
         require_prices(records.settings)
+        require_workspace(records.creature, host.sandbox.name)
+        lost_events.catch_up(records)
         close_interrupted_wake(records)
         host.require_equipment()
         probation.enforce(records)  # It also settles a merge or a rollback that was cut off.

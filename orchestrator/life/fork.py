@@ -11,15 +11,17 @@ import tomlkit
 
 from orchestrator.creator import probation
 from orchestrator.creator.proposals import ProposalState, sync_with_git
-from orchestrator.home.disk import write_file
+from orchestrator.daemon import process as daemon
+from orchestrator.home.disk import is_locked, write_file
 from orchestrator.home.history import History
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import GENOME, Records
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import Forked
 from orchestrator.journal.store import Journal
+from orchestrator.life import lost_events
 from orchestrator.life.draft import FORK, drafted, require_free
-from orchestrator.life.run_lock import run_lock
+from orchestrator.life.run_lock import require_workspace, run_lock
 from orchestrator.sandbox.protocol import Progress, Sandbox
 from orchestrator.sandbox.workspaces import copy_workspace
 from orchestrator.settings.files import validate
@@ -42,7 +44,14 @@ def fork(
     children = _places(parent, name, number)
     require_free(children[0])
     validate(chosen, "Cannot fork")
-    with run_lock(parent.creature, progress) as sandbox:
+    # The orchestrator lets go after each cycle, though it may be only for an instant.
+    waits = daemon.is_up(parent.creature.home)
+    if waits and is_locked(parent.creature.lock("life")):
+        progress(f"Waiting for {parent.name} to sleep.")
+    with run_lock(parent.creature, progress, wait=waits) as sandbox:
+        require_workspace(parent.creature, sandbox.name)
+        parent.journal.require_intact()
+        lost_events.catch_up(parent)
         close_interrupted_wake(parent)
         probation.enforce(parent)
         for child in children:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from orchestrator.errors import TorporError
+from orchestrator.home.damage import Damaged
 from orchestrator.home.disk import Busy, lock
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.backends import BACKENDS, open_sandbox
+from orchestrator.sandbox.backends import BACKENDS, capabilities, open_sandbox
 from orchestrator.sandbox.protocol import Progress, Sandbox, SandboxUnavailable
 from orchestrator.settings.files import creature_settings
 
@@ -26,10 +27,19 @@ def creature_sandbox(creature: CreaturePaths, progress: Progress) -> Iterator[Sa
         yield sandbox
 
 
+def require_workspace(creature: CreaturePaths, backend: str | None) -> None:
+    if capabilities(backend).workspaces_in_home and not creature.workspace.is_dir():
+        raise Damaged(creature.workspace, "is missing")
+
+
 @contextmanager
-def run_lock(creature: CreaturePaths, progress: Progress) -> Iterator[Sandbox]:
+def run_lock(
+    creature: CreaturePaths, progress: Progress, *, wait: bool = False
+) -> Iterator[Sandbox]:
+    """Raises Busy while the creature runs. With `wait`, it waits until that cycle has ended."""
     busy = f"{creature.name} is running already. `torpor logs {creature.name} -f` follows it."
-    with lock(creature.lock("life"), busy=busy), creature_sandbox(creature, progress) as sandbox:
+    life = lock(creature.lock("life"), busy=None if wait else busy)
+    with life, creature_sandbox(creature, progress) as sandbox:
         sandbox.remove(layout.labels(creature))
         try:
             yield sandbox

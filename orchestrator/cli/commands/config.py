@@ -130,7 +130,7 @@ def doctor(
     alert: Annotated[bool, typer.Option("--alert", help="Also send a test alert.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Check engine, image, mounts, key, model, price and disk.
+    """Check engine, image, mounts, key, model, price, disk and every creature.
 
     Costs nothing. Exits with 1 if a check fails.
     """

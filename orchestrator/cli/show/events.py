@@ -11,6 +11,7 @@ from orchestrator.dreaming.dream_log import dream_log
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.payloads import DreamEnded, Proposed, TrialEnded
+from orchestrator.journal.stand_ins import is_stand_in
 from orchestrator.text import clip, count
 from orchestrator.views.event_text import EventText, describe_event
 
@@ -49,7 +50,7 @@ class Feed:
 
     def _show(self, event: Event) -> None:
         words = describe_event(event, full=self.full)
-        if words is None:
+        if words is None or is_stand_in(event):  # One notice reports all that were lost.
             return
         if words.tone == "heading":
             is_a_wake = event.phase == Phase.WAKE

@@ -22,6 +22,7 @@ from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.dreaming.night import Night
 from orchestrator.dreaming.reflection import Reflection
 from orchestrator.errors import NotFound, TorporError
+from orchestrator.home.damage import Damaged
 from orchestrator.home.disk import Busy
 from orchestrator.home.versions import TooNew
 from orchestrator.journal.events import Event, Kind, Phase
@@ -34,6 +35,7 @@ from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import Fullness
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.endpoint import Endpoint
+from orchestrator.repair.run import Repair
 from orchestrator.sandbox.command_runner import CommandResult
 from orchestrator.sandbox.protocol import Process, SandboxUnavailable
 from orchestrator.sandbox.transfer import Copied
@@ -59,6 +61,7 @@ __all__ = [
     "Copied",
     "Creature",
     "CreatureSummary",
+    "Damaged",
     "Digest",
     "DreamRecord",
     "Edit",
@@ -91,6 +94,7 @@ __all__ = [
     "ProposalState",
     "PurposeVersion",
     "Reflection",
+    "Repair",
     "Review",
     "Rollback",
     "Rule",

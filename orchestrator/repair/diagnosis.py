@@ -1,0 +1,23 @@
+"""Finds the damage behind a failure that does not name it."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+
+from orchestrator.errors import TorporError
+from orchestrator.home.damage import Damaged
+from orchestrator.home.paths import Home
+from orchestrator.repair.parts import CREATURE_PARTS, HOME_PARTS, damaged_parts
+
+
+def first_damage(home: Home, names: Sequence[str]) -> Damaged | None:
+    """Looks at the home's own files and at these creatures'."""
+    with suppress(
+        TorporError, OSError, sqlite3.Error
+    ):  # The first failure is then the one to tell.
+        for _, damage in damaged_parts(home, HOME_PARTS):
+            return damage
+        for name in names:
+            for _, damage in damaged_parts(home.place_for(name), CREATURE_PARTS):
+                return damage
+    return None

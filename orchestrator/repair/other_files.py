@@ -1,0 +1,83 @@
+"""Checks and mends what cannot be salvaged in part: secrets, the workspace and torpor.db."""
+
+from contextlib import closing
+
+from orchestrator.creator.proposals import proposals
+from orchestrator.errors import TorporError
+from orchestrator.home.damage import Damaged
+from orchestrator.home.paths import CreaturePaths, Home
+from orchestrator.home.secrets import read_secrets
+from orchestrator.home.torpor_db import TorporDb
+from orchestrator.home.versions import TooNew
+from orchestrator.host import Records
+from orchestrator.life.run_lock import require_workspace
+from orchestrator.repair.workshop import Workshop, sqlite_companions
+from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.sandbox.workspaces import make_workspace
+from orchestrator.schedule.plan import replan
+from orchestrator.settings.files import creature_settings
+
+_LOST_WITH_THE_SCHEDULE = (
+    "Past alerts, and whatever no journal records of spending and pauses. Look at `torpor ls`."
+)
+
+
+def check_secrets(creature: CreaturePaths) -> None:
+    try:
+        read_secrets(creature)
+    except TooNew:
+        raise
+    except TorporError as error:
+        raise Damaged(creature.secrets, "is damaged") from error
+
+
+def mend_secrets(creature: CreaturePaths, workshop: Workshop) -> str:
+    workshop.put_aside(creature.secrets)
+    return f"Its secrets. Set them again with `torpor secret set {creature.name}`."
+
+
+def check_workspace(creature: CreaturePaths) -> None:
+    require_workspace(creature, creature_settings(creature).sandbox.backend)
+
+
+def mend_workspace(creature: CreaturePaths, workshop: Workshop) -> str:
+    backend = creature_settings(creature).sandbox.backend
+    assert backend, "The settings are mended first."
+    workshop.put_aside(creature.workspace)
+    with closing(open_sandbox(backend, creature.home)) as sandbox:
+        make_workspace(sandbox, creature)
+    return "The files of its workspace. `torpor cp` brings files in."
+
+
+def check_database(home: Home) -> None:
+    if home.index.exists():
+        with TorporDb(home) as index:
+            index.require_intact()
+
+
+def mend_database(home: Home, workshop: Workshop) -> str:
+    workshop.keep_copy(home.index)
+    workshop.put_aside(*sqlite_companions(home.index))
+    home.index.unlink()
+    TorporDb(home).close()
+    return _LOST_WITH_THE_SCHEDULE
+
+
+def check_schedule(creature: CreaturePaths) -> None:
+    if not creature.home.index.exists():
+        raise Damaged(creature.home.index, "is missing")
+    with TorporDb(creature.home) as index:
+        if not index.summary(creature.name).settings_seen:
+            raise Damaged(creature.home.index, f"has no schedule for {creature.name}")
+
+
+def mend_schedule(creature: CreaturePaths, workshop: Workshop) -> str:
+    reschedule(creature, workshop)
+    return _LOST_WITH_THE_SCHEDULE
+
+
+def reschedule(creature: CreaturePaths, workshop: Workshop) -> None:
+    """Plans a mended creature, which then no longer waits out its last failure."""
+    with Records(creature, workshop.clock) as records:
+        proposals(records)  # It counts those that wait, for `ls`.
+        replan(records, held_until=None, held_why="", setbacks=0)
