@@ -97,6 +97,8 @@ class Kind(StrEnum):
     IMPORTED = "imported"
     MAIL = "mail"
     SENT = "sent"
+    TRIGGER_SET = "trigger_set"
+    TRIGGER_DROPPED = "trigger_dropped"
     CHANGE = "change"
     HEARD = "heard"
     QUESTION = "question"
@@ -138,6 +140,8 @@ PAYLOADS: Mapping[Kind, type] = {
     Kind.IMPORTED: payloads.Imported,
     Kind.MAIL: payloads.MailReceived,
     Kind.SENT: payloads.MailSent,
+    Kind.TRIGGER_SET: payloads.TriggerSet,
+    Kind.TRIGGER_DROPPED: payloads.TriggerDropped,
     Kind.CHANGE: payloads.WatchChanged,
     Kind.HEARD: payloads.Heard,
     Kind.QUESTION: payloads.QuestionAsked,

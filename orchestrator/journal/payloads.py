@@ -66,6 +66,22 @@ class WatchData(TypedDict):
     url: NotRequired[str]
 
 
+class FiringData(TypedDict):
+    """The trigger that fired."""
+
+    id: str
+    kind: str
+    owner: str
+    text: str
+    """What its owner wanted done then."""
+    streak: Count
+    """How many times it has fired with no quiet spell between."""
+    wakes_at: Amount
+    """When it may wake the creature, in seconds since 1970."""
+    difference: StrictBool
+    """Whether the event's text is a difference, and not a whole output."""
+
+
 class ReviewData(TypedDict):
     """What the host found out about a patch."""
 
@@ -397,11 +413,34 @@ class MailSent(TypedDict):
     to: str
 
 
+class TriggerSet(TypedDict):
+    """A standing trigger was set. The text says what to do when it fires."""
+
+    id: Annotated[str, Field(pattern=r"^t[1-9][0-9]{0,8}$")]
+    kind: str
+    owner: Literal["operator", "creature"]
+    target: str
+    """The cron line, time, command or URL. For a webhook, the SHA-256 of its token."""
+    every: Seconds
+    """The time between looks, for a kind that is watched."""
+    others: list[EventNumber]
+    """The events that set the other triggers which stand."""
+
+
+class TriggerDropped(TypedDict):
+    """A trigger was removed, or a reminder has fired."""
+
+    id: str
+    others: list[EventNumber]
+    """The events that set the triggers which still stand."""
+
+
 class WatchChanged(TypedDict):
-    """A watch saw a change. The text is its new output."""
+    """A trigger fired. The text is a watch's new output or its difference, or a webhook's body."""
 
     target: str
     rouses: StrictBool
+    trigger: NotRequired[FiringData]
 
 
 class Heard(TypedDict):
@@ -412,6 +451,7 @@ class Heard(TypedDict):
     """The creature that sent the mail, or the system from which the history came."""
     target: NotRequired[str]
     """What was watched."""
+    trigger: NotRequired[FiringData]
     what: NotRequired[str]
     """The sort of imported history."""
 

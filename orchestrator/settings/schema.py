@@ -25,6 +25,7 @@ from orchestrator.settings.sections.waking import (
     MailSettings,
     ScheduleSettings,
     SleepSettings,
+    TriggerSettings,
     WakeSettings,
     WatchSettings,
     Zone,
@@ -90,6 +91,7 @@ class Settings(Section):
     reflection: ReflectionSettings = ReflectionSettings()
     sandbox: SandboxSettings = SandboxSettings()
     network: NetworkSettings = NetworkSettings()
+    triggers: TriggerSettings = TriggerSettings()
     watch: WatchSettings = WatchSettings()
     mail: MailSettings = MailSettings()
     orchestrator: OrchestratorSettings = OrchestratorSettings()

@@ -21,6 +21,12 @@ class OrchestratorSettings(Section):
         default=None, description="A monitor's URL, which is requested while the orchestrator runs."
     )
     heartbeat_seconds: float = Field(default=60, ge=1, description="The time between heartbeats.")
+    webhook_port: int | None = Field(
+        default=None, ge=1, le=65_535, description="The port for webhooks. Unset means none."
+    )
+    webhook_address: str = Field(
+        default="127.0.0.1", min_length=1, description="The address at which that port is open."
+    )
 
 
 class AlertSettings(Section):

@@ -17,7 +17,7 @@ def _known_zone(name: str) -> str:
     return name
 
 
-def _valid_cron(expression: str) -> str:
+def valid_cron(expression: str) -> str:
     from cronsim import CronSim, CronSimError
 
     try:
@@ -27,6 +27,10 @@ def _valid_cron(expression: str) -> str:
     except CronSimError as error:
         raise ValueError(f'it should be a cron line such as "0 8 * * *" ({error})') from None
     return expression
+
+
+def _valid_schedule(lines: str) -> str:
+    return "; ".join(valid_cron(line.strip()) for line in lines.split(";"))
 
 
 Zone = Annotated[str, AfterValidator(_known_zone)]
@@ -75,11 +79,28 @@ class SleepSettings(Section):
 
 
 class ScheduleSettings(Section):
-    cron: Annotated[str, AfterValidator(_valid_cron)] | None = Field(
-        default=None, description='A cron schedule on which it wakes, such as "0 8 * * *".'
+    cron: Annotated[str, AfterValidator(_valid_schedule)] | None = Field(
+        default=None,
+        description='Cron lines on which it wakes, such as "0 8 * * *", with `;` between them.',
     )
     timezone: Zone | None = Field(
         default=None, description="The schedule's time zone. Unset means the home's."
+    )
+
+    @property
+    def lines(self) -> list[str]:
+        return self.cron.split("; ") if self.cron else []
+
+
+class TriggerSettings(Section):
+    max_own: int = Field(
+        default=100, ge=0, description="The triggers that a creature may have set for itself."
+    )
+    backoff_after: int = Field(
+        default=6, ge=1, description="Firings with no quiet spell, after which one is backed off."
+    )
+    max_backoff_seconds: int = Field(
+        default=3600, ge=0, le=10**7, description="The longest wait that this brings on."
     )
 
 
