@@ -102,6 +102,9 @@ class Kind(StrEnum):
     CHANGE = "change"
     HEARD = "heard"
     QUESTION = "question"
+    QUESTION_CLOSED = "question_closed"
+    SAID = "said"
+    STOPPED = "stopped"
     HOSTS_REFUSED = "hosts_refused"
     ROUSED = "roused"
     PAUSED = "paused"
@@ -145,6 +148,9 @@ PAYLOADS: Mapping[Kind, type] = {
     Kind.CHANGE: payloads.WatchChanged,
     Kind.HEARD: payloads.Heard,
     Kind.QUESTION: payloads.QuestionAsked,
+    Kind.QUESTION_CLOSED: payloads.QuestionClosed,
+    Kind.SAID: payloads.CreatureSaid,
+    Kind.STOPPED: payloads.WakeStopped,
     Kind.HOSTS_REFUSED: payloads.HostsRefused,
     Kind.ROUSED: payloads.Roused,
     Kind.PAUSED: payloads.Paused,

@@ -10,15 +10,30 @@ OPERATOR = "operator"
 
 
 def post(journal: Journal, text: str, sender: str = OPERATOR) -> Event:
+    return journal.append(Phase.OPERATOR, MessagePosted, checked(text), sender=sender)
+
+
+def checked(text: str, *, may_be_empty: bool = False) -> str:
     text = text.strip()
-    if not text:
+    if not (text or may_be_empty):
         raise TorporError("The message is empty. Put the text after the name, in quotes.")
     if len(text) > MESSAGE_LIMIT:
         raise TorporError(
             f"The message has {len(text):,} characters and the limit is {MESSAGE_LIMIT:,}, "
-            "because it stays whole in the creature's prompt. Shorten it."
+            "because it stays whole in the creature's prompt. Shorten it, or send it as a file."
         )
-    return journal.append(Phase.OPERATOR, MessagePosted, text, sender=sender)
+    return text
+
+
+def with_key(journal: Journal, key: str) -> Event | None:
+    """Gives the message that was posted under a key. A repeat is most likely of a recent one."""
+    before = None
+    while page := journal.tail(200, MessagePosted, before):
+        for message in page:
+            if message.data.get("key") == key:
+                return message
+        before = page[0].id
+    return None
 
 
 def delivered_through(journal: Journal) -> int:

@@ -58,6 +58,14 @@ class CitationData(TypedDict):
     basis: str
 
 
+class FileData(TypedDict):
+    """A file that went with a message. The host keeps it as `attachments/ID/NAME`."""
+
+    id: Name
+    name: Name
+    size: Count
+
+
 class WatchData(TypedDict):
     """A command or a URL to look at during a sleep."""
 
@@ -142,6 +150,21 @@ class MessagePosted(TypedDict):
     """Who sent it. Without this key, the operator did."""
     author: NotRequired[str | None]
     """The speaker by whom recall ranks it, in a conversation of several."""
+    files: NotRequired[list[FileData]]
+    answers: NotRequired[EventNumber]
+    """The question that it answers, and so closes."""
+    key: NotRequired[str]
+    """The sender's name for it. A second message with the same key is not recorded."""
+
+
+class CreatureSaid(TypedDict):
+    """The creature replied or reported to its operator. The text is what it wrote."""
+
+    unprompted: StrictBool
+    """Whether it is a report, and no reply."""
+    files: list[FileData]
+    gathered: NotRequired[StrictBool]
+    """Whether it is a report past the day's limit, which gets no alert of its own."""
 
 
 class MessagesDelivered(TypedDict):
@@ -458,6 +481,21 @@ class Heard(TypedDict):
 
 class QuestionAsked(TypedDict):
     """The creature asked its operator a question, which is the text."""
+
+    choices: NotRequired[list[str]]
+    """Without this key, the question is from a release in which any message closed it."""
+    also_open: NotRequired[list[EventNumber]]
+    """The earlier questions that were open at the time."""
+
+
+class QuestionClosed(TypedDict):
+    """The creature withdrew a question, or the operator dismissed it."""
+
+    question: EventNumber
+
+
+class WakeStopped(TypedDict):
+    """The operator told the running wake to end at once."""
 
 
 class HostsRefused(TypedDict):
