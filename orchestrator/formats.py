@@ -15,7 +15,6 @@ from orchestrator.home.paths import Home
 from orchestrator.home.versions import require_known_version
 from orchestrator.journal import numbering
 from orchestrator.journal import store as journal
-from orchestrator.text import decode
 
 _HEAD = 16_384
 _IN_TOML = re.compile(r"""(?m)^[ \t]*(?:["']?format["']?[ \t]*=[ \t]*(\d{1,18})|\[)""")
@@ -46,13 +45,18 @@ def _migrate(home: Home, path: Path) -> None:
             journal.Journal(path, Clock()).close()
 
 
+def _ascii_in(head: bytes) -> str:
+    """Keeps only ASCII, which is all that a version needs, so that no encoding is detected."""
+    return head.replace(b"\0", b"").replace(b"\r", b"\n").decode("ascii", "ignore")
+
+
 def _versions(home: Home) -> Iterator[tuple[str, int, int]]:
     """Each file, its version, and ours. Every command pays for this, so nothing is parsed whole."""
 
     def text(path: str, pattern: re.Pattern[str], known: int) -> tuple[str, int, int]:
         try:
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-                found = pattern.search(decode(file.read(_HEAD)))
+                found = pattern.search(_ascii_in(file.read(_HEAD)))
         except OSError:  # Whoever needs the file says what is wrong with it.
             found = None
         return path, int((found and found[1]) or 0), known

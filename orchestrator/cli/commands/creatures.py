@@ -160,7 +160,7 @@ def _purpose_from(file: Path, also_given: str) -> str:
         raise TorporError("Give --purpose or --purpose-file, not both.")
     refuse_workspace(file)
     with file.open("rb") as opened:
-        return decode(opened.read(1_000_000))
+        return decode(opened.read(1_000_000), file)
 
 
 def _introduce(creature: "Creature") -> None:

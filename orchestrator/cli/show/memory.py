@@ -10,6 +10,9 @@ from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import rule_counts
 from orchestrator.text import count
 
+_WIDEST_ID = 16
+"""A longer id, such as a file's, does not push the other hits aside."""
+
 
 def show_memory(memory: Memory, name: str) -> None:
     purpose = memory.purpose
@@ -64,10 +67,11 @@ def _evidence(entry: Entry) -> list[Piece]:
 
 
 def show_hits(hits: Sequence[Hit]) -> None:
+    width = max([7, *(len(hit.id) for hit in hits if len(hit.id) <= _WIDEST_ID)])
     for hit in hits:
         retired = (f" · retired: {hit.retired}" if hit.retired else "", "yellow")
         hang(
-            [(f"{hit.id:<8}", "cyan")],
+            [(f"{hit.id:<{width}} ", "cyan")],
             (f"{hit.date} · {hit.kind}", "dim"),
             retired,
             f"\n{hit.text}",
