@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from orchestrator.archive.container import ByteProgress
     from orchestrator.archive.staging import ImportReport
     from orchestrator.creator.proposals import Proposal
+    from orchestrator.decisions.decision import Decision, DecisionResult
     from orchestrator.doctor.findings import Finding
     from orchestrator.journal.events import Event
     from orchestrator.model.endpoint import Endpoint
@@ -262,6 +263,29 @@ class Torpor:
         from orchestrator.views.attention import attention_items
 
         return attention_items(self.paths, self.summaries() if summaries is None else summaries)
+
+    def decisions(self, creature: str | None = None) -> list[Decision]:
+        """Gives all that waits for a decision, the most pressing first, for all or for one."""
+        from orchestrator.actions.decisions import waiting
+
+        return waiting(self, creature)
+
+    def decision(self, id: str) -> Decision:
+        """Gives one decision, or raises StaleDecision if it no longer waits as it was shown."""
+        from orchestrator.actions.decisions import find
+
+        return find(self, id)
+
+    def decide(
+        self, id: str, choice: str = "", *, text: str = "", progress: OnText = log_progress
+    ) -> DecisionResult:
+        """Decides on exactly what was shown under this id, or raises StaleDecision.
+
+        `choice` is a choice's key. `text` is its reason, or a question's answer in free text.
+        """
+        from orchestrator.actions.decisions import decide
+
+        return decide(self, id, choice, text, progress)
 
     def proposals(self, creature: str | None = None) -> list[Proposal]:
         """Gives the proposals of every creature, or of one."""

@@ -2,6 +2,7 @@
 
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.daemon import InstalledService, StartedDaemon
+from orchestrator.actions.decisions import StaleDecision
 from orchestrator.actions.home import Torpor
 from orchestrator.actions.review import Review
 from orchestrator.actions.secrets import SecretUse
@@ -17,6 +18,7 @@ from orchestrator.creator.patch import Patch
 from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Proposal, ProposalState, Trial
 from orchestrator.creator.tasks import Task
+from orchestrator.decisions.decision import Choice, Decision, DecisionResult, Detail
 from orchestrator.doctor.findings import Finding
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.dreaming.night import Night
@@ -55,6 +57,7 @@ __all__ = [
     "AttentionItem",
     "BudgetReached",
     "Busy",
+    "Choice",
     "Clock",
     "CommandResult",
     "ConsentItem",
@@ -62,6 +65,9 @@ __all__ = [
     "Creature",
     "CreatureSummary",
     "Damaged",
+    "Decision",
+    "DecisionResult",
+    "Detail",
     "Digest",
     "DreamRecord",
     "Edit",
@@ -105,6 +111,7 @@ __all__ = [
     "Shared",
     "Skill",
     "Spending",
+    "StaleDecision",
     "Standing",
     "StartedDaemon",
     "Status",

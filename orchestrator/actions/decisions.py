@@ -1,0 +1,110 @@
+"""Finding a decision by its id, and carrying out the operator's choice."""
+
+from orchestrator.actions.callbacks import OnText
+from orchestrator.actions.creature import Creature
+from orchestrator.actions.home import Torpor
+from orchestrator.actions.operation import Target
+from orchestrator.decisions import held_memory, proposals
+from orchestrator.decisions.decision import Choice, Decision, DecisionResult, creature_in
+from orchestrator.decisions.waiting import decisions_behind, decisions_of
+from orchestrator.errors import NotFound, TorporError
+from orchestrator.memory.operator_edits import MemoryEditor
+from orchestrator.text import brief
+
+NO_REASON = "The operator gave no reason."
+
+
+class StaleDecision(NotFound):
+    """No decision of that id waits: it was decided, or what it showed has changed."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(
+            f"No decision {brief(id, 60)} is waiting. It was decided already, or has changed "
+            "since it was shown. `torpor decisions` lists what waits now."
+        )
+
+
+def waiting(home: Torpor, name: str | None) -> list[Decision]:
+    if name is None:
+        return decisions_behind(home.paths, home.clock, home.attention())
+    with _target_of(home, name).reading() as records:
+        return decisions_of(records)
+
+
+def find(home: Torpor, id: str) -> Decision:
+    name = creature_in(id)
+    if name in home.names():
+        for decision in waiting(home, name):
+            if decision.id == id:
+                return decision
+    raise StaleDecision(id)
+
+
+def _target_of(home: Torpor, name: str) -> Target:
+    return Target(home.paths.creature(name), home.clock)
+
+
+def decide(home: Torpor, id: str, typed: str, text: str, progress: OnText) -> DecisionResult:
+    decision = find(home, id)
+    target = _target_of(home, decision.creature)
+    choice = decision.choice(typed)
+    text = text.strip()
+    if decision.free_text:
+        answer = [choice.label if choice else typed, text]
+        message = _answer(target, decision, "\n".join(filter(None, answer)))
+    else:
+        choice = _require_choice(decision, choice, text)
+        if decision.kind == "proposal":
+            message = _decide_proposal(target, decision, choice, text, progress)
+        else:
+            message = _decide_held(target, decision, choice)
+    key = choice.key if choice else ""
+    return DecisionResult(decision.id, decision.creature, decision.kind, key, message)
+
+
+def _require_choice(decision: Decision, choice: Choice | None, text: str) -> Choice:
+    if choice is None:
+        keys = ", ".join(known.key for known in decision.choices)
+        raise TorporError(f"That is not one of its choices. Choose from: {keys}.")
+    if choice.text == "required" and not text:
+        raise TorporError(f"With {choice.key}, say why.")
+    if choice.text == "none" and text:
+        raise TorporError(f"No text goes with {choice.key}, so nobody would read it. Leave it out.")
+    return choice
+
+
+def _answer(target: Target, decision: Decision, answer: str) -> str:
+    if not answer.strip():
+        raise TorporError("The answer is empty. Give a choice, or any text.")
+    Creature(target).tell(answer)
+    return f"Answered. {decision.creature} wakes to read it."
+
+
+def _decide_proposal(
+    target: Target, decision: Decision, choice: Choice, why: str, progress: OnText
+) -> str:
+    """A proposal's id never stands for another commit, so it is the one that was shown."""
+    actions = Creature(target).proposals
+    (id,) = decision.subjects
+    if choice == proposals.APPROVE:
+        decided = actions.approve(id, progress=progress)
+    elif choice == proposals.SEND_BACK:
+        decided = actions.send_back(id, why=why)
+    else:
+        decided = actions.reject(id, why=why or NO_REASON)
+    return actions.consequence(decided)
+
+
+def _decide_held(target: Target, decision: Decision, choice: Choice) -> str:
+    with target.changing() as operation:
+        records = operation.records
+        editor = MemoryEditor(records.memory, records.name, records.settings, records.clock)
+        with records.history.exclusive():  # No dream can change what is held after this check.
+            if decision not in held_memory.held_decisions(records):
+                raise StaleDecision(decision.id)
+            if choice == held_memory.DECLINE:
+                editor.decline(decision.subjects)
+                return f"Declined. The memory of {records.name} stays as it is."
+            result = editor.accept(decision.subjects)
+    undo = f"To take it back: torpor memory undo {records.name} {result.id}"
+    return " ".join(["Accepted.", *result.notes, undo])

@@ -1,0 +1,84 @@
+"""Patches to a genome, as decisions."""
+
+from collections.abc import Iterator
+
+from orchestrator.creator import proposals
+from orchestrator.creator.proposals import Proposal, Trial, TrialScore
+from orchestrator.decisions.decision import Choice, Decision, Detail, Source
+from orchestrator.decisions.evidence import evidence_details
+from orchestrator.home.history import Author
+from orchestrator.host import GENOME, Records
+from orchestrator.journal.payloads import Proposed, ReadingData
+from orchestrator.text import brief, count, dollars
+
+APPROVE = Choice("approve", "Approve")
+REJECT = Choice("reject", "Reject", text="optional")
+SEND_BACK = Choice("send-back", "Send back", text="required")
+
+
+def proposal_decisions(records: Records) -> list[Decision]:
+    waiting = proposals.waiting(records)
+    if not waiting:
+        return []
+    events = records.journal.since(0, Proposed)
+    readings = {event.data["id"]: event.data.get("reading") for event in events}
+    return [
+        Decision(
+            creature=records.name,
+            kind="proposal",
+            subjects=[proposal.id],
+            at=proposal.at,
+            title=f"Merge {proposal.id} into the genome of {records.name}?",
+            details=list(_details(records, proposal, readings[proposal.id])),
+            choices=[APPROVE, REJECT, SEND_BACK],
+            diff=proposals.diff(records, proposal),
+        )
+        for proposal in waiting
+    ]
+
+
+def _details(records: Records, proposal: Proposal, reading: ReadingData | None) -> Iterator[Detail]:
+    author: Source = "creator" if proposal.author == Author.CREATOR else "quoted"
+    yield Detail("Title", proposal.title, author)
+    yield Detail("Diagnosis", proposal.diagnosis, author)
+    yield from evidence_details(records, proposal.evidence)
+    if not (proposal.evidence or proposal.upstream):
+        yield Detail("Evidence", "It quotes no event, so nothing in the diagnosis is checked.")
+    if reading:
+        yield from _reading_details(reading)
+    checks = [f"passed {check.name}: {brief(check.detail, 200)}" for check in proposal.gate]
+    yield Detail("Gate", "\n".join(line.rstrip(": ") for line in checks), "quoted")
+    if proposal.warnings:
+        yield Detail("Warning: it changes existing tests", "\n".join(proposal.warnings), "quoted")
+    yield _trial_detail(records, proposal.trial)
+    yield Detail("Commit", proposal.commit or "")
+
+
+def _reading_details(reading: ReadingData) -> Iterator[Detail]:
+    if reading["outcome"] == "unread":
+        yield Detail("Second reader", "No second model has read it.")
+        return
+    yield Detail("What it does", reading["summary"], "second reader")
+    if reading["unmentioned"]:
+        unmentioned = "\n".join(reading["unmentioned"])
+        yield Detail("Warning: its author did not mention this", unmentioned, "second reader")
+
+
+def _trial_detail(records: Records, trial: Trial | None) -> Detail:
+    if trial is None:
+        return Detail("Trial", "None.")
+    lines = []
+    for task in trial.tasks:
+        lines.append(f"{task.task}, present: {_score(task.present, task.runs)}")
+        lines.append(f"{task.task}, patched: {_score(task.patched, task.runs)}")
+    if trial.stopped:
+        lines.append(f"It stopped early. {trial.stopped}")
+    is_old = trial.against != records.history.version(GENOME)
+    heading = "Trial, of a genome that has changed since" if is_old else "Trial"
+    return Detail(heading, "\n".join(lines), "quoted")
+
+
+def _score(score: TrialScore, runs: int) -> str:
+    steps = count(score.steps, "step")
+    cost = dollars(score.cost_usd)
+    return f"{score.successes} of {runs} succeeded, {score.crashes} crashed, {steps}, {cost}"
