@@ -12,17 +12,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orchestrator.actions.callbacks import OnEvent, OnText, log_progress
+from orchestrator.actions.conversation import ConversationActions
 from orchestrator.actions.inputs import MOST_DAYS, require_number
 from orchestrator.actions.model import open_endpoint
 from orchestrator.actions.operation import Target
 from orchestrator.daemon import process as daemon
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import is_locked
-from orchestrator.journal import inbox
-from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import Paused, Resumed, Roused
-from orchestrator.model.budget import BudgetReached
-from orchestrator.model.prices import UnknownPrice, find_model
 from orchestrator.sandbox.backends import capabilities
 from orchestrator.settings.files import validate
 from orchestrator.views.summary import CreatureSummary, creature_summary
@@ -42,7 +40,7 @@ if TYPE_CHECKING:
     from orchestrator.views.trends import Figures
 
 
-class Creature:
+class Creature(ConversationActions):
     """One creature, from `Torpor.spawn` or `Torpor.creature`.
 
     It holds nothing open between calls, so it can be kept, and shared between threads.
@@ -153,28 +151,11 @@ class Creature:
 
     def why_not_now(self) -> str:
         """Says what stands between it and its next turn. The text is empty if nothing does."""
-        if is_locked(self.paths.lock("life")):
-            return ""
-        with self._target.reading() as records:
-            row = records.index.summary(self.name)
-            if row.paused or row.parked:
-                state = "parked" if row.parked else "paused"
-                return f"It is {state}: torpor resume {self.name}"
-            try:
-                model = find_model(records.settings.model.of(Phase.WAKE), records.settings)
-                records.budget.require_a_wake(model)
-            except (BudgetReached, UnknownPrice) as reason:
-                return str(reason)
-        if not daemon.is_up(self.paths.home):
+        if reason := self.why_no_answer():
+            return reason
+        if not (is_locked(self.paths.lock("life")) or daemon.is_up(self.paths.home)):
             return f"No orchestrator is running: torpor up -d, or torpor run {self.name}"
         return ""
-
-    def tell(self, text: str) -> Event:
-        """Sends it a message, which rouses a sleeper."""
-        with self._target.changing() as operation:
-            message = inbox.post(operation.records.journal, text)
-            operation.lift_hold()
-        return message
 
     def run(
         self,

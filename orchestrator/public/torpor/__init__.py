@@ -28,6 +28,7 @@ from orchestrator.home.damage import Damaged
 from orchestrator.home.disk import Busy
 from orchestrator.home.versions import TooNew
 from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.thread import Attachment, Message, Question
 from orchestrator.memory.candidates import Standing
 from orchestrator.memory.entries import Hold, Memory, Observation, Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
@@ -54,6 +55,7 @@ from orchestrator.views.timeline import Episode
 from orchestrator.views.trends import Figures
 
 __all__ = [
+    "Attachment",
     "AttentionItem",
     "BudgetReached",
     "Busy",
@@ -89,6 +91,7 @@ __all__ = [
     "Kind",
     "Logged",
     "Memory",
+    "Message",
     "Night",
     "NightReport",
     "NotFound",
@@ -99,6 +102,7 @@ __all__ = [
     "Proposal",
     "ProposalState",
     "PurposeVersion",
+    "Question",
     "Reflection",
     "Repair",
     "Review",
