@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from orchestrator.actions.callbacks import OnEvent, OnText, log_progress
+from orchestrator.actions.erasing import ErasingActions
 from orchestrator.actions.inputs import MOST_DAYS, require_number
-from orchestrator.actions.operation import CreatureActions
 from orchestrator.dreaming.night import Night, night_pass
 from orchestrator.dreaming.recheck import require_passing
 from orchestrator.dreaming.reflection import Reflection, reflect
@@ -23,12 +23,12 @@ from orchestrator.memory.render import Fullness, fullness
 from orchestrator.views import dreams, memory_lists, trends
 from orchestrator.views.memory_history import EntryHistory, Logged, entry_history, memory_log
 from orchestrator.views.memory_lists import PurposeVersion
-from orchestrator.views.memory_quality import memory_notes
+from orchestrator.views.memory_quality import Share, memory_notes
 
 _WITH_ITS_TIER = re.compile(r"(?s)(RED|YLW|GRN):?\s+(.+)")
 
 
-class MemoryActions(CreatureActions):
+class MemoryActions(ErasingActions):
     """`creature.memory`: its purpose, rules, observations, skills and candidates.
 
     Each change is one commit, and `undo` takes the `id` of its result.
@@ -100,6 +100,12 @@ class MemoryActions(CreatureActions):
         require_number("days", days, 1, MOST_DAYS)
         with self._target.reading() as records:
             return trends.tiers_by_day(records, days)
+
+    def rulings_by_day(self, *, days: int = 30) -> dict[str, Share]:
+        """Gives the share of the dreams' items that the referee turned down, for each day."""
+        require_number("days", days, 1, MOST_DAYS)
+        with self._target.reading() as records:
+            return trends.rulings_by_day(records, days)
 
     def report(self) -> NightReport:
         """Says what is ready, waiting, duplicated, stale or full."""

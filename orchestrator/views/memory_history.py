@@ -21,6 +21,7 @@ from orchestrator.memory.entries import (
     Observation,
     Purpose,
     Rule,
+    Ruling,
     Sighting,
 )
 from orchestrator.memory.operator_edits import as_id
@@ -93,6 +94,7 @@ class EntryHistory:
     sources: list[Relative]
     source_of: list[Relative]
     history: list[Logged]
+    ruling: Ruling | None
 
 
 def memory_log(records: Records, last: int | None) -> list[Logged]:
@@ -156,6 +158,7 @@ def entry_history(records: Records, typed: str) -> EntryHistory:
         sources=relatives(observation.sources if observation else []),
         source_of=naming_it_in("sources"),
         history=_changes_to({item.id, f"h{item.id}", (origin or item).id}, mentions),
+        ruling=item.ruling if isinstance(item, Entry | Candidate) else None,
     )
 
 
@@ -223,12 +226,19 @@ def _find(records: Records, memory: Memory, item_id: str) -> Item | None:
     present = memory.item(item_id)
     if present:
         return present
-    steps = (step for record in records.memory.log(f'"{item_id}"') for step in record.steps)
-    return next((step.item for step in steps if step.item.id == item_id), None)
+    for record in records.memory.log(f'"{item_id}"'):
+        for step in record.steps:
+            # An addition that is held, or was declined, exists only inside its hold.
+            item = step.item.proposed if isinstance(step.item, Hold) else step.item
+            if item and item.id == item_id:
+                return item.but(ruling=step.ruling) if step.ruling and item != step.item else item
+    return None
 
 
 def _state(records: Records, memory: Memory, item: Item) -> str:
     if memory.item(item.id) is None:
+        if f"h{item.id}" in memory.held:
+            return "held for you"
         return "no longer a candidate" if isinstance(item, Candidate) else "retired"
     if isinstance(item, Candidate):
         return item.stage

@@ -14,6 +14,7 @@ from orchestrator.memory.observations_file import numbered
 from orchestrator.memory.render import Fullness, fullness
 from orchestrator.text import assumed_encoding, brief, count
 from orchestrator.views.notes import note_about
+from orchestrator.views.rulings import held_in_words, tally
 
 DREAMS_COUNTED = 50
 _REFLECTIONS_COUNTED = 12
@@ -39,6 +40,8 @@ class Quality:
     reflection_dropped: list[Share]
     """It has one share for each of the latest reflections, oldest first."""
     fullness: Fullness
+    turned_down: Share
+    """Of the items on which the referee ruled in recent dreams."""
 
 
 def quality(records: Records, memory: Memory) -> Quality:
@@ -60,6 +63,7 @@ def quality(records: Records, memory: Memory) -> Quality:
             if ended.data["id"]
         ],
         fullness=fullness(memory, records.settings.memory),
+        turned_down=Share.of(*tally(dreams)),
     )
 
 
@@ -129,7 +133,7 @@ def _unused_or_shortened(records: Records, memory: Memory) -> list[str]:
 def _waiting_decisions(name: str, memory: Memory) -> list[str]:
     notes: list[str] = []
     if memory.held:
-        held = count(len(memory.held), "retirement")
+        held = held_in_words(memory.held.values())
         notes.append(note_about("held", f"{held} held for you", f": torpor memory held {name}"))
     doubtful = [entry.id for entry in memory.observations.values() if memory.doubt(entry)]
     if doubtful:

@@ -2,12 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import date
+from itertools import takewhile
 
 from orchestrator.creator.metrics import WakeRow, wakes_after
+from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.host import Records
 from orchestrator.journal.payloads import GenomeChanged, WakeStarted
+from orchestrator.memory import logs
 from orchestrator.memory.entries import Observation, Tier
 from orchestrator.model.budget import day_start
+from orchestrator.views.memory_quality import Share
+from orchestrator.views.rulings import tally
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,18 @@ def tiers_by_day(records: Records, days: int) -> dict[str, dict[Tier, int]]:
                     size[step.before.tier] += 1
             change = next(log, None)
     return dict(reversed(found.items()))
+
+
+def rulings_by_day(records: Records, days: int) -> dict[str, Share]:
+    """Gives the share of each day's items that the referee turned down, oldest day first."""
+    settings = records.settings
+    now = records.clock.now()
+    starts = [day_start(now, settings, -back) for back in reversed(range(days))]
+    dreams_of: dict[date, list[DreamRecord]] = {settings.local(s).date(): [] for s in starts}
+    log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord, '"ruling":{')
+    for dream in takewhile(lambda dream: dream.at >= starts[0], log):
+        dreams_of.get(settings.local(dream.at).date(), []).append(dream)
+    return {day.isoformat(): Share.of(*tally(dreams)) for day, dreams in dreams_of.items()}
 
 
 def latest_figures(records: Records, wakes: int) -> Figures:

@@ -177,14 +177,20 @@ def reject_claim(creature: Creature, id: str, why: str = "") -> ActionResult[Edi
 
 @ACTIONS.at(f"{_ENTRY}/accept")
 def accept_retirement(creature: Creature, id: str) -> ActionResult[EditResult]:
-    """Carries out a held retirement, as `torpor memory accept` does."""
-    return _edited(creature, creature.memory.accept(id), f"Retired {id}.")
+    """Carries out a held change, as `torpor memory accept` does."""
+    done = "Accepted" if _is_held_addition(creature, id) else "Retired"
+    return _edited(creature, creature.memory.accept(id), f"{done} {id}.")
 
 
 @ACTIONS.at(f"{_ENTRY}/decline")
 def decline_retirement(creature: Creature, id: str) -> ActionResult[EditResult]:
-    """Turns a held retirement down, as `torpor memory decline` does."""
-    return _edited(creature, creature.memory.decline(id), f"{id} stays.")
+    """Turns a held change down, as `torpor memory decline` does."""
+    notice = f"Declined {id}." if _is_held_addition(creature, id) else f"{id} stays."
+    return _edited(creature, creature.memory.decline(id), notice)
+
+
+def _is_held_addition(creature: Creature, id: str) -> bool:
+    return any(hold.entry_id == id and hold.proposed for hold in creature.memory.held())
 
 
 @ACTIONS.at(f"{CREATURE}/changes/{{id}}/undo")

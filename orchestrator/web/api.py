@@ -19,6 +19,7 @@ from orchestrator.views.attention import AttentionItem
 from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
 from orchestrator.views.memory_lists import held_json, observation_json
+from orchestrator.views.memory_quality import Share
 from orchestrator.views.spending import Spending
 from orchestrator.views.status import Status
 from orchestrator.views.summary import CreatureSummary
@@ -112,7 +113,7 @@ def list_skills(creature: Creature) -> list[Skill]:
 
 @READS.at(f"{CREATURE}/memory/held")
 def list_held_retirements(creature: Creature) -> list[HoldJson]:
-    """Lists the retirements that wait for you, as `torpor memory held` does."""
+    """Lists the changes that wait for you, as `torpor memory held` does."""
     return [held_json(hold) for hold in creature.memory.held()]
 
 
@@ -132,6 +133,12 @@ def list_memory_changes(creature: Creature, last: Limit = 50) -> list[Logged]:
 def count_tiers(creature: Creature, days: Days = 30) -> dict[str, dict[Tier, int]]:
     """Counts the observations in each tier, for each day."""
     return creature.memory.tiers_by_day(days=days)
+
+
+@READS.at(f"{CREATURE}/memory/rulings")
+def count_rulings(creature: Creature, days: Days = 30) -> dict[str, Share]:
+    """Gives the share of the dreams' items that the referee turned down, for each day."""
+    return creature.memory.rulings_by_day(days=days)
 
 
 @READS.at(f"{CREATURE}/memory/{{id}}")

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import groupby
 
 from orchestrator.journal.events import Phase
 from orchestrator.memory.entries import Tier
 from orchestrator.text import dollars
+from orchestrator.views.memory_quality import Share
 from orchestrator.views.trends import Figures, GenomeChange
 
 _TOP_MARGIN = 20
@@ -63,6 +64,17 @@ def cost_chart(days: Mapping[str, Mapping[str, float]]) -> Chart:
 def memory_chart(days: Mapping[str, Mapping[Tier, int]]) -> Chart:
     series = {tier.value: [float(day[tier]) for day in days.values()] for tier in Tier}
     return _bars("Observations by tier", list(map(_day, days)), series, _whole)
+
+
+def referee_chart(days: Mapping[str, Share]) -> Chart:
+    labels = list(map(_day, days))
+    series = {"figure": [100 * (day.share or 0) for day in days.values()]}
+    chart = _bars("Share that the referee turned down", labels, series, _percent, height=130)
+    table = {
+        label: [f"{day.part} of {day.whole}" if day.whole else "no rulings"]
+        for label, day in zip(labels, days.values(), strict=True)
+    }
+    return replace(chart, table=table)
 
 
 def figure_charts(figures: Figures) -> list[Chart]:
@@ -150,6 +162,10 @@ def _round_up(value: float, least: float) -> float:
 
 def _whole(value: float) -> str:
     return f"{value:,.0f}"
+
+
+def _percent(value: float) -> str:
+    return f"{value:.0f}%"
 
 
 def _day(iso: str) -> str:

@@ -142,6 +142,7 @@ def charts_page(creature: Creature, days: Days = 30) -> Page:
         days=days,
         cost=charts.cost_chart(creature.cost_by_day(days)),
         tiers=charts.memory_chart(creature.memory.tiers_by_day(days=days)),
+        referee=charts.referee_chart(creature.memory.rulings_by_day(days=days)),
         figures=charts.figure_charts(figures),
         changes=figures.changes,
     )

@@ -16,6 +16,7 @@ from markupsafe import Markup
 from orchestrator import text
 from orchestrator.clock import Clock
 from orchestrator.journal.events import Event
+from orchestrator.views import rulings
 from orchestrator.views.event_text import describe_event
 from orchestrator.web.markdown import prose
 
@@ -69,6 +70,10 @@ class Templates:
             "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
             "split_at": _split_at,
             "narrated": describe_event,
+            "ruled": rulings.ruling_in_words,
+            "hearing": rulings.hearing_in_words,
+            "rules_left_standing": rulings.rules_left_standing,
+            "held_change": rulings.held_change,
             "amended": lambda query, **changes: f"?{urlencode({**query, **changes})}",
         }
 

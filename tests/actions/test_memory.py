@@ -21,9 +21,7 @@ def test_held_retirements_are_accepted_or_declined(world):
     assert "5 retirements held for you" in world.cli("status", "moth").stdout
     world.cli("memory", "decline", "moth", "o1")
     world.cli("memory", "pin", "moth", "o2")
-    assert (
-        "no held retirement of o6" in world.cli("memory", "accept", "moth", "o6", status=1).stderr
-    )
+    assert "no held change of o6" in world.cli("memory", "accept", "moth", "o6", status=1).stderr
     accepted = world.json("memory", "accept", "moth")
     assert world.texts() == ["Fact 1", "Fact 2", "Fact 6"]
     undo(world, accepted["id"])

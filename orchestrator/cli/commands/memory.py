@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.arguments import Json, Last, Name, creature_of, torpor_of
+from orchestrator.cli.commands.erase import erase
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import emit, output, progress, say, warn
 from orchestrator.errors import TorporError
@@ -139,17 +140,20 @@ def forget(
     _show_edit(result, name, as_json)
 
 
+memory.command()(erase)
+
+
 @memory.command()
 def held(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Show the changes that wait for you."""
     from orchestrator.cli.show.memory_history import show_held
     from orchestrator.views.memory_lists import held_json
 
-    waiting = creature_of(context, name).memory.held()
+    found = creature_of(context, name).memory.read()
     if as_json:
-        emit([held_json(hold) for hold in waiting])
+        emit([held_json(hold) for hold in found.held.values()])
     else:
-        show_held(waiting, name)
+        show_held(found, name)
 
 
 @memory.command()

@@ -7,8 +7,9 @@ from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.journal.events import Event, Kind
 from orchestrator.journal.payloads import DreamStarted
 from orchestrator.memory.changes import Action, Changed, Refusal
-from orchestrator.memory.entries import Basis, Citation
+from orchestrator.memory.entries import Basis, Citation, Ruling
 from orchestrator.text import brief, clip, dollars
+from orchestrator.views.rulings import hearing_in_words, rules_left_standing, ruling_in_words
 
 TIER_STYLES = {"RED": "bold red", "YLW": "yellow", "GRN": "green", "rule": "cyan", "skill": "cyan"}
 _STYLES = {
@@ -41,6 +42,11 @@ def quotes(evidence: Sequence[Citation]) -> list[Piece]:
     ]
 
 
+def ruled(ruling: Ruling | None, beside: str = "") -> list[Piece]:
+    words = ruling_in_words(ruling, beside)
+    return [(f"\n{words}", "dim")] if words else []
+
+
 def show_dream(dream: DreamRecord, terse: bool = False) -> None:
     wakes = f"wake {dream.wakes[0]}"
     if len(dream.wakes) > 1:
@@ -58,12 +64,17 @@ def show_dream(dream: DreamRecord, terse: bool = False) -> None:
     for verdict in dream.verdicts:
         label = "unchecked" if verdict.verdict == "could_not_check" else verdict.verdict
         note = f"\n{verdict.note}" if verdict.note else ""
-        row(label, f'"{verdict.claim}"', (note, "dim"), *quotes(verdict.evidence))
+        grounds = [*quotes(verdict.evidence), *ruled(verdict.ruling, note)]
+        row(label, f'"{verdict.claim}"', (note, "dim"), *grounds)
     show_changes(dream.changes)
+    for item in rules_left_standing(dream):
+        row("its rule", clip(item.text, 1200), *ruled(item.ruling))
     for dismissal in dream.dismissed:
         row("dismissed", f"your message {dismissal.event}", (f"\n{dismissal.reason}", "dim"))
     for refusal in dream.refused:
         show_refusal(refusal)
+    if hearing := hearing_in_words(dream):
+        row("referee", hearing)
     if dream.briefing and not terse:
         row("briefing", dream.briefing)
 
@@ -86,7 +97,7 @@ def show_change(change: Changed, with_evidence: bool = True) -> None:
     if change.reason:
         pieces.append((f"\n{change.reason}", "dim"))
     if with_evidence:
-        pieces += quotes(change.evidence)
+        pieces += [*quotes(change.evidence), *ruled(change.ruling, change.reason)]
     row("still true" if change.action == Action.CONFIRMED else change.action, *pieces)
 
 

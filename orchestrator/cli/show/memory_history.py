@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from orchestrator.cli.show.dreams import TIER_STYLES, quotes, row, show_change, show_refusal
+from orchestrator.cli.show.dreams import TIER_STYLES, quotes, row, ruled, show_change, show_refusal
 from orchestrator.cli.terminal import Piece, hang, moment, say
 from orchestrator.memory.changes import Action
-from orchestrator.memory.entries import Hold
+from orchestrator.memory.entries import Memory
 from orchestrator.memory.operator_edits import EditResult
 from orchestrator.text import brief, clip
+from orchestrator.views.rulings import held_change, ruling_in_words
 
 if TYPE_CHECKING:
     from orchestrator.views.memory_history import EntryHistory, Logged
@@ -49,6 +50,8 @@ def show_entry_history(story: "EntryHistory") -> None:
     row("is", _facts(story))
     if story.doubt:
         row("doubtful", story.doubt)
+    if story.ruling:
+        row("referee", ruling_in_words(story.ruling))
     for label, cited in (("evidence", story.evidence), ("confirmed", story.confirmations)):
         for quote in cited:
             source = f"\n{quote.event}, {quote.basis}, {moment(quote.at)}, {quote.source}"
@@ -99,18 +102,28 @@ def _show_history(story: "EntryHistory") -> None:
             elif change.text != story.text:
                 what += f' as "{brief(change.text, 200)}"'
             reason = f". {change.reason}" if change.reason else ""
-            hang(label, what, (reason, "dim"), (undone, "yellow"))
+            # The entry's own ruling stands above, so only later ones are shown here.
+            later = change.ruling if change.ruling != story.ruling else None
+            hang(label, what, (reason, "dim"), (undone, "yellow"), *ruled(later, reason))
 
 
-def show_held(held: Sequence[Hold], name: str) -> None:
-    for hold in held:
-        why = f"\nThe {hold.by} of {moment(hold.at)}: {hold.reason}"
-        hang([(f"  {hold.entry_id:<6}", "cyan")], hold.text, (why, "dim"), *quotes(hold.evidence))
-    if not held:
-        say("No retirement waits for you.")
+def show_held(memory: Memory, name: str) -> None:
+    for hold in memory.held.values():
+        change = held_change(hold, memory)
+        hang(
+            [(f"  {hold.entry_id:<8}", "cyan")],
+            (f"{change.action}: ", "bold"),
+            change.text,
+            *(f"\n{label}: {text.strip()}" for label, text in change.details.items()),
+            (f"\nThe {hold.by} of {moment(hold.at)}: {hold.reason}", "dim"),
+            *quotes(hold.evidence),
+            *ruled(hold.ruling, hold.reason),
+        )
+    if not memory.held:
+        say("No change waits for you.")
         return
     say(
-        "\nThese stay until you decide. Name some by id, or none for all:\n"
-        f"  torpor memory accept {name}     retires them\n"
-        f"  torpor memory decline {name}    keeps them"
+        "\nMemory stays as it is until you decide. Name some by id, or none for all:\n"
+        f"  torpor memory accept {name}     carries them out\n"
+        f"  torpor memory decline {name}    turns them down"
     )
