@@ -14,8 +14,10 @@ from orchestrator.home.history import Author
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.host import Records
+from orchestrator.journal.corrections import as_sentence, reported_words
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import (
+    Corrected,
     Decided,
     DreamEnded,
     EditRefused,
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from apprise import Apprise
 
 _TRIES = 12
+_CORRECTIONS_CHECKED = 20
 _TITLES = {
     "proposal": "a proposal waits",
     "parked": "parked",
@@ -46,7 +49,8 @@ _TITLES = {
     "question": "a question, in its own words",
     "token": "a service refuses its token",
     "watch": "its watch keeps failing",
-    "held": "a retirement waits for you",
+    "held": "a change to memory waits for you",
+    "correction": "a correction to its report",
     "red": "critical memory does not fit",
     "cap": "cap reached",
     "rut": "its wakes find nothing new",
@@ -63,9 +67,10 @@ def raise_alerts(records: Records) -> None:
     """
     _alert_to_proposals(records)
     _alert_to_genome_changes(records)
+    _alert_to_corrections(records)
     memory = records.memory.recorded()
     _alert_to_new_purpose(records, memory)
-    _alert_to_held_retirements(records, memory)
+    _alert_to_held_changes(records, memory)
     _alert_to_red_left_out(records, memory)
     _alert_to_failing_dreams(records, memory)
     _alert_to_a_rut(records)
@@ -107,6 +112,17 @@ def _alert_to_genome_changes(records: Records) -> None:
         _queue(records, "edit", refused.data["fingerprint"], f"{text} {brief(refused.text, 500)}")
 
 
+def _alert_to_corrections(records: Records) -> None:
+    journal = records.journal
+    for correction in journal.tail(_CORRECTIONS_CHECKED, Corrected):
+        report = journal.get(correction.data["event"])
+        # A parting note is sent nowhere, so it is only marked where it is shown.
+        if report and report.tool and correction.id > journal.inherited_through():
+            said = brief(reported_words(report), 200)
+            text = f'{records.name} told you: "{said}"\n{as_sentence(correction)}'
+            _queue(records, "correction", correction.id, text)
+
+
 def _alert_to_new_purpose(records: Records, memory: Memory) -> None:
     purpose = memory.purpose
     forked = records.journal.last(Forked)
@@ -118,12 +134,12 @@ def _alert_to_new_purpose(records: Records, memory: Memory) -> None:
         _queue(records, "purpose", f"{purpose.at} {_hash(purpose.text)}", text)
 
 
-def _alert_to_held_retirements(records: Records, memory: Memory) -> None:
+def _alert_to_held_changes(records: Records, memory: Memory) -> None:
     if not memory.held:
         return
     newest = max(memory.held.values(), key=lambda hold: hold.at)
     text = (
-        f"The {newest.by} of {records.name} wants to retire entries that only you can let go.\n"
+        f"The {newest.by} of {records.name} wants a change to memory that needs your consent.\n"
         f"Run: torpor memory held {records.name}"
     )
     _queue(records, "held", newest.at, text)

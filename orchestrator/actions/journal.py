@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from orchestrator.actions.inputs import event_id, require_number
 from orchestrator.actions.operation import CreatureActions
+from orchestrator.journal.corrections import corrections_since
 from orchestrator.journal.events import Event
 from orchestrator.journal.store import Journal
 from orchestrator.views import event_feed
@@ -42,6 +43,11 @@ class JournalActions(CreatureActions):
         end = None if before is None else event_id(before)
         with self._open() as journal:
             return timeline(journal, limit, end)
+
+    def corrections(self, *, since: int | str = 0) -> dict[int, str]:
+        """Maps the number of each report that a dream refuted to what the dream found."""
+        with self._open() as journal:
+            return corrections_since(journal, event_id(since))
 
     def _open(self) -> Journal:
         return Journal(self._target.existing().journal, self._target.clock)

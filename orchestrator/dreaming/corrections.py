@@ -8,7 +8,7 @@ from orchestrator.journal.corrections import reported_words
 from orchestrator.journal.events import Event, Kind, Phase, event_number
 from orchestrator.journal.payloads import Corrected, WakeEnded
 from orchestrator.journal.store import Journal
-from orchestrator.journal.tokenizer import query_terms
+from orchestrator.journal.tokenizer import STOP_WORDS, words
 from orchestrator.memory.entries import Basis
 from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import brief
@@ -55,6 +55,8 @@ def _reports_of(journal: Journal, verdict: Verdict, reports: Sequence[Event]) ->
     """
     named = _named_event(journal, verdict.said_in)
     found = [report for report in reports if _has_the_words(report, verdict.claim)]
+    if named:  # In another wake, the same words may have been true.
+        found = [report for report in found if report.wake == named.wake]
     if named and reported_words(named) and named not in found:
         found.insert(0, named)
     if found or named or verdict.candidate:
@@ -78,7 +80,7 @@ def _has_the_words(report: Event, claim: str) -> bool:
 
 
 def _stems(text: str) -> set[str]:
-    return {term[:_STEM] for line in text.splitlines() for term in query_terms(line)}
+    return {word[:_STEM] for word in words(text) if word not in STOP_WORDS}
 
 
 def _finding(verdict: Verdict) -> str:

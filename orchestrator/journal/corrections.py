@@ -6,6 +6,7 @@ from orchestrator.journal.store import Journal
 
 _SENT_TO_THE_OPERATOR = {"notify": "text", "reply": "text", "ask": "question"}
 """The tools that carry the creature's words to its operator, and the input that holds them."""
+_WAKES_SEARCHED = 50
 
 
 def reported_words(event: Event) -> str:
@@ -24,6 +25,14 @@ def corrections_since(journal: Journal, first: int) -> dict[int, str]:
     for correction in journal.since(first, Corrected):
         marks.setdefault(correction.data["event"], []).append(as_sentence(correction))
     return {number: " ".join(sentences) for number, sentences in marks.items()}
+
+
+def correction_of_note(journal: Journal, note: str) -> str:
+    """Gives the words that mark the present parting note, if a dream has refuted it."""
+    for ended in reversed(journal.tail(_WAKES_SEARCHED, WakeEnded)):
+        if summary := ended.data["summary"]:
+            return corrections_since(journal, ended.id).get(ended.id, "") if summary == note else ""
+    return ""
 
 
 def as_sentence(correction: Event[Corrected]) -> str:

@@ -11,7 +11,6 @@ from orchestrator.clock import Clock
 from orchestrator.creator.proposals import Proposal, ProposalState, on_record
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.errors import TorporError
-from orchestrator.home.alert_queue import Alert
 from orchestrator.home.history import Author
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
@@ -24,6 +23,7 @@ from orchestrator.schedule.due import FAILED_DREAMS
 from orchestrator.settings.schema import Settings
 from orchestrator.text import brief
 from orchestrator.views.attention import AttentionItem, attention_items
+from orchestrator.views.corrected_alerts import ShownAlert, with_corrections
 from orchestrator.views.summary import CreatureSummary, creature_summaries
 
 _NEWS = (Action.KEPT, Action.RETIRED, Action.HELD, Action.DOUBTED)
@@ -52,7 +52,7 @@ class Digest:
     since: datetime
     spent_usd: float
     needs_you: list[CreatureSummary]
-    alerts: list[Alert]
+    alerts: list[ShownAlert]
     creatures: list[Activity]
     quiet: int
     """This counts the creatures that did nothing."""
@@ -108,11 +108,12 @@ def digest_of(
     ]
     active = [activity for activity in activities if _is_news(activity)]
     not_opened = len(maybe_active) - len(opened)
+    corrected = {alert.creature for alert in alerts if alert.kind == "correction"}
     return Digest(
         since=since,
         spent_usd=spent.get(only, 0) if only else sum(spent.values()),
         needs_you=[summary for summary in seen if _needs_the_operator(summary)],
-        alerts=alerts,
+        alerts=with_corrections(alerts, each_readable(home, clock, corrected)),
         creatures=active,
         quiet=len(seen) - len(active) - not_opened,
         needs=attention_items(home, seen),

@@ -7,6 +7,7 @@ from orchestrator.daemon import process as daemon
 from orchestrator.home.history import Author
 from orchestrator.host import Records
 from orchestrator.journal import inbox, mail_and_watches
+from orchestrator.journal.corrections import correction_of_note
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import (
     EvaluationEnded,
@@ -29,6 +30,8 @@ class Status(CreatureSummary):
     purpose: str
     purpose_author: str
     parting_note: str
+    correction: str
+    """What a dream found against the parting note, or an empty string."""
     model: str
     sandbox: str | None
     folder: str
@@ -66,6 +69,7 @@ def status(records: Records) -> Status:
         purpose=memory.purpose.text,
         purpose_author=memory.purpose.author,
         parting_note=memory.briefing.note,
+        correction=correction_of_note(journal, memory.briefing.note),
         model=settings.model.of(Phase.WAKE),
         sandbox=settings.sandbox.backend,
         folder=str(records.creature.root),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from heapq import nlargest
 
+from orchestrator.journal.corrections import corrections_since
 from orchestrator.journal.events import Event, Kind
 from orchestrator.journal.payloads import (
     DreamEnded,
@@ -40,15 +41,19 @@ class Episode:
     went_well: bool
     summary: str
     cost_usd: float
+    correction: str
+    """What a dream found against a wake's summary, or an empty string."""
 
 
 def timeline(journal: Journal, limit: int, before: int | None = None) -> list[Episode]:
     """Gives the latest episodes that have ended, before the event `before` if one is given."""
     ends = (end for kind in _STARTS for end in journal.tail(limit, Kind(kind), before))
-    return [_episode(journal, end) for end in nlargest(limit, ends, key=lambda end: end.id)]
+    latest = nlargest(limit, ends, key=lambda end: end.id)
+    corrections = corrections_since(journal, latest[-1].id) if latest else {}
+    return [_episode(journal, end, corrections.get(end.id, "")) for end in latest]
 
 
-def _episode(journal: Journal, end: Event) -> Episode:
+def _episode(journal: Journal, end: Event, correction: str) -> Episode:
     kind = _STARTS[end.kind]
     starts = journal.tail(1, kind, end.id) if kind else []
     start = starts[0] if starts else end
@@ -87,4 +92,5 @@ def _episode(journal: Journal, end: Event) -> Episode:
         went_well=outcome in _WENT_WELL,
         summary=brief(summary, 160),
         cost_usd=result["cost_usd"] if result else 0,
+        correction=correction,
     )

@@ -36,7 +36,16 @@ def activity_page(creature: Creature) -> Page:
     events = creature.journal.events(limit=_EVENTS)
     episodes = creature.journal.timeline(limit=_RECENT_EPISODES)
     latest = events[-1].id
-    return _page(creature, "activity", latest, status=status, events=events, episodes=episodes)
+    corrections = creature.journal.corrections(since=events[0].id)
+    return _page(
+        creature,
+        "activity",
+        latest,
+        status=status,
+        events=events,
+        episodes=episodes,
+        corrections=corrections,
+    )
 
 
 @PAGES.at(f"{CREATURE}/timeline")
@@ -52,7 +61,15 @@ def event_page(creature: Creature, id: str, quote: str = "") -> Page:
     event = creature.journal.event(id)
     after = max(0, event.id - _EVENTS_BEFORE - 1)
     around = creature.journal.events(after=after, limit=_EVENTS)
-    return _page(creature, "event", event=event, around=around, quote=quote)
+    corrections = creature.journal.corrections(since=after)
+    return _page(
+        creature,
+        "event",
+        event=event,
+        around=around,
+        quote=quote,
+        corrections=corrections,
+    )
 
 
 @PAGES.at(f"{CREATURE}/dreams")

@@ -51,7 +51,8 @@ def show_digest(digest: Digest) -> None:
         say(("\nAlerts and reports", "bold"))
     for alert in alerts:
         source = f"{alert.creature} writes: " if alert.kind in ("report", "question") else ""
-        hang([(f"  {moment(alert.at)}  ", "dim")], source + alert.text)
+        mark = ("[refuted] " if alert.correction else "", "bold red")
+        hang([(f"  {moment(alert.at)}  ", "dim")], source, mark, alert.text)
     for activity in digest.creatures:
         _show_activity(activity)
     if digest.quiet or not digest.creatures:

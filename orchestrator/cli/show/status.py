@@ -78,6 +78,7 @@ def _status_rows(status: "Status") -> dict[str, str | None]:
     return {
         "purpose": status.purpose,
         "it said": status.parting_note,
+        "but": status.correction,
         "next wake": _when(status.next_wake),
         "schedule": status.schedule,
         "lived": f"{count(status.wakes, 'wake')}, {count(status.dreams, 'dream')}",
@@ -114,6 +115,7 @@ def _quality_rows(quality: "Quality") -> dict[str, str]:
     return {
         "by basis": bases,
         "citations": _share(quality.citations_refused, "refused in recent dreams"),
+        "referee": _share(quality.turned_down, "turned down in recent dreams"),
         "rechecks": _share(quality.rechecks_failing, "failing"),
         "reflections": f"proposals dropped, the latest last: {dropped}" if dropped else "",
     }
