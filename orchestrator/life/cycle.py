@@ -35,8 +35,8 @@ from orchestrator.schedule.due import (
 )
 from orchestrator.schedule.plan import replan
 from orchestrator.schedule.retry_or_park import NeedsOperator, retry_or_park
-from orchestrator.waking import watches
 from orchestrator.waking.ending import Ending, Outcome, close_interrupted_wake
+from orchestrator.waking.triggers.standing import Triggers
 from orchestrator.waking.wake import wake
 
 BY_HAND = "Your operator started this wake by hand."
@@ -48,7 +48,7 @@ def cycle(host: Host, cause: str | None) -> None:
     with _supervised(host):
         _sleep(host, retry=False)  # What an earlier cycle left undone comes first.
         if cause is None:
-            _check_watch(host)
+            Triggers(host.records).look_at_due(host)
         elif not host.is_winding_down():
             ending = _wake(host, cause)
             if ending.error is None or isinstance(ending.error, BudgetReached):
@@ -105,11 +105,6 @@ def _reflect(host: Host) -> None:
         _enter(host, State.REFLECTING)
         _, error = reflect(host)
         _raise_if_lasting(error)
-
-
-def _check_watch(host: Host) -> None:
-    if has_come(host.records, watches.watch_time(host.records)):
-        watches.check(host)
 
 
 def _raise_if_lasting(error: TorporError | None) -> None:

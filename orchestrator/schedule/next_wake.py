@@ -1,13 +1,13 @@
 """When a creature next wakes, and why. Pure: values in, values out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
-
-from cronsim import CronSim
+from datetime import datetime, timedelta
 
 from orchestrator.home.future_dates import is_ahead
 from orchestrator.journal.events import Event, Kind
-from orchestrator.journal.payloads import MailReceived, WakeEnded
+from orchestrator.journal.mail_and_watches import SLEEP_WATCH
+from orchestrator.journal.payloads import MailReceived, WakeEnded, WatchChanged
 from orchestrator.settings.schema import Settings
 from orchestrator.text import span
 
@@ -30,15 +30,18 @@ def compute_next_wake(
     ended: Event[WakeEnded] | None,
     calls: list[Event],
     now: datetime | None = None,
+    timed: Sequence[NextWake] = (),
 ) -> NextWake:
     """Gives the earliest reason to wake. `calls` are the latest events that should rouse it.
+
+    `timed` are the next firings of its triggers, as far as they are known beforehand.
 
     Given `now`, it never waits for an event that was dated by a clock that ran ahead.
     """
     if now is None:
-        return _earliest_reason(settings, born, started, ended, calls)
+        return _earliest_reason(settings, born, started, ended, calls, timed)
     calls = [replace(call, at=min(call.at, now)) for call in calls]
-    planned = _earliest_reason(settings, born, started, ended, calls)
+    planned = _earliest_reason(settings, born, started, ended, calls, timed)
     dated = [event.at for event in (started or born, ended) if event]
     if planned.at > now and any(is_ahead(at, now) for at in dated):
         cause = "The host's clock was set back, so the dates of your latest wakes are wrong."
@@ -52,6 +55,7 @@ def _earliest_reason(
     started: Event | None,
     ended: Event[WakeEnded] | None,
     calls: list[Event],
+    timed: Sequence[NextWake],
 ) -> NextWake:
     if started is None:
         return NextWake(born.at, "", "It has not woken yet.")
@@ -61,12 +65,7 @@ def _earliest_reason(
     fresh = [call for call in calls if call.id > started.id]
     fresh = [call for call in fresh if call.kind != Kind.MESSAGE or call.id > read]
     candidates = [_roused(call) for call in fresh]
-    # Counted from the last wake, so that any number of missed appointments make one catch-up.
-    if appointment := next_cron_time(settings, started.at):
-        cause = f"Your operator's schedule had an appointment at {settings.stamp(appointment)}."
-        candidates.append(
-            NextWake(appointment, cause, f"Its schedule is {settings.schedule.cron}.")
-        )
+    candidates += timed
     candidates.append(_asked(settings, ended))
     first = min(candidates, key=lambda candidate: candidate.at)
     # Never earlier than its last sleep began, or it would jump the queue. A later call can
@@ -85,6 +84,10 @@ def _roused(call: Event) -> NextWake:
             f"Mail from {call.payload(MailReceived)['sender']} waits for it.",
         )
     if call.kind == Kind.CHANGE:
+        fired = call.payload(WatchChanged).get("trigger")
+        if fired and fired["id"] != SLEEP_WATCH:
+            trigger = f"trigger {fired['id']} fired."
+            return NextWake(call.at, f"The {trigger}", f"Its {trigger}")
         return NextWake(call.at, "Your watch saw a change.", "Its watch saw a change.")
     return NextWake(call.at, "Your operator woke you.", "You asked for a wake.")
 
@@ -102,11 +105,3 @@ def _asked(settings: Settings, ended: Event[WakeEnded]) -> NextWake:
     else:
         reason = f"It asked for {span(seconds)}."
     return NextWake(ended.at + timedelta(seconds=seconds), "Your sleep is over.", reason)
-
-
-def next_cron_time(settings: Settings, after: datetime) -> datetime | None:
-    if settings.schedule.cron is None:
-        return None
-    local = settings.creature_time(after)
-    times = (moment.astimezone(UTC) for moment in CronSim(settings.schedule.cron, local))
-    return next((moment for moment in times if moment > after), None)

@@ -7,13 +7,14 @@ from orchestrator.errors import TorporError
 from orchestrator.host import Records
 from orchestrator.journal import accounts, mail_and_watches
 from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import MessagePosted, Paused, Roused, WakeEnded, WakeStarted
 from orchestrator.journal.reconcile import is_known, reconcile
 from orchestrator.memory.entries import Memory
 from orchestrator.schedule.due import dream_time, evaluation_time, night_time, reflection_time
 from orchestrator.schedule.next_wake import NextWake, compute_next_wake
 from orchestrator.text import brief
-from orchestrator.waking import watches
+from orchestrator.waking.triggers.standing import Triggers
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,14 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
         stamp = records.settings_stamp
         if schedule.summary(name).settings_seen != stamp:  # The change may be the cure.
             schedule.update(name, settings_seen=stamp, held_until=None, held_why="")
-        next_wake = _next_wake(records)
+        triggers = Triggers(records)
+        next_wake = _next_wake(records, triggers)
         _record_being_born_paused(records)
         memory = records.memory.recorded()
-        due = _due(records, memory, next_wake)
+        due = _due(records, memory, next_wake, triggers)
         reason = next_wake.reason
-        if watching := watches.current(records):
-            reason += f" It watches `{brief(watching[0].target, 100)}`."
+        if watch := triggers.find(SLEEP_WATCH):
+            reason += f" It watches `{brief(watch.target, 100)}`."
         question = mail_and_watches.open_question(records.journal)
         schedule.update(
             name,
@@ -68,7 +70,7 @@ def _record_being_born_paused(records: Records) -> None:
             journal.append(Phase.OPERATOR, Paused)
 
 
-def _next_wake(records: Records) -> NextWake:
+def _next_wake(records: Records, triggers: Triggers) -> NextWake:
     journal = records.journal
     born = journal.get(1)
     if born is None:
@@ -77,10 +79,17 @@ def _next_wake(records: Records) -> NextWake:
     calls += [event for event in mail_and_watches.unheard(journal) if event.data["rouses"]]
     started = journal.last(WakeStarted)
     ended = journal.last(WakeEnded)
-    return compute_next_wake(records.settings, born, started, ended, calls, records.clock.now())
+    settings = records.settings
+    timed = []
+    for trigger in triggers.all:
+        if at := triggers.wake_time(trigger):
+            timed.append(NextWake(at, trigger.cause(settings, at), trigger.reason(settings)))
+    return compute_next_wake(settings, born, started, ended, calls, records.clock.now(), timed)
 
 
-def _due(records: Records, memory: Memory, next_wake: NextWake) -> datetime | None:
+def _due(
+    records: Records, memory: Memory, next_wake: NextWake, triggers: Triggers
+) -> datetime | None:
     row = records.index.summary(records.name)
     if row.paused or row.parked:
         return None
@@ -90,7 +99,7 @@ def _due(records: Records, memory: Memory, next_wake: NextWake) -> datetime | No
         evaluation_time(records),
         night_time(records, memory),
         reflection_time(records, memory),
-        watches.watch_time(records),
+        triggers.next_look(),
     ]
     soonest = min(filter(None, times))
     return max(soonest, row.held_until or soonest)

@@ -5,6 +5,7 @@ from typing import Any
 from orchestrator.host import Records
 from orchestrator.journal import inbox
 from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import Forked, ToolCalled, WakeEnded
 from orchestrator.memory import render
 from orchestrator.model.compaction import compact_actions
@@ -12,7 +13,7 @@ from orchestrator.text import span
 from orchestrator.waking.ending import Outcome
 from orchestrator.waking.http_tool import services
 from orchestrator.waking.protocol import Watch
-from orchestrator.waking.watches import failures
+from orchestrator.waking.triggers.state import read_states
 
 _ROOM_FOR_ACTIONS = 4000
 
@@ -25,8 +26,6 @@ def why_awake(records: Records, cause: str) -> str:
     """Tells the creature why it woke, how long it slept, and how its last wake ended."""
     last = records.journal.last(WakeEnded)
     parts = [cause if last else "You were just born."]
-    if cron := records.settings.schedule.cron:
-        parts.append(f"However long you sleep, you are also woken on the cron schedule {cron}.")
     own = records.journal.last_own(WakeEnded)
     forked = records.journal.last(Forked)
     if forked and not own:
@@ -46,11 +45,11 @@ def why_awake(records: Records, cause: str) -> str:
 
 
 def _watch_reminder(records: Records, watch: Watch) -> str:
-    failed = failures(records, watch)
+    failed = read_states(records.creature, {SLEEP_WATCH: watch.target})[SLEEP_WATCH].failures
     failing = f" Its last {failed} looks failed." if failed else ""
     return (
         f"You were watching `{watch.target}` every {watch.every:g} seconds.{failing} "
-        "To go on, give that watch to `sleep` again."
+        "To go on, give that watch to `sleep` again, or make it stand with `set_trigger`."
     )
 
 

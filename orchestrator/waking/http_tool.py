@@ -55,6 +55,19 @@ def describe_services(records: Records) -> str:
 
 def request(records: Records, given: Get) -> Output:
     """Makes a request with the service's credential, and gives the response without secrets."""
+    return request_whole(records, given)[0]
+
+
+def is_bound(records: Records, url: str) -> bool:
+    """Says whether a URL belongs to one of the creature's services."""
+    try:
+        return bool(_secret_for(records, url))
+    except Refused:
+        return False
+
+
+def request_whole(records: Records, given: Get) -> tuple[Output, str]:
+    """Gives the response as a model is shown it, and also with nothing left out."""
     import httpx2
 
     wanted = given if isinstance(given, Http) else Http(**vars(given))
@@ -73,14 +86,14 @@ def request(records: Records, given: Get) -> Output:
                 body += piece
                 if len(body) > _MOST_BYTES or time.monotonic() > deadline:
                     limit = f"{_MOST_BYTES:,} bytes or {_SECONDS} seconds"
-                    return Output(f"[the response was over {limit}]", failed=True, ran=False)
+                    return Output(f"[the response was over {limit}]", failed=True, ran=False), ""
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         why = brief(records.journal.redact(str(error) or type(error).__name__), 300)
-        return Output(f"[no response: {why}]", failed=True, ran=False)
+        return Output(f"[no response: {why}]", failed=True, ran=False), ""
     if answer.status_code == 401:
         _alert_of_expired_token(records, name, secret)
     text = _describe_response(records, answer.status_code, answer.headers, bytes(body))
-    return Output(text, failed=not answer.is_success)
+    return Output(_shortened(text, bytes(body)), failed=not answer.is_success), text
 
 
 def _headers(wanted: Http, secret: Secret) -> dict[str, str]:
@@ -100,7 +113,10 @@ def _describe_response(
     for key in _HEADERS_SHOWN:
         if key in headers:
             lines.append(f"{key}: {redact(headers[key])[:2000]}")
-    text = "\n".join([*lines, "", redact(body.decode(errors="replace"))]).rstrip()
+    return "\n".join([*lines, "", redact(body.decode(errors="replace"))]).rstrip()
+
+
+def _shortened(text: str, body: bytes) -> str:
     if len(text) <= _SHOWN:
         return text
     # The hash lets a watch tell whether the part that is left out has changed.

@@ -1,5 +1,7 @@
 """One run of the genome in a fresh sandbox, from start to sleep."""
 
+from contextlib import suppress
+
 from orchestrator.clock import OutOfTime, Stopped, uninterrupted
 from orchestrator.home.disk_space import DiskFull
 from orchestrator.host import GENOME, Host
@@ -16,7 +18,7 @@ from orchestrator.text import brief, span
 from orchestrator.waking.channel import Channel, WorkspaceGrew
 from orchestrator.waking.ending import Ending, Outcome, record_ending
 from orchestrator.waking.first_message import why_awake
-from orchestrator.waking.watches import set_mark
+from orchestrator.waking.triggers.standing import Triggers
 
 _KILLED = 137
 
@@ -34,6 +36,7 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
         workspace or layout.workspace_mount(creature, writable=True),
         *host.mounts_beside_workspace(records.history.export(commit, GENOME)),
     ]
+    Triggers(records).fire_due()
     reason = why_awake(records, cause)
     started = records.journal.append(
         Phase.WAKE,
@@ -64,8 +67,9 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
     finally:
         with uninterrupted():
             record_ending(records, started, ending)
-    if ending.watch:
-        set_mark(host)
+    if ending.outcome in (Outcome.SLEPT, Outcome.FORCED):
+        with suppress(SandboxUnavailable):
+            Triggers(records).look_after_wake(host)
     return ending
 
 

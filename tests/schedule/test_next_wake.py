@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.fake.script import use
-from orchestrator.schedule.next_wake import next_cron_time
 from orchestrator.settings.schema import Settings
+from orchestrator.waking.triggers.timed import cron_time
 from tests.world import bash, nap
 
 
@@ -54,7 +54,7 @@ def test_appointments_come_once_a_day_across_both_changes_of_daylight_saving():
     for start, hours in [((2030, 3, 30), [1.5, 1, 0.5]), ((2030, 10, 26), [0.5, 0.5, 1.5])]:
         moment = day = datetime(*start, tzinfo=UTC)
         for number, hour in enumerate(hours):
-            moment = next_cron_time(settings, moment)
+            moment = cron_time(settings.schedule.cron, settings, moment)
             assert moment == day + timedelta(days=number, hours=hour)
 
 
