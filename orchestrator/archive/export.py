@@ -17,7 +17,9 @@ from orchestrator.errors import TorporError
 from orchestrator.home.disk import Busy, lock
 from orchestrator.home.paths import refuse_workspace
 from orchestrator.host import Records
+from orchestrator.journal.payloads import MessagePosted
 from orchestrator.journal.store import FORMAT as JOURNAL_FORMAT
+from orchestrator.journal.told_credentials import told_in
 from orchestrator.life import lost_events, workspace_access
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
@@ -91,7 +93,8 @@ def _attempt(records: Records, target: Path, progress: Progress) -> Exported:
 def _write(records: Records, runner: CommandRunner, archive: Writer, target: Path) -> Exported:
     creature = records.creature
     secrets = {name: s.value for name, s in records.secrets.items()}
-    redactor = ExportRedactor(secrets, os.environ.get("ANTHROPIC_API_KEY", "").strip())
+    told = told_in(records.journal.since(0, MessagePosted))
+    redactor = ExportRedactor(secrets, os.environ.get("ANTHROPIC_API_KEY", "").strip(), told)
     lost_events.catch_up(records)
     records.memory.read()  # It commits the operator's edits.
     with records.history.exclusive():

@@ -1,10 +1,11 @@
 """Keeps secrets out of an export, also those that were registered after they had been recorded."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from orchestrator.journal.told_credentials import blank
 from orchestrator.redaction.credential_shapes import MARK, redact
 from orchestrator.redaction.registered_secrets import Redactor, forms
 from orchestrator.text import decode, map_strings
@@ -14,8 +15,14 @@ _SHORTEST_KEY = 20
 
 
 class ExportRedactor:
-    def __init__(self, secrets: Mapping[str, str], model_key: str) -> None:
-        """The model's key is redacted only whole, since all of a provider's keys begin alike."""
+    def __init__(
+        self, secrets: Mapping[str, str], model_key: str, told: Sequence[str] = ()
+    ) -> None:
+        """The model's key is redacted only whole, since all of a provider's keys begin alike.
+
+        `told` has the credentials that stand in the operator's messages.
+        """
+        self._told = told
         self._registered = Redactor(secrets)
         self._key = model_key if len(model_key) >= _SHORTEST_KEY else ""
         if self._key:
@@ -41,7 +48,7 @@ class ExportRedactor:
     def _redacted(self, text: str) -> str:
         if self._key:
             text = text.replace(self._key, MARK)
-        return redact(self._registered(text))
+        return blank(self._told, redact(self._registered(text)))
 
     def json(self, value: Any) -> Any:
         return map_strings(self.text, value)

@@ -13,7 +13,7 @@ from typing import IO, Any
 from orchestrator.archive.container import ByteProgress, LeftOut
 from orchestrator.importers.line_ranges import LineRanges
 from orchestrator.memory.files import CONTROL
-from orchestrator.redaction.credential_shapes import redact_imported
+from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import decode, storable
 
 LARGEST_TEXT_MB = 8
@@ -112,7 +112,7 @@ class FolderReader:
             return ""
         # These go first, so that neither hides a heading or a bullet, or splits a credential.
         text = CONTROL.sub("", text).replace("\u00a0", " ")
-        clean = redact_imported(text)
+        clean = redact(text)
         pairs = zip(text.split("\n"), clean.split("\n"), strict=True)
         for number, (before, after) in enumerate(pairs, 1):
             if before != after:
@@ -121,7 +121,7 @@ class FolderReader:
 
     def clean(self, text: str, name: str, line: int) -> str:
         """Gives a value from a record without its credentials."""
-        clean = redact_imported(text)
+        clean = redact(text)
         if clean != text:
             self.leave_out(name, CREDENTIAL, line)
         return storable(clean)

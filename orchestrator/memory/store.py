@@ -14,6 +14,7 @@ from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import MemoryEdited
 from orchestrator.journal.store import Journal
 from orchestrator.memory import files, held_retirements, logs, provenance, set_aside
+from orchestrator.memory.blanking import blank_what_is_new, recent_blanker
 from orchestrator.memory.changes import ChangeRecord, Refusal, Step, steps_between
 from orchestrator.memory.entries import (
     Basis,
@@ -214,6 +215,10 @@ class MemoryStore:
     def _commit(self, change: MemoryChange, present: Snapshot) -> None:
         memory = change.memory
         appends = dict(change.appends)
+        blanked = None if change.author == Author.OPERATOR else recent_blanker(self._journal)
+        if blanked:
+            blank_what_is_new(change.before, memory, blanked)
+            change.message = blanked(change.message)
         steps = change.steps()
         if steps or change.refused or change.id or change.undoes:
             change.logged = self._record(change, steps)
@@ -222,7 +227,7 @@ class MemoryStore:
             appends[logs.RETIRED] = "".join(map(logs.line, memory.retired))
         changes = files.to_files(memory, present) | provenance.write(memory, present)
         for name, text in appends.items():
-            changes |= logs.appended(present, name, text)
+            changes |= logs.appended(present, name, blanked(text) if blanked else text)
         lines = [f"{s.action} {s.item.id}: {brief(s.item.text, 80)}" for s in steps[:50]]
         if changes:
             self._write(changes, change.author, "\n".join([change.message, "", *lines]), present)

@@ -16,6 +16,7 @@ from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Proposal, Trial
 from orchestrator.errors import TorporError
 from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.told_credentials import credential_warning
 from orchestrator.memory.operator_edits import EditResult
 from orchestrator.text import count
 from orchestrator.views.status import Status
@@ -73,7 +74,8 @@ def tell_creature(creature: Creature, text: str = "") -> ActionResult[EventJson]
     """Sends a message, as `torpor tell` does."""
     message = creature.tell(text)
     notice = f"{creature.name} will read that at its next turn. {creature.why_not_now()}"
-    return ActionResult(message.as_json(), notice)
+    warning = credential_warning(creature.name, message.text)
+    return ActionResult(message.as_json(), f"{notice} {warning}".strip())
 
 
 @ACTIONS.at(f"{CREATURE}/wake")

@@ -221,8 +221,12 @@ def tell(
 
     It rouses a sleeper, and stays in the prompt until a dream has dealt with it.
     """
+    from orchestrator.journal.told_credentials import credential_warning
+
     creature = torpor_of(context).creature(name)
     message = creature.tell(" ".join(text))
+    if warning := credential_warning(name, message.text):
+        warn(warning)
     if as_json:
         emit(message.as_json())
     else:
