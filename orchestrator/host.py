@@ -1,7 +1,7 @@
 """What the host holds for one creature: its records and, while it runs, a sandbox and a model."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -200,6 +200,8 @@ class Host:
     pausable: bool = False
     workspace_size: int | None = None
     """In bytes, if it has been measured since the last wake."""
+    may_linger: Callable[[], bool] = lambda: False
+    """Says whether a wake that has answered may go on waiting for a follow-up."""
 
     def is_winding_down(self) -> bool:
         paused = self.pausable and self.records.index.summary(self.records.name).paused

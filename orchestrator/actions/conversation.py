@@ -111,7 +111,9 @@ def _post(
     else:
         question = _open_question(records, answers)
     if question:
+        choices = questions.lettered(question.data.get("choices", []))
         payload["answers"] = question.id
+        payload["question"] = " ".join([question.text, *choices])
     if uploads:
         payload["files"] = thread.keep_files(records.creature, uploads)
     if key:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from orchestrator.text import storable
 
 WHOLE_HOME = ""
+GATHERED = "gathered reports"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,24 @@ class AlertQueue:
             "VALUES (?1, ?1, ?2, ?3, ?4, ?5)",
             (now.timestamp(), creature, kind, str(occasion), storable(text)),
         )
+
+    def gather(
+        self, creature: str, occasion: object, line: str, now: datetime, due: datetime
+    ) -> datetime:
+        """Adds a line to the one alert that waits with a creature's reports, and gives its time."""
+        waiting = self._db.execute(
+            "UPDATE alerts SET text = text || char(10) || ? WHERE creature = ? AND kind = ? "
+            "AND tries = 0 AND next_try > ? RETURNING next_try",
+            (storable(line), creature, GATHERED, now.timestamp()),
+        ).fetchall()
+        if waiting:
+            return datetime.fromtimestamp(waiting[0][0], UTC)
+        self._db.execute(
+            "INSERT OR IGNORE INTO alerts (at, next_try, creature, kind, occasion, text) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            (now.timestamp(), due.timestamp(), creature, GATHERED, str(occasion), storable(line)),
+        )
+        return due
 
     def since(self, moment: datetime, creature: str | None = None) -> list[Alert]:
         clause = "at >= ?1 AND (?2 IS NULL OR creature = ?2)"

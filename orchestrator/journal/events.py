@@ -52,7 +52,7 @@ Trust = Literal["world", "echo"]
 OUTWARD_TOOLS = ("bash", "http")
 _ECHOING_WAKE_TOOLS = {
     "remember", "recall", "set_rule", "drop_rule", "rewrite_purpose", "diary", "sleep", "progress",
-    "notify", "load_skill", "ask", "mail", "see",
+    "notify", "load_skill", "ask", "mail", "see", "reply", "close_question",
 }  # fmt: skip
 
 
@@ -104,6 +104,7 @@ class Kind(StrEnum):
     QUESTION = "question"
     QUESTION_CLOSED = "question_closed"
     SAID = "said"
+    LINGERING = "lingering"
     STOPPED = "stopped"
     HOSTS_REFUSED = "hosts_refused"
     ROUSED = "roused"
@@ -150,6 +151,7 @@ PAYLOADS: Mapping[Kind, type] = {
     Kind.QUESTION: payloads.QuestionAsked,
     Kind.QUESTION_CLOSED: payloads.QuestionClosed,
     Kind.SAID: payloads.CreatureSaid,
+    Kind.LINGERING: payloads.Lingering,
     Kind.STOPPED: payloads.WakeStopped,
     Kind.HOSTS_REFUSED: payloads.HostsRefused,
     Kind.ROUSED: payloads.Roused,

@@ -7,6 +7,8 @@ from orchestrator.journal.store import Journal
 
 MESSAGE_LIMIT = 8000
 OPERATOR = "operator"
+LISTENER = "listener"
+"""The lock of whoever is waiting for an answer at a terminal, and so needs no alert."""
 
 
 def post(journal: Journal, text: str, sender: str = OPERATOR) -> Event:
@@ -23,6 +25,10 @@ def checked(text: str, *, may_be_empty: bool = False) -> str:
             "because it stays whole in the creature's prompt. Shorten it, or send it as a file."
         )
     return text
+
+
+def is_the_operators(message: Event[MessagePosted]) -> bool:
+    return message.data.get("sender", OPERATOR) == OPERATOR
 
 
 def with_key(journal: Journal, key: str) -> Event | None:

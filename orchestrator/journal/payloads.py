@@ -153,6 +153,8 @@ class MessagePosted(TypedDict):
     files: NotRequired[list[FileData]]
     answers: NotRequired[EventNumber]
     """The question that it answers, and so closes."""
+    question: NotRequired[str]
+    """That question's words, so that the message can be understood alone."""
     key: NotRequired[str]
     """The sender's name for it. A second message with the same key is not recorded."""
 
@@ -165,6 +167,14 @@ class CreatureSaid(TypedDict):
     files: list[FileData]
     gathered: NotRequired[StrictBool]
     """Whether it is a report past the day's limit, which gets no alert of its own."""
+    plain: NotRequired[StrictBool]
+    """Whether it was the text of a turn, and no call of a tool."""
+
+
+class Lingering(TypedDict):
+    """The wake has answered, and waits for a follow-up with no model call."""
+
+    seconds: Amount
 
 
 class MessagesDelivered(TypedDict):
@@ -496,6 +506,9 @@ class QuestionClosed(TypedDict):
 
 class WakeStopped(TypedDict):
     """The operator told the running wake to end at once."""
+
+    talking: NotRequired[StrictBool]
+    """Whether they did so in a chat. The dream then waits a little for their next message."""
 
 
 class HostsRefused(TypedDict):

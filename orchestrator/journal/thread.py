@@ -11,8 +11,11 @@ from orchestrator.journal import inbox, questions
 from orchestrator.journal.events import Event, Kind, is_a
 from orchestrator.journal.payloads import CreatureSaid, FileData, MessagePosted, QuestionAsked
 from orchestrator.journal.store import Journal
+from orchestrator.text import fold
 
 CREATURE = "creature"
+INBOX = "/creature/workspace/.home/inbox"
+"""Where a creature finds the files that it was sent. Git ignores `.home`."""
 SPOKEN = (Kind.MESSAGE, Kind.SAID, Kind.QUESTION)
 MessageKind = Literal["message", "reply", "report", "question"]
 
@@ -140,3 +143,24 @@ def keep_files(creature: CreaturePaths, uploads: list[attachments.Upload]) -> li
         id, name = attachments.store(creature, upload)
         kept.append(FileData(id=id, name=name, size=len(upload[1])))
     return kept
+
+
+def places_inside(message: Event[MessagePosted]) -> list[str]:
+    """Gives the path in the creature's sandbox of each file that came with a message."""
+    places: list[str] = []
+    for number, file in enumerate(message.data.get("files", []), 1):
+        name = attachments.safe_name(file["name"])
+        place = f"{INBOX}/{message.label}/{name}"
+        places.append(f"{INBOX}/{message.label}/{number}/{name}" if place in places else place)
+    return places
+
+
+def about(event: Event) -> list[str]:
+    """Tells a model what belongs to a message beside its text: its question and its files."""
+    if not is_a(event, MessagePosted):
+        return []
+    lines = [f"(With the file {place})" for place in places_inside(event)]
+    if "answers" in event.data:
+        asked = fold(event.data.get("question", ""))
+        lines.insert(0, f'(This answers the question e{event.data["answers"]}: "{asked}")')
+    return lines

@@ -59,6 +59,7 @@ class Scheduler:
         self._outdated: dict[str, str] = {}
         self._scanned = float("-inf")
         self._recovered = False
+        self._is_crowded = False
         self._last_error = ""
         self._alert_sender = threading.Thread()
         # Importing the SDK takes seconds, for which the first message should not have to wait.
@@ -135,6 +136,7 @@ class Scheduler:
     def _start_due_creatures(self, now: datetime) -> None:
         busy = self.busy
         free = self._settings.max_awake - len(busy)
+        self._is_crowded = free <= 0 and self._has_others_due(now, busy)
         if free <= 0:
             return
         for summary in self._index.queue(now, self._settings.max_awake + 100):
@@ -148,6 +150,9 @@ class Scheduler:
             free -= 1
             if not free:
                 return
+
+    def _has_others_due(self, now: datetime, busy: list[str]) -> bool:
+        return any(row.name not in busy for row in self._index.queue(now, len(busy) + 1))
 
     def _take_up_unfinished(self) -> None:
         """A cycle that was cut off after its last commit owes nothing but its alerts."""
@@ -198,6 +203,7 @@ class Scheduler:
                 host = Host(
                     records, sandbox, self._endpoint, self.stop, self.closing, pausable=True
                 )
+                host.may_linger = lambda: not self._is_crowded
                 cause = plan.alarm.cause if plan.due and plan.alarm.at <= now else None
                 held_until = records.index.summary(name).held_until or now
                 if plan.due and held_until <= now:  # With nothing owed, it only tidies up.

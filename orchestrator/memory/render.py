@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator import bundled
 from orchestrator.home.history import Author
+from orchestrator.journal import thread
 from orchestrator.journal.events import Event
 from orchestrator.memory.entries import (
     BRIEFING_LIMIT,
@@ -242,7 +243,8 @@ def briefing(notes: Briefing) -> str:
 
 def message(event: Event, times: Settings = IN_UTC) -> str:
     sent = times.stamp(event.at)
-    return f"[{event.label}] Message from the operator, sent {sent}:\n{event.text}"
+    heading = f"[{event.label}] Message from the operator, sent {sent}:"
+    return "\n".join([heading, event.text, *thread.about(event)])
 
 
 def _blockquote(text: str, limit: int) -> str:

@@ -11,6 +11,7 @@ from orchestrator.clock import Clock, Deadline
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import CallRetried, NoticeGiven
 from orchestrator.journal.store import Journal
+from orchestrator.model.background_call import stream_in_background
 from orchestrator.model.budget import SHORTEST_REPLY, Budget, BudgetReached
 from orchestrator.model.endpoint import Attempt, Endpoint
 from orchestrator.model.faults import (
@@ -131,7 +132,10 @@ class Meter:
         attempt = Attempt()
         started = self.clock.now()
         try:
-            self.endpoint.stream(request, attempt, self.deadline)
+            if self.phase == Phase.WAKE:  # The operator can stop a wake, and expects it at once.
+                stream_in_background(self.endpoint, request, attempt, self.deadline)
+            else:
+                self.endpoint.stream(request, attempt, self.deadline)
         except BaseException as fault:
             cost = self._settle(reservation, attempt, started, prompt_bound, max_tokens)
             if cost or isinstance(fault, RetryableError):

@@ -38,10 +38,17 @@ class PhaseDeadline(Deadline):
     """A deadline that does a chore when it is looked at, as it is all through a long command."""
 
     chore: Callable[[], None] = lambda: None
+    interrupt: Callable[[], None] = lambda: None
+    """It is called as often as the chore, and may raise to end the phase."""
     _thread: int = field(default_factory=threading.get_ident)
 
     def left(self) -> float:
         super().left()
         if threading.get_ident() == self._thread:  # A database belongs to the phase's own thread.
+            self.interrupt()
             self.chore()
         return super().left()
+
+    def postpone(self, seconds: float) -> None:
+        """Leaves some time out of the count."""
+        self._started += seconds

@@ -32,5 +32,7 @@ class OrchestratorSettings(Section):
 class AlertSettings(Section):
     urls: list[str] = Field(default=[], description="Apprise addresses that get the alerts.")
     reports_per_day: int = Field(
-        default=3, ge=0, description="A creature's calls to `notify` and `ask` in 24 hours."
+        default=3,
+        ge=0,
+        description="Unprompted reports that each get an alert in 24 hours. The rest are gathered.",
     )

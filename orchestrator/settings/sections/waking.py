@@ -54,6 +54,12 @@ class WakeSettings(PhaseSettings):
     max_command_seconds: int = Field(
         default=600, ge=1, le=86_400, description="The longest timeout that a command can ask for."
     )
+    linger_seconds: float = Field(
+        default=60,
+        ge=0,
+        le=3600,
+        description="How long a wake waits for a follow-up after it has answered you.",
+    )
     silence_seconds: float = Field(
         default=30,
         gt=0,
