@@ -1,7 +1,7 @@
 """The dream: a conversation of its own that checks the last wakes and proposes memory changes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,6 +17,7 @@ from orchestrator.dreaming.repetition import RepetitionCheck
 from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.dreaming.tools import dream_tools
 from orchestrator.dreaming.transcript import is_for_the_dream
+from orchestrator.dreaming.useful_tools import needless_tools
 from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import Host, Records
@@ -38,6 +39,7 @@ from orchestrator.text import brief, indent, last_lines, span
 
 _APPLIED = (Action.KEPT, Action.CONFIRMED, Action.RETIRED)
 _NEW_RULE = re.compile(r"Set as rule (r\d+)")
+_CHANCES_TO_MEND = 2
 _MOST_HANDED_OVER = 40_000
 """The characters of `remember` calls that one dream takes on."""
 
@@ -82,14 +84,18 @@ def dream(host: Host) -> DreamResult:
         )
     )
     opening = partial(first_message, records, memory, messages, events, shown, record=record)
+    needless = needless_tools(records, memory, messages, events, shown)
     error = None
     try:
-        record.error = _converse(host, meter, draft, record, messages, opening) or ""
+        record.error = _converse(host, meter, draft, record, messages, opening, needless) or ""
     except OutOfTime:
         record.error = f"It reached the limit of {span(meter.deadline.seconds)}."
     except (ModelFailed, BudgetReached) as failure:
         error = failure
         record.error = str(failure)
+    if record.reflection:  # It had finished, and only its chance to mend a refusal came to nothing.
+        error = None
+        record.error = ""
 
     record.citations = draft.operations.tally.citations
     record.citations_refused = draft.operations.tally.citations_refused
@@ -120,6 +126,7 @@ def _converse(
     record: DreamRecord,
     messages: list[Event],
     opening: Callable[[int], str],
+    needless: Collection[str],
 ) -> str | None:
     """Lets the model work until it finishes the dream. If it never does, says why."""
     records = host.records
@@ -127,11 +134,15 @@ def _converse(
         toolbox = dream_tools(records, sandbox, draft, record, messages)
         start = ConversationStart(
             system=lambda: [_instructions(records), records.prompt(draft.operations.memory)],
-            tools=toolbox.definitions,
+            tools=[tool for tool in toolbox.definitions if tool["name"] not in needless],
             opening=opening,
+            unlisted=needless,
         )
         with Conversation(meter, records.settings, start) as conversation:
-            return toolbox.work_until("finish_dream", conversation, records.settings.dream.turns)
+            turns = records.settings.dream.turns
+            return toolbox.work_until(
+                "finish_dream", conversation, turns, chances_to_mend=_CHANCES_TO_MEND
+            )
 
 
 def _undreamed(records: Records, memory: Memory) -> list[Event]:
@@ -160,7 +171,6 @@ def _instructions(records: Records) -> str:
         turns=records.settings.dream.turns,
         new=limits.new_per_dream,
         red=limits.red_per_dream,
-        green_hours=f"{limits.green_hours:g}",
     )
     if guidance := records.settings.dream.guidance.strip():
         instructions += f"\n\nThe operator's standing guidance for you:\n{indent(guidance, '> ')}"

@@ -20,6 +20,11 @@ _PASSAGES = 200
 _LOOK_BACK = 400
 _SHORTEST_PROCEDURE = 30
 
+_MESSAGES = (
+    "Open messages from the operator\n\nKeep each lasting part once, as an observation or a rule, "
+    "unless memory has it. A message closes when memory quotes all of it, or when you `dismiss` "
+    "the rest. A request that is not done yet may stay open."
+)
 _DOUBTFUL = (
     "Doubtful entries\n\nFind out which are still true. `confirm` those, and supersede or "
     "`retire` the others."
@@ -62,12 +67,12 @@ def first_message(
         _READY: [_candidate(c) for c in shown if c.stage == Stage.READY],
         _WAITING: [_candidate(c) for c in shown if c.stage == Stage.WAITING],
         _CHECKS: [f"- {entry.id}: {brief(entry.check or '', 200)}" for entry in checked[-_LISTED:]],
-        _REPEATED: _repeated_commands(records, memory, events),
+        _REPEATED: repeated_commands(records, memory, events),
     }
     now = records.settings.stamp(records.clock.now())
     parts = [f"You are the dream of {records.name}. It is {now}."]
     if messages:
-        parts.append("# Open messages from the operator")
+        parts.append(f"# {_MESSAGES}")
         parts += [_open_message(memory, message) for message in messages]
     room = min(room, _LIMIT)
     for heading, lines in sections.items():
@@ -78,7 +83,6 @@ def first_message(
     if record and happened.left_out:
         labels = [event.label for event in happened.left_out]
         record.left_out = LeftOut(events=len(labels), first=labels[0], last=labels[-1])
-    parts.append("Check the claims, keep what matters, and end with finish_dream.")
     return "\n\n".join(parts)
 
 
@@ -130,7 +134,7 @@ def _doubtful(memory: Memory, entry: Observation) -> str:
     return line
 
 
-def _repeated_commands(records: Records, memory: Memory, events: Sequence[Event]) -> list[str]:
+def repeated_commands(records: Records, memory: Memory, events: Sequence[Event]) -> list[str]:
     """Lists the long commands that worked in an earlier wake too, and are in no skill yet."""
     recent = records.journal.tail(_LOOK_BACK, ToolCalled)
     first_success = {

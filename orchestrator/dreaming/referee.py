@@ -34,6 +34,14 @@ _LONGEST_REASON = 400
 _REFEREE_PROMPT_BYTES = 12_000
 _DREAM_PROMPT_BYTES = 20_000
 _SHORT_DREAM_CALLS = 2
+_STANDARDS = {
+    "rule": "A new rule must follow from its evidence.",
+    "creature_rule": "A rule that the agent set for itself needs no evidence, if it is a harmless "
+    "habit that serves the purpose.",
+    "skill": "A skill's steps must match the commands that worked.",
+    "removal": "What rests on the operator's words may go only if their newer words withdraw or "
+    "contradict it.",
+}
 
 
 def _as_number(value: object) -> object:
@@ -44,14 +52,11 @@ class GivenRuling(BaseModel):
     item: Annotated[int, BeforeValidator(_as_number)]
     why: str = Field(description="One short sentence.")
     supported: bool
-    shown_by: Ids = Field(
-        default=[],
-        description="If it cites several events: those that show it, without mere context.",
-    )
+    shown_by: Ids = Field(default=[], description="Of several cited events, those that show it.")
 
 
 class GiveRulings(BaseModel):
-    """Give one ruling for each item."""
+    """Rule on each item."""
 
     rulings: list[GivenRuling]
 
@@ -104,6 +109,15 @@ def ask_referee(host: Host, items: Sequence[RefereeItem]) -> Hearing:
     return Hearing(_ruled(items, session.rulings, otherwise), meter.spent if meter else 0)
 
 
+def _instructions(items: Sequence[RefereeItem]) -> str:
+    """Gives the prompt, with the standards for those kinds of item that are before the referee."""
+    kinds = {item.kind for item in items}
+    if any(item.removes for item in items):
+        kinds.add("removal")
+    standards = [text for kind, text in _STANDARDS.items() if kind in kinds]
+    return "\n".join([bundled.prompt("dreaming/referee.md").rstrip(), *standards])
+
+
 def _not_refereed(why: str) -> Ruling:
     return Ruling(outcome=RulingOutcome.NOT_REFEREED, why=brief(redact(why), _LONGEST_REASON))
 
@@ -137,7 +151,7 @@ class _Session:
         # The creature's own wording could name anyone as entitled to give orders.
         purpose = records.memory.read().purpose.operator_text
         start = ConversationStart(
-            system=lambda: [bundled.prompt("dreaming/referee.md")],
+            system=lambda: [_instructions(list(self._items.values()))],
             tools=toolbox.definitions,
             opening=partial(referee_message, records.journal, purpose, list(self._items.values())),
         )

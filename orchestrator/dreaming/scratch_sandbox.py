@@ -28,11 +28,11 @@ _READ_ONLY_HINDRANCES = ("Read-only file system", "readonly database")
 
 
 class Bash(BaseModel):
-    """Run a command in a throwaway copy of the creature's workspace, with no network. Each one
-    starts in a new shell in /creature/workspace. A failure ends in [exit status N]."""
+    """Run a command in a new shell, in a throwaway copy of the workspace: no network, and the
+    creature's /tmp and processes are gone. You can cite its result next turn."""
 
     command: str = Field(max_length=100_000)
-    timeout: float | None = Field(default=None, gt=0, description="In seconds. Default 120.")
+    timeout: float | None = Field(default=None, gt=0, description="Seconds (120).")
 
 
 class ScratchSandbox:

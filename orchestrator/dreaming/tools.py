@@ -36,21 +36,20 @@ class Dismiss(BaseModel):
 
 
 class FinishDream(BaseModel):
-    """End the dream and save its changes. Wait for your other results first: one may be refused."""
+    """Save your changes and end. If a call of this turn is refused, you get to mend it."""
 
     reflection: tool_inputs.Text = Field(
-        max_length=3000, description="For the operator, in a few sentences: what really happened."
+        max_length=3000, description="For the operator, briefly: what really happened."
     )
     briefing: str = Field(
         default="",
         max_length=BRIEFING_LIMIT,
-        description="For the next wake: corrections to its parting note, and what to do first.",
+        description="For the next wake: corrections to its parting note, if any.",
     )
     notes: str = Field(
         default="",
         max_length=4000,
-        description="For the day's notes, which can be searched and are in no prompt: a few "
-        "bullets on what was tried and found. Begin one with `Lesson:` if it may be a pattern.",
+        description="Searchable bullets, if there is more to say. Mark a pattern `Lesson:`.",
     )
 
 
@@ -87,9 +86,11 @@ def dream_tools(
 
     def finish(request: FinishDream) -> str:
         record.reflection = request.reflection
-        record.briefing = request.briefing
-        record.notes = request.notes
-        return "Done."
+        # A dream that ends again, after mending a refusal, need not repeat these.
+        if "briefing" in request.model_fields_set:
+            record.briefing = request.briefing
+        record.notes = request.notes or record.notes
+        return "Noted."
 
     toolbox = Toolbox()
     toolbox.add("bash", Bash, workshop.bash, trust="world")

@@ -14,17 +14,14 @@ from orchestrator.memory.operations import Operations
 
 
 class GiveVerdict(BaseModel):
-    """Tell the operator what came of checking one of the creature's claims. This keeps
-    nothing in memory."""
+    """Tell the operator how a claim held up. To confirm or refute needs evidence."""
 
     claim: tool_inputs.Text = Field(max_length=500)
     verdict: Annotated[Finding, BeforeValidator(lambda v: "_".join(str(v).lower().split()))]
-    evidence: tool_inputs.Evidence = Field(default=[], description="Needed to confirm or refute.")
-    note: str = Field(default="", max_length=500, description="Such as why you could not check.")
+    evidence: tool_inputs.Evidence = []
+    note: str = Field(default="", max_length=500)
     said_in: tool_inputs.Id | None = Field(default=None, description="The event that claims it.")
-    candidate: tool_inputs.Id | None = Field(
-        default=None, description="The candidate that this refutes, if any."
-    )
+    candidate: tool_inputs.Id | None = Field(default=None, description="One that this refutes.")
 
 
 def verdict_operation(record: DreamRecord) -> Callable[[Operations, GiveVerdict], str]:

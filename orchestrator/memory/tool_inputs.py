@@ -40,41 +40,38 @@ Reason = Annotated[Text, Field(max_length=1000)]
 
 
 class Quote(BaseModel):
-    event: Id = Field(default="", description="Such as e41. Leave it out if you saw no id.")
-    quote: str = Field(default="", description="Copied exactly: a line, or a few specific words.")
+    event: Id = ""
+    quote: str = ""
 
 
 Evidence = Annotated[list[Quote], BeforeValidator(_as_list), Field(max_length=5)]
 
 
 class Observe(BaseModel):
-    """Keep one fact that will help in later wakes."""
+    """Keep one fact, in a sentence or two. RED is for the operator's corrections and standing
+    orders, a reviewer's rejection and other costly lessons."""
 
-    text: Text = Field(max_length=OBSERVATION_LIMIT, description="One or two plain sentences.")
+    text: Text = Field(max_length=OBSERVATION_LIMIT)
     tier: Annotated[Tier, BeforeValidator(_upper)]
     evidence: Evidence = []
-    supersedes: Ids = Field(
-        default=[], max_length=10, description="Ids of observations that this one replaces."
-    )
+    supersedes: Ids = Field(default=[], max_length=10, description="Observation ids.")
     check: str | None = Field(
         default=None,
         max_length=1000,
-        description="Optional: a quick command that exits 0 while the fact is true, and fails "
-        "once it is not. It is tried now, which resets your copy of the workspace, and again "
-        "every night, with no network.",
+        description="If it can change unnoticed: a quick command that exits 0 only while it is "
+        "true. It runs now, resetting your copy, and every night.",
     )
 
 
 class Confirm(BaseModel):
-    """Note new evidence for an observation that is already in memory. This lifts a doubt, if
-    its check passes again."""
+    """Add new evidence to an observation, which lifts a doubt."""
 
     id: Id
     evidence: Evidence
     check: str | None = Field(
         default=None,
         max_length=1000,
-        description='A new check, if the old one is broken. "" removes it.',
+        description='Replaces a broken one. "" removes it.',
     )
 
 
@@ -102,7 +99,7 @@ class Refute(BaseModel):
 
 
 class Retire(BaseModel):
-    """Take out an observation, skill or candidate that is wrong or useless. RED needs evidence."""
+    """Remove a wrong or useless observation, skill or candidate. RED needs evidence."""
 
     id: Id
     reason: Reason
@@ -110,10 +107,11 @@ class Retire(BaseModel):
 
 
 class SetRule(BaseModel):
-    """Add a rule to every later prompt. Quote the message or the output that it comes from."""
+    """Add a habit ("When X, do Y") to every later prompt, if it would have prevented a real mistake
+    or the operator wants it. Quote its source exactly."""
 
-    text: Text = Field(max_length=RULE_LIMIT, description='"When X, do Y", or a short checklist.')
-    replaces: Id | None = Field(default=None, description="The id of a rule that it replaces.")
+    text: Text = Field(max_length=RULE_LIMIT)
+    replaces: Id | None = Field(default=None, description="A rule's id.")
     evidence: Evidence = []
 
 
@@ -185,6 +183,6 @@ class Diary(BaseModel):
 
 
 class Recall(BaseModel):
-    """Search the journal of all wakes, the daily notes and all memory, retired entries too."""
+    """Search all wakes, notes and memory, retired entries too, by keywords."""
 
-    query: Text = Field(max_length=1000, description="A few words that the text would contain.")
+    query: Text = Field(max_length=1000)

@@ -1,7 +1,7 @@
 """The one way to talk to a model, for wake, dream and Creator alike. It only ever appends."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -57,6 +57,8 @@ class ConversationStart:
     tools: Sequence[Block]
     opening: Callable[[int], str]
     """Writes the first message, given the number of characters that it may take."""
+    unlisted: Collection[str] = ()
+    """Tools that the model is not told of, and that answer if it calls them all the same."""
 
 
 class Conversation:
@@ -266,7 +268,7 @@ class Conversation:
         self._append("assistant", reply.blocks)
         known = [tool["name"] for tool in self._start.tools]
         for call in reply.calls:
-            if call.name not in known:
+            if call.name not in known and call.name not in self._start.unlisted:
                 problem = f"There is no tool named {call.name}. Your tools: {', '.join(known)}."
                 self.answer(call, problem, error=True, ran=False)
             elif call.malformed:

@@ -90,15 +90,29 @@ class Toolbox:
             raise Refused(f"{'; '.join(problems)}. {call.name} takes: {takes}.") from None
         return run(given)
 
-    def work_until(self, last_tool: str, conversation: Conversation, turns: int) -> str | None:
-        """Lets the model work until it calls `last_tool`. Says what went wrong, if it does not."""
+    def work_until(
+        self, last_tool: str, conversation: Conversation, turns: int, *, chances_to_mend: int = 0
+    ) -> str | None:
+        """Lets the model work until it calls `last_tool`. Says what went wrong, if it does not.
+
+        While it has `chances_to_mend`, it goes on if a call of that last turn was refused.
+        """
         stalled = 0
         for left in reversed(range(turns)):
+            earlier = len(conversation.actions)
             calls = conversation.ask().calls
             for call in calls:
                 if self.serve(conversation, call).data["ran"] and call.name == last_tool:
+                    was_refused = not all(a.data["ran"] for a in conversation.actions[earlier:])
                     conversation.abandon(f"[not run: it came after {last_tool}]")
-                    return None
+                    if not (was_refused and chances_to_mend and left):
+                        return None
+                    chances_to_mend -= 1
+                    conversation.say(
+                        "A call was refused, and the others stand. Mend it or let it go, and "
+                        f"call {last_tool} again."
+                    )
+                    break
             stalled = 0 if calls else stalled + 1
             if stalled >= _STALLED_TURNS:
                 return f"The model made no usable tool call in {stalled} turns."

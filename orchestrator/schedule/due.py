@@ -10,6 +10,7 @@ from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.payloads import DreamEnded, EvaluationEnded, ReflectionStarted, WakeEnded
 from orchestrator.memory.entries import Basis, Marks, Memory, Tier, number_of
 from orchestrator.model.budget import day_start
+from orchestrator.schedule.routine_wakes import is_routine
 from orchestrator.waking.ending import is_in_a_rut
 
 FAILED_DREAMS = 3
@@ -35,13 +36,20 @@ def dream_is_due(records: Records, *, retry: bool = True) -> bool:
 
 
 def dream_time(records: Records, marks: Marks, *, retry: bool = False) -> datetime | None:
-    """Gives the time at which the undreamed wakes should be dreamed. Idle ones can wait a day."""
+    """Gives the time at which the undreamed wakes should be dreamed.
+
+    Idle ones can wait a day, and so can routine ones until they fill a batch.
+    """
     after = marks.dreamed_through if retry else marks.attempted_through
     now = records.clock.now()  # It may have been set back since.
     times = []
+    room_in_batch = records.settings.dream.batch - 1
     for ended in records.journal.since(after, WakeEnded):
         if ended.data["actions"] or ended.data["messages"]:
             can_wait = (ended.data["idle"] or is_in_a_rut(ended)) and not ended.data["messages"]
+            if not can_wait and room_in_batch > 0 and is_routine(records.journal, ended):
+                room_in_batch -= 1
+                can_wait = True
             at = ended.at + IDLE_WAIT if can_wait else min(ended.at, now)
             times.append(unless_ahead(ended.at, at, now))
     dreams = records.journal.tail(FAILED_DREAMS, DreamEnded)

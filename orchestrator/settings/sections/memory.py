@@ -9,6 +9,12 @@ from orchestrator.settings.sections.base import PhaseSettings, Section
 
 class DreamSettings(PhaseSettings):
     turns: int = Field(default=30, ge=1, description="Model calls in one dream.")
+    batch: int = Field(
+        default=1,
+        ge=0,
+        le=50,
+        description="Routine wakes that share one dream, waiting a day at most. 0 or 1 is off.",
+    )
     copy_limit_mb: int = Field(
         default=1024, ge=1, description="A larger workspace is given read-only instead of copied."
     )
