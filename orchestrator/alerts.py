@@ -48,6 +48,7 @@ _TITLES = {
     "edit": "your edit failed the gate",
     "question": "a question, in its own words",
     "token": "a service refuses its token",
+    "trigger": "a trigger keeps firing",
     "watch": "its watch keeps failing",
     "held": "a change to memory waits for you",
     "correction": "a correction to its report",

@@ -18,6 +18,7 @@ from orchestrator.actions.model import open_endpoint
 from orchestrator.actions.operation import Target
 from orchestrator.daemon import process as daemon
 from orchestrator.errors import TorporError
+from orchestrator.home.addresses import refuse_loopback
 from orchestrator.home.disk import is_locked
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import Paused, Resumed, Roused
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from orchestrator.actions.proposals import ProposalActions
     from orchestrator.actions.secrets import SecretActions
     from orchestrator.actions.settings import SettingActions
+    from orchestrator.actions.triggers import TriggerActions
     from orchestrator.actions.workspace import WorkspaceActions
     from orchestrator.archive.export import Exported
     from orchestrator.creator.metrics import WakeRow
@@ -102,6 +104,13 @@ class Creature(ConversationActions):
         from orchestrator.actions.secrets import SecretActions
 
         return SecretActions(self._target)
+
+    @property
+    def triggers(self) -> TriggerActions:
+        """Its standing reasons to wake."""
+        from orchestrator.actions.triggers import TriggerActions
+
+        return TriggerActions(self._target)
 
     @property
     def settings(self) -> SettingActions:
@@ -219,6 +228,7 @@ class Creature(ConversationActions):
                     f"{self.name} runs in {backend}, which cannot enforce an allowlist."
                 )
             added = validate({"network": {"hosts": list(hosts)}}, "Not allowed").network.hosts
+            refuse_loopback(added)
             allowed = list(dict.fromkeys([*settings.network.hosts, *added]))
             change_setting(self.paths.home, self.paths, "network.hosts", json.dumps(allowed))
             change_setting(self.paths.home, self.paths, "network.mode", "allowlist")
@@ -232,12 +242,14 @@ class Creature(ConversationActions):
         model: str | None = None,
         budget: float | None = None,
         paused: bool = False,
+        triggers: bool = False,
         progress: OnText = log_progress,
         on_fork: Callable[[Creature], None] = lambda child: None,
     ) -> list[Creature]:
         """Copies a sleeping creature with its memory, history and workspace, and gives the copies.
 
         With `count`, or with no name, they are numbered. `on_fork` gets each as it is born.
+        Only with `triggers` do they get its triggers, and even then no webhook.
         """
         from orchestrator.life import birth
         from orchestrator.life.fork import fork
@@ -246,7 +258,7 @@ class Creature(ConversationActions):
         chosen = birth.chosen_settings(model, budget)
         children = []
         with self._target.changing() as operation:
-            for paths in fork(operation.records, name, count, chosen, paused, progress):
+            for paths in fork(operation.records, name, count, chosen, paused, progress, triggers):
                 child = Creature(replace(self._target, paths=paths))
                 children.append(child)
                 on_fork(child)

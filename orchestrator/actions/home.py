@@ -123,7 +123,7 @@ class Torpor:
         browser: bool = False,
         model: str | None = None,
         budget: float | None = None,
-        schedule: str | None = None,
+        schedule: str | Sequence[str] | None = None,
         timezone: str | None = None,
         genome: str | Path | None = None,
         group: str | None = None,

@@ -1,9 +1,9 @@
 """Turns the journal into plain records and back, so that SQLite never reads an archive."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
@@ -13,9 +13,11 @@ from orchestrator.home.history import History
 from orchestrator.host import GENOME
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.journal.payload_check import check_imported
+from orchestrator.journal.payloads import TriggerSet
 from orchestrator.journal.stand_ins import Row
 from orchestrator.journal.store import Journal
 from orchestrator.waking.protocol import Watch
+from orchestrator.waking.triggers.consent import EarlierTrigger
 
 _WITH_COMMITS = (Kind.BORN, Kind.WAKE_STARTED, Kind.GENOME, Kind.PROPOSED)
 COMMITS = ("commit", "base", "source", "upstream")
@@ -43,6 +45,17 @@ class JournalSummary:
     watch: Watch | None = None
     """The watch that its last wake left, which even a wake that is cut off carries on."""
     watch_set_by: int = 0
+    triggers: dict[str, EarlierTrigger] = field(default_factory=dict)
+    """Those that stand at its end, by their ids."""
+
+    def follow_triggers(self, entry: ArchivedEvent) -> None:
+        if entry.kind == Kind.TRIGGER_SET:
+            data = cast(TriggerSet, entry.data)
+            self.triggers[data["id"]] = EarlierTrigger(data, entry.text)
+        elif entry.kind == Kind.TRIGGER_DROPPED:
+            self.triggers.pop(entry.data["id"], None)
+        elif entry.kind in (Kind.FORKED, Kind.IMPORTED):
+            self.triggers.clear()
 
 
 def write(journal: Journal, through: int, archive: Writer, scrub: ExportRedactor) -> set[str]:
@@ -84,6 +97,7 @@ def examine(archive: Reader) -> JournalSummary:
             ) from None
         if fault := _out_of_place(entry, summary.events, proposed):
             raise InvalidArchive(f"the event e{summary.events} {fault}")
+        summary.follow_triggers(entry)
         if entry.kind == Kind.FORKED:
             summary.watch = None
     if not summary.events:

@@ -30,6 +30,7 @@ from orchestrator.life.draft import require_free
 from orchestrator.sandbox.workspaces import open_workspace
 from orchestrator.settings.schema import FORMAT
 from orchestrator.text import brief, count
+from orchestrator.waking.triggers.consent import set_again
 
 _JOURNAL_GROWTH = 3
 """With its indexes and SQLite's log, a journal takes so many times the room of its events."""
@@ -49,6 +50,9 @@ def restore(path: Path, request: ImportRequest) -> ImportReport:
         watch = ConsentItem("watch", journal_summary.watch and journal_summary.watch.target, None)
         tasks = ConsentItem("tasks", task_names(archive), [])
         offer.terms += [term for term in (watch, tasks) if term.asked]
+        triggers = [t for t in journal_summary.triggers.values() if t.can_be_kept()]
+        trigger_terms = [ConsentItem("trigger", str(trigger), None) for trigger in triggers]
+        offer.terms += trigger_terms
         offer.put_to(request.consent)
         limit_mb = offer.settings().sandbox.workspace_mb
         _require_limit(archive, limit_mb)
@@ -69,6 +73,8 @@ def restore(path: Path, request: ImportRequest) -> ImportReport:
             with staged_records(draft, request.clock) as records:
                 origin = f"an archive of {manifest.name}, made on {manifest.exported.date()}"
                 records.journal.append(Phase.OPERATOR, Imported, origin, proposals=findings)
+                if all(term.granted for term in trigger_terms):
+                    set_again(records, triggers)
     with Records(creature, request.clock) as records:
         _drop_old_alerts(records)
     return report

@@ -8,7 +8,7 @@ TOPICS = {
     "Start": "demo doctor repair setup spawn run config",
     "Keep them running": "up down service wake pause resume destroy",
     "Watch": "web ls status digest logs dreams cost",
-    "Work with one": "tell cp shell allow secret",
+    "Work with one": "tell cp shell allow secret trigger",
     "Memory": "memory recall reflect pool",
     "Review the Creator": "proposals review approve reject send-back edit rollback",
     "Evolve": "evaluate evaluations trial tasks genome fork metrics",

@@ -20,6 +20,7 @@ from orchestrator.cli.commands import (
     repair,
     review,
     status,
+    triggers,
     workspace,
 )
 from orchestrator.cli.help import Listing
@@ -54,6 +55,7 @@ for group in (
     creatures,
     daemon,
     workspace,
+    triggers,
     status,
     memory,
     review,

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from orchestrator.daemon.log import open_log
 from orchestrator.errors import TorporError
+from orchestrator.home.addresses import dashboard_port_file
 from orchestrator.home.disk import is_locked, lock
 from orchestrator.home.paths import Home
 from orchestrator.text import brief
@@ -18,10 +19,6 @@ from orchestrator.text import brief
 
 def _lock(home: Home) -> Path:
     return home.root / ".locks" / "orchestrator"
-
-
-def _port_file(home: Home) -> Path:
-    return home.root / ".locks" / "dashboard-port"
 
 
 def log_file(home: Home) -> Path:
@@ -40,7 +37,8 @@ def pid(home: Home) -> int | None:
 
 def dashboard_port(home: Home) -> int | None:
     """That of the running orchestrator, if it serves the dashboard."""
-    written = _port_file(home).read_text() if pid(home) and _port_file(home).exists() else ""
+    file = dashboard_port_file(home)
+    written = file.read_text() if pid(home) and file.exists() else ""
     return int(written) if written.isdigit() else None
 
 
@@ -62,7 +60,7 @@ def claim(home: Home, *, echo: bool, port: int | None = None) -> Iterator[None]:
     home.root.mkdir(parents=True, exist_ok=True)
     with lock(_lock(home), busy=_running_already(home)) as descriptor:
         os.ftruncate(descriptor, 0)
-        _port_file(home).write_text(str(port or ""))
+        dashboard_port_file(home).write_text(str(port or ""))
         os.write(descriptor, str(os.getpid()).encode())
         log = open_log(log_file(home), echo=echo)
         log.info("The orchestrator is up.")

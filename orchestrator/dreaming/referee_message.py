@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.dreaming.referee_items import RefereeItem
 from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
+from orchestrator.journal.mail_and_watches import is_from_webhook
 from orchestrator.journal.payloads import MessagePosted, ModelReplied, QuestionAsked, ToolCalled
 from orchestrator.journal.store import Journal
 from orchestrator.memory.entries import Citation
@@ -123,8 +124,10 @@ def _origin(event: Event) -> str:
         return "the operator's words"
     if event.kind == Kind.HEARD and "sender" in event.data:
         return "mail from another agent"
+    if is_from_webhook(event):
+        return "what an outside caller sent to a webhook"
     if event.kind == Kind.HEARD:
-        return "the output of a watch"
+        return "the output of a watch, or its difference from the last one"
     if is_a(event, ToolCalled) and event.shows_world:
         who = "the agent" if event.phase == Phase.WAKE else f"its {event.phase}"
         outcome = "failed" if event.data["error"] else "succeeded"

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from orchestrator.errors import Refused
 from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
+from orchestrator.journal.mail_and_watches import firing_of, heading
 from orchestrator.journal.payloads import Heard, MessagesDelivered, Rechecked, ToolCalled
 from orchestrator.journal.store import Journal
 from orchestrator.memory.render import IN_UTC
@@ -90,6 +91,8 @@ def show(event: Event, width: int, times: Settings = IN_UTC) -> str:
             return f"{head} From the creature's life before Torpor (unverified):\n{body}"
         case Kind.HEARD if sender := event.data.get("sender"):
             return f"{head} Mail from the creature {sender} (unverified):\n{body}"
+        case Kind.HEARD if firing_of(event):
+            return f"{head} The creature was told: {heading(event)}\n{body}"
         case Kind.HEARD:
             target = brief(event.payload(Heard)["target"], 200)
             return f"{head} The creature's watch saw a change: {target}\n{body}"

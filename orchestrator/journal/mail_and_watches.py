@@ -60,6 +60,11 @@ def firing_of(event: Event) -> FiringData | None:
     return None
 
 
+def is_from_webhook(event: Event) -> bool:
+    fired = firing_of(event)
+    return fired is not None and fired["kind"] == "webhook"
+
+
 def note_heard(journal: Journal, event: Event) -> None:
     """Puts mail or a watch's output among the wake's own events, for the dream."""
     if is_a(event, MailReceived):

@@ -27,6 +27,7 @@ from orchestrator.sandbox.workspaces import copy_workspace
 from orchestrator.settings.files import validate
 from orchestrator.text import decode
 from orchestrator.waking.ending import close_interrupted_wake
+from orchestrator.waking.triggers import consent
 
 # A list of what comes along, so that nothing added later, such as a secret, does by accident.
 _COPIED = (".git", ".self", GENOME, "tasks")
@@ -39,6 +40,7 @@ def fork(
     chosen: Mapping[str, Mapping[str, Any]],
     paused: bool,
     progress: Progress,
+    with_triggers: bool = False,
 ) -> Iterator[CreaturePaths]:
     """Gives each child as it is born."""
     children = _places(parent, name, number)
@@ -59,6 +61,9 @@ def fork(
             limits = parent.settings.sandbox
             with drafted(child, FORK, sandbox, limits, parent.clock, paused=starts_paused) as draft:
                 _copy(parent, draft, chosen, sandbox)
+                if with_triggers:
+                    with Records(draft, parent.clock) as records:
+                        consent.set_again(records, consent.of_creature(parent))
             yield child
 
 

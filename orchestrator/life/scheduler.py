@@ -27,6 +27,7 @@ from orchestrator.life.run_lock import remove_orphans, run_lock
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.schedule.plan import replan
 from orchestrator.schedule.retry_or_park import postpone
+from orchestrator.schedule.webhooks import WebhookListener
 from orchestrator.settings.files import home_settings, settings_stamps
 
 log = logging.getLogger("torpor")
@@ -53,6 +54,7 @@ class Scheduler:
         self._index_inode = home.index.stat().st_ino
         self._last_tick = clock.now()
         self._heartbeat = Heartbeat()
+        self._webhooks = WebhookListener(home, clock)
         self._file_watcher = FileWatcher(home.root)
         self._running: dict[str, threading.Thread] = {}
         self._not_before: dict[str, float] = {}
@@ -192,6 +194,7 @@ class Scheduler:
 
     def _reload(self) -> None:
         self._settings = home_settings(self._home).orchestrator
+        self._webhooks.follow(self._settings)
 
     def _run_cycle(self, creature: CreaturePaths) -> None:
         name = creature.name
@@ -240,6 +243,7 @@ class Scheduler:
 
     def __exit__(self, *_: object) -> None:
         self._join()
+        self._webhooks.close()
         self._file_watcher.close()
         self._index.close()
 

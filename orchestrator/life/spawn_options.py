@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import TorporError
+from orchestrator.home.addresses import refuse_loopback
+from orchestrator.settings.files import validate
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class SpawnOptions:
 
     model: str | None = None
     budget: float | None = None
-    schedule: str | None = None
+    schedule: str | Sequence[str] | None = None
     timezone: str | None = None
     group: str | None = None
     network: str | None = None
@@ -33,10 +35,12 @@ class SpawnOptions:
         if "" in self.mounts:
             raise TorporError("--mount is empty. Name a folder.")
         hosts = [host for typed in self.allow for host in typed.replace(",", " ").split()]
+        refuse_loopback(validate({"network": {"hosts": hosts}}, "Cannot spawn").network.hosts)
+        cron = self.schedule if isinstance(self.schedule, str | None) else "; ".join(self.schedule)
         sections: dict[str, dict[str, object]] = {
             "model": {"default": self.model},
             "budget": {"daily_usd": self.budget},
-            "schedule": {"cron": self.schedule, "timezone": self.timezone},
+            "schedule": {"cron": cron, "timezone": self.timezone},
             "network": {
                 "mode": "allowlist" if self.allow else self.network,
                 "hosts": hosts or None,

@@ -9,6 +9,7 @@ from itertools import accumulate
 
 from orchestrator.errors import Refused
 from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
+from orchestrator.journal.mail_and_watches import is_from_webhook
 from orchestrator.journal.payloads import ToolCalled
 from orchestrator.journal.store import Journal
 from orchestrator.journal.typed_words import words
@@ -205,7 +206,8 @@ def _is_from_memory(event: Event, quote: str) -> bool:
 
 def _is_output(event: Event) -> bool:
     if event.kind == Kind.HEARD:
-        return "sender" not in event.data  # A watch's output. Mail is another creature's claim.
+        # A watch's output is. Mail and a webhook's body are only what their senders claim.
+        return "sender" not in event.data and not is_from_webhook(event)
     return is_a(event, ToolCalled) and event.data["ran"] and event.shows_world
 
 

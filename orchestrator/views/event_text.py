@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import (
     Corrected,
     Decided,
@@ -17,6 +18,8 @@ from orchestrator.journal.payloads import (
     ReflectionEnded,
     ToolCalled,
     TrialEnded,
+    TriggerDropped,
+    TriggerSet,
     WakeEnded,
 )
 from orchestrator.text import brief, count, dollars, span
@@ -93,6 +96,12 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
             return EventText("failure", "Your edit of the genome failed the gate.", text)
         case Kind.IMPORTED:
             return EventText("plain", f"Imported from {text}.")
+        case Kind.TRIGGER_SET:
+            new = event.payload(TriggerSet)
+            target = "" if new["kind"] == "webhook" else f" {brief(new['target'], 200)}"
+            return EventText("plain", f"Trigger {new['id']} set ({new['kind']}{target}).", text)
+        case Kind.TRIGGER_DROPPED if event.phase != Phase.HOST:
+            return EventText("plain", f"Trigger {event.payload(TriggerDropped)['id']} removed.")
         case Kind.HEARD:
             return _heard(event)
         case Kind.HOSTS_REFUSED:
@@ -134,6 +143,9 @@ def _heard(event: Event) -> EventText:
         return EventText("plain", lead, output=event.text)
     if "sender" in heard:
         return EventText("news", f"Mail from {heard['sender']}:", event.text)
+    fired = heard.get("trigger")
+    if fired and fired["id"] != SLEEP_WATCH:
+        return EventText("news", f"Trigger {fired['id']} fired.", fired["text"], output=event.text)
     return EventText("news", "Its watch saw:", output=event.text)
 
 

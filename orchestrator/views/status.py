@@ -1,9 +1,10 @@
 """One creature in full, read from disk so that it works whether or not anything runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from orchestrator.creator import edits, probation, proposals
 from orchestrator.daemon import process as daemon
+from orchestrator.home.addresses import loopback_entries, why_unreachable
 from orchestrator.home.history import Author
 from orchestrator.host import Records
 from orchestrator.journal import inbox, mail_and_watches
@@ -23,6 +24,7 @@ from orchestrator.text import brief, count
 from orchestrator.views.memory_quality import Quality, memory_notes, quality
 from orchestrator.views.notes import note_about
 from orchestrator.views.summary import CreatureSummary, creature_summary
+from orchestrator.views.triggers import TriggerRow, trigger_rows
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Status(CreatureSummary):
     quality: Quality
     messages_waiting: int
     attention: list[str]
+    triggers: list[TriggerRow] = field(default_factory=list)
 
 
 def status(records: Records) -> Status:
@@ -89,6 +92,7 @@ def status(records: Records) -> Status:
         quality=measures,
         messages_waiting=len(inbox.undelivered(journal)),
         attention=attention,
+        triggers=trigger_rows(records),
     )
 
 
@@ -117,6 +121,7 @@ def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
         notes.append(
             f"Refused hosts: {brief(', '.join(hosts), 500)}. To allow one: torpor allow {name} HOST"
         )
+    notes += map(why_unreachable, loopback_entries(records.settings.network.hosts))
     if pending:
         words = f"{count(pending, 'proposal')} to review"
         command = f": torpor review {name}"

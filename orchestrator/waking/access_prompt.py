@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 
+from orchestrator.home.addresses import loopback_entries
 from orchestrator.host import Records
 from orchestrator.sandbox.protocol import OperatorFolder
 from orchestrator.text import brief
 from orchestrator.waking.http_tool import services
 from orchestrator.waking.mail import group_mates
+from orchestrator.waking.triggers import tools as trigger_tools
 
 
 def access_prompt(records: Records, mounts: Sequence[OperatorFolder]) -> str:
     network = records.settings.network
+    hosts = [host for host in network.hosts if not loopback_entries([host])]
     reach = {
         "none": "none.",
         "open": "open.",
-        "allowlist": f"only {', '.join(network.hosts) or 'nothing yet'}, through the proxy that "
+        "allowlist": f"only {', '.join(hosts) or 'nothing yet'}, through the proxy that "
         "curl, git and pip use by themselves. Your operator sees which hosts it refuses.",
     }
     lists = {
@@ -30,4 +33,6 @@ def access_prompt(records: Records, mounts: Sequence[OperatorFolder]) -> str:
         if names:
             lines.append(f"- {what}: {brief(', '.join(names), 2000)}")
     lines.append(f"\nYour time zone is {records.settings.creature_zone}.")
+    if triggers := trigger_tools.prompt(records):
+        lines.append(f"\n{triggers}")
     return "\n".join(lines)

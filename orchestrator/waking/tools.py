@@ -23,6 +23,7 @@ from orchestrator.model.toolbox import Toolbox
 from orchestrator.redaction.credential_shapes import refuse_secrets
 from orchestrator.text import clip
 from orchestrator.waking import http_tool, mail
+from orchestrator.waking.triggers import tools as trigger_tools
 
 Request = TypeVar("Request")
 
@@ -56,6 +57,7 @@ def host_tools(records: Records) -> Toolbox:
         toolbox.add("mail", mail.Mail, partial(mail.send, records))
     if http_tool.services(records):
         toolbox.add("http", http_tool.Http, partial(http_tool.request, records), trust="world")
+    trigger_tools.add_tools(toolbox, records)
     toolbox.add("ask", AskOperator, partial(_ask, records))
     toolbox.add("notify", Notify, partial(_notify, records))
     return toolbox

@@ -11,6 +11,7 @@ from typing import Annotated, Generic, TypeVar
 from pydantic import Field
 
 from orchestrator.actions.creature import Creature
+from orchestrator.actions.triggers import NewTrigger
 from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Proposal, Trial
@@ -20,6 +21,7 @@ from orchestrator.journal.told_credentials import credential_warning
 from orchestrator.memory.operator_edits import EditResult
 from orchestrator.text import count
 from orchestrator.views.status import Status
+from orchestrator.views.triggers import TriggerRow
 from orchestrator.web.routing import CREATURE, Handlers, Site
 from orchestrator.web.schemas import EventJson, Fork
 
@@ -258,3 +260,28 @@ def roll_proposal_back(creature: Creature, id: str, why: str = "") -> ActionResu
     if rollback.saved_edits:
         notice += f" Your uncommitted edits are on the branch {rollback.saved_edits}."
     return ActionResult(rollback, notice)
+
+
+@ACTIONS.at(f"{CREATURE}/triggers")
+def add_trigger(
+    creature: Creature,
+    text: str = "",
+    cron: str | None = None,
+    at: str | None = None,
+    command: str | None = None,
+    url: str | None = None,
+    webhook: bool = False,
+    every: float | None = None,
+) -> ActionResult[NewTrigger]:
+    """Sets a trigger, as `torpor trigger add` does."""
+    new = creature.triggers.add(
+        text, cron=cron, at=at, command=command, url=url, webhook=webhook, every=every
+    )
+    return ActionResult(new, f"Set {new.id}. It wakes {creature.name} {new.when}.")
+
+
+@ACTIONS.at(f"{CREATURE}/triggers/{{id}}/remove")
+def remove_trigger(creature: Creature, id: str) -> ActionResult[TriggerRow]:
+    """Removes a trigger, as `torpor trigger remove` does."""
+    row = creature.triggers.remove(id)
+    return ActionResult(row, f"Removed {row.id}.")

@@ -4,11 +4,11 @@ import errno
 import socket
 
 from orchestrator.errors import TorporError
+from orchestrator.home.addresses import USUAL_PORT
 from orchestrator.home.paths import Home
 from orchestrator.home.web_token import issue_token
 
 LOOPBACK = "127.0.0.1"
-USUAL_PORT = 8677
 
 
 def listen(port: int | None) -> socket.socket:

@@ -25,6 +25,7 @@ from orchestrator.views.status import Status
 from orchestrator.views.summary import CreatureSummary
 from orchestrator.views.timeline import Episode
 from orchestrator.views.trends import Figures
+from orchestrator.views.triggers import TriggerRow
 from orchestrator.web.routing import CREATURE, Days, Handlers, Limit, Site
 from orchestrator.web.schemas import EventJson, HoldJson, ObservationJson, ReviewJson
 
@@ -175,3 +176,9 @@ def list_evaluations(creature: Creature, last: Limit = 20) -> list[Evaluation]:
 def get_figures(creature: Creature, last: Limit = 50) -> Figures:
     """Gives the latest `wakes` as in `torpor metrics`, and the genome's `changes` among them."""
     return creature.figures(last=last)
+
+
+@READS.at(f"{CREATURE}/triggers")
+def list_triggers(creature: Creature) -> list[TriggerRow]:
+    """Lists the triggers, as `torpor trigger list` does."""
+    return creature.triggers.all()

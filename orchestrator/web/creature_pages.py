@@ -163,3 +163,8 @@ def charts_page(creature: Creature, days: Days = 30) -> Page:
         figures=charts.figure_charts(figures),
         changes=figures.changes,
     )
+
+
+@PAGES.at(f"{CREATURE}/triggers")
+def triggers_page(creature: Creature) -> Page:
+    return _page(creature, "triggers", triggers=creature.triggers.all())

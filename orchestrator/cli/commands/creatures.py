@@ -108,7 +108,8 @@ def spawn(
         float | None, typer.Option(metavar="USD_PER_DAY", help="Its daily cap. Default: 5.")
     ] = None,
     schedule: Annotated[
-        str | None, typer.Option(metavar="CRON", help='Appointments to wake at, as in "0 8 * * *".')
+        list[str] | None,
+        typer.Option(metavar="CRON", help='Times to wake at, as in "0 8 * * *". Repeatable.'),
     ] = None,
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The schedule's zone, as in Asia/Tokyo.")
@@ -138,7 +139,7 @@ def spawn(
         browser=browser,
         model=model,
         budget=budget,
-        schedule=schedule,
+        schedule=schedule or None,
         timezone=timezone,
         genome=genome,
         group=group,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 NOT_UP = "No orchestrator is running, so nobody wakes by itself. Start one with: torpor up -d"
 HEADINGS = ["NAME", "STATE", "TODAY", "LAST DREAM", "NEXT WAKE", "WHY"]
 _STATE_WORDS = {"deep_sleep": "in deep sleep", "night_pass": "in its night pass"}
+_TRIGGERS_SHOWN = 10
 _STATE_STYLES = {
     "night_pass": "blue",
     "reflecting": "blue",
@@ -81,6 +82,7 @@ def _status_rows(status: "Status") -> dict[str, str | None]:
         "but": status.correction,
         "next wake": _when(status.next_wake),
         "schedule": status.schedule,
+        "triggers": _triggers(status),
         "lived": f"{count(status.wakes, 'wake')}, {count(status.dreams, 'dream')}",
         "last dream": _when(status.last_dream),
         "memory": _memory_size(status),
@@ -94,6 +96,19 @@ def _status_rows(status: "Status") -> dict[str, str | None]:
         "network": network,
         "folder": status.folder,
     }
+
+
+def _triggers(status: "Status") -> str:
+    rows = [row for row in status.triggers if not row.id.startswith("schedule")]
+    lines = []
+    for row in rows[:_TRIGGERS_SHOWN]:
+        text = f": {brief(row.text, 80)}" if row.text else ""
+        lines.append(f"{row.id} ({row.owner}) {row.when}{text}")
+        if row.trouble:
+            lines.append(f"  {row.trouble}")
+    if len(rows) > _TRIGGERS_SHOWN:
+        lines.append(f"and {len(rows) - _TRIGGERS_SHOWN} more: torpor trigger list {status.name}")
+    return "\n".join(lines)
 
 
 def _when(at: datetime | None) -> str:

@@ -6,6 +6,7 @@ from orchestrator.actions.decisions import StaleDecision
 from orchestrator.actions.home import Torpor
 from orchestrator.actions.review import Review
 from orchestrator.actions.secrets import SecretUse
+from orchestrator.actions.triggers import NewTrigger
 from orchestrator.archive.consent import ConsentItem
 from orchestrator.archive.export import Exported
 from orchestrator.archive.staging import ImportReport
@@ -53,6 +54,7 @@ from orchestrator.views.status import Status
 from orchestrator.views.summary import CreatureSummary
 from orchestrator.views.timeline import Episode
 from orchestrator.views.trends import Figures
+from orchestrator.views.triggers import TriggerRow
 
 __all__ = [
     "Attachment",
@@ -92,6 +94,7 @@ __all__ = [
     "Logged",
     "Memory",
     "Message",
+    "NewTrigger",
     "Night",
     "NightReport",
     "NotFound",
@@ -125,5 +128,6 @@ __all__ = [
     "Torpor",
     "TorporError",
     "Trial",
+    "TriggerRow",
     "WakeRow",
 ]

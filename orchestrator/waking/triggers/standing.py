@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from orchestrator.errors import Refused
 from orchestrator.home.future_dates import is_ahead
 from orchestrator.host import Host, Records
+from orchestrator.journal.accounts import own_life_began
 from orchestrator.journal.events import Event
 from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import (
@@ -26,7 +27,7 @@ from orchestrator.waking.triggers.webhook import Webhook
 LONGEST_TEXT = 1000
 LONGEST_TARGET = 2000
 _USUAL_INTERVAL = 300.0
-_LONGEST_INTERVAL = 10**8
+LONGEST_INTERVAL = 10**8
 Recent = tuple[Event[WatchChanged], ...]
 
 KINDS: dict[str, type[Trigger]] = {
@@ -89,7 +90,8 @@ def _recent_firings(records: Records) -> Recent:
     now = records.clock.now()
     longest_rest = timedelta(seconds=records.settings.triggers.max_backoff_seconds)
     firings = records.journal.after_time(now - 2 * longest_rest - QUIET_SPELL, WatchChanged)
-    return tuple(event for event in firings if not is_ahead(event.at, now))
+    began = own_life_began(records.journal)
+    return tuple(event for event in firings if event.id > began and not is_ahead(event.at, now))
 
 
 class Triggers:
@@ -186,6 +188,6 @@ def _interval(kind: type[Trigger], every: float | None) -> float:
         return 0.0
     if every is None:
         return _USUAL_INTERVAL
-    if not 0 < every <= _LONGEST_INTERVAL:
-        raise Refused(f"`every` must be above 0, and at most {_LONGEST_INTERVAL:,} seconds.")
+    if not 0 < every <= LONGEST_INTERVAL:
+        raise Refused(f"`every` must be above 0, and at most {LONGEST_INTERVAL:,} seconds.")
     return float(every)

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 from orchestrator.home.future_dates import unless_ahead
 from orchestrator.host import Host, Records
+from orchestrator.journal.accounts import own_life_began
 from orchestrator.journal.events import Event, Phase, is_a
 from orchestrator.journal.mail_and_watches import SLEEP_WATCH, unheard
 from orchestrator.journal.payloads import FiringData, NoticeGiven, WatchChanged
@@ -84,7 +85,8 @@ class Trigger:
     def waiting(self, records: Records) -> list[Event[WatchChanged]]:
         """Gives the firings that share its streak, and that the creature has not read."""
         firings = [event for event in unheard(records.journal) if is_a(event, WatchChanged)]
-        return [event for event in firings if self.shares_streak_with(event.data)]
+        began = own_life_began(records.journal)
+        return [e for e in firings if e.id > began and self.shares_streak_with(e.data)]
 
     def fire(self, records: Records, news: str = "", *, difference: bool = False) -> Event:
         """Journals a firing, which wakes the creature and is kept until its model has read it."""

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import secrets
+import socket
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -49,3 +50,14 @@ class Webhook(Trigger):
             if started and at > started.at and not event.data["rouses"]:
                 return unless_ahead(event.at, at, records.clock.now())
         return None
+
+
+def webhook_url(records: Records, token: str) -> str:
+    """Gives the address of a webhook. While there is no listener, its port reads PORT."""
+    listener = records.settings.orchestrator
+    host = listener.webhook_address
+    if host in ("0.0.0.0", "::"):
+        host = socket.gethostname()
+    elif ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{listener.webhook_port or 'PORT'}/hooks/{records.name}/{token}"
