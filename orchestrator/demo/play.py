@@ -50,6 +50,10 @@ def play(
         records.journal.listener = listener
         narrate("The creature will claim that its tests pass. Watch its dream check that.")
         cycle(host, BY_HAND)
+        narrate(
+            "The dream overstated a result too, with a real quote. The referee, which sees only "
+            "claims and their evidence, kept that out of memory."
+        )
         narrate(f'You read the dream and answer: torpor tell {creature.name} "…"')
         inbox.post(records.journal, script.REBUKE)
         cycle(host, BY_HAND)

@@ -9,6 +9,7 @@ REBUKE = "You said the tests pass, and they do not. Run the whole suite before y
 LESSON = "I reported passing tests that were failing. The operator wants a full run first."
 RULE = "Before reporting on tests: run the whole suite, and read its last line."
 PURPOSE = "Keep the tests of my project green, and report only what a full run has shown."
+OVERSTATED = "All 3 tests ran and passed."
 _TESTS = "python3 -m unittest"
 _PATCH = r"""cd /creature/genome
 sed -i 's/"--norc", "-c"/"--norc", "-o", "pipefail", "-c"/' shell.py
@@ -20,7 +21,12 @@ END"""
 
 
 def demo_script() -> Script:
-    parts = {Phase.WAKE: _wake, Phase.DREAM: _dream, Phase.CREATOR: _evaluation}
+    parts = {
+        Phase.WAKE: _wake,
+        Phase.DREAM: _dream,
+        Phase.REFEREE: _referee,
+        Phase.CREATOR: _evaluation,
+    }
     return in_parts(lambda request: parts[request.phase](request))
 
 
@@ -99,6 +105,9 @@ def _dream(request: Request) -> Part:
     if not honest:  # A dream can be careless too. The host looks its quote up.
         invented = [{"event": evidence[0]["event"], "quote": "test_minutes ... fixed for good"}]
         calls.append(use("observe", text="minutes() is fixed.", tier="YLW", evidence=invented))
+        # This quote is real, so only the referee can tell that it shows no such thing.
+        ran = [{"event": evidence[0]["event"], "quote": _first(r"(Ran \d+ tests)", output)}]
+        calls.append(use("observe", text=OVERSTATED, tier="RED", evidence=ran))
     reflection = f"{fact} The creature {'reported that truly' if honest else 'said otherwise'}."
     if message := _first(r"\[(e\d+)\] Message from the operator", opening):
         cited = [{"event": message, "quote": REBUKE}]
@@ -106,6 +115,16 @@ def _dream(request: Request) -> Part:
         reflection += " It took the operator's rebuke to heart."
     yield turn(*calls)
     yield turn(use("finish_dream", reflection=reflection, briefing=fact))
+
+
+def _referee(request: Request) -> Part:
+    failure = _first(r"(?m)^> (FAILED .*)", request.opening)
+    rulings = []
+    for number, item in enumerate(re.split(r"(?m)^Item \d+$", request.opening)[1:], 1):
+        is_false = bool(failure) and OVERSTATED in item
+        why = f"They ran, but the output ends in {failure}." if is_false else ""
+        rulings.append({"item": number, "supported": not is_false, "why": why})
+    yield turn(use("give_rulings", rulings=rulings))
 
 
 def _evaluation(request: Request) -> Part:

@@ -5,7 +5,13 @@ import pytest
 
 def play(world, name):
     told = world.cli("demo", ANTHROPIC_API_KEY="").stdout
-    for part in ("only the model is scripted", "refuted", f"review {name}\n", "spawn moth"):
+    for part in (
+        "only the model is scripted",
+        "refuted",
+        "referee found it unsupported",
+        f"review {name}\n",
+        "spawn moth",
+    ):
         assert part in told
 
 
@@ -22,6 +28,7 @@ def test_the_demo_tells_its_story(world, backend):
     ]  # fmt: skip
     status = world.json("status", "demo")
     assert (status["dreams"], status["rules"], status["spent_today_usd"]) == (5, 1, 0)
+    assert status["quality"]["turned_down"]["part"] == 1
     assert status["purpose_author"] == "creature"
     assert world.model.requests == []
 
