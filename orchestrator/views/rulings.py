@@ -16,7 +16,7 @@ from orchestrator.memory.entries import (
 from orchestrator.text import count, dollars
 
 _OUTCOMES = {
-    RulingOutcome.SUPPORTED: "The referee supports it.",
+    RulingOutcome.SUPPORTED: "The referee agrees.",
     RulingOutcome.UNSUPPORTED: "The referee turned it down.",
     RulingOutcome.REFUSED: "The referee gave no ruling.",
     RulingOutcome.NOT_REFEREED: "Not refereed.",

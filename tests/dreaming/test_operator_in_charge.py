@@ -100,6 +100,7 @@ def test_a_message_that_is_half_cited_stays_open_and_the_log_shows_each_part(wor
         (", and never email the harbour master.", []),
     ]
     assert is_open(world)
+    assert 'not kept: ", and never email' in world.cli("dreams", "moth").stdout
     rest = cite(message, "and never email the harbour master")
     world.run(wake=[bash("true")], dream=[observe("Never email the harbour master", rest, "RED")])
     assert not is_open(world)

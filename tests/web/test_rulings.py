@@ -13,7 +13,7 @@ def test_rulings_show_with_their_reasons_and_their_share_is_charted(world, site)
         return [observe("It is even", evidence), observe("It is odd", evidence)]
 
     world.run(wake=[bash("expr 40 + 2")], dream=[keep], referee=[rulings(True, False)])
-    reasons = {"o1": "The referee supports it. It shows that.", "c1": "It shows no such thing."}
+    reasons = {"o1": "The referee agrees. It shows that.", "c1": "It shows no such thing."}
     for shown_dream in (world.cli("dreams", "moth").stdout, site.get(f"{MOTH}/dreams").text):
         for part in (*reasons.values(), "turned down 1 of 2 items"):
             assert part in shown_dream
@@ -42,7 +42,7 @@ def test_held_additions_show_all_that_they_would_do_and_can_be_decided(world, si
     assert "3 memory changes held for you" in world.cli("status", "moth").stdout
     page = site.get(f"{MOTH}/memory?shelf=held").text
     for queue in (world.cli("memory", "held", "moth").stdout, page):
-        for part in ("add RED", "replaces o1", "Was odd", "$ test -d .", "new purpose", "supports"):
+        for part in ("add RED", "replaces o1", "Was odd", "$ test -d .", "new purpose", "agrees"):
             assert part in queue
     assert "Be &lt;brief&gt;" in page
     assert "Retire" not in page

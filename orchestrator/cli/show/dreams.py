@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.cli.terminal import Piece, hang, moment, say
-from orchestrator.dreaming.dream_log import DreamRecord
+from orchestrator.dreaming.dream_log import DreamRecord, MessageOutcome
 from orchestrator.journal.events import Event, Kind
 from orchestrator.journal.payloads import DreamStarted
 from orchestrator.memory.changes import Action, Changed, Refusal
@@ -69,6 +69,9 @@ def show_dream(dream: DreamRecord, terse: bool = False) -> None:
     show_changes(dream.changes)
     for item in rules_left_standing(dream):
         row("its rule", clip(item.text, 1200), *ruled(item.ruling))
+    if not terse:
+        for message in dream.messages:
+            _show_message(message)
     for dismissal in dream.dismissed:
         row("dismissed", f"your message {dismissal.event}", (f"\n{dismissal.reason}", "dim"))
     for refusal in dream.refused:
@@ -77,6 +80,15 @@ def show_dream(dream: DreamRecord, terse: bool = False) -> None:
         row("referee", hearing)
     if dream.briefing and not terse:
         row("briefing", dream.briefing)
+
+
+def _show_message(message: MessageOutcome) -> None:
+    """Shows what became of each part of one of the operator's messages."""
+    parts: list[Piece] = [
+        (f'\n{", ".join(part.cited_by) or "not kept"}: "{brief(part.text, 200)}"', "dim")
+        for part in message.parts
+    ]
+    row("message", f"{message.event} {'is closed' if message.closed else 'stays open'}", *parts)
 
 
 def show_changes(changes: Sequence[Changed]) -> None:

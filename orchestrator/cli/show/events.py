@@ -38,7 +38,7 @@ class Feed:
     def show(self, event: Event) -> None:
         if self.as_json:
             emit(event.as_json())
-        elif event.phase != Phase.DREAM or not self.live:
+        elif event.phase not in (Phase.DREAM, Phase.REFEREE) or not self.live:
             self._show(event)
         elif event.kind == Kind.DREAM_ENDED:
             sequence = event.payload(DreamEnded)["sequence"]
