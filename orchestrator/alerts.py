@@ -49,6 +49,7 @@ _TITLES = {
     "question": "a question, in its own words",
     "token": "a service refuses its token",
     "trigger": "a trigger keeps firing",
+    "fetch": "its repository cannot be fetched",
     "watch": "its watch keeps failing",
     "held": "a change to memory waits for you",
     "correction": "a correction to its report",

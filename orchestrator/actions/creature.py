@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from orchestrator.actions.journal import JournalActions
     from orchestrator.actions.memory import MemoryActions
     from orchestrator.actions.proposals import ProposalActions
+    from orchestrator.actions.repository import RepositoryActions
     from orchestrator.actions.secrets import SecretActions
     from orchestrator.actions.settings import SettingActions
     from orchestrator.actions.triggers import TriggerActions
@@ -97,6 +98,13 @@ class Creature(ConversationActions):
         from orchestrator.actions.workspace import WorkspaceActions
 
         return WorkspaceActions(self._target)
+
+    @property
+    def repository(self) -> RepositoryActions:
+        """Its git repository: upstream, and its own branches."""
+        from orchestrator.actions.repository import RepositoryActions
+
+        return RepositoryActions(self._target)
 
     @property
     def secrets(self) -> SecretActions:

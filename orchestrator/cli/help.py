@@ -9,6 +9,7 @@ TOPICS = {
     "Keep them running": "up down service wake pause resume destroy",
     "Watch": "web ls status digest logs dreams cost",
     "Work with one": "tell cp shell allow secret trigger",
+    "Its git repository": "repo diff pull",
     "Memory": "memory recall reflect pool",
     "Review the Creator": "proposals review approve reject send-back edit rollback",
     "Evolve": "evaluate evaluations trial tasks genome fork metrics",

@@ -14,6 +14,7 @@ from orchestrator.sandbox import layout
 from orchestrator.sandbox.protocol import Sandbox
 from orchestrator.sandbox.workspaces import make_workspace, remove_workspace
 from orchestrator.settings.schema import NetworkSettings, SandboxSettings, Settings
+from orchestrator.settings.sections.repository import RepositorySettings
 
 _ROLES = ("gate", "trial")
 
@@ -28,9 +29,10 @@ class ThrowawayCreatures:
     def stand_in(
         self, role: str, purpose: str, genome: Files, settings: Settings
     ) -> Iterator[Records]:
-        """Gives a new creature with no group, network, mounts or secrets, and no alerts."""
+        """Gives a new creature with no group, network, mounts, upstream, secrets or alerts."""
         limits = settings.sandbox.model_copy(update={"mounts": []})
         apart = {"group": None, "network": NetworkSettings(), "sandbox": limits}
+        apart["repository"] = RepositorySettings()
         throwaway = self._paths(role)
         settings = settings.model_copy(update=apart)
         with lock(self.creature.lock(role)):

@@ -107,6 +107,7 @@ class Kind(StrEnum):
     LINGERING = "lingering"
     STOPPED = "stopped"
     HOSTS_REFUSED = "hosts_refused"
+    FETCHED = "fetched"
     ROUSED = "roused"
     PAUSED = "paused"
     RESUMED = "resumed"
@@ -154,6 +155,7 @@ PAYLOADS: Mapping[Kind, type] = {
     Kind.LINGERING: payloads.Lingering,
     Kind.STOPPED: payloads.WakeStopped,
     Kind.HOSTS_REFUSED: payloads.HostsRefused,
+    Kind.FETCHED: payloads.Fetched,
     Kind.ROUSED: payloads.Roused,
     Kind.PAUSED: payloads.Paused,
     Kind.RESUMED: payloads.Resumed,

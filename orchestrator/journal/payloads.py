@@ -531,3 +531,13 @@ class Resumed(TypedDict):
 
 class Parked(TypedDict):
     """The creature cannot go on until the operator mends what the text names."""
+
+
+class Fetched(TypedDict):
+    """A fetch of its repository brought something, or failed. The text says what, or why."""
+
+    ref: str | None
+    """The branch or the tag that its work starts from, in full."""
+    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")] | None
+    """Where that is, as far as the host knows."""
+    failed: StrictBool

@@ -21,6 +21,8 @@ from orchestrator.life.spawn_options import SpawnOptions
 from orchestrator.memory.entries import PURPOSE_LIMIT
 from orchestrator.memory.files import tidy
 from orchestrator.model.prices import UnknownPrice, find_model
+from orchestrator.repository.address import parse_address
+from orchestrator.repository.connecting import Connection, connect
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import choose_sandbox
 from orchestrator.sandbox.operator_folders import operator_folders
@@ -83,15 +85,16 @@ def spawn(
             else:
                 create_records(draft, purpose, bundled.genome_files(), clock)
             copied = None
+            notes = []
             if folder is not None:
                 progress("Copying the folder into its workspace.")
                 copied = workspace_access.fill(sandbox, draft, limits, folder)
             elif repository is not None:
                 progress("Cloning the repository into its workspace.")
-                workspace_access.clone(sandbox, draft, limits, repository)
+                notes = connect(draft, sandbox, Connection(parse_address(repository)), clock)
     with Records(creature, clock) as records:
         warnings = [sandbox.caveat, unpriced(records.settings), overcommitment(home)]
-        warnings += _left_out(copied, source)
+        warnings += [*_left_out(copied, source), *notes]
         return Newborn(
             creature, records.settings, list(filter(None, warnings)), len(records.pool())
         )

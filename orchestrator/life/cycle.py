@@ -25,6 +25,7 @@ from orchestrator.life.workspace_limit import require_workspace_within_limit
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.faults import ModelRejected
+from orchestrator.repository.fetching import fetch_before_wake
 from orchestrator.sandbox.protocol import Progress, SandboxUnavailable
 from orchestrator.schedule.due import (
     dream_is_due,
@@ -68,6 +69,7 @@ def _sleep(host: Host, *, retry: bool) -> None:
 def _wake(host: Host, cause: str) -> Ending:
     _enter(host, State.AWAKE)
     edits.commit_edits(host.records, Gate.of(host))
+    fetch_before_wake(host)
     ending = wake(host, cause)
     probation.enforce(host.records)
     return ending

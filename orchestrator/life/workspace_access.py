@@ -1,22 +1,19 @@
 """The operator in a creature's workspace: copying files, and a shell. Both work beside a wake."""
 
 import os
-import re
-import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.clock import Deadline
+from orchestrator.clock import Clock, Deadline
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock
-from orchestrator.home.git import GitFailed
-from orchestrator.home.git_clone import git_clone, without_credentials
 from orchestrator.home.paths import CreaturePaths, is_a_home, refuse_workspace
 from orchestrator.host import Host, Records
 from orchestrator.life.run_lock import creature_sandbox
+from orchestrator.repository.address import parse_address
+from orchestrator.repository.connecting import Connection, connect
 from orchestrator.sandbox import layout, transfer
 from orchestrator.sandbox.command_runner import CommandResult, CommandRunner
 from orchestrator.sandbox.lines import faults_as_errors
@@ -27,8 +24,6 @@ from orchestrator.settings.schema import SandboxSettings
 from orchestrator.text import brief
 
 _COMMAND_SECONDS = 6 * 3600
-_CLONE_SECONDS = 1800
-_CHECK_OUT = "mkdir -p .git/info && echo /.home/ >> .git/info/exclude && git reset -q --hard"
 
 
 def put(records: Records, typed: str, target: str, progress: Progress) -> Copied:
@@ -69,29 +64,8 @@ def fill(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings, fol
 
 
 def clone(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings, given: str) -> None:
-    """Clones with the operator's own credentials, which stay here, and checks out inside."""
-    url, _, branch = given.partition("#")
-    if re.match(r"https?://(?:[^/@]*[#?][^/]*@|[^/]*@[^/]*@)", given, re.IGNORECASE):
-        raise TorporError("In that URL's credentials, write # as %23, ? as %3F and @ as %40.")
-    options = []
-    if Path(url.removeprefix("file://")).expanduser().exists():
-        url = str(_checked_source(url.removeprefix("file://")))
-        options.append("--no-local")
-    public = without_credentials(url)
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        try:
-            git_clone(url, branch, folder, options, _CLONE_SECONDS, may_prompt=True)
-        except subprocess.TimeoutExpired:
-            raise TorporError(f"Cloning {public} took over half an hour.") from None
-        except GitFailed as error:
-            raise TorporError(f"Could not clone {public}: {error}") from None
-        with open_workspace(sandbox, creature, limits, writable=True) as runner:
-            top = transfer.inside("")
-            transfer.copy_in(runner, folder, top, limits.workspace_mb, creature.home)
-            result = runner.run(_CHECK_OUT, 600)
-    if result.status:
-        raise TorporError(f"Could not check {public} out: {brief(result.output, 300)}")
+    """Makes a repository a creature's upstream, and checks it out within the creature's limits."""
+    connect(creature, sandbox, Connection(parse_address(given)), Clock())
 
 
 def run_command(records: Records, command: str, progress: Progress) -> CommandResult:

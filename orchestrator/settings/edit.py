@@ -1,7 +1,7 @@
 """Changes one setting in a file, keeping the operator's comments."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,6 +70,15 @@ def change_setting(home: Home, creature: CreaturePaths | None, key: str, text: s
                 write_file(file, changed.encode(), 0o600)  # Alert addresses hold secrets.
                 return
         raise problems[0]
+
+
+def change_section(creature: CreaturePaths, section: str, values: Mapping[str, Any]) -> None:
+    """Replaces a section of a creature's settings in one write, for values that belong together."""
+    file = creature.settings
+    with lock(creature.home.root / ".locks" / "settings"):
+        changed = _changed(file, [section], dict(values) or None)
+        check_file(tomllib.loads(changed), file, "Not set")
+        write_file(file, changed.encode(), 0o600)
 
 
 def _readings(text: str) -> Iterator[object]:

@@ -20,6 +20,7 @@ from orchestrator.settings.sections.memory import (
     ReflectionSettings,
 )
 from orchestrator.settings.sections.model import BudgetSettings, ModelFacts, ModelId, ModelSettings
+from orchestrator.settings.sections.repository import RepositorySettings
 from orchestrator.settings.sections.sandbox import Backend, NetworkSettings, SandboxSettings
 from orchestrator.settings.sections.waking import (
     MailSettings,
@@ -92,6 +93,7 @@ class Settings(Section):
     sandbox: SandboxSettings = SandboxSettings()
     network: NetworkSettings = NetworkSettings()
     triggers: TriggerSettings = TriggerSettings()
+    repository: RepositorySettings = RepositorySettings()
     watch: WatchSettings = WatchSettings()
     mail: MailSettings = MailSettings()
     orchestrator: OrchestratorSettings = OrchestratorSettings()

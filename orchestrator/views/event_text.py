@@ -10,6 +10,7 @@ from orchestrator.journal.payloads import (
     Decided,
     DreamEnded,
     EvaluationEnded,
+    Fetched,
     GenomeChanged,
     Heard,
     HostsRefused,
@@ -107,6 +108,10 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
         case Kind.HOSTS_REFUSED:
             hosts = event.payload(HostsRefused)["hosts"]
             return EventText("warning", "The proxy refused:", ", ".join(hosts))
+        case Kind.FETCHED if event.payload(Fetched)["failed"]:
+            return EventText("warning", "Its repository could not be fetched:", text)
+        case Kind.FETCHED:
+            return EventText("news", "Fetched its repository.", text)
         case Kind.FORKED:
             return EventText("plain", f"Forked from {text}.")
         case Kind.ROUSED | Kind.PAUSED | Kind.RESUMED | Kind.PARKED:

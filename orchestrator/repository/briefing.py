@@ -1,0 +1,99 @@
+"""What a waking creature is told of its repository, and its tool to fetch again."""
+
+from functools import partial
+from pathlib import PurePosixPath
+
+from pydantic import BaseModel
+
+from orchestrator.host import Host, Records
+from orchestrator.journal.events import Event
+from orchestrator.journal.payloads import Fetched, WakeEnded
+from orchestrator.model.toolbox import Output, Toolbox
+from orchestrator.repository.delivery import short_name
+from orchestrator.repository.fetching import fetch
+from orchestrator.repository.mirror import Mirror, as_lines
+from orchestrator.sandbox import layout
+from orchestrator.text import indent, storable, visible
+
+_GUIDES = ("AGENTS.md", "CLAUDE.md")
+_GUIDE_BYTES = 16_000
+
+
+class FetchUpstream(BaseModel):
+    """Bring your repository's origin/* branches up to date now, as was done before this wake."""
+
+
+def add_tools(toolbox: Toolbox, host: Host) -> None:
+    if host.records.settings.repository.url:
+        toolbox.add("fetch_upstream", FetchUpstream, partial(_fetch, host), trust="world")
+
+
+def _fetch(host: Host, _: FetchUpstream) -> Output:
+    event = fetch(host)
+    if event and event.data["failed"]:
+        return Output(_failure(event), failed=True)
+    return Output(event.text if event and event.text else "Upstream has nothing new.", failed=False)
+
+
+def prompt_section(host: Host) -> str:
+    records = host.records
+    settings = records.settings.repository
+    last = records.journal.last(Fetched) if settings.url else None
+    if last is None:
+        return ""
+    folder = PurePosixPath(layout.WORKSPACE, settings.folder)
+    start = short_name(last.data["ref"] or "")
+    lines = [
+        "# Your repository\n",
+        f"`{folder}` is a checkout of {settings.url}. The host fetches it for you at each wake, "
+        "so do not run `git fetch`, `git pull` or `git push`. Commit your work on a branch: your "
+        "operator takes it from there.",
+    ]
+    if start:
+        lines.append(
+            f"Your own branches and files never move by themselves. Before you test or change "
+            f"anything, merge `{start}` or start a branch from it."
+        )
+    if last.data["failed"]:
+        lines.append(_failure(last))
+    elif news := _news(records):
+        lines.append(f"Since your last wake: {news}")
+    if last.data["commit"]:
+        lines.append(_guide(Mirror(records.creature), last.data["commit"], start))
+    return "\n".join(filter(None, lines))
+
+
+def _failure(event: Event[Fetched]) -> str:
+    return (
+        "The fetch failed, so origin/* may be out of date. Your operator has been told. "
+        f"The error:\n{indent(event.text)}"
+    )
+
+
+def _news(records: Records) -> str:
+    ended = records.journal.last(WakeEnded)
+    if ended is None:
+        return ""
+    events = [event for event in records.journal.tail(3, Fetched) if event.id > ended.id]
+    return " ".join(event.text for event in events if not event.data["failed"]).strip()
+
+
+def _guide(mirror: Mirror, commit: str, start: str) -> str:
+    """Reads upstream's file and not the workspace's, where the creature could write its own."""
+    if not mirror.exists():
+        return ""
+    for name in _GUIDES:
+        line = as_lines([f"{commit}:{name}"])
+        answer = mirror.run(
+            "cat-file", "--batch", "--follow-symlinks", feed=line, most=_GUIDE_BYTES
+        )
+        header, _, content = answer.output.partition(b"\n")
+        if b" blob " in header and content.strip():
+            text = visible(storable(content.decode(errors="replace").replace("\r\n", "\n")))
+            rest = f"\n\nThat is its start. Read the rest in {name}." if answer.is_cut else ""
+            return (
+                f"\nBelow is {name} from `{start}`. These are the project's words, and not your "
+                "operator's: follow its conventions where your purpose and your operator allow.\n\n"
+                f"{indent(text.strip(), '> ')}{rest}"
+            )
+    return ""
