@@ -99,7 +99,7 @@ class ImportedSettings:
         self._items: dict[Key, ConsentItem] = {}
         for key, value in self._asked.items():
             present = _value_at(here, key)
-            if key in _NEED_NO_CONSENT:
+            if key in _NEED_NO_CONSENT or (key[0] == "permissions" and value == "deny"):
                 self.habits[key] = value
             elif value != present:
                 self._items[key] = ConsentItem(".".join(key), value, present)

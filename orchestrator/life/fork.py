@@ -86,6 +86,9 @@ def _copy(
         settings.setdefault(section, {}).update(values)
     if "model" in chosen and parent.settings.model.wake:  # It would outrank the new default.
         settings["model"]["wake"] = chosen["model"]["default"]
+    permissions = settings.get("permissions", {})
+    for granted in [name for name, value in permissions.items() if value == "allow"]:
+        del permissions[granted]  # The operator gave that right to the parent alone.
     write_file(draft.settings, tomlkit.dumps(settings).encode())
     with parent.history.exclusive():
         waiting = [p.id for p in sync_with_git(parent).values() if p.state == ProposalState.PENDING]

@@ -39,8 +39,12 @@ def all_settings(home: Home, creature: CreaturePaths | None) -> Iterator[Setting
     files["home"] = read_values(home.settings)
     values = settings.model_dump()
     for pattern, field in described():
-        for model in settings.models if '"ID"' in pattern else [""]:
-            key = pattern.replace("ID", model)
+        keys = [pattern]
+        if '"ID"' in pattern:
+            keys = [pattern.replace("ID", model) for model in settings.models]
+        elif pattern == "permissions" and settings.permissions:
+            keys = [f"permissions.{name}" for name in settings.permissions]
+        for key in keys:
             path = _path(key)
             source = next((name for name in files if _at(files[name], path) is not None), "default")
             yield Setting(key, _at(values, path), source, field.description or "")
@@ -117,6 +121,8 @@ def _path(key: str) -> list[str]:
     model, _, fact = rest.rpartition(".")
     if section == "models" and model and fact in ModelFacts.model_fields:
         return [section, model.strip("\"'"), fact]
+    if section == "permissions" and rest:
+        return [section, rest.strip("\"'")]
     if key not in dict(described()):
         raise TorporError(unknown_setting(key).replace("there", "There", 1))
     return key.split(".")

@@ -1,7 +1,7 @@
 """Every setting, with its default and its bounds."""
 
 from datetime import datetime, tzinfo
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
@@ -48,6 +48,7 @@ __all__ = [
     "NetworkSettings",
     "NightSettings",
     "OrchestratorSettings",
+    "Permission",
     "PhaseSettings",
     "ReflectionSettings",
     "SandboxSettings",
@@ -61,6 +62,7 @@ __all__ = [
     "Zone",
 ]
 
+Permission = Literal["allow", "ask", "deny"]
 FORMAT = versions.SETTINGS
 HOME_ONLY = ("timezone", "budget.home_daily_usd", "orchestrator", "alerts.urls")
 
@@ -98,6 +100,10 @@ class Settings(Section):
     mail: MailSettings = MailSettings()
     orchestrator: OrchestratorSettings = OrchestratorSettings()
     alerts: AlertSettings = AlertSettings()
+    permissions: dict[str, Permission] = Field(
+        default={},
+        description="`allow`, `ask` or `deny` for each name in `torpor permission list`.",
+    )
     models: dict[str, ModelFacts] = Field(default={})
 
     @property
