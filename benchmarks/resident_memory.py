@@ -22,7 +22,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-from orchestrator.bundled import CHECKOUT
 from orchestrator.daemon import process as daemon
 from orchestrator.home.paths import Home
 from orchestrator.home.web_token import issue_token
@@ -151,7 +150,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.wakes <= WARM_UP:
         parser.error(f"--wakes must be over the {WARM_UP} of the warm-up.")
-    ours = figures(sample(CHECKOUT, options.wakes))
+    ours = figures(sample(Path(__file__).resolve().parent.parent, options.wakes))
     report = {"wakes": options.wakes, "this": ours}
     if options.baseline:
         report["baseline"] = figures(sample(options.baseline.resolve(), options.wakes))

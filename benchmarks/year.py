@@ -2,9 +2,9 @@
 
 Wakes are written straight into the journal. Dreams, night passes and reflections are the real
 ones, with the scripted model. The machine's speed drifts over such a run, so the comparison is made
-at the end: copies of the creature as it was early on and as it is now dream in turns, and take turns
-to go first. Beside the time on the clock stands that on the processor, git's included, which other
-programs disturb least.
+at the end: copies of the creature as it was early on and as it is now dream in turns, and take
+turns to go first. Beside the time on the clock stands that on the processor, git's included, which
+other programs disturb least.
 """
 
 import argparse

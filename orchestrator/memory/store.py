@@ -176,7 +176,9 @@ class MemoryStore:
 
     def _take_edits(self, memory: Memory, present: Snapshot, is_deleted: bool) -> None:
         now = self._clock.now()
-        wiped = [Observation, Rule, Skill] if is_deleted else self._wiped(memory, present)
+        wiped: list[type[Entry]] = [Observation, Rule, Skill]
+        if not is_deleted:
+            wiped = self._wiped(memory, present)
         edits = self._edits(present)
         if edits:  # They are committed as they were saved, so that tidying can lose nothing.
             self._write(edits, Author.OPERATOR, "Edit memory by hand", present)
