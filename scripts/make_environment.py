@@ -1,4 +1,4 @@
-"""Makes .venv and installs one part of Torpor's dependencies into it: run, test or lint."""
+"""Makes .venv and installs one part of Torpor's dependencies into it: run, or an extra."""
 
 import fcntl
 import importlib.util
