@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from orchestrator.creator.gate import failure
+from orchestrator.creator.left_overs import set_left_overs_aside
 from orchestrator.creator.patch import Patch, as_saved
 from orchestrator.creator.proposals import Check, proposals
 from orchestrator.creator.review import GateRunner
@@ -29,6 +30,7 @@ def commit_edits(records: Records, gate: GateRunner, *, again: bool = False) -> 
     """
     history = records.history
     with history.exclusive():
+        set_left_overs_aside(records)
         saved = records.genome_edits()
         head = history.head()
     if not saved or (last_refusal(records) and not again):

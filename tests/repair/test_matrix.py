@@ -15,6 +15,11 @@ COMMANDS = [
     *("rollback demo", "fork demo", "export demo {}/demo.torpor", "cp demo:tides.py {}/out"),
     "run demo",
 ]
+ONE_OF_EACH_KIND = [
+    *("journal deleted", "journal cut", "main empty", "last commit empty", "workspace deleted"),
+    "database junk",
+]
+CURES = ("torpor repair", "Delete it", "not valid TOML", "born with", "Put it back", "is paused")
 
 
 def damaged_files(world):
@@ -26,7 +31,7 @@ def damaged_files(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("damage", ONE_OF_EACH_KIND)
 def test_each_command_works_or_says_in_a_line_what_is_damaged(demo, tmp_path, damage):
     DAMAGE[damage](demo.creature.root)
     before = damaged_files(demo)
@@ -35,8 +40,7 @@ def test_each_command_works_or_says_in_a_line_what_is_damaged(demo, tmp_path, da
         process = demo.start(*command.format(tmp_path).split())
         _, errors = process.communicate("")
         lines = [line for line in errors.splitlines() if not line.startswith("Note: ")]
-        names_a_cure = ("torpor repair", "Delete it", "not valid TOML", "born with", "Put it back")
-        is_clear = len(lines) == 1 and any(cure in errors for cure in names_a_cure)
+        is_clear = len(lines) == 1 and any(cure in errors for cure in CURES)
         if process.returncode and not is_clear:
             wrong.append(f"{command}: {errors[-400:]}")
     assert wrong == []

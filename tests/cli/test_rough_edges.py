@@ -1,0 +1,73 @@
+"""Ordinary uses of the commands that meet an unusual file, number, setting or moment."""
+
+import os
+import re
+
+import pytest
+
+from orchestrator.cli.show.memory import show_hits
+from orchestrator.daemon import process as daemon
+from orchestrator.memory.passages import Hit
+from tests.servers import make_repository
+from tests.world import bash, nap, one_line, until
+
+
+def test_a_purpose_file_in_a_legacy_encoding_is_read_and_the_encoding_named(world, tmp_path):
+    purpose = "Каждый день проверяй тесты проекта и записывай результаты в дневник."
+    file = tmp_path / "purpose.txt"
+    file.write_bytes(purpose.encode("cp1251"))
+    done = world.cli("spawn", "wren", "--purpose-file", str(file))
+    assert re.search(r"purpose\.txt is not Unicode, so it was read as \S+1251", done.stderr)
+    world.creature = world.home.creature("wren")
+    assert world.memory().purpose.text == purpose
+
+
+def test_no_id_runs_into_the_date_in_recall(capsys):
+    ids = ["e1", "e12345678", "days/2030-01-05.md:120"]
+    show_hits([Hit(id=each, kind="action", date="2030-01-05", text="x") for each in ids])
+    heads = [line.split()[:2] for line in capsys.readouterr().out.splitlines() if "·" in line]
+    assert heads == [[each, "2030-01-05"] for each in ids]
+
+
+def test_ls_follows_a_setting_of_the_home_at_once(world):
+    world.run(wake=[bash("ls")])
+    world.cli("config", "set", "sleep.max_seconds", "60")
+    assert (world.summary().next_wake - world.clock.now()).total_seconds() == 60
+    world.configure(world.home.settings, budget={"daily_usd": 7})
+    assert world.json("ls")[0]["daily_cap_usd"] == 7
+
+
+def test_a_number_of_25_digits_is_refused_in_one_line(world):
+    done = world.cli("memory", "log", "moth", "--last", "1" * 25, status=1)
+    one_line(done, "must be a whole number")
+
+
+@pytest.mark.slow
+def test_a_creature_that_hardly_sleeps_can_be_forked(gnat):
+    gnat.cli("pause", "moth")
+    gnat.configure(sleep={"min_seconds": 1})
+    gnat.script(wake=[bash("date +%N; sleep 1"), nap(1)] * 100)
+    gnat.cli("up", "-d", "--no-web")
+    try:
+        until(gnat.requests)
+        assert [child["name"] for child in gnat.json("fork", "gnat", "wren")] == ["wren"]
+    finally:
+        daemon.stop(gnat.home, now=True)
+
+
+@pytest.mark.slow
+def test_repositories_keep_their_formats_whatever_git_would_choose(world, tmp_path):
+    source = tmp_path / "tides.git"
+    make_repository(source, {"report.md": "High water at six.\n"})
+    config = tmp_path / "gitconfig"
+    config.write_text("[init]\ndefaultRefFormat = reftable\ndefaultObjectFormat = sha256\n")
+    chosen = {
+        "GIT_CONFIG_GLOBAL": os.fspath(config),
+        "GIT_DEFAULT_HASH": "sha256",
+        "GIT_DEFAULT_REF_FORMAT": "reftable",
+    }
+    world.cli("spawn", "wren", "--purpose", "Watch", "--repo", f"file://{source}", **chosen)
+    world.creature = world.home.creature("wren")
+    assert len((world.creature.root / ".git/refs/heads/main").read_text().strip()) == 40
+    world.run(wake=[bash("git ls-files; git rev-parse HEAD | wc -c")])
+    assert world.results()[-1].split() == ["report.md", "41"]
