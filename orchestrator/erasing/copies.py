@@ -11,6 +11,7 @@ from orchestrator.erasing.databases import ErasableJournal
 from orchestrator.erasing.eraser import Eraser
 from orchestrator.erasing.git_objects import Rewrite
 from orchestrator.errors import TorporError
+from orchestrator.home.damage import KEPT_BY_A_REPAIR
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import GENOME
 
@@ -25,6 +26,9 @@ def remaining_copies(creature: CreaturePaths, eraser: Eraser, clock: Clock) -> l
         notes.append(f"The git history of the groups' pools holds it: {home.groups}")
     skipped = [other.root for other in others]
     notes += [f"This file holds it: {path}" for path in _other_files(creature, eraser, skipped)]
+    for kept in (creature.root / KEPT_BY_A_REPAIR, home.root / KEPT_BY_A_REPAIR):
+        if kept.is_dir():
+            notes.append(f"Damaged files cannot be searched in full. Delete them: {kept}")
     return [
         *notes,
         f"The workspace was not searched. Look with: torpor shell {creature.name}",

@@ -4,6 +4,9 @@ from pathlib import Path
 
 from orchestrator.errors import TorporError
 
+KEPT_BY_A_REPAIR = "damaged.d"
+"""The folder for the files that a repair replaces. No creature's name has a dot."""
+
 
 class Damaged(TorporError):
     """A file of the home is missing or damaged, and `torpor repair` is the cure."""

@@ -12,9 +12,8 @@ from orchestrator.repair.parts import CREATURE_PARTS, HOME_PARTS, damaged_parts
 
 def first_damage(home: Home, names: Sequence[str]) -> Damaged | None:
     """Looks at the home's own files and at these creatures'."""
-    with suppress(
-        TorporError, OSError, sqlite3.Error
-    ):  # The first failure is then the one to tell.
+    # If the search fails too, the first failure is the one to tell.
+    with suppress(TorporError, OSError, sqlite3.Error):
         for _, damage in damaged_parts(home, HOME_PARTS):
             return damage
         for name in names:

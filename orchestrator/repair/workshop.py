@@ -11,9 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from orchestrator.clock import Clock
+from orchestrator.home.damage import KEPT_BY_A_REPAIR
 from orchestrator.sandbox.protocol import Progress
-
-KEPT = "damaged.d"  # No creature's name has a dot.
 
 
 class Workshop:
@@ -28,7 +27,7 @@ class Workshop:
 
     @cached_property
     def _shelf(self) -> Path:
-        folder = self._root / KEPT
+        folder = self._root / KEPT_BY_A_REPAIR
         folder.mkdir(mode=0o700, exist_ok=True)
         self.kept_in = Path(tempfile.mkdtemp(dir=folder, prefix=f"{self.clock.now():%Y%m%d-%H%M-}"))
         return self.kept_in

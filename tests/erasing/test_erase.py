@@ -158,7 +158,9 @@ def test_the_copies_that_remain_are_named(world):
     world.secret(TEXT, env="WORD")
     (world.home.groups / "pools").mkdir(parents=True)
     (world.home.groups / "pools/garden.md").write_text(f"- Say {TEXT}")
+    (world.creature.root / "damaged.d").mkdir()
     remaining = "\n".join(erasing(world).erase(TEXT).remaining)
+    assert "damaged.d" in remaining
     for part in ("erase wasp", "secrets.json", "garden.md", "workspace", "Archives, backups"):
         assert part in remaining
     assert "bee" not in remaining.replace(str(world.home.root), "")

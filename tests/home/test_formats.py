@@ -66,7 +66,7 @@ def make_newer(path):
     [
         *("torpor.toml", "torpor.db", "service.json", "web.json", "groups.d/pools/crew.md"),
         *("demo/creature.toml", "demo/journal.db", "demo/.self/provenance/state.json"),
-        *("demo/secrets.json", "demo/watch.json"),
+        *("demo/secrets.json", "demo/.numbering.json", "demo/watch.json"),
     ],
 )
 def test_one_newer_file_is_enough_to_refuse_a_home(tmp_path, name):
