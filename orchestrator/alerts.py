@@ -58,6 +58,8 @@ _TITLES = {
     "rut": "its wakes find nothing new",
     "clock": "the clock was set back",
     "stuck": "cannot run",
+    "reply": "an answer, in its own words",
+    "gathered reports": "reports past the day's limit, in its own words",
     "report": "a report, in its own words",
 }
 

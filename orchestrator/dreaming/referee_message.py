@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.dreaming.referee_items import RefereeItem
+from orchestrator.journal import thread
 from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
 from orchestrator.journal.mail_and_watches import is_from_webhook
 from orchestrator.journal.payloads import MessagePosted, ModelReplied, QuestionAsked, ToolCalled
@@ -139,6 +140,8 @@ def _question_before(journal: Journal, event: Event) -> Event[QuestionAsked] | N
     """Gives the question that a message may answer, unless an earlier message came between."""
     if event.kind != Kind.MESSAGE:
         return None
+    if answered := thread.answered_question(journal, event):
+        return answered
     questions = journal.tail(1, QuestionAsked, before=event.id)
     messages = journal.tail(1, MessagePosted, before=event.id)
     if not questions or (messages and messages[0].id > questions[0].id):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from orchestrator.errors import Refused
+from orchestrator.journal import thread
 from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
 from orchestrator.journal.mail_and_watches import firing_of, heading
 from orchestrator.journal.payloads import Heard, MessagesDelivered, Rechecked, ToolCalled
@@ -86,7 +87,10 @@ def show(event: Event, width: int, times: Settings = IN_UTC) -> str:
             how = brief(event.text, 600) or "The creature went to sleep."
             return f"{head} Wake {event.wake} ended. {how}"
         case Kind.MESSAGE:
-            return f"{head} Message from the operator:\n{indent(event.text)}"
+            said = "\n".join([event.text, *thread.about(event)])
+            return f"{head} Message from the operator:\n{indent(said)}"
+        case Kind.SAID if event.data.get("plain"):
+            return f"{head} The creature answered its operator (unverified):\n{body}"
         case Kind.HEARD if event.phase == Phase.ELSEWHERE:
             return f"{head} From the creature's life before Torpor (unverified):\n{body}"
         case Kind.HEARD if sender := event.data.get("sender"):

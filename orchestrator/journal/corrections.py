@@ -1,7 +1,7 @@
 """Finds the creature's reports, and the corrections that dreams have made to them."""
 
 from orchestrator.journal.events import Event, Phase, is_a
-from orchestrator.journal.payloads import Corrected, ToolCalled, WakeEnded
+from orchestrator.journal.payloads import Corrected, CreatureSaid, ToolCalled, WakeEnded
 from orchestrator.journal.store import Journal
 
 _SENT_TO_THE_OPERATOR = {"notify": "text", "reply": "text", "ask": "question"}
@@ -13,6 +13,8 @@ def reported_words(event: Event) -> str:
     """Gives what the event told the operator, or an empty string if it told them nothing."""
     if is_a(event, WakeEnded):
         return event.data["summary"]
+    if is_a(event, CreatureSaid) and event.data.get("plain"):
+        return event.text
     if is_a(event, ToolCalled) and event.phase == Phase.WAKE and not event.data["error"]:
         key = _SENT_TO_THE_OPERATOR.get(event.tool)
         return str(event.data["input"].get(key, "")) if key else ""

@@ -5,10 +5,9 @@ from orchestrator.journal.payloads import (
     FiringData,
     Heard,
     MailReceived,
-    MessagePosted,
-    QuestionAsked,
     WatchChanged,
 )
+from orchestrator.journal.questions import open_questions
 from orchestrator.journal.store import Journal
 from orchestrator.text import brief, indent
 
@@ -78,9 +77,5 @@ def note_heard(journal: Journal, event: Event) -> None:
 
 
 def open_question(journal: Journal) -> Event | None:
-    """Gives the creature's latest question, until the operator next writes."""
-    question = journal.last_own(QuestionAsked)
-    answer = journal.last(MessagePosted)
-    if question and answer and answer.id > question.id:
-        return None
-    return question
+    """Gives the latest of the creature's open questions."""
+    return next(reversed(open_questions(journal)), None)

@@ -80,6 +80,7 @@ class Conversation:
         self._used_ids: set[str] = set()
         self._results: list[Block] = []
         self._notes: list[str] = []
+        self._pictures: list[Block] = []  # These go with the notes.
         self._system: list[Block] = []
         self._messages: list[Block] = []
         self._long_at_tokens = 0
@@ -104,6 +105,10 @@ class Conversation:
             self._notes.append(text)
             if record:
                 self._meter.journal.append(self._meter.phase, NoticeGiven, text)
+
+    def show(self, picture: Block) -> None:
+        """Adds a picture to the next turn."""
+        self._pictures.append(picture)
 
     def answer(
         self,
@@ -160,6 +165,7 @@ class Conversation:
         reply = assembly.reply(self._used_ids)
         usage = assembly.usage
         self._record(reply, usage, cost)
+        self._pictures = []
         if reply.stop_reason == "refusal":
             self._take_back_last_turn(reply)
             return replace(reply, blocks=[], calls=[])
@@ -226,7 +232,8 @@ class Conversation:
         notes = self._notes
         if not notes and not self._results:
             notes = ["Go on."]
-        self._append("user", self._results + self._text_blocks(notes))
+        self._images += len(self._pictures)
+        self._append("user", self._results + self._pictures + self._text_blocks(notes))
 
     def _call_model(self) -> tuple[ReplyAssembler, float]:
         """Sends the request, and begins anew if it is too long, or its picture or model is out."""
@@ -244,6 +251,7 @@ class Conversation:
                 if not self._images:
                     raise
                 self.say(f"The API did not take a picture, so go on without it. {error}")
+                self._pictures = []
                 self._begin()
 
     def _lower_token_limit(self) -> None:
@@ -282,10 +290,10 @@ class Conversation:
         parts = [part for part in self._start.system() if part.strip()]
         self._system = [{"type": "text", "text": self.redact(part)} for part in parts]
         self._system[-1]["cache_control"] = CACHED
-        if self._images:
+        if self._images > len(self._pictures):
             self._notes.append(_PICTURES_DROPPED)
         self._messages = []
-        self._images = 0
+        self._images = len(self._pictures)
         self._counted_tokens = 0
         self._total_bytes = _size_in_bytes([self._system, self._start.tools])
         self._uncounted_bytes = self._total_bytes
@@ -296,7 +304,7 @@ class Conversation:
             texts = self._opening_with_account(room)
         else:
             texts = [self._start.opening(room // 2)]
-        self._append("user", self._text_blocks([*texts, *self._notes]))
+        self._append("user", self._pictures + self._text_blocks([*texts, *self._notes]))
 
     def _room_for_opening(self, base: int) -> int:
         """Gives the characters that are free once `base` tokens are taken."""

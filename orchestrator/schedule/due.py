@@ -7,7 +7,13 @@ from orchestrator.creator.evaluation_log import sent_back
 from orchestrator.home.future_dates import is_ahead, unless_ahead
 from orchestrator.host import Records
 from orchestrator.journal.events import Event, Kind, Phase
-from orchestrator.journal.payloads import DreamEnded, EvaluationEnded, ReflectionStarted, WakeEnded
+from orchestrator.journal.payloads import (
+    DreamEnded,
+    EvaluationEnded,
+    ReflectionStarted,
+    WakeEnded,
+    WakeStopped,
+)
 from orchestrator.memory.entries import Basis, Marks, Memory, Tier, number_of
 from orchestrator.model.budget import day_start
 from orchestrator.schedule.routine_wakes import is_routine
@@ -51,6 +57,7 @@ def dream_time(records: Records, marks: Marks, *, retry: bool = False) -> dateti
                 room_in_batch -= 1
                 can_wait = True
             at = ended.at + IDLE_WAIT if can_wait else min(ended.at, now)
+            at += _wait_for_more_talk(records, ended)
             times.append(unless_ahead(ended.at, at, now))
     dreams = records.journal.tail(FAILED_DREAMS, DreamEnded)
     failed = [dream for dream in dreams if dream.data["outcome"] == "failed"]
@@ -60,6 +67,14 @@ def dream_time(records: Records, marks: Marks, *, retry: bool = False) -> dateti
     if not times:
         return None
     return max(min(times), _dreams_rest_until(records) or min(times))
+
+
+def _wait_for_more_talk(records: Records, ended: Event[WakeEnded]) -> timedelta:
+    """Whoever interrupts a chat is about to write again, and need not wait out a dream."""
+    stop = records.journal.last(WakeStopped)
+    if stop and stop.wake >= ended.wake and stop.data.get("talking"):
+        return timedelta(seconds=records.settings.wake.linger_seconds)
+    return timedelta()
 
 
 def _dreams_rest_until(records: Records) -> datetime | None:

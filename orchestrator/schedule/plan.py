@@ -8,7 +8,14 @@ from orchestrator.host import Records
 from orchestrator.journal import accounts, mail_and_watches
 from orchestrator.journal.events import Event, Phase
 from orchestrator.journal.mail_and_watches import SLEEP_WATCH
-from orchestrator.journal.payloads import MessagePosted, Paused, Roused, WakeEnded, WakeStarted
+from orchestrator.journal.payloads import (
+    MessagePosted,
+    Paused,
+    Roused,
+    WakeEnded,
+    WakeStarted,
+    WakeStopped,
+)
 from orchestrator.journal.reconcile import is_known, reconcile
 from orchestrator.memory.entries import Memory
 from orchestrator.schedule.due import dream_time, evaluation_time, night_time, reflection_time
@@ -76,6 +83,8 @@ def _next_wake(records: Records, triggers: Triggers) -> NextWake:
     if born is None:
         raise TorporError(f"{records.creature.journal} is empty. Restore it from a backup.")
     calls: list[Event] = [*journal.tail(1, MessagePosted), *journal.tail(1, Roused)]
+    if stop := journal.last(WakeStopped):  # What came before must not undo the stop at once.
+        calls = [call for call in calls if call.id > stop.id]
     calls += [event for event in mail_and_watches.unheard(journal) if event.data["rouses"]]
     started = journal.last(WakeStarted)
     ended = journal.last(WakeEnded)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from orchestrator.journal import thread
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import (
@@ -46,7 +47,15 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
         case Kind.BORN:
             return EventText("plain", "Born.", text)
         case Kind.MESSAGE:
-            return EventText("operator", "You:", text)
+            return EventText("operator", "You:", "\n".join([text, *thread.about(event)]).strip())
+        case Kind.SAID if event.data.get("plain"):
+            return EventText("news", "That went to you as its answer.")
+        case Kind.LINGERING:
+            return EventText("plain", text="It waits a little for your next message.")
+        case Kind.QUESTION_CLOSED if event.phase == Phase.OPERATOR:
+            return EventText("operator", f"You dismissed e{event.data.get('question')}.")
+        case Kind.STOPPED:
+            return EventText("warning", "You stopped the wake.")
         case Kind.EDIT:
             return EventText("operator", "You edited memory:", text)
         case Kind.WAKE_STARTED:

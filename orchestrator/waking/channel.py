@@ -1,34 +1,30 @@
 """Serves a running genome over its standard input and output, until it sleeps or must."""
 
+from functools import partial
 from typing import Any
 
 from orchestrator.errors import Refused
 from orchestrator.home.disk_space import require_space
 from orchestrator.host import Host
-from orchestrator.journal import inbox, mail_and_watches
 from orchestrator.journal.events import Event, Phase
-from orchestrator.journal.payloads import MessagePosted, MessagesDelivered
-from orchestrator.memory import render
 from orchestrator.model.conversation import Conversation, ConversationStart
 from orchestrator.model.images import image_block
 from orchestrator.model.meter import Meter
-from orchestrator.model.reply import Call
+from orchestrator.model.reply import Call, Reply
 from orchestrator.sandbox.lines import LineFault, Lines
 from orchestrator.sandbox.protocol import Process, Workspace
-from orchestrator.text import brief, count, short_hash
+from orchestrator.text import brief, short_hash
 from orchestrator.waking import protocol
 from orchestrator.waking.access_prompt import access_prompt
 from orchestrator.waking.ending import Ending, Outcome
 from orchestrator.waking.first_message import local_time, wake_message
-from orchestrator.waking.loop_detector import LoopDetector
+from orchestrator.waking.message_files import read_files
+from orchestrator.waking.recent_talk import recent_talk
+from orchestrator.waking.speech import Speech
 from orchestrator.waking.tools import host_tools
+from orchestrator.waking.turns import Turns
 
-_SPARE_TURNS = 20
 _OTHER_WRITERS_MB = 1024
-_WINDING_DOWN = (
-    "Your operator is stopping you for now. This is your last turn: call `sleep` with a summary. "
-    "If your work is unfinished, ask for a short sleep, and you will go on when they start you."
-)
 
 
 class WorkspaceGrew(Exception):
@@ -49,12 +45,10 @@ class Channel:
         self._meter = meter
         self._lines = Lines(process, meter.deadline, protocol.LINE_LIMIT, self._watch_disk)
         self._limits = records.settings.wake
-        self._max_turns = self._limits.max_turns or self._limits.sleep_at + _SPARE_TURNS
-        self._tools = host_tools(records)
-        self._delivered = inbox.delivered_through(records.journal)
+        speech = Speech(records, partial(read_files, host))
+        self._tools = host_tools(records, speech)
+        self._turns = Turns(host, meter, self._tools, speech)
         self._opening = ""
-        self._loops = LoopDetector(self._limits.loop_warn_at, self._limits.loop_sleep_at)
-        self._had_last_turn = False
         self._free_mb = free_mb(host)
 
     def serve(self, started: Event) -> Ending:
@@ -69,21 +63,16 @@ class Channel:
             self._watch_disk()
             working = self._limits.max_command_seconds if conversation.unanswered else 0
             match self._lines.receive(protocol.MESSAGE, self._limits.silence_seconds + working):
-                case protocol.Ask() if conversation.turns >= self._max_turns:
-                    limit = count(self._max_turns, "turn")
-                    return Ending(Outcome.LIMIT, f"It reached the host's limit of {limit}.")
-                case protocol.Ask() if self._had_last_turn:
-                    return Ending(Outcome.INTERRUPTED, "The operator stopped it.", seconds=0)
-                case protocol.Ask() if self._loops.must_sleep():
-                    repeats = count(self._loops.repeats, "action")
-                    return Ending(Outcome.LOOP, f"It repeated {repeats} in a row to no effect.")
                 case protocol.Ask(text=text):
-                    self._ask(conversation, text)
+                    turn = self._next_turn(conversation, text)
+                    if isinstance(turn, Ending):
+                        return turn
+                    self._send_reply(turn)
                 case protocol.Result() as result:
-                    self._loops.see(_answer(conversation, result))
+                    self._turns.loops.see(_answer(conversation, result))
                 case protocol.Delegate(id=call_id):
                     done = self._tools.serve(conversation, _waiting(conversation, call_id))
-                    self._loops.see(done)
+                    self._turns.loops.see(done)
                     self._send({"type": "done", "output": done.text, "error": done.data["error"]})
                 case protocol.Sleep() as sleep:
                     return _slept(sleep)
@@ -102,37 +91,24 @@ class Channel:
 
         def system() -> list[str]:
             memory = self._records.memory.read()
-            messages = self._records.open_messages(memory, self._delivered)
+            messages = self._records.open_messages(memory, self._turns.delivered)
             return [message.system, about, self._records.prompt(memory, messages)]
 
-        tools = [tool.model_dump() for tool in message.tools]
-        opening = ConversationStart(system, tools, lambda _room: self._opening)
-        return Conversation(self._meter, self._records.settings, opening)
+        def opening(room: int) -> str:
+            talk = recent_talk(self._records, self._turns.delivered, room)
+            return f"{self._opening}\n\n{talk}".strip()
 
-    def _ask(self, conversation: Conversation, text: str) -> None:
-        journal = self._records.journal
+        tools = [tool.model_dump() for tool in message.tools]
+        start = ConversationStart(system, tools, opening)
+        return Conversation(self._meter, self._records.settings, start)
+
+    def _next_turn(self, conversation: Conversation, text: str) -> Reply | Ending:
         if conversation.turns == 0:
             self._opening = text.strip() or "You are awake."
-        else:
-            conversation.say(text)
-        conversation.say(self._loops.warning())
-        if self._host.is_winding_down():
-            self._had_last_turn = True
-            conversation.say(_WINDING_DOWN)
-        messages = list(journal.since(self._delivered, MessagePosted))
-        for message in messages:
-            conversation.say(render.message(message), record=False)
-        news = mail_and_watches.unheard(journal)
-        for event in news:
-            conversation.say(mail_and_watches.announcement(event), record=False, source=event)
-        # A message counts as delivered only once the model has answered a request that held it.
-        reply = conversation.ask()
-        if messages:
-            self._delivered = messages[-1].id
-            labels = [message.label for message in messages]
-            journal.append(Phase.WAKE, MessagesDelivered, through=self._delivered, messages=labels)
-        for event in news:
-            mail_and_watches.note_heard(journal, event)
+            text = ""
+        return self._turns.next(conversation, text)
+
+    def _send_reply(self, reply: Reply) -> None:
         self._send(
             {
                 "type": "reply",

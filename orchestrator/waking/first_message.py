@@ -6,7 +6,7 @@ from orchestrator.host import Records
 from orchestrator.journal import inbox
 from orchestrator.journal.events import Event, Phase
 from orchestrator.journal.mail_and_watches import SLEEP_WATCH
-from orchestrator.journal.payloads import Forked, ToolCalled, WakeEnded
+from orchestrator.journal.payloads import Forked, ToolCalled, WakeEnded, WakeStopped
 from orchestrator.memory import render
 from orchestrator.model.compaction import compact_actions
 from orchestrator.text import span
@@ -76,17 +76,20 @@ def wake_message(records: Records, started: Event, tools: list[dict[str, Any]]) 
 
 
 def _briefing(records: Records) -> str:
-    """Gives the briefing, with the latest actions added if the last dream failed."""
+    """Gives the briefing, with the latest actions added if no dream has taken them in."""
     memory = records.memory.read()
     text = render.briefing(memory.briefing)
-    if memory.marks.attempted_through <= memory.marks.dreamed_through:
+    has_failed = memory.marks.attempted_through > memory.marks.dreamed_through
+    stop = records.journal.last(WakeStopped)
+    if not (has_failed or (stop and stop.id > memory.marks.dreamed_through)):
         return text
+    why = "Your last dream failed" if has_failed else "You have not dreamed since you were stopped"
     actions = [
         event
         for event in records.journal.tail(200, ToolCalled)
         if event.phase == Phase.WAKE and event.id > memory.marks.dreamed_through
     ]
     return (
-        f"{text}\n\nYour last dream failed, so your memory lacks your latest actions. "
+        f"{text}\n\n{why}, so your memory lacks your latest actions. "
         f"Here they are, from the journal:\n{compact_actions(actions, _ROOM_FOR_ACTIONS)}"
     )

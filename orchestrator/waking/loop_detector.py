@@ -65,6 +65,12 @@ class LoopDetector:
         if not self.repeats:
             self._warned_at = None
 
+    def forget(self) -> None:
+        """Starts afresh. What the operator asks for again is no circle."""
+        self._recent.clear()
+        self.repeats = 0
+        self._warned_at = None
+
     def must_sleep(self) -> bool:
         """Tells whether the loop went on after a warning that the creature had a turn to heed."""
         if self._warned_at is None:

@@ -1,18 +1,12 @@
 """The tools that the host runs for a waking creature."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import timedelta
 from functools import partial
 from typing import TypeVar
-
-from pydantic import BaseModel, Field
 
 from orchestrator.errors import Refused
 from orchestrator.home.history import Author
 from orchestrator.host import Records
-from orchestrator.journal.events import Phase
-from orchestrator.journal.payloads import QuestionAsked
 from orchestrator.memory import logs, tool_inputs
 from orchestrator.memory.changes import Refusal
 from orchestrator.memory.entries import SKILL_LIMIT
@@ -23,25 +17,13 @@ from orchestrator.model.toolbox import Toolbox
 from orchestrator.redaction.credential_shapes import refuse_secrets
 from orchestrator.text import clip
 from orchestrator.waking import http_tool, mail
+from orchestrator.waking.speech import Speech
 from orchestrator.waking.triggers import tools as trigger_tools
 
 Request = TypeVar("Request")
 
 
-class Notify(BaseModel):
-    """Send your operator a report that should not wait: a result they asked for, or something
-    that they must know. It may reach their phone, and you have only a few a day."""
-
-    text: tool_inputs.Text = Field(max_length=2000)
-
-
-class AskOperator(BaseModel):
-    """Ask your operator something that only they can decide. It replaces your last question."""
-
-    question: tool_inputs.Text = Field(max_length=1000)
-
-
-def host_tools(records: Records) -> Toolbox:
+def host_tools(records: Records, speech: Speech | None = None) -> Toolbox:
     set_rule = partial(_change_memory, records, Operations.set_rule, "Set a rule")
     drop_rule = partial(_change_memory, records, Operations.drop_rule, "Drop a rule")
     rewrite = partial(_change_memory, records, Operations.rewrite_purpose, "Rewrite the purpose")
@@ -58,8 +40,7 @@ def host_tools(records: Records) -> Toolbox:
     if http_tool.services(records):
         toolbox.add("http", http_tool.Http, partial(http_tool.request, records), trust="world")
     trigger_tools.add_tools(toolbox, records)
-    toolbox.add("ask", AskOperator, partial(_ask, records))
-    toolbox.add("notify", Notify, partial(_notify, records))
+    (speech or Speech(records)).add_tools(toolbox)
     return toolbox
 
 
@@ -118,30 +99,3 @@ def _write_diary(records: Records, request: tool_inputs.Diary) -> str:
     with records.memory.change(Author.CREATURE, "Write in the diary") as change:
         change.appends[logs.DIARY] = f"## {when}\n\n{request.text}\n\n"
     return "Written."
-
-
-def _notify(records: Records, request: Notify) -> str:
-    left = _alert(records, "report", request.text)
-    return f"Your operator will get it. You have {left} left for today."
-
-
-def _ask(records: Records, request: AskOperator) -> str:
-    refuse_secrets(request.question)
-    with suppress(Refused):  # With no alert left, it still shows in `ls`.
-        _alert(records, "question", request.question)
-    records.journal.append(Phase.WAKE, QuestionAsked, request.question)
-    return "Asked. The answer will wake you, so do what you can without it, and sleep."
-
-
-def _alert(records: Records, kind: str, text: str) -> int:
-    """Queues an alert for the operator, and gives how many more there may be today."""
-    refuse_secrets(text)
-    outbox = records.index.outbox
-    now = records.clock.now()
-    allowed = records.settings.alerts.reports_per_day
-    recent = outbox.since(now - timedelta(days=1), records.name)
-    sent = sum(alert.kind in ("report", "question") for alert in recent)
-    if sent >= allowed:
-        raise Refused(f"You may send {allowed} in 24 hours. Put this in your summary instead.")
-    outbox.add(records.name, kind, records.journal.tail(1)[0].id, text, now)
-    return allowed - sent - 1

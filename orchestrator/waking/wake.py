@@ -11,6 +11,7 @@ from orchestrator.journal.payloads import WakeStarted
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
+from orchestrator.model.prompt_cache import PhaseDeadline
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.lines import Ended, LineFault
 from orchestrator.sandbox.protocol import Mount, SandboxUnavailable, require_not_lost
@@ -18,6 +19,7 @@ from orchestrator.text import brief, span
 from orchestrator.waking.channel import Channel, WorkspaceGrew
 from orchestrator.waking.ending import Ending, Outcome, record_ending
 from orchestrator.waking.first_message import why_awake
+from orchestrator.waking.stopping import STOPPED, StopCheck, StoppedByOperator
 from orchestrator.waking.triggers.standing import Triggers
 
 _KILLED = 137
@@ -48,8 +50,12 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
         messages_waiting=len(inbox.undelivered(records.journal)),
     )
     ending = Ending(Outcome.INTERRUPTED, "The host failed.", 0)
+    assert isinstance(meter.deadline, PhaseDeadline)
+    meter.deadline.interrupt = StopCheck(records.journal, started)
     try:
         ending = _run(host, meter, started, mounts)
+    except StoppedByOperator:
+        ending = Ending(Outcome.INTERRUPTED, STOPPED)
     except OutOfTime:
         limit = span(meter.deadline.seconds)
         ending = Ending(Outcome.LIMIT, f"It reached the host's limit of {limit}.")
