@@ -25,7 +25,8 @@ def local_time(records: Records) -> str:
 def why_awake(records: Records, cause: str) -> str:
     """Tells the creature why it woke, how long it slept, and how its last wake ended."""
     last = records.journal.last(WakeEnded)
-    parts = [cause if last else "You were just born."]
+    has_lived = last or records.journal.numbering().wake  # A repair may have lost every ending.
+    parts = [cause if has_lived else "You were just born."]
     own = records.journal.last_own(WakeEnded)
     forked = records.journal.last(Forked)
     if forked and not own:

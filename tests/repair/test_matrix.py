@@ -62,6 +62,7 @@ def test_doctor_finds_it_and_after_a_repair_life_goes_on(demo, tmp_path, damage)
     assert (demo.texts(), demo.genome()) == (texts, genome)
     demo.run(wake=[bash("ls")])
     assert (demo.memory().marks.dreams, demo.ending().wake) == (6, 6)
+    assert "just born" not in demo.requests()[-1].opening
 
     demo.evaluate()
     for command in ("status", "logs", "metrics", "proposals", "digest"):
