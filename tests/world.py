@@ -18,13 +18,14 @@ from orchestrator import bundled
 from orchestrator.actions.operation import Target
 from orchestrator.clock import Clock
 from orchestrator.creator.patch import Patch
-from orchestrator.creator.proposals import Case, Check, propose
+from orchestrator.creator.proposals import Case, Check, find, propose
 from orchestrator.home import secrets
 from orchestrator.home.history import Author
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.host import Records
 from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.payloads import ProposalRead
 from orchestrator.life import birth
 from orchestrator.life.scheduler import Scheduler
 from orchestrator.memory import held_retirements
@@ -44,6 +45,7 @@ SLEEP = use("sleep", seconds=3600, summary="Done for now.")
 FINISH = use("finish_dream", reflection="Nothing to keep.", briefing="")
 NO_CHANGE = use("finish_evaluation", title="No change", diagnosis="All is well.")
 NO_INSIGHT = use("finish_reflection", summary="Nothing stands out.")
+FAITHFUL = use("give_reading", summary="It does what the diagnosis says.", unmentioned=[])
 READ_AT_START = ("PYTHON", "LC_", "LANG")
 """An interpreter reads the variables that begin like this only when it starts."""
 LAST_WORD = {
@@ -143,13 +145,19 @@ def saying(word):
     return {"main.py": MAIN.replace("You are a creature", f"{word}. You are a creature")}
 
 
-def offer(world, files, diagnosis="It kept failing."):
-    """Stores a proposal that has passed the gate, without running the Creator or the gate."""
+def offer(world, files, diagnosis="It kept failing.", read=True):
+    """Stores a proposal that has passed the gate and the second reader, without running either."""
     with world.records() as records:
         genome = records.genome()
         patch = Patch(genome, genome | {path: text.encode() for path, text in files.items()})
         case = Case(title="Improve", diagnosis=diagnosis)
-        return propose(records, case, records.history.head(), patch, [Check("rehearsal", True)])
+        proposal = propose(records, case, records.history.head(), patch, [Check("rehearsal", True)])
+        if read:
+            reading = {"outcome": "read", "unmentioned": [], "will_retry": False, "cost_usd": 0}
+            records.journal.append(
+                Phase.READER, ProposalRead, "As it says.", id=proposal.id, model="m", **reading
+            )
+        return find(records, proposal.id)
 
 
 def hold_retirement(world, entry_id):

@@ -118,7 +118,7 @@ def _out_of_place(entry: ArchivedEvent, number: int, proposed: list[str]) -> str
         if proposed and int(data["id"][1:]) <= int(proposed[-1][1:]):
             return "numbers its proposal out of order"
         proposed.append(data["id"])
-    if entry.kind in (Kind.DECIDED, Kind.TRIAL) and data["id"] not in proposed:
+    if entry.kind in (Kind.DECIDED, Kind.TRIAL, Kind.READING) and data["id"] not in proposed:
         return "names an unknown proposal"
     if entry.kind == Kind.HEARD and not data.keys() & {"sender", "target"}:
         return "must have a sender or a target"

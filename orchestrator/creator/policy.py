@@ -1,10 +1,11 @@
-"""Tries and merges a proposal without the operator, if their settings say so."""
+"""Has a proposal read, and tries and merges it without the operator if their settings say so."""
 
 from contextlib import suppress
 
 from orchestrator.creator import review
 from orchestrator.creator.gate import Gate
 from orchestrator.creator.proposals import Proposal, ProposalState, find, waiting
+from orchestrator.creator.reader import needs_reading, read_proposal
 from orchestrator.creator.tasks import Task, require_tasks
 from orchestrator.creator.trial import TrialPlan, run_trial
 from orchestrator.errors import TorporError
@@ -15,7 +16,7 @@ from orchestrator.settings.files import creature_settings
 
 
 def follow_up(host: Host, progress: Progress = lambda _: None) -> None:
-    """Gives each waiting proposal the trial and the merge that the settings ask for.
+    """Gives each waiting proposal its reading, and the trial and merge that the settings ask for.
 
     It goes by what is on record, so it also finishes what a killed host did not get to.
     """
@@ -25,6 +26,8 @@ def follow_up(host: Host, progress: Progress = lambda _: None) -> None:
         proposal = find(records, proposal_id)  # The one before may have made it stale.
         if proposal.state != ProposalState.PENDING or host.is_winding_down():
             continue
+        if needs_reading(records, proposal):
+            proposal.reading = read_proposal(host, proposal)
         policy = _merge_policy(records, proposal)
         if (limits.every_proposal or policy == "trials") and not proposal.trial:
             found = _tasks_or_problem(records)
@@ -55,6 +58,10 @@ def _objection(records: Records, proposal: Proposal) -> str:
         return "It does more to the tests than add some, so no policy merges it."
     if trouble := review.edit_in_the_way(records, proposal):
         return trouble
+    if proposal.reading is None or proposal.reading.outcome == "unread":
+        return "The second reader has not read it, so no policy merges it."
+    if proposal.reading.outcome == "flagged":
+        return "The second reader flagged it, so no policy merges it."
     if proposal.policy == "gate":
         return ""
     if not trial or trial.stopped or any(task.runs < fewest_runs for task in trial.tasks):

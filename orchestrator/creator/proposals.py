@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -14,7 +14,15 @@ from orchestrator.errors import NotFound, TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
 from orchestrator.journal.events import Phase
-from orchestrator.journal.payloads import CheckData, Decided, Forked, Imported, Proposed, TrialEnded
+from orchestrator.journal.payloads import (
+    CheckData,
+    Decided,
+    Forked,
+    Imported,
+    ProposalRead,
+    Proposed,
+    TrialEnded,
+)
 from orchestrator.memory.entries import Citation
 from orchestrator.text import brief
 
@@ -64,6 +72,21 @@ class Trial(BaseModel):
     """Why it made fewer runs than were asked for."""
 
 
+class Reading(BaseModel):
+    """What the second reader made of a patch."""
+
+    at: datetime
+    model: str
+    outcome: Literal["read", "flagged", "unread"] = "unread"
+    summary: str = ""
+    """What the patch does, or why it is unread."""
+    unmentioned: list[str] = []
+    """What it does that its diagnosis leaves out."""
+    will_retry: bool = False
+    """Whether the reader could not be reached or paid, and so will be asked again."""
+    cost_usd: float = 0
+
+
 class Case(BaseModel):
     """What is said for a patch."""
 
@@ -93,6 +116,7 @@ class Proposal(Case):
     """What it does to the existing tests."""
     policy: str
     """The merge policy when it was made."""
+    reading: Reading | None = None
     trial: Trial | None = None
     why: str = ""
     sent_back: bool = False
@@ -238,12 +262,18 @@ def on_record(records: Records) -> dict[str, Proposal]:
         known[proposed.data["id"]] = Proposal.model_validate(
             {**proposed.data, **about, "state": state}
         )
+    imported_in = {}
     for imported in journal.since(0, Imported):
         for proposal_id, review in imported.data["proposals"].items():
             found = Reexamined.model_validate(review)
             # No policy merges it: the operator chose theirs for their own Creator's patches.
             changes = {**vars(found), "state": _state_after(review["gate"]), "policy": "review"}
             known[proposal_id] = known[proposal_id].model_copy(update=changes)
+            imported_in[proposal_id] = imported.id
+    for read in journal.since(0, ProposalRead):
+        if read.id > imported_in.get(read.data["id"], 0):  # An archive could say anything.
+            reading = {**read.data, "at": read.at, "summary": read.text}
+            known[read.data["id"]].reading = Reading.model_validate(reading)
     for ended in journal.since(0, TrialEnded):
         tried = known[ended.data["id"]]
         trial = Trial.model_validate(ended.data["trial"])

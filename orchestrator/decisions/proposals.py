@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from orchestrator.creator import proposals
-from orchestrator.creator.proposals import Proposal, Trial, TrialScore
+from orchestrator.creator.proposals import Proposal, Reading, Trial, TrialScore
 from orchestrator.decisions.decision import Choice, Decision, Detail, Source
 from orchestrator.decisions.evidence import evidence_details
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
-from orchestrator.journal.payloads import Proposed, ReadingData
 from orchestrator.text import brief, count, dollars
 
 APPROVE = Choice("approve", "Approve")
@@ -17,11 +16,6 @@ SEND_BACK = Choice("send-back", "Send back", text="required")
 
 
 def proposal_decisions(records: Records) -> list[Decision]:
-    waiting = proposals.waiting(records)
-    if not waiting:
-        return []
-    events = records.journal.since(0, Proposed)
-    readings = {event.data["id"]: event.data.get("reading") for event in events}
     return [
         Decision(
             creature=records.name,
@@ -29,23 +23,23 @@ def proposal_decisions(records: Records) -> list[Decision]:
             subjects=[proposal.id],
             at=proposal.at,
             title=f"Merge {proposal.id} into the genome of {records.name}?",
-            details=list(_details(records, proposal, readings[proposal.id])),
+            details=list(_details(records, proposal)),
             choices=[APPROVE, REJECT, SEND_BACK],
             diff=proposals.diff(records, proposal),
         )
-        for proposal in waiting
+        for proposal in proposals.waiting(records)
     ]
 
 
-def _details(records: Records, proposal: Proposal, reading: ReadingData | None) -> Iterator[Detail]:
+def _details(records: Records, proposal: Proposal) -> Iterator[Detail]:
     author: Source = "creator" if proposal.author == Author.CREATOR else "quoted"
     yield Detail("Title", proposal.title, author)
     yield Detail("Diagnosis", proposal.diagnosis, author)
     yield from evidence_details(records, proposal.evidence)
     if not (proposal.evidence or proposal.upstream):
         yield Detail("Evidence", "It quotes no event, so nothing in the diagnosis is checked.")
-    if reading:
-        yield from _reading_details(reading)
+    if proposal.author == Author.CREATOR:
+        yield from _reading_details(proposal.reading)
     checks = [f"passed {check.name}: {brief(check.detail, 200)}" for check in proposal.gate]
     yield Detail("Gate", "\n".join(line.rstrip(": ") for line in checks), "quoted")
     if proposal.warnings:
@@ -54,13 +48,13 @@ def _details(records: Records, proposal: Proposal, reading: ReadingData | None) 
     yield Detail("Commit", proposal.commit or "")
 
 
-def _reading_details(reading: ReadingData) -> Iterator[Detail]:
-    if reading["outcome"] == "unread":
+def _reading_details(reading: Reading | None) -> Iterator[Detail]:
+    if reading is None or reading.outcome == "unread":
         yield Detail("Second reader", "No second model has read it.")
         return
-    yield Detail("What it does", reading["summary"], "second reader")
-    if reading["unmentioned"]:
-        unmentioned = "\n".join(reading["unmentioned"])
+    yield Detail("What it does", reading.summary, "second reader")
+    if reading.unmentioned:
+        unmentioned = "\n".join(reading.unmentioned)
         yield Detail("Warning: its author did not mention this", unmentioned, "second reader")
 
 

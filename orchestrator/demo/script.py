@@ -26,6 +26,7 @@ def demo_script() -> Script:
         Phase.DREAM: _dream,
         Phase.REFEREE: _referee,
         Phase.CREATOR: _evaluation,
+        Phase.READER: _reader,
     }
     return in_parts(lambda request: parts[request.phase](request))
 
@@ -146,3 +147,13 @@ def _evaluation(request: Request) -> Part:
     evidence = [{"event": event, "quote": command} for event, command in piped.items()]
     title = "Show failures that a pipe hides"
     yield turn(use("finish_evaluation", title=title, diagnosis=diagnosis, evidence=evidence))
+
+
+def _reader(request: Request) -> Part:
+    changed = re.findall(r"(?m)^> \+\+\+ b/genome/(.*)", request.opening)
+    summary = "Each command now runs with pipefail, so a failure anywhere in a pipeline shows."
+    if any(path.startswith("tests/") for path in changed):
+        summary += " One new test checks that."
+    others = [path for path in changed if path not in ("shell.py", "tests/test_shell.py")]
+    unmentioned = [f"It also changes {path}." for path in others]
+    yield turn(use("give_reading", summary=summary, unmentioned=unmentioned))

@@ -89,6 +89,7 @@ class Kind(StrEnum):
     EVALUATION_STARTED = "evaluation_started"
     EVALUATION_ENDED = "evaluation_ended"
     PROPOSED = "proposed"
+    READING = "reading"
     DECIDED = "decided"
     TRIAL = "trial"
     GENOME = "genome"
@@ -137,6 +138,7 @@ PAYLOADS: Mapping[Kind, type] = {
     Kind.EVALUATION_STARTED: payloads.EvaluationStarted,
     Kind.EVALUATION_ENDED: payloads.EvaluationEnded,
     Kind.PROPOSED: payloads.Proposed,
+    Kind.READING: payloads.ProposalRead,
     Kind.DECIDED: payloads.Decided,
     Kind.TRIAL: payloads.TrialEnded,
     Kind.GENOME: payloads.GenomeChanged,

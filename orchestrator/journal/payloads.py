@@ -101,17 +101,6 @@ class ReviewData(TypedDict):
     """What the patch does to the existing tests."""
 
 
-class ReadingData(TypedDict):
-    """What a second model, which did not write a patch, says that it does."""
-
-    summary: str
-    unmentioned: list[str]
-    """What the patch does that its author did not mention."""
-    outcome: Literal["read", "flagged", "unread"]
-    model: str
-    cost_usd: Amount
-
-
 class WithheldData(TypedDict):
     """An event whose text is kept from the model."""
 
@@ -375,7 +364,18 @@ class Proposed(ReviewData):
     bundled: StrictBool
     revises: str | None
     policy: str
-    reading: NotRequired[ReadingData]
+
+
+class ProposalRead(TypedDict):
+    """The second reader was asked. The text says what the patch does, or why it is unread."""
+
+    id: ProposalId
+    outcome: Literal["read", "flagged", "unread"]
+    unmentioned: list[str]
+    """What the patch does that its diagnosis leaves out."""
+    will_retry: StrictBool
+    model: str
+    cost_usd: Amount
 
 
 class Decided(TypedDict):

@@ -79,7 +79,7 @@ class Rewrite:
         match event.kind:
             case Kind.WAKE_STARTED | Kind.WAKE_ENDED if event.wake not in self._whole_wakes:
                 return None
-            case Kind.DECIDED | Kind.TRIAL if data["id"] not in self._proposals:
+            case Kind.DECIDED | Kind.TRIAL | Kind.READING if data["id"] not in self._proposals:
                 return None
             case Kind.DECIDED if data.get("generation") not in {None, *self._generations}:
                 data["generation"] = None

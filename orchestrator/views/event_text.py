@@ -15,6 +15,7 @@ from orchestrator.journal.payloads import (
     GenomeChanged,
     Heard,
     HostsRefused,
+    ProposalRead,
     Proposed,
     Rechecked,
     ReflectionEnded,
@@ -94,6 +95,8 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
             return _concluded(text, event.payload(ReflectionEnded))
         case Kind.PROPOSED:
             return EventText("news", f"Proposal {event.payload(Proposed)['id']}:", text)
+        case Kind.READING:
+            return _reading(text, event.payload(ProposalRead))
         case Kind.TRIAL:
             return EventText("news", f"Trial of {event.payload(TrialEnded)['id']}")
         case Kind.DECIDED:
@@ -142,6 +145,14 @@ def _wake_ended(text: str, ended: WakeEnded) -> EventText:
     if ended["summary"]:
         lines.append(f'"{ended["summary"]}"')
     return EventText("warning" if text else "plain", lead, "\n".join(lines))
+
+
+def _reading(text: str, data: ProposalRead) -> EventText:
+    if data["outcome"] == "unread":
+        return EventText("warning", f"The second reader could not read {data['id']}.", text)
+    findings = "".join(f"\nNot in the diagnosis: {finding}" for finding in data["unmentioned"])
+    lead = f"The second reader on {data['id']}:"
+    return EventText("warning" if findings else "news", lead, text + findings)
 
 
 def _concluded(text: str, ended: DreamEnded | EvaluationEnded | ReflectionEnded) -> EventText:

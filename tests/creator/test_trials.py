@@ -11,7 +11,7 @@ from orchestrator.host import Host
 from orchestrator.journal.events import Phase
 from orchestrator.model.fake.script import Turn, use
 from orchestrator.model.prices import Usage
-from tests.world import SLEEP, as_gnat, bash, offer, saying
+from tests.world import FAITHFUL, SLEEP, as_gnat, bash, offer, saying
 
 TASK = 'purpose = "Write the secret-task total"\ncheck = "grep -qx 3 total # secret-check"\n'
 # Fixed, since two runs that begin in the same second would otherwise share the prompt cache.
@@ -142,6 +142,7 @@ def test_a_task_that_cannot_be_read_does_not_keep_the_creature_from_waking(gnat)
 def test_the_trials_policy_merges_only_what_is_no_worse(gnat, able, word, state, note):
     gnat.able = able
     gnat.configure(creator={"merge": "trials"}, trial={"runs": 1})
+    gnat.script(reader=[FAITHFUL])
     assert gnat.propose(teach(word)).state == state
     assert gnat.alerts() == ["merged" if state == "merged" else "proposal"]
     assert note in gnat.cli("review", "gnat", "p1").stdout
@@ -151,6 +152,7 @@ def test_the_gate_policy_merges_new_proposals_but_none_that_changes_a_test(world
     offer(world, {"old.md": "Old"})
     world.configure(creator={"merge": "gate", "every": 1}, trial={"every_proposal": True})
     finish = use("finish_evaluation", title="New", diagnosis="It recurs.")
+    world.script(reader=[FAITHFUL])
     world.run(wake=[bash("true")], creator=[[bash("echo New > ../genome/new.md"), finish]])
     assert world.git("log", "-1", "--format=%an", "--", "genome") == "Creator\n"
     assert world.git("log", "-1", "--format=%an", "--merges") == "Torpor\n"

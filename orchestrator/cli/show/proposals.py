@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from orchestrator.cli.terminal import Piece, hang, moment, say, table
-from orchestrator.creator.proposals import Check, Proposal, Trial
+from orchestrator.creator.proposals import Check, Proposal, Reading, Trial
+from orchestrator.home.history import Author
 from orchestrator.text import dollars, visible
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ def show_proposal(review: "Review") -> None:
     show_gate(proposal.gate, indent=2)
     for warning in proposal.warnings:
         _warn(warning)
+    if proposal.author == Author.CREATOR and proposal.state != "failed":
+        _show_reading(proposal.reading)
     say(("\nTrial", "bold"))
     if proposal.trial:
         show_trial(proposal.trial)
@@ -75,6 +78,21 @@ def _show_evidence(review: "Review") -> None:
         basis = "a model's own words" if quote.basis == "claimed" else quote.basis
         source = (f"\n{basis}, {quote.source}", "dim")
         hang([(f"  {quote.event:<7}", "cyan")], f'"{quote.quote}"', source)
+
+
+def _show_reading(reading: Reading | None) -> None:
+    say(("\nSecond reader", "bold"), (" (a model that sees only the diff and diagnosis)", "dim"))
+    if reading is None:
+        _warn("It has not read this patch.")
+    elif reading.outcome == "unread":
+        later = " It will be asked again." if reading.will_retry else ""
+        _warn(f"It could not read this patch. {reading.summary}{later}")
+    else:
+        hang(["    "], (reading.summary, "italic"))
+        for finding in reading.unmentioned:
+            _warn(f"Not in the diagnosis: {finding}")
+        if not reading.unmentioned:
+            say(("  It found nothing that the diagnosis leaves out.", "dim"))
 
 
 def _state(proposal: Proposal) -> str:

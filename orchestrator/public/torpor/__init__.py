@@ -17,7 +17,7 @@ from orchestrator.creator.lineage import Generation
 from orchestrator.creator.metrics import WakeRow
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.probation import Rollback
-from orchestrator.creator.proposals import Proposal, ProposalState, Trial
+from orchestrator.creator.proposals import Proposal, ProposalState, Reading, Trial
 from orchestrator.creator.tasks import Task
 from orchestrator.decisions.decision import Choice, Decision, DecisionResult, Detail
 from orchestrator.doctor.findings import Finding
@@ -106,6 +106,7 @@ __all__ = [
     "ProposalState",
     "PurposeVersion",
     "Question",
+    "Reading",
     "Reflection",
     "Repair",
     "Review",
