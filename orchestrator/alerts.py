@@ -57,6 +57,8 @@ _TITLES = {
     "cap": "cap reached",
     "rut": "its wakes find nothing new",
     "clock": "the clock was set back",
+    "telegram": "Telegram does not work",
+    "matrix": "Matrix does not work",
     "stuck": "cannot run",
     "reply": "an answer, in its own words",
     "gathered reports": "reports past the day's limit, in its own words",
@@ -198,7 +200,7 @@ def send(home: Home, clock: Clock, log: Callable[[str], None]) -> None:
             for number, (key, url) in enumerate(urls.items(), 1):
                 if key in alert.sent_to:
                     continue
-                if deliver(url, _title(alert), alert.text):
+                if deliver(url, title_of(alert), alert.text):
                     alert.sent_to.append(key)
                     index.outbox.tried(alert, again)
                 else:
@@ -223,7 +225,7 @@ def _apprise() -> "Apprise":
     return Apprise()
 
 
-def _title(alert: Alert) -> str:
+def title_of(alert: Alert) -> str:
     sender = f"Torpor, {alert.creature}" if alert.creature else "Torpor"
     return f"{sender}: {_TITLES.get(alert.kind, alert.kind)}"
 

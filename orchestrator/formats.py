@@ -65,6 +65,8 @@ def _versions(home: Home) -> Iterator[tuple[str, int, int]]:
     yield str(home.index), stored_version(str(home.index)), torpor_db.FORMAT
     yield text(f"{home.root}/service.json", _IN_JSON, versions.SERVICE)
     yield text(f"{home.root}/web.json", _IN_JSON, versions.WEB_TOKEN)
+    yield text(f"{home.root}/telegram.json", _IN_JSON, versions.CONNECTION)
+    yield text(f"{home.root}/matrix.json", _IN_JSON, versions.CONNECTION)
     for pool in home.groups.glob("pools/*.md"):
         yield text(str(pool), _IN_A_POOL, versions.MEMORY)
     for name in home.names():

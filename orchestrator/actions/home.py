@@ -24,6 +24,8 @@ from orchestrator.views.spending import Spending
 from orchestrator.views.summary import CreatureSummary, creature_summaries
 
 if TYPE_CHECKING:
+    from orchestrator.actions.alerts import RaisedAlert
+    from orchestrator.actions.connections import ConnectionActions
     from orchestrator.actions.creature import Creature
     from orchestrator.actions.daemon import DaemonActions
     from orchestrator.actions.pools import PoolActions
@@ -82,6 +84,13 @@ class Torpor:
         from orchestrator.actions.daemon import DaemonActions
 
         return DaemonActions(self.paths, self.clock, self._endpoint)
+
+    @property
+    def connections(self) -> ConnectionActions:
+        """The Telegram and Matrix bots through which the operator's phone reaches this home."""
+        from orchestrator.actions.connections import ConnectionActions
+
+        return ConnectionActions(self.paths, self.clock)
 
     @property
     def tasks(self) -> TaskActions:
@@ -263,6 +272,12 @@ class Torpor:
         from orchestrator.views.attention import attention_items
 
         return attention_items(self.paths, self.summaries() if summaries is None else summaries)
+
+    def alerts(self, *, since: str | datetime = "1d") -> list[RaisedAlert]:
+        """Gives the alerts that were raised since a time, oldest first."""
+        from orchestrator.actions.alerts import alerts_since
+
+        return alerts_since(self.paths, self._time(since))
 
     def decisions(self, creature: str | None = None) -> list[Decision]:
         """Gives all that waits for a decision, the most pressing first, for all or for one."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from orchestrator.actions.inputs import event_id, require_number
 from orchestrator.actions.operation import CreatureActions
 from orchestrator.journal.corrections import corrections_since
-from orchestrator.journal.events import Event
+from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.payloads import MessagePosted
 from orchestrator.journal.store import Journal
 from orchestrator.views import event_feed
 from orchestrator.views.timeline import Episode, timeline
@@ -36,6 +37,21 @@ class JournalActions(CreatureActions):
         """Gives the number of the newest event."""
         with self._open() as journal:
             return event_feed.latest(journal)
+
+    def arrival(self) -> Event:
+        """Gives the event with which its own life in this home began: a birth, fork or import."""
+        with self._open() as journal:
+            found: list[Event] = [
+                event
+                for kind in (Kind.BORN, Kind.FORKED, Kind.IMPORTED)
+                for event in journal.tail(1, kind)
+            ]
+            return max(found or event_feed.events_after(journal, 0, 1), key=lambda event: event.id)
+
+    def last_message(self, *, before: int | str) -> Event[MessagePosted] | None:
+        """Gives the latest message that it was sent before an event."""
+        with self._open() as journal:
+            return next(iter(journal.tail(1, MessagePosted, event_id(before))), None)
 
     def timeline(self, *, before: int | str | None = None, limit: int = 30) -> list[Episode]:
         """Gives the wakes, dreams and other episodes that have ended, newest first."""

@@ -6,7 +6,7 @@ from typer.core import TyperGroup
 
 TOPICS = {
     "Start": "demo doctor repair setup spawn run config",
-    "Keep them running": "up down service wake pause resume destroy",
+    "Keep them running": "up down service connect wake pause resume destroy",
     "Watch": "web ls status digest logs dreams cost",
     "Work with one": "tell cp shell allow secret trigger",
     "Its git repository": "repo diff pull",

@@ -13,6 +13,7 @@ from orchestrator.cli.arguments import damage_behind
 from orchestrator.cli.commands import (
     archive,
     config,
+    connect,
     creatures,
     daemon,
     genome,
@@ -55,6 +56,7 @@ app = typer.Typer(
 for group in (
     creatures,
     daemon,
+    connect,
     workspace,
     repository,
     triggers,

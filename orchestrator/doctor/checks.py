@@ -8,6 +8,7 @@ from orchestrator.daemon import process as daemon
 from orchestrator.doctor.creatures import check_creatures
 from orchestrator.doctor.findings import CheckWarning, Finding, run_check
 from orchestrator.doctor.models import check_models
+from orchestrator.doctor.phones import check_phones, has_a_phone
 from orchestrator.doctor.sandboxes import check_sandbox
 from orchestrator.errors import TorporError
 from orchestrator.home.disk_space import free_mb, require_space
@@ -44,7 +45,9 @@ def examine(
     yield from check_models(used)
     if everyone:
         yield run_check("budget", lambda: _budget(home, shared))
-    yield run_check("alerts", lambda: _alerts(shared, test_alerts))
+    if shared.alerts.urls or not has_a_phone(home):
+        yield run_check("alerts", lambda: _alerts(shared, test_alerts))
+    yield from check_phones(home, test_alerts)
     yield run_check("orchestrator", lambda: _orchestrator(home))
 
 

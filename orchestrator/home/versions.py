@@ -6,6 +6,7 @@ A database's version is the number of its migrations.
 from orchestrator.errors import TorporError
 
 SETTINGS = 1
+CONNECTION = 1
 MEMORY = 1
 NUMBERING = 1
 SECRETS = 1

@@ -65,6 +65,7 @@ def make_newer(path):
     "name",
     [
         *("torpor.toml", "torpor.db", "service.json", "web.json", "groups.d/pools/crew.md"),
+        *("telegram.json", "matrix.json"),
         *("demo/creature.toml", "demo/journal.db", "demo/.self/provenance/state.json"),
         *("demo/secrets.json", "demo/.numbering.json", "demo/watch.json"),
     ],

@@ -132,16 +132,21 @@ def _start_detached(home: "Torpor", port: int | None, no_web: bool, as_json: boo
 
 def _run_here(home: "Torpor", port: int | None, as_json: bool, *, shows_link: bool) -> None:
     """Runs the orchestrator in this process. A terminal gets a live table, and a pipe the log."""
+    from orchestrator.phone.bridge import serving_phones
+
     closing = threading.Event()
     cut_short = threading.Event()
     _stop_on_signals(closing, cut_short)
     is_watched = sys.stdout.isatty() and not as_json
+    phones = ExitStack()
 
     def announce() -> None:
+        phones.enter_context(serving_phones(home))  # Not before this is the one orchestrator.
         if port and shows_link:
             _show_link(home, port, as_json)
 
-    with _live_view(home, closing) if is_watched else nullcontext(lambda: None) as refresh:
+    view = _live_view(home, closing) if is_watched else nullcontext(lambda: None)
+    with view as refresh, phones:
         home.daemon.run(
             closing,
             cut_short=cut_short,

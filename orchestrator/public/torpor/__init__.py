@@ -1,5 +1,7 @@
 """Torpor's Python API. Start with `Torpor`. A name is public only if it is exported here."""
 
+from orchestrator.actions.alerts import RaisedAlert
+from orchestrator.actions.connections import PhoneConnection
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.daemon import InstalledService, StartedDaemon
 from orchestrator.actions.decisions import StaleDecision
@@ -101,11 +103,13 @@ __all__ = [
     "Observation",
     "Patch",
     "Phase",
+    "PhoneConnection",
     "Process",
     "Proposal",
     "ProposalState",
     "PurposeVersion",
     "Question",
+    "RaisedAlert",
     "Reading",
     "Reflection",
     "Repair",
