@@ -76,8 +76,9 @@ def _require_choice(decision: Decision, choice: Choice | None, text: str) -> Cho
 def _answer(target: Target, decision: Decision, answer: str) -> str:
     if not answer.strip():
         raise TorporError("The answer is empty. Give a choice, or any text.")
-    Creature(target).tell(answer)
-    return f"Answered. {decision.creature} wakes to read it."
+    creature = Creature(target)
+    creature.tell(answer, answers=decision.subjects[0])
+    return f"Answered. {creature.why_not_now()}".strip()
 
 
 def _decide_proposal(

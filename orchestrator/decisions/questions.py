@@ -1,22 +1,25 @@
 """A creature's open questions, as decisions."""
 
-from orchestrator.decisions.decision import Decision, Detail
+from string import ascii_lowercase
+
+from orchestrator.decisions.decision import Choice, Decision, Detail
 from orchestrator.host import Records
-from orchestrator.journal import mail_and_watches
+from orchestrator.journal.questions import Asked, open_questions
 
 
 def question_decisions(records: Records) -> list[Decision]:
-    question = mail_and_watches.open_question(records.journal)
-    if question is None:
-        return []
-    decision = Decision(
-        creature=records.name,
+    return [_decision(records.name, question) for question in open_questions(records.journal)]
+
+
+def _decision(name: str, question: Asked) -> Decision:
+    offered = zip(ascii_lowercase, question.data.get("choices", []), strict=False)
+    return Decision(
+        creature=name,
         kind="question",
         subjects=[question.label],
         at=question.at,
-        title=f"{records.name} has a question",
+        title=f"{name} has a question",
         details=[Detail("Question", question.text, "creature")],
-        choices=[],
+        choices=[Choice(letter, text, text="optional") for letter, text in offered],
         free_text=True,
     )
-    return [decision]

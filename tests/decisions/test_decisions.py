@@ -13,9 +13,9 @@ def home(world):
     return Torpor(world.home.root, clock=world.clock)
 
 
-def ask(world, text):
+def ask(world, text, *choices):
     with world.handle._target.changing() as operation:
-        operation.records.journal.append(Phase.WAKE, QuestionAsked, text)
+        operation.records.journal.append(Phase.WAKE, QuestionAsked, text, choices=list(choices))
 
 
 def hold(world, *texts):
@@ -89,6 +89,16 @@ def test_any_text_answers_a_question(world, home):
 
     assert world.events(MessagePosted)[-1].text == "The north one"
     assert home.decisions() == []
+
+
+def test_a_choice_answers_its_question_in_the_choices_own_words(world, home):
+    ask(world, "Which harbour?", "North", "South")
+    (decision,) = home.decisions()
+
+    home.decide(decision.id, "b")
+
+    answer = world.events(MessagePosted)[-1]
+    assert (answer.text, f"e{answer.data['answers']}") == ("South", decision.subjects[0])
 
 
 @pytest.mark.parametrize("id", ["", "moth", "gnat-0123456789ab", "../moth-1", "moth-0123456789ab"])
