@@ -108,7 +108,7 @@ class Retire(BaseModel):
 
 class SetRule(BaseModel):
     """Add a habit ("When X, do Y") to every later prompt, if it would have prevented a real mistake
-    or the operator wants it. Quote its source exactly."""
+    or the operator wants it. Quote its source exactly, with the event id if you saw one."""
 
     text: Text = Field(max_length=RULE_LIMIT)
     replaces: Id | None = Field(default=None, description="A rule's id.")

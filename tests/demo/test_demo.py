@@ -22,6 +22,7 @@ def proposals(world):
 def test_the_demo_tells_its_story(world, backend):
     play(world, "demo")
     assert proposals(world) == [("demo", "pending")]
+    assert "pipefail" in world.json("review", "demo", "p1")["reading"]["summary"]
     memory = world.json("memory", "list", "demo")
     assert [(entry["tier"], entry["basis"], entry["pinned"]) for entry in memory] == [
         ("RED", "operator", False), ("YLW", "checked", False),
