@@ -31,6 +31,7 @@ from orchestrator.memory.render import fit
 from orchestrator.schedule.due import FAILED_DREAMS
 from orchestrator.settings.files import home_settings
 from orchestrator.text import brief, count, span, visible
+from orchestrator.tools import pending
 from orchestrator.waking.ending import is_in_a_rut
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ _TRIES = 12
 _CORRECTIONS_CHECKED = 20
 _TITLES = {
     "proposal": "a proposal waits",
+    "call": "a call waits for your approval",
+    "outcome": "the outcome of a call is unknown",
     "parked": "parked",
     "dreams": "dreams keep failing",
     "purpose": "purpose rewritten",
@@ -72,6 +75,7 @@ def raise_alerts(records: Records) -> None:
     It looks at how things stand, and not at what just happened, so a crash can lose no alert.
     """
     _alert_to_proposals(records)
+    pending.follow_journal(records)
     _alert_to_genome_changes(records)
     _alert_to_corrections(records)
     memory = records.memory.recorded()

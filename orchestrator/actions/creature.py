@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from orchestrator.actions.genome import GenomeActions
     from orchestrator.actions.journal import JournalActions
     from orchestrator.actions.memory import MemoryActions
+    from orchestrator.actions.permissions import PermissionActions
     from orchestrator.actions.proposals import ProposalActions
     from orchestrator.actions.repository import RepositoryActions
     from orchestrator.actions.secrets import SecretActions
@@ -112,6 +113,13 @@ class Creature(ConversationActions):
         from orchestrator.actions.secrets import SecretActions
 
         return SecretActions(self._target)
+
+    @property
+    def permissions(self) -> PermissionActions:
+        """Which of its outward tools may act freely, must ask first, or are denied."""
+        from orchestrator.actions.permissions import PermissionActions
+
+        return PermissionActions(self._target)
 
     @property
     def triggers(self) -> TriggerActions:

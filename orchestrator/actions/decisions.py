@@ -1,10 +1,11 @@
 """Finding a decision by its id, and carrying out the operator's choice."""
 
 from orchestrator.actions.callbacks import OnText
+from orchestrator.actions.calls import make_now, record_decision
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.home import Torpor
 from orchestrator.actions.operation import Target
-from orchestrator.decisions import held_memory, proposals
+from orchestrator.decisions import calls, held_memory, proposals
 from orchestrator.decisions.decision import Choice, Decision, DecisionResult, creature_in
 from orchestrator.decisions.waiting import decisions_behind, decisions_of
 from orchestrator.errors import NotFound, TorporError
@@ -49,6 +50,7 @@ def decide(home: Torpor, id: str, typed: str, text: str, progress: OnText) -> De
     target = _target_of(home, decision.creature)
     choice = decision.choice(typed)
     text = text.strip()
+    output = ""
     if decision.free_text:
         answer = [choice.label if choice else typed, text]
         message = _answer(target, decision, "\n".join(filter(None, answer)))
@@ -56,10 +58,12 @@ def decide(home: Torpor, id: str, typed: str, text: str, progress: OnText) -> De
         choice = _require_choice(decision, choice, text)
         if decision.kind == "proposal":
             message = _decide_proposal(target, decision, choice, text, progress)
+        elif decision.kind == "call":
+            message, output = _decide_call(target, decision, choice, text, progress)
         else:
             message = _decide_held(target, decision, choice)
     key = choice.key if choice else ""
-    return DecisionResult(decision.id, decision.creature, decision.kind, key, message)
+    return DecisionResult(decision.id, decision.creature, decision.kind, key, message, output)
 
 
 def _require_choice(decision: Decision, choice: Choice | None, text: str) -> Choice:
@@ -94,6 +98,20 @@ def _decide_proposal(
     else:
         decided = actions.reject(id, why=why or NO_REASON)
     return actions.consequence(decided)
+
+
+def _decide_call(
+    target: Target, decision: Decision, choice: Choice, reason: str, progress: OnText
+) -> tuple[str, str]:
+    approved = choice == calls.APPROVE
+    asked = record_decision(target, decision, approved=approved, reason=reason)
+    if asked is None:
+        raise StaleDecision(decision.id)
+    outcome = "Rejected, so the call is not made."
+    output = ""
+    if approved:
+        outcome, output = make_now(target, asked, progress)
+    return f"{outcome} {Creature(target).why_not_now()}".strip(), output
 
 
 def _decide_held(target: Target, decision: Decision, choice: Choice) -> str:

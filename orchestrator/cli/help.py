@@ -8,6 +8,7 @@ TOPICS = {
     "Start": "demo doctor repair setup spawn run config",
     "Keep them running": "up down service connect wake pause resume destroy",
     "Watch": "web ls status digest logs dreams cost",
+    "Decide": "decisions decide permission",
     "Work with one": "tell cp shell allow secret trigger",
     "Its git repository": "repo diff pull",
     "Memory": "memory recall reflect pool",

@@ -21,6 +21,11 @@ class Detail:
     source: Source = "torpor"
     """Show any source but `torpor` as a quotation, so that it cannot pass for Torpor's words."""
 
+    @property
+    def whose(self) -> str:
+        """Names the model whose words these are, if they are one model's."""
+        return "" if self.source in ("torpor", "quoted") else f"the {self.source}'s words"
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -78,6 +83,8 @@ class DecisionResult:
     """The key of the choice. It is empty for an answer in free text."""
     message: str
     """Says what follows, in Torpor's own words."""
+    output: str = ""
+    """The result of an approved call, if it was made at once. It is outside text."""
 
 
 def creature_in(decision_id: str) -> str:

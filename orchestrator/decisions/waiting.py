@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from orchestrator.clock import Clock
+from orchestrator.decisions.calls import call_decisions
 from orchestrator.decisions.decision import Decision
 from orchestrator.decisions.held_memory import held_decisions
 from orchestrator.decisions.proposals import proposal_decisions
@@ -17,6 +18,7 @@ from orchestrator.views.attention import AttentionItem
 
 _CASES: Mapping[str, Callable[[Records], list[Decision]]] = {
     "question": question_decisions,
+    "call": call_decisions,
     "proposal": proposal_decisions,
     "held": held_decisions,
 }

@@ -131,7 +131,7 @@ def _converse(
     """Lets the model work until it finishes the dream. If it never does, says why."""
     records = host.records
     with ScratchSandbox(host, meter.deadline, records.history.head()) as sandbox:
-        toolbox = dream_tools(records, sandbox, draft, record, messages)
+        toolbox = dream_tools(host, sandbox, draft, record, messages)
         start = ConversationStart(
             system=lambda: [_instructions(records), records.prompt(draft.operations.memory)],
             tools=[tool for tool in toolbox.definitions if tool["name"] not in needless],

@@ -107,6 +107,10 @@ class Kind(StrEnum):
     SAID = "said"
     LINGERING = "lingering"
     STOPPED = "stopped"
+    CALL_ASKED = "call_asked"
+    CALL_DECIDED = "call_decided"
+    CALL_STARTED = "call_started"
+    CALL_ENDED = "call_ended"
     HOSTS_REFUSED = "hosts_refused"
     FETCHED = "fetched"
     ROUSED = "roused"
@@ -156,6 +160,10 @@ PAYLOADS: Mapping[Kind, type] = {
     Kind.SAID: payloads.CreatureSaid,
     Kind.LINGERING: payloads.Lingering,
     Kind.STOPPED: payloads.WakeStopped,
+    Kind.CALL_ASKED: payloads.CallAsked,
+    Kind.CALL_DECIDED: payloads.CallDecided,
+    Kind.CALL_STARTED: payloads.CallStarted,
+    Kind.CALL_ENDED: payloads.CallEnded,
     Kind.HOSTS_REFUSED: payloads.HostsRefused,
     Kind.FETCHED: payloads.Fetched,
     Kind.ROUSED: payloads.Roused,

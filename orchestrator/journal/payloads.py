@@ -17,6 +17,7 @@ CommitId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
 ProposalId = Annotated[str, Field(pattern=r"^p[1-9][0-9]{0,8}$")]
 Name = Annotated[str, Field(min_length=1)]
 Decision = Annotated[str, Field(pattern=r"^(failed|rejected|stale|merged|rolled_back)$")]
+CallOutcome = Literal["succeeded", "failed", "not_made", "unknown"]
 Json = dict[str, Any]
 
 
@@ -238,6 +239,8 @@ class ToolCalled(TypedDict):
     """`world` if the result can be evidence, `echo` if it only repeats memory or the model."""
     check: NotRequired[StrictBool]
     """Whether the host ran it to try an entry's check."""
+    asked: NotRequired[EventNumber]
+    """The `call_asked` event, if this is the outcome of a call that had to ask first."""
 
 
 class CallRetried(TypedDict):
@@ -509,6 +512,46 @@ class WakeStopped(TypedDict):
 
     talking: NotRequired[StrictBool]
     """Whether they did so in a chat. The dream then waits a little for their next message."""
+
+
+class CallAsked(TypedDict):
+    """A tool call waits for the operator's approval. The text says why, if it must always ask."""
+
+    tool: Name
+    input: Json
+    permission: Name
+    """The name of the permission that covers it."""
+    facts: dict[str, str]
+    """What the host found out and pinned when the call was asked for, by heading."""
+    diff: str
+    content: Annotated[str, Field(pattern=r"^([0-9a-f]{64})?$")]
+    """The SHA-256 of the bytes that go with it, if any do."""
+    open_since: EventNumber
+    """The creature had read the outcome of every call up to this event."""
+
+
+class CallDecided(TypedDict):
+    """The operator approved or refused a call."""
+
+    event: EventNumber
+    """The `call_asked` event."""
+    approved: StrictBool
+    fingerprint: str
+    """A hash of what was shown."""
+
+
+class CallStarted(TypedDict):
+    """The host is about to make an approved call. It never starts that call again."""
+
+    event: EventNumber
+
+
+class CallEnded(TypedDict):
+    """An approved call ended. The text is its result, or why there is none."""
+
+    event: EventNumber
+    outcome: CallOutcome
+    trust: Literal["world", "echo"]
 
 
 class HostsRefused(TypedDict):

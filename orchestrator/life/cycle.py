@@ -37,6 +37,7 @@ from orchestrator.schedule.due import (
 from orchestrator.schedule.plan import replan
 from orchestrator.schedule.retry_or_park import NeedsOperator, retry_or_park
 from orchestrator.waking.ending import Ending, Outcome, close_interrupted_wake
+from orchestrator.waking.features import make_approved_calls
 from orchestrator.waking.triggers.standing import Triggers
 from orchestrator.waking.wake import wake
 
@@ -47,6 +48,7 @@ _CRASHES_BEFORE_PARKING = 5
 def cycle(host: Host, cause: str | None) -> None:
     """Runs a wake and the sleep after it. With no cause to wake, it only does what is overdue."""
     with _supervised(host):
+        make_approved_calls(host)
         _sleep(host, retry=False)  # What an earlier cycle left undone comes first.
         if cause is None:
             Triggers(host.records).look_at_due(host)

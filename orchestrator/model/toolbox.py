@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -35,7 +35,7 @@ class Output:
 class Toolbox:
     def __init__(self) -> None:
         self.definitions: list[Block] = []
-        self._tools: dict[str, tuple[type[BaseModel], Callable[[Any], str | Output]]] = {}
+        self._tools: dict[str, Callable[[Block], str | Output]] = {}
         self._trust: dict[str, Trust] = {}
 
     def add(
@@ -48,14 +48,27 @@ class Toolbox:
         trust: Trust = "echo",
     ) -> None:
         """Adds a tool. The docstring of `shape` is what the model reads about it."""
-        self._tools[name] = (shape, run)
+
+        def checked(arguments: Block) -> str | Output:
+            return run(parse_input(name, shape, arguments))
+
+        description = f"{inspect.getdoc(shape)} {more}"
+        self.add_unchecked(name, description, _schema(shape), checked, trust=trust)
+
+    def add_unchecked(
+        self,
+        name: str,
+        description: str,
+        schema: Block,
+        run: Callable[[Block], str | Output],
+        *,
+        trust: Trust = "echo",
+    ) -> None:
+        """Adds a tool with a JSON schema. `run` gets the input as the model gave it."""
+        self._tools[name] = run
         self._trust[name] = trust
         self.definitions.append(
-            {
-                "name": name,
-                "description": fold(f"{inspect.getdoc(shape)} {more}")[:5000],
-                "input_schema": _schema(shape),
-            }
+            {"name": name, "description": fold(description)[:5000], "input_schema": schema}
         )
 
     def serve(self, conversation: Conversation, call: Call) -> Event[ToolCalled]:
@@ -77,18 +90,7 @@ class Toolbox:
     def _run(self, call: Call) -> str | Output:
         if call.name not in self._tools:
             raise Refused(f"The tool {call.name} is not available.")
-        shape, run = self._tools[call.name]
-        arguments = {key: value for key, value in call.input.items() if value is not None}
-        try:
-            given = shape.model_validate(arguments)
-        except ValidationError as error:
-            problems = []
-            for problem in error.errors()[:4]:
-                field = ".".join(map(str, problem["loc"]))
-                problems.append(f"`{field}`: {problem['msg']}")
-            takes = ", ".join(shape.model_fields)
-            raise Refused(f"{'; '.join(problems)}. {call.name} takes: {takes}.") from None
-        return run(given)
+        return self._tools[call.name](call.input)
 
     def work_until(
         self, last_tool: str, conversation: Conversation, turns: int, *, chances_to_mend: int = 0
@@ -121,6 +123,20 @@ class Toolbox:
             elif stalled and left:
                 conversation.say(f"Only tool calls have any effect. When done, call {last_tool}.")
         return f"The model did not call {last_tool} in {count(turns, 'turn')}."
+
+
+def parse_input(tool: str, shape: type[Shape], arguments: Block) -> Shape:
+    """Checks a call's input, or raises Refused with the way to mend it."""
+    given = {key: value for key, value in arguments.items() if value is not None}
+    try:
+        return shape.model_validate(given)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors()[:4]:
+            field = ".".join(map(str, problem["loc"]))
+            problems.append(f"`{field}`: {problem['msg']}")
+        takes = ", ".join(shape.model_fields)
+        raise Refused(f"{'; '.join(problems)}. {tool} takes: {takes}.") from None
 
 
 @cache

@@ -77,6 +77,9 @@ def _earliest_reason(
 def _roused(call: Event) -> NextWake:
     if call.kind == Kind.MESSAGE:
         return NextWake(call.at, "A message arrived.", MESSAGE_WAITS)
+    if call.kind in (Kind.CALL_DECIDED, Kind.CALL_ENDED):
+        cause = "Your operator has decided on a call of yours."
+        return NextWake(call.at, cause, "Your decision on its call waits for it.")
     if call.kind == Kind.MAIL:
         return NextWake(
             call.at,

@@ -20,7 +20,8 @@ from orchestrator.journal.reconcile import is_known, reconcile
 from orchestrator.memory.entries import Memory
 from orchestrator.schedule.due import dream_time, evaluation_time, night_time, reflection_time
 from orchestrator.schedule.next_wake import NextWake, compute_next_wake
-from orchestrator.text import brief
+from orchestrator.text import brief, count
+from orchestrator.tools.calls import rousing_events, waiting_calls
 from orchestrator.waking.triggers.standing import Triggers
 
 
@@ -53,6 +54,8 @@ def replan(records: Records, **columns: str | float | datetime | None) -> Plan:
         reason = next_wake.reason
         if watch := triggers.find(SLEEP_WATCH):
             reason += f" It watches `{brief(watch.target, 100)}`."
+        if asking := waiting_calls(records.journal):
+            reason += f" It needs your approval for {count(len(asking), 'call')}."
         question = mail_and_watches.open_question(records.journal)
         schedule.update(
             name,
@@ -83,6 +86,7 @@ def _next_wake(records: Records, triggers: Triggers) -> NextWake:
     if born is None:
         raise TorporError(f"{records.creature.journal} is empty. Restore it from a backup.")
     calls: list[Event] = [*journal.tail(1, MessagePosted), *journal.tail(1, Roused)]
+    calls += rousing_events(journal)
     if stop := journal.last(WakeStopped):  # What came before must not undo the stop at once.
         calls = [call for call in calls if call.id > stop.id]
     calls += [event for event in mail_and_watches.unheard(journal) if event.data["rouses"]]

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Literal
 
 from orchestrator.errors import TorporError
+from orchestrator.home.calls_folder import WAITING_MARK
 from orchestrator.home.paths import Home
 from orchestrator.memory import provenance
 from orchestrator.memory.store import FOLDER
 from orchestrator.text import count
 from orchestrator.views.summary import CreatureSummary
 
-Kind = Literal["parked", "question", "proposal", "held"]
-_URGENCY: tuple[Kind, ...] = ("parked", "question", "proposal", "held")
+Kind = Literal["parked", "question", "call", "proposal", "held"]
+_URGENCY: tuple[Kind, ...] = ("parked", "question", "call", "proposal", "held")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ def _items_of(home: Home, summary: CreatureSummary) -> Iterator[AttentionItem]:
         yield AttentionItem(name, "parked", summary.reason)
     if summary.question:
         yield AttentionItem(name, "question", summary.question)
+    if os.path.exists(f"{home.root}/{name}/{WAITING_MARK}"):  # noqa: PTH110 (a Path costs more)
+        yield AttentionItem(name, "call", "A tool call waits for your approval")
     if summary.proposals_waiting:
         proposals = count(summary.proposals_waiting, "proposal")
         yield AttentionItem(name, "proposal", f"{proposals} to review")

@@ -7,6 +7,9 @@ from orchestrator.journal import thread
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import (
+    CallAsked,
+    CallDecided,
+    CallEnded,
     Corrected,
     Decided,
     DreamEnded,
@@ -117,6 +120,20 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
             return EventText("plain", f"Trigger {event.payload(TriggerDropped)['id']} removed.")
         case Kind.HEARD:
             return _heard(event)
+        case Kind.CALL_ASKED:
+            lead = "Waits for your approval:"
+            return EventText("warning", lead, event.payload(CallAsked)["permission"])
+        case Kind.CALL_DECIDED:
+            call = event.payload(CallDecided)
+            verb = "approved" if call["approved"] else "refused"
+            return EventText("operator", f"You {verb} the call e{call['event']}.")
+        case Kind.CALL_ENDED:
+            ended = event.payload(CallEnded)
+            outcome = ended["outcome"].replace("_", " ")
+            tone: Tone = "news" if outcome == "succeeded" else "failure"
+            return EventText(
+                tone, f"Outcome of the call e{ended['event']}: {outcome}.", output=text
+            )
         case Kind.HOSTS_REFUSED:
             hosts = event.payload(HostsRefused)["hosts"]
             return EventText("warning", "The proxy refused:", ", ".join(hosts))

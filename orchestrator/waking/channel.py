@@ -17,6 +17,7 @@ from orchestrator.text import brief, short_hash
 from orchestrator.waking import protocol
 from orchestrator.waking.access_prompt import access_prompt
 from orchestrator.waking.ending import Ending, Outcome
+from orchestrator.waking.features import WakeFeatures
 from orchestrator.waking.first_message import local_time, wake_message
 from orchestrator.waking.message_files import read_files
 from orchestrator.waking.recent_talk import recent_talk
@@ -47,7 +48,8 @@ class Channel:
         self._limits = records.settings.wake
         speech = Speech(records, partial(read_files, host))
         self._tools = host_tools(records, speech)
-        self._turns = Turns(host, meter, self._tools, speech)
+        self._features = WakeFeatures(host, self._tools)
+        self._turns = Turns(host, meter, self._tools, speech, self._features)
         self._opening = ""
         self._free_mb = free_mb(host)
 
@@ -87,7 +89,7 @@ class Channel:
             raise WorkspaceGrew
 
     def _open(self, message: protocol.Open) -> Conversation:
-        about = access_prompt(self._records, self._host.extra_mounts())
+        about = access_prompt(self._records, self._host.extra_mounts()) + self._features.prompt
 
         def system() -> list[str]:
             memory = self._records.memory.read()

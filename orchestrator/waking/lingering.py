@@ -9,6 +9,7 @@ from orchestrator.journal.payloads import Lingering, MessagePosted
 
 _STEP_SECONDS = 0.01
 _STEPS_BETWEEN_CHECKS = 20
+_ROUSING = (Kind.ROUSED, Kind.CALL_DECIDED)
 LingerEnd = Literal["message", "quiet", "stopped"]
 
 
@@ -33,7 +34,7 @@ def linger(host: Host, answer: Event, delivered: int, most_seconds: float) -> Li
             continue
         if any(journal.since(answer.id, Kind.STOPPED)):
             return "stopped"
-        was_roused = any(journal.since(began.id, Kind.ROUSED))
+        was_roused = any(any(journal.since(began.id, kind)) for kind in _ROUSING)
         if was_roused or records.clock.now() >= end or not _may_go_on(host):
             break
     return "quiet"

@@ -16,7 +16,7 @@ from orchestrator.memory.recall import as_text
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.redaction.credential_shapes import refuse_secrets
 from orchestrator.text import clip
-from orchestrator.waking import http_tool, mail
+from orchestrator.waking import mail
 from orchestrator.waking.speech import Speech
 from orchestrator.waking.triggers import tools as trigger_tools
 
@@ -37,8 +37,6 @@ def host_tools(records: Records, speech: Speech | None = None) -> Toolbox:
     toolbox.add("diary", tool_inputs.Diary, partial(_write_diary, records))
     if records.settings.group:
         toolbox.add("mail", mail.Mail, partial(mail.send, records))
-    if http_tool.services(records):
-        toolbox.add("http", http_tool.Http, partial(http_tool.request, records), trust="world")
     trigger_tools.add_tools(toolbox, records)
     (speech or Speech(records)).add_tools(toolbox)
     return toolbox

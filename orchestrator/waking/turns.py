@@ -20,6 +20,7 @@ from orchestrator.model.toolbox import Toolbox
 from orchestrator.text import count
 from orchestrator.waking import recent_talk
 from orchestrator.waking.ending import Ending, Outcome
+from orchestrator.waking.features import WakeFeatures
 from orchestrator.waking.lingering import LingerEnd, linger
 from orchestrator.waking.loop_detector import LoopDetector
 from orchestrator.waking.message_files import deliver_files
@@ -38,7 +39,9 @@ _GONE_QUIET = "Your answer was sent, and nothing more has come. Go on with your 
 
 
 class Turns:
-    def __init__(self, host: Host, meter: Meter, tools: Toolbox, speech: Speech) -> None:
+    def __init__(
+        self, host: Host, meter: Meter, tools: Toolbox, speech: Speech, features: WakeFeatures
+    ) -> None:
         assert isinstance(meter.deadline, PhaseDeadline)
         limits = host.records.settings.wake
         self.delivered = inbox.delivered_through(host.records.journal)
@@ -49,6 +52,7 @@ class Turns:
         self._deadline = meter.deadline
         self._tools = tools
         self._speech = speech
+        self._features = features
         self._max_turns = limits.max_turns or limits.sleep_at + _SPARE_TURNS
         self._had_last_turn = False
         self._was_stopped = False
@@ -88,6 +92,7 @@ class Turns:
         if self._host.is_winding_down():
             self._had_last_turn = True
             conversation.say(_WINDING_DOWN)
+        self._features.tell_outcomes(conversation)
         messages = list(journal.since(self.delivered, MessagePosted))
         self._tell(conversation, messages)
         news = mail_and_watches.unheard(journal)
@@ -102,6 +107,7 @@ class Turns:
             self._speech.hear(messages)
         for event in news:
             mail_and_watches.note_heard(journal, event)
+        self._features.note_outcomes_read()
         return reply
 
     def _tell(self, conversation: Conversation, messages: list[Event[MessagePosted]]) -> None:

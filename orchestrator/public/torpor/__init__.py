@@ -47,6 +47,7 @@ from orchestrator.sandbox.protocol import Process, SandboxUnavailable
 from orchestrator.sandbox.transfer import Copied
 from orchestrator.settings.edit import Setting
 from orchestrator.settings.schema import Settings
+from orchestrator.tools.permissions import ToolPermission
 from orchestrator.views.attention import AttentionItem
 from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
@@ -130,6 +131,7 @@ __all__ = [
     "Task",
     "Tier",
     "TooNew",
+    "ToolPermission",
     "Torpor",
     "TorporError",
     "Trial",

@@ -1,0 +1,1 @@
+"""Tools that act outside the sandbox, their permissions, and the calls that ask first."""
