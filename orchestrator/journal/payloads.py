@@ -57,6 +57,8 @@ class CitationData(TypedDict):
     event: str
     quote: str
     basis: str
+    source: NotRequired[str]
+    context: NotRequired[bool]
 
 
 class FileData(TypedDict):

@@ -34,9 +34,11 @@ _PATH_PARAMETERS = {
 
 
 class _AnswerSchemas(GenerateJsonSchema):
-    """Marks a field that has a default as required, since every answer holds it."""
+    """Marks a field that has a default as required, unless an answer may leave it out."""
 
     def field_is_required(self, field: Any, total: bool) -> bool:
+        if field.get("serialization_exclude_if"):
+            return False
         return field["type"] != "typed-dict-field" or super().field_is_required(field, total)
 
     def field_title_should_be_set(self, schema: Any) -> bool:

@@ -18,6 +18,14 @@ from orchestrator.web.app import STREAM
 LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
 SEPARATOR = " > "
+CORRECTED_DEFAULTS = {
+    # The limit cut off a model that thinks, and a short outage used up the retries.
+    "settings > creator > max_output_tokens": (8192, 32000),
+    "settings > dream > max_output_tokens": (8192, 32000),
+    "settings > reflection > max_output_tokens": (8192, 32000),
+    "settings > wake > max_output_tokens": (8192, 32000),
+    "settings > model > retries": (4, 12),
+}
 _PARAMETER_TYPES = {bool: "boolean", int: "integer", float: "number"}
 
 
@@ -139,6 +147,8 @@ def breaks(released, today):
         for fact in sorted(facts.keys() | today[name].keys()):
             was = facts.get(fact)
             now = today[name].get(fact)
+            if fact == "default" and CORRECTED_DEFAULTS.get(name) == (was, now):
+                continue
             if was != now and not _accepts_more(fact, was, now):
                 yield f"{name}: {fact} was {was!r}, and is now {now!r}"
     for name, facts in today.items():

@@ -218,7 +218,7 @@ def test_a_trial_has_none_of_the_creatures_network_mounts_or_secrets(gnat, tmp_p
     )
     gnat.cli("trial", "gnat", "p1", "--runs", "1")
     reach = {
-        request.system.partition("can reach")[2].partition("#")[0].strip()
+        request.system.partition("can reach")[2].strip().partition("\n\n")[0]
         for request in gnat.requests()
     }
     assert reach == {"- Network: none."}

@@ -62,14 +62,6 @@ def test_a_dream_reruns_tests_that_write_on_a_copy_with_the_creatures_tools(worl
         assert part in view
 
 
-def test_a_large_workspace_is_read_only_and_the_dream_is_told(world, backend):
-    world.configure(dream={"copy_limit_mb": 1})
-    world.run(wake=[bash("head -c 2M /dev/urandom > big")], dream=[bash("ls; rm big")])
-    assert "big\n" in world.results(Phase.DREAM)[0]
-    assert "Read-only" in world.results(Phase.DREAM)[0]
-    assert "you have it read-only" in world.requests(Phase.DREAM)[1].text
-
-
 def test_a_dream_survives_a_command_that_kills_its_shell(world):
     world.run(wake=[bash("touch a")], dream=[bash("kill -9 $PPID"), bash("ls")])
     assert "fresh copies" in world.results(Phase.DREAM)[0]

@@ -213,7 +213,7 @@ def two_findings(request):
     [
         ([], {}, 2),
         ([use("give_rulings", rulings=[{"item": 1}]), use("give_rulings", rulings=[])], {}, 2),
-        ([Failure(400)], {}, 1),
+        ([Failure(404)], {}, 1),
         ([], {"referee": False}, 0),
     ],
     ids=["silent", "malformed", "failing", "off"],

@@ -142,7 +142,7 @@ def test_it_runs_weekly_with_ten_entries_and_something_new(world):
             for number in numbers:
                 curator.add(f"Fact {number}", Tier.YLW)
 
-    world.script(wake=[use("sleep", seconds=30 * 86400)], reflection=[Failure(500)] * 5)
+    world.script(wake=[use("sleep", seconds=30 * 86400)], reflection=[Failure(500)] * 13)
     add(*range(9))
     world.settle(days=8)
     assert outcomes() == []

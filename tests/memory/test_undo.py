@@ -37,15 +37,14 @@ def test_an_undo_spares_later_pins_and_edits_and_reopens_the_message(world):
         return [observe(f"Fact {n}", shown(request, "Three things matter a")) for n in (1, 2, 3)]
 
     world.run(dream=[facts, use("finish_dream", reflection="Ok.", briefing="Trust fact 3")])
-    assert "Three things matter a great deal" not in world.next_prompt().system
+    assert "Three things matter a great deal" not in world.prompt()
     world.cli("memory", "pin", "moth", "o1")
     file = world.creature.memory / "observations.md"
     file.write_text(file.read_text().replace("Fact 2", "Fact two"))
     assert len(undo(world, "1").notes) == 3
     assert world.texts() == ["Fact 1", "Fact two"]
-    system = world.next_prompt().system
-    assert "Three things matter a great deal" in system
-    assert "Trust fact 3" not in system
+    assert "Three things matter a great deal" in world.prompt()
+    assert "Trust fact 3" not in world.next_prompt().text
 
 
 def test_an_expiry_and_a_hand_edit_can_be_undone(world):

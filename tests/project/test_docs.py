@@ -20,7 +20,9 @@ from tests.servers import make_repository
 from tests.world import MAIN, MINIMAL, as_gnat, hold_retirement, offer, saying, slow
 
 PAGES = [bundled.CHECKOUT / "README.md", *sorted((bundled.CHECKOUT / "docs").glob("*.md"))]
-NOT_TORPOR = re.compile(r"export \w+=|TORPOR_LIVE_|\./scripts/|\.venv/bin/python |\.ci/run")
+NOT_TORPOR = re.compile(
+    r"export \w+=|TORPOR_LIVE_|REWRITE_PROMPTS=|\./scripts/|\.venv/bin/python |\.ci/run"
+)
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 RUN_ELSEWHERE = {
     "demo": "tests/demo/test_demo.py",

@@ -9,8 +9,8 @@ from tests.world import FINISH, SLEEP, bash
 
 def test_cost_shows_creature_day_phase_and_cache_share(world):
     usage = Usage(input=1000, output=100, cache_write=1000, cache_read=8000)
-    for _ in range(2):
-        world.clock.advance(days=-1)
+    for days in (-2, 1):
+        world.clock.advance(days=days)
         world.run(
             wake=[Turn([bash("true"), SLEEP], usage=usage)], dream=[Turn([FINISH], usage=usage)]
         )
