@@ -123,6 +123,7 @@ class Torpor:
         purpose: str,
         *,
         folder: str | Path | None = None,
+        skip_ignored: bool = False,
         repo: str | None = None,
         network: str | None = None,
         allow: Sequence[str] = (),
@@ -168,6 +169,7 @@ class Torpor:
             genome=None if genome is None else str(genome),
             folder=None if folder is None else str(folder),
             repository=repo,
+            skip_ignored=skip_ignored,
         )
         for warning in newborn.warnings:
             on_warning(warning)

@@ -53,6 +53,7 @@ def spawn(
     genome: str | None = None,
     folder: str | None = None,
     repository: str | None = None,
+    skip_ignored: bool = False,
 ) -> Newborn:
     """`chosen` holds settings, nested as in creature.toml. `genome` is a folder or a git URL.
 
@@ -66,6 +67,8 @@ def spawn(
     settings = validate(overlay(read_values(home.settings), chosen), "Cannot spawn")
     if folder is not None and repository is not None:
         raise TorporError("A workspace starts from a folder or from a repository, not from both.")
+    if skip_ignored and folder is None and repository is None:
+        raise TorporError("--skip-ignored goes with --from.")
     source = None if genome is None else sources.read_genome(genome)
     patch = Patch.checked({}, source.files, by_operator=True) if source else None
     home.root.mkdir(parents=True, exist_ok=True)
@@ -85,10 +88,17 @@ def spawn(
             else:
                 create_records(draft, purpose, bundled.genome_files(), clock)
             copied = None
-            notes = []
+            notes: list[str] = []
             if folder is not None:
                 progress("Copying the folder into its workspace.")
-                copied = workspace_access.fill(sandbox, draft, limits, folder)
+                copied = workspace_access.fill(
+                    sandbox,
+                    draft,
+                    limits,
+                    folder,
+                    skip_ignored=skip_ignored,
+                    on_warning=notes.append,
+                )
             elif repository is not None:
                 progress("Cloning the repository into its workspace.")
                 notes = connect(draft, sandbox, Connection(parse_address(repository)), clock)

@@ -1,8 +1,7 @@
 """The operator in a creature's workspace: copying files, and a shell. Both work beside a wake."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,12 +10,14 @@ from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock
 from orchestrator.home.paths import CreaturePaths, is_a_home, refuse_workspace
 from orchestrator.host import Host, Records
+from orchestrator.life.project_folder import ProjectFolder
 from orchestrator.life.run_lock import creature_sandbox
 from orchestrator.repository.address import parse_address
 from orchestrator.repository.connecting import Connection, connect
 from orchestrator.sandbox import layout, transfer
 from orchestrator.sandbox.command_runner import CommandResult, CommandRunner
 from orchestrator.sandbox.lines import faults_as_errors
+from orchestrator.sandbox.piping import Pipes, run_piped
 from orchestrator.sandbox.protocol import Mount, Process, Progress, Sandbox
 from orchestrator.sandbox.transfer import Copied
 from orchestrator.sandbox.workspaces import open_workspace
@@ -32,7 +33,8 @@ def put(records: Records, typed: str, target: str, progress: Progress) -> Copied
     with visit(records, "cp", progress) as (sandbox, guest):
         limits = records.settings.sandbox
         with open_workspace(sandbox, guest, limits, writable=True) as runner:
-            if not typed.endswith("/.") and (target.endswith("/") or runner.is_folder(str(place))):
+            is_folder = target.endswith("/") or runner.is_folder(str(place))
+            if is_folder and not _means_contents(typed):
                 place /= Path(typed).absolute().name
             return transfer.copy_in(runner, source, place, limits.workspace_mb, guest.home)
 
@@ -40,27 +42,44 @@ def put(records: Records, typed: str, target: str, progress: Progress) -> Copied
 def fetch(records: Records, typed: str, target: Path, force: bool, progress: Progress) -> Copied:
     source = transfer.inside(typed)
     limits = records.settings.sandbox
-    target = target / source.name if target.is_dir() else target
+    if target.is_dir() and not _means_contents(typed) and source != transfer.inside(""):
+        target /= source.name
     refuse_workspace(target)
     if not target.parent.is_dir():
         raise TorporError(f"There is no folder {target.parent}.")
-    if target.is_dir() or (os.path.lexists(target) and not force):
-        raise TorporError(f"{target} exists. Name another place, or for a file pass --force.")
+    if _means_contents(typed) and target.is_dir():
+        target = target.resolve()
     with (
         visit(records, "cp", progress) as (sandbox, guest),
         open_workspace(sandbox, guest, limits) as runner,
     ):
-        return transfer.copy_out(runner, source, target, limits.workspace_mb)
+        return transfer.copy_out(runner, source, target, limits.workspace_mb, force=force)
 
 
-def fill(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings, folder: str) -> Copied:
+def _means_contents(typed: str) -> bool:
+    """As with cp, `folder/.` stands for what is in the folder."""
+    return typed in ("", ".", "./") or typed.endswith("/.")
+
+
+def fill(
+    sandbox: Sandbox,
+    creature: CreaturePaths,
+    limits: SandboxSettings,
+    folder: str,
+    *,
+    skip_ignored: bool = False,
+    on_warning: Progress = lambda _: None,
+) -> Copied:
     """Copies a folder into a new creature's workspace."""
     source = _checked_source(folder)
     if not source.is_dir():
         raise TorporError(f"{folder} is not a folder.")
+    project = ProjectFolder(source, skip_ignored=skip_ignored)
     with open_workspace(sandbox, creature, limits, writable=True) as runner:
-        top = transfer.inside("")
-        return transfer.copy_in(runner, source, top, limits.workspace_mb, creature.home)
+        copied = project.copy_in(runner, limits.workspace_mb, creature.home)
+    for warning in project.warnings():
+        on_warning(warning)
+    return copied
 
 
 def clone(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings, given: str) -> None:
@@ -83,10 +102,18 @@ def run_command(records: Records, command: str, progress: Progress) -> CommandRe
     return result
 
 
+def pipe(records: Records, command: str, pipes: Pipes, progress: Progress) -> int:
+    with _like_a_wake(records, f"{layout.KIT}/pipe.py", progress) as process:
+        return run_piped(process, command, pipes)
+
+
+def terminal(records: Records, progress: Progress) -> AbstractContextManager[Process]:
+    return _like_a_wake(records, f"{layout.KIT}/terminal.py", progress)
+
+
 @contextmanager
-def terminal(records: Records, progress: Progress) -> Iterator[Process]:
+def _like_a_wake(records: Records, script: str, progress: Progress) -> Iterator[Process]:
     with visit(records, "shell", progress) as (sandbox, guest):
-        script = f"{layout.KIT}/terminal.py"
         mounts = _mounts_of_a_wake(records, sandbox)
         process = layout.start(
             sandbox, guest, records.settings.sandbox, script, mounts, records.access()

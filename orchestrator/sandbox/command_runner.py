@@ -59,6 +59,18 @@ class Part(PartHeader):
         return unquoted(self.path)
 
 
+class LookedAt(BaseModel):
+    """A folder, a file or a link in a workspace, unless `trouble` says why it cannot be read."""
+
+    name: str = Field(default="", max_length=1000)
+    kind: Literal["folder", "file", "link", "special"] = "special"
+    size: int = Field(default=0, ge=0, lt=1 << 63)
+    mtime: int = Field(default=0, ge=0, le=1 << 33)
+    entries: list["LookedAt"] = []
+    data: Base64Bytes = b""
+    trouble: str = Field(default="", max_length=1000)
+
+
 class _Parts(BaseModel):
     parts: list[Part]
 
@@ -129,9 +141,15 @@ class CommandRunner:
         """Gives a hash that changes when anything in the folder does."""
         return self._ask(_Stamp, _FILE_WORK_SECONDS, "stamp", top=top).stamp
 
-    def pack(self, top: str, *, with_top: bool = False) -> Iterator[Part]:
+    def look(self, path: str, most_entries: int, most_bytes: int) -> LookedAt:
+        limits = {"most_entries": most_entries, "most_bytes": most_bytes}
+        return self._ask(LookedAt, _ANSWER_SECONDS, "look", path=path, **limits)
+
+    def pack(self, top: str, *, with_top: bool = False, without: str = "") -> Iterator[Part]:
         """Reads a file or a folder. The part for the top folder itself comes only if asked for."""
-        while parts := self._ask(_Parts, _FILE_WORK_SECONDS, "pack", top=top).parts:
+        while parts := self._ask(
+            _Parts, _FILE_WORK_SECONDS, "pack", top=top, without=without
+        ).parts:
             for part in parts:
                 if with_top or (part.path, part.kind) != (TOP, "folder"):
                     yield part

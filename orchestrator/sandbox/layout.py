@@ -38,7 +38,7 @@ CREATURE_LABEL = "torpor.creature"
 _HOME = f"{WORKSPACE}/.home"
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 _BROWSER = ("chromium", "chromium-driver", "fonts-liberation")
-_KIT = ("bench", "pieces", "with_secrets", "terminal", "browse", "picture")
+_KIT = ("bench", "pieces", "with_secrets", "terminal", "pipe", "browse", "picture")
 # Some engines show a mount as root's, and git would refuse it for "dubious ownership".
 _GIT_CONFIG = b"""\
 [include]

@@ -10,13 +10,15 @@ from urllib.parse import quote
 
 from orchestrator.errors import TorporError
 from orchestrator.home.paths import Home, is_a_home
-from orchestrator.sandbox import layout
+from orchestrator.sandbox import layout, placing
 from orchestrator.sandbox.command_runner import CommandRunner, Part
 from orchestrator.sandbox.inside.pieces import SIZE, read_parts, write_part
 from orchestrator.text import brief
 
 MOST_ENTRIES = 1_000_000
 _MOST_LEFT_OUT = 1000
+_MOST_LINKS = 50_000
+_LONGEST_LINK = 1024
 
 
 @dataclass
@@ -98,29 +100,59 @@ def copy_in(
     return copied
 
 
-def copy_out(bench: CommandRunner, source: PurePosixPath, target: Path, limit_mb: int) -> Copied:
-    """Copies only folders and plain files, so nothing that is written can lead elsewhere."""
+def copy_out(
+    bench: CommandRunner,
+    source: PurePosixPath,
+    target: Path,
+    limit_mb: int,
+    *,
+    force: bool = True,
+) -> Copied:
+    """Copies to the target, or into it. A copy of the whole workspace leaves out $HOME.
+
+    Links are made last, so that nothing is written through one.
+    """
     copied = Copied(str(target), limit_mb)
-    staging = Path(tempfile.mkdtemp(dir=target.parent, prefix=".copying-"))
+    beside = target if target.is_dir() else target.parent
+    staging = Path(tempfile.mkdtemp(dir=beside, prefix=".copying-"))
     draft = staging / "copy"
     try:
-        for part in bench.pack(str(source), with_top=True):
-            path = PurePosixPath(part.name)
-            if part.kind == "unreadable" or path.is_absolute() or ".." in path.parts:
-                raise _unreadable(source, part)
-            copied.count(part.name, part.kind, part.data)
-            if part.kind not in ("link", "special"):
-                write_part(draft, vars(part), overwrite=True)
-            elif len(copied.left_out) < _MOST_LEFT_OUT:
-                copied.left_out.append(part.name)
+        for name, way in _write_draft(bench, source, draft, copied):
+            if not placing.add_link(draft, source, name, way):
+                _leave_out(copied, name)
         if not draft.exists():
             raise TorporError(f"{source} is no plain file or folder.")
-        draft.replace(target)
+        placing.merge(draft, target, force=force)
     except ValueError as error:
         raise TorporError(f"The sandbox sent what is no file: {brief(str(error), 200)}") from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+    copied.left_out.sort()
     return copied
+
+
+def _write_draft(
+    bench: CommandRunner, source: PurePosixPath, draft: Path, copied: Copied
+) -> list[tuple[str, str]]:
+    """Writes the folders and the plain files, and gives each link with its target."""
+    links: list[tuple[str, str]] = []
+    for part in bench.pack(str(source), with_top=True, without=str(inside("~"))):
+        path = PurePosixPath(part.name)
+        if part.kind == "unreadable" or path.is_absolute() or ".." in path.parts:
+            raise _unreadable(source, part)
+        copied.count(part.name, part.kind, part.data)
+        if part.kind not in ("link", "special"):
+            write_part(draft, vars(part), overwrite=True)
+        elif part.kind == "link" and len(part.data) < _LONGEST_LINK and len(links) < _MOST_LINKS:
+            links.append((part.name, os.fsdecode(part.data)))
+        else:
+            _leave_out(copied, part.name)
+    return links
+
+
+def _leave_out(copied: Copied, name: str) -> None:
+    if len(copied.left_out) < _MOST_LEFT_OUT:
+        copied.left_out.append(name)
 
 
 def _unreadable(source: Path | PurePosixPath, part: Part) -> TorporError:

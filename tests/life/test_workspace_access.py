@@ -9,6 +9,7 @@ import pytest
 
 from tests.servers import make_repository
 from tests.world import bash
+from torpor import Torpor, TorporError
 
 
 def test_spawn_fills_the_workspace_from_a_folder_or_a_repository(world, tmp_path):
@@ -99,3 +100,78 @@ def test_a_clone_that_fails_shows_no_credential(world, serve, monkeypatch, crede
     url = f"http://{credentials}@{forge.address}/r"
     said = world.cli("spawn", "bad", "--purpose", "Sing", "--repo", url, status=1).stderr
     assert "hush" not in said
+
+
+def test_pipes_carry_every_byte_both_ways(world, backend, tmp_path):
+    (data := tmp_path / "data.bin").write_bytes(content := os.urandom(3_000_000))
+    pieces = []
+    complaints = []
+    with data.open("rb") as source:
+        status = world.handle.workspace.pipe(
+            "cat; printf oops >&2; sleep 600 & exit 7",
+            source=source.fileno(),
+            on_output=pieces.append,
+            on_errors=complaints.append,
+        )
+    assert (status, b"".join(complaints)) == (7, b"oops")
+    assert b"".join(pieces) == content
+
+
+def test_shell_prints_the_commands_output_and_nothing_else(world):
+    lines = "".join(f"{number}\t\x1b[1m\n" for number in range(20_000))
+    assert world.cli("shell", "moth", "--", "cat", stdin=lines).stdout == lines
+    assert world.cli("shell", "moth", "--", "exit 3", status=3).stdout == ""
+
+
+def test_copying_out_twice_gives_one_copy_with_its_links_and_without_home(world, tmp_path):
+    workspace = world.handle.workspace
+    workspace.run(
+        "mkdir a; echo 1 > a/file; echo x > ~/cache; ln -s a/file near; ln -s $PWD/a/file a/full; "
+        "ln -s .. a/top; ln -s a/top/.. sly; ln -s ../.. a/out"
+    )
+    out = tmp_path / "out"
+    for _ in range(2):
+        assert workspace.fetch(".", out).left_out == ["a/out", "sly"]
+    assert sorted(path.name for path in out.iterdir()) == ["a", "near"]
+    assert (out / "near").is_symlink()
+    assert str((out / "a/full").readlink()) == "file"
+
+    workspace.run("echo 2 > a/file; touch b")
+    with pytest.raises(TorporError, match="a/file exists and differs"):
+        workspace.fetch(".", out)
+    assert not (out / "b").exists()
+    workspace.fetch(".", out, force=True)
+    assert (out / "near").read_text() == "2\n"
+
+
+def test_a_copy_plants_no_hook_and_writes_through_no_link_of_the_operators(world, tmp_path):
+    make_repository(project := tmp_path / "project", {"a": "a"})
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (project / "docs").symlink_to(elsewhere)
+    workspace = world.handle.workspace
+    workspace.run("mkdir -p one/.git/hooks two/docs; touch one/.git/hooks/pre-commit two/docs/x")
+    for source in ("one/.", "two/."):
+        with pytest.raises(TorporError, match="exists"):
+            workspace.fetch(source, project)
+    assert not (project / ".git/hooks/pre-commit").exists()
+    assert list(elsewhere.iterdir()) == []
+
+
+def test_a_linked_worktree_arrives_with_git_and_secrets_and_junk_are_named(world, tmp_path):
+    make_repository(project := tmp_path / "project", {".gitignore": ".env\n.venv\n", "a": "1"})
+    tree = tmp_path / "tree"
+    subprocess.run(["git", "worktree", "add", "-qb", "side", tree], cwd=project, check=True)
+    (tree / ".venv").mkdir()
+    for name in ("a", ".env", ".venv/pyvenv.cfg", ".venv/cacert.pem"):
+        (tree / name).write_text("2")
+    home = Torpor(world.home.root)
+
+    warnings = []
+    wren = home.spawn("wren", "Sing", folder=tree, on_warning=warnings.append)
+    assert wren.workspace.run("git status -sb").output == "## side...origin/side\n M a"
+    assert "may hold secrets: .env. --skip-ignored" in " ".join(warnings)
+    assert "may not run in its sandbox: .venv." in " ".join(warnings)
+
+    lark = home.spawn("lark", "Sing", folder=tree, skip_ignored=True)
+    names = [entry.name for entry in lark.workspace.look().entries]
+    assert names == [".git", ".home", ".gitignore", "a"]

@@ -81,9 +81,12 @@ def spawn(
     folder: Annotated[
         str | None, typer.Option("--from", metavar="DIR", help="Fills its workspace with a copy.")
     ] = None,
+    skip_ignored: Annotated[
+        bool, typer.Option("--skip-ignored", help="Leaves out of that copy what git ignores.")
+    ] = False,
     repo: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="Fills it with a clone. URL#NAME picks a branch."),
+        typer.Option(metavar="URL", help="A clone, fetched at each wake. URL#NAME picks a branch."),
     ] = None,
     network: Annotated[
         str | None, typer.Option(metavar="MODE", help="none, allowlist or open. Default: none.")
@@ -130,6 +133,7 @@ def spawn(
         name,
         purpose,
         folder=folder,
+        skip_ignored=skip_ignored,
         repo=repo,
         network=network,
         allow=allow or (),

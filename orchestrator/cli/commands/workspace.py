@@ -26,7 +26,7 @@ def cp(
     context: typer.Context,
     source: Annotated[str, typer.Argument(help="A path here, or NAME:PATH.")],
     target: Annotated[str, typer.Argument(metavar="DEST", help="The other of the two.")],
-    force: Annotated[bool, typer.Option("--force", help="Write over a file here.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Write over files that differ.")] = False,
     as_json: Json = False,
 ) -> None:
     """Copy a file or a folder into or out of a workspace."""
@@ -42,7 +42,8 @@ def cp(
             "Exactly one side must be in a workspace, as in: torpor cp moth:report.md ."
         )
     if copied.left_out:
-        warn(f"Left out, as links or special files: {brief(', '.join(copied.left_out), 300)}")
+        names = brief(", ".join(copied.left_out), 300)
+        warn(f"Left out, as special files or as links that lead out of the copy: {names}")
     if out and copied.has_git:
         warn("The copy has a .git of the creature's. Git may run its hooks and filters as you.")
     if as_json:
@@ -59,6 +60,7 @@ def shell(
 ) -> None:
     """Open a terminal in a sandbox like the creature's, or run one command there."""
     from orchestrator.cli.attach import attach
+    from orchestrator.cli.passing import passing_to
 
     workspace = creature_of(context, name).workspace
     if not command and sys.stdin.isatty() and sys.stdout.isatty():
@@ -67,9 +69,14 @@ def shell(
         raise typer.Exit(status)
     words = command or [decode(sys.stdin.buffer.read())]
     line = words[0] if len(words) == 1 else shlex.join(words)
-    result = workspace.run(line, progress=progress)
-    say(result.output)
-    raise typer.Exit(1 if result.status is None else result.status % 256)
+    status = workspace.pipe(
+        line,
+        source=sys.stdin.fileno() if command and sys.stdin and not sys.stdin.isatty() else None,
+        on_output=passing_to(sys.stdout),
+        on_errors=passing_to(sys.stderr),
+        progress=progress,
+    )
+    raise typer.Exit(status)
 
 
 @commands.command()

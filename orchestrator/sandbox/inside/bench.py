@@ -85,11 +85,38 @@ def stamp(top: str) -> Answer:
     return {"stamp": f"{total:x}"}
 
 
-def pack(top: str) -> Answer:
+def look(path: str, most_entries: int, most_bytes: int) -> Answer:
+    """Gives a folder's first entries, a file's first bytes, or where a link leads."""
+    place = Path(path)
+    try:
+        found = _described(place)
+        data = b""
+        if found["kind"] == "folder":
+            names = sorted(place.iterdir(), key=lambda child: (not child.is_dir(), child.name))
+            found["entries"] = [_described(child) for child in names[:most_entries]]
+        elif found["kind"] == "link":
+            data = os.fsencode(place.readlink())
+        elif found["kind"] == "file":
+            with place.open("rb") as file:
+                data = file.read(most_bytes)
+    except (OSError, ValueError) as error:
+        return {"trouble": getattr(error, "strerror", None) or "That is no path"}
+    return {**found, "data": base64.b64encode(data).decode()}
+
+
+def _described(path: Path) -> Answer:
+    about = path.lstat()
+    kinds = {stat.S_IFDIR: "folder", stat.S_IFREG: "file", stat.S_IFLNK: "link"}
+    kind = kinds.get(stat.S_IFMT(about.st_mode), "special")
+    mtime = min(max(0, int(about.st_mtime)), 1 << 33)
+    return {"name": path.name, "kind": kind, "size": about.st_size, "mtime": mtime}
+
+
+def pack(top: str, without: str = "") -> Answer:
     """Gives the next parts of a file or a folder, and none at its end."""
     parts = []
     size = 0
-    for part in _reading(top):
+    for part in _reading(top, without):
         data = base64.b64encode(part.get("data", b"")).decode()
         parts.append({**part, "data": data})
         size += _HEADER_BYTES + len(part["path"]) + len(data)
@@ -99,9 +126,9 @@ def pack(top: str) -> Answer:
 
 
 @cache
-def _reading(top: str) -> Iterator[Answer]:
+def _reading(top: str, without: str) -> Iterator[Answer]:
     """Keeps its place from one request to the next."""
-    yield from pieces.read_parts(Path(top))
+    yield from pieces.read_parts(Path(top), lambda path: str(path) == without)
 
 
 def unpack(top: str, parts: list[Answer], overwrite: bool) -> Answer:
@@ -176,6 +203,7 @@ if __name__ == "__main__":
         "collect": collect,
         "empty": empty,
         "stamp": stamp,
+        "look": look,
         "pack": pack,
         "unpack": unpack,
         "restore_modes": restore_modes,
