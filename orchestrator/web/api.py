@@ -9,12 +9,15 @@ from typing import Annotated
 from pydantic import Field
 
 from orchestrator.actions.creature import Creature
+from orchestrator.actions.repository import UpstreamState
+from orchestrator.actions.workspace import WorkspaceFile
 from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.creator.proposals import Proposal
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.memory.entries import Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
 from orchestrator.memory.recall import Hit
+from orchestrator.repository.changes import Work
 from orchestrator.views.attention import AttentionItem
 from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
@@ -182,3 +185,25 @@ def get_figures(creature: Creature, last: Limit = 50) -> Figures:
 def list_triggers(creature: Creature) -> list[TriggerRow]:
     """Lists the triggers, as `torpor trigger list` does."""
     return creature.triggers.all()
+
+
+@READS.at(f"{CREATURE}/repository")
+def get_upstream(creature: Creature) -> UpstreamState:
+    """Gives its upstream and how the fetches stand, as `torpor repo show` does."""
+    return creature.repository.state()
+
+
+@READS.at(f"{CREATURE}/diff")
+def get_diff(
+    site: Site, creature: Creature, branch: str | None = None, patches: bool = True
+) -> Work:
+    """Gives its branches' commits and its uncommitted changes, as `torpor diff` does."""
+    with site.long_request():
+        return creature.repository.diff(branch, patches=patches)
+
+
+@READS.at(f"{CREATURE}/files")
+def get_file(site: Site, creature: Creature, path: str = "") -> WorkspaceFile:
+    """Lists a folder of its workspace, or gives the start of a file's text."""
+    with site.long_request():
+        return creature.workspace.look(path)

@@ -1,15 +1,17 @@
 """The pages of one creature."""
 
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from orchestrator.actions.creature import Creature
+from orchestrator.errors import TorporError
 from orchestrator.journal.events import event_number
 from orchestrator.views.memory_lists import by_tier
 from orchestrator.web import charts
-from orchestrator.web.diffs import file_diffs
+from orchestrator.web.diffs import file_diffs, plain_diffs
 from orchestrator.web.rendering import Page, Pagination
-from orchestrator.web.routing import CREATURE, Days, Handlers, Limit, Number
+from orchestrator.web.routing import CREATURE, Days, Handlers, Limit, Number, Site
 
 PAGES: Handlers[Page] = Handlers()
 Shelf = Literal["held", "RED", "YLW", "GRN", "candidates", "rules", "skills", "purposes"]
@@ -20,6 +22,7 @@ _RECENT_EPISODES = 9
 _EPISODES = 50
 _DREAMS = 6
 _CHARTED_WAKES = 50
+_PATCH_CHARACTERS = 500_000
 
 
 def _page(creature: Creature, template: str, latest: int | None = None, **values: Any) -> Page:
@@ -168,3 +171,35 @@ def charts_page(creature: Creature, days: Days = 30) -> Page:
 @PAGES.at(f"{CREATURE}/triggers")
 def triggers_page(creature: Creature) -> Page:
     return _page(creature, "triggers", triggers=creature.triggers.all())
+
+
+@PAGES.at(f"{CREATURE}/work")
+def work_page(site: Site, creature: Creature, branch: str | None = None) -> Page:
+    """Lists every branch, and shows the patches of one: the one asked for, or the checked out."""
+    work = None
+    trouble = ""
+    try:
+        with site.long_request():
+            work = creature.repository.diff()
+    except TorporError as error:
+        trouble = str(error)
+    shown = branch or (work.checked_out if work else None)
+    return _page(
+        creature,
+        "work",
+        upstream=creature.repository.state(),
+        work=work,
+        trouble=trouble,
+        shown=shown,
+        most=_PATCH_CHARACTERS,
+        diffs=lambda patch: plain_diffs(patch[:_PATCH_CHARACTERS]),
+    )
+
+
+@PAGES.at(f"{CREATURE}/files")
+def files_page(site: Site, creature: Creature, path: str = "") -> Page:
+    with site.long_request():
+        file = creature.workspace.look(path)
+    place = PurePosixPath(file.path)
+    way = [step for step in (*reversed(place.parents), place) if step.name]
+    return _page(creature, "files", file=file, place=place, way=way)

@@ -1,6 +1,7 @@
 """A diff as numbered rows, with the syntax coloured."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Literal
@@ -24,6 +25,8 @@ _COLOURS = {
 }
 Pieces = tuple[tuple[str, str], ...]
 """A line is a series of texts, each with its colour."""
+_Beginning = tuple[str, tuple[Pieces, ...], tuple[Pieces, ...]]
+"""A file's path, and its coloured lines before and after."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,28 @@ class FileDiff:
 
 def file_diffs(diff: str, patch: Patch) -> list[FileDiff]:
     """Splits a diff into files and rows. All text is the diff's, and the patch only colours it."""
+
+    def begin(header: str) -> _Beginning:
+        path = header.rpartition(f" b/{GENOME}/")[2]
+        before = _coloured(path, patch.before.get(path, b""))
+        return path, before, _coloured(path, patch.after.get(path, b""))
+
+    return _split(diff, begin)
+
+
+def plain_diffs(diff: str) -> list[FileDiff]:
+    """Does the same without colours, for a diff of any repository."""
+    return _split(diff, lambda header: (_path_in(header), (), ()))
+
+
+def _path_in(header: str) -> str:
+    """Gives the whole of both names, unless they are the same. A name may have ` b/` in it."""
+    both = header.removeprefix("diff --git ")
+    path = both[2 : len(both) // 2]
+    return path if both == f"a/{path} b/{path}" else both
+
+
+def _split(diff: str, begin: Callable[[str], _Beginning]) -> list[FileDiff]:
     files: list[FileDiff] = []
     before: tuple[Pieces, ...] = ()
     after: tuple[Pieces, ...] = ()
@@ -52,10 +77,10 @@ def file_diffs(diff: str, patch: Patch) -> list[FileDiff]:
     lines = diff.removesuffix("\n").split("\n") if diff else []
     for line in lines:
         if line.startswith("diff --git "):
-            path = line.rpartition(f" b/{GENOME}/")[2]
+            path, before, after = begin(line)
             files.append(FileDiff(path))
-            before = _coloured(path, patch.before.get(path, b""))
-            after = _coloured(path, patch.after.get(path, b""))
+        elif not files:
+            continue
         elif hunk := _HUNK.match(line):
             old = int(hunk[1])
             new = int(hunk[2])
