@@ -1,9 +1,13 @@
-"""Talking with a creature, and stopping its wake. `Creature` has these operations as its own."""
+"""Talking with a creature, and steering it. `Creature` has these operations as its own."""
+
+from __future__ import annotations
 
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from orchestrator.actions.callbacks import OnText, log_progress
 from orchestrator.actions.inputs import event_id, require_number
 from orchestrator.actions.operation import CreatureActions
 from orchestrator.errors import NotFound, TorporError
@@ -16,7 +20,14 @@ from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.payloads import MessagePosted, QuestionClosed, WakeStopped
 from orchestrator.journal.store import Journal
 from orchestrator.journal.thread import Message, Question
+from orchestrator.text import storable
+from orchestrator.views.activity import Activity, activity
 from orchestrator.views.availability import why_no_answer
+
+if TYPE_CHECKING:
+    from orchestrator.actions.chat import Chat
+    from orchestrator.memory.entries import Purpose
+    from orchestrator.memory.operator_edits import EditResult
 
 _STOP_SECONDS = 30
 _POLL_SECONDS = 0.05
@@ -78,10 +89,47 @@ class ConversationActions(CreatureActions):
         with self._target.reading() as records:
             return why_no_answer(records)
 
-    def stop(self) -> bool:
+    def chat(self, *, lingers: bool = True, progress: OnText = log_progress) -> Chat:
+        """Follows the conversation for the length of a `with` block, to wait for answers.
+
+        With no orchestrator it runs the creature too, and `lingers` says whether a wake then waits
+        for a follow-up. The block ends once that wake and its dream are over.
+        """
+        from orchestrator.actions.chat import Chat
+
+        return Chat(self._target, progress, lingers=lingers)
+
+    def activity(self) -> Activity:
+        """Says what it is doing at this moment, such as which command is running."""
+        with self._target.reading() as records:
+            state = records.index.summary(records.name).state
+            return activity(records.journal, state, is_locked(records.creature.lock("life")))
+
+    def purpose(self) -> Purpose:
+        """Gives its purpose, with who wrote it."""
+        with self._target.reading() as records:
+            return records.memory.read().purpose
+
+    def set_purpose(self, text: str) -> EditResult:
+        """Replaces its purpose, from its next wake on. `memory.undo` takes that back."""
+        from orchestrator.life.birth import require_valid_purpose
+        from orchestrator.memory.files import tidy
+        from orchestrator.memory.operator_edits import MemoryEditor
+
+        text = tidy(storable(text))
+        if not text:
+            raise TorporError("The purpose is empty. Say what the creature is for.")
+        require_valid_purpose(text)
+        with self._target.changing() as operation:
+            records = operation.records
+            editor = MemoryEditor(records.memory, records.name, records.settings, records.clock)
+            return editor.set_purpose(records.journal.redact(text))
+
+    def stop(self, *, talking: bool = False) -> bool:
         """Ends its wake at once, and returns when that is over. It gives False if none was running.
 
-        Its files and its journal keep all that it did, and a dream follows as usual.
+        Its files and its journal keep all that it did, and a dream follows as usual. With
+        `talking`, the dream waits `wake.linger_seconds` in case you write again.
         """
         with self._target.changing() as operation:
             records = operation.records
@@ -89,7 +137,7 @@ class ConversationActions(CreatureActions):
             request = None
             while _is_awake(records, request):
                 if request is None and _has_an_open_wake(records.journal):
-                    request = records.journal.append(Phase.OPERATOR, WakeStopped)
+                    request = records.journal.append(Phase.OPERATOR, WakeStopped, talking=talking)
                 if time.monotonic() > end:
                     raise TorporError(
                         f"{records.name} has not stopped after {_STOP_SECONDS} seconds. "

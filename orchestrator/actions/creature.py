@@ -215,6 +215,19 @@ class Creature(ConversationActions):
                 operation.records.journal.append(Phase.OPERATOR, Paused)
             operation.schedule.update(paused=True)
 
+    def after_pausing(self) -> str:
+        """Says how it stands after `pause`, which does not end what is running."""
+        doing = self.activity()
+        if doing.doing in ("asleep", "lingering"):
+            return f"{self.name} is paused."
+        if doing.doing == "dreaming":
+            return f"{self.name} is dreaming, and is paused once that ends."
+        running = f" It is running `{doing.command}`." if doing.command else ""
+        return (
+            f"{self.name} is still awake, and is paused once this wake ends.{running} "
+            f"To end it now: torpor stop {self.name}"
+        )
+
     def resume(self) -> None:
         """Lets a paused or parked creature go on."""
         with self._target.changing() as operation:

@@ -31,6 +31,11 @@ def _console(stderr: bool, /) -> "Console":
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
+def stdout_console() -> "Console":
+    """Gives the console, for output that has been through `visible` already."""
+    return _console(False)
+
+
 def styled(pieces: Iterable[Piece]) -> "Text":
     from rich.text import Text
 

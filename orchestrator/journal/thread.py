@@ -1,6 +1,6 @@
 """The conversation between a creature and its operator, read from the journal."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 from orchestrator.home import attachments
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.journal import inbox, questions
+from orchestrator.journal.corrections import corrections_since
 from orchestrator.journal.events import Event, Kind, is_a
 from orchestrator.journal.payloads import CreatureSaid, FileData, MessagePosted, QuestionAsked
 from orchestrator.journal.store import Journal
@@ -56,6 +57,8 @@ class Message:
     answers: Question | None = None
     gathered: bool = False
     """Whether it is a report past the day's limit, which must not be pushed to a phone alone."""
+    correction: str = ""
+    """What a dream found, if it refuted something in this message."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -68,6 +71,7 @@ class Message:
             "asks": _question_json(self.asks),
             "answers": _question_json(self.answers),
             "gathered": self.gathered,
+            "correction": self.correction,
         }
 
 
@@ -96,7 +100,26 @@ def as_messages(creature: CreaturePaths, journal: Journal, events: list[Event]) 
     if not events:
         return []
     still_open = {question.id for question in questions.open_questions(journal)}
-    return [_as_message(creature, journal, event, still_open) for event in events]
+    marks = _corrections(journal, events[0].id)
+    return [
+        replace(
+            _as_message(creature, journal, event, still_open), correction=marks.get(event.id, "")
+        )
+        for event in events
+    ]
+
+
+def _corrections(journal: Journal, first: int) -> dict[int, str]:
+    """A correction names a tool's call, which is recorded just after the message that it sent."""
+    marks = {}
+    for number, words in corrections_since(journal, first).items():
+        report = journal.get(number)
+        if report and report.kind == Kind.ACTION:
+            kind = Kind.QUESTION if report.tool == "ask" else Kind.SAID
+            sent = journal.tail(1, kind, before=number)
+            number = sent[0].id if sent and sent[0].wake == report.wake else 0
+        marks[number] = words
+    return marks
 
 
 def answered_question(journal: Journal, message: Event) -> Event[QuestionAsked] | None:

@@ -82,6 +82,18 @@ class MemoryEditor:
             )
         return result
 
+    def set_purpose(self, text: str) -> EditResult:
+        result = EditResult()
+        with self._change("Set the purpose", result) as change:
+            refuse_secrets(text)
+            present = change.memory.purpose
+            if (present.text, present.author) != (text, Author.OPERATOR):
+                self._store.cite_operator(text)
+                change.memory.put(
+                    Purpose(text=text, at=self._now, author=Author.OPERATOR, operator_text=text)
+                )
+        return result
+
     def pin(self, ids: Sequence[str], pinned: bool) -> EditResult:
         result = EditResult()
         with self._change("Pin" if pinned else "Unpin", result) as change:

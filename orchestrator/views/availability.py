@@ -20,7 +20,11 @@ def why_no_answer(records: Records) -> str:
     try:
         model = find_model(records.settings.model.of(Phase.WAKE), records.settings)
         records.budget.require_a_wake(model)
-    except (BudgetReached, UnknownPrice) as reason:
+    except BudgetReached as reason:
+        if reason.scope == "life":
+            return str(reason)
+        return f"{reason} It can answer at {records.settings.stamp(records.budget.resets_at())}."
+    except UnknownPrice as reason:
         return str(reason)
     if row.held_until and row.held_until > records.clock.now():
         return f"{row.held_why} It tries again at {records.settings.stamp(row.held_until)}."

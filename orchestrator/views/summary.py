@@ -14,8 +14,10 @@ from orchestrator.home.disk import is_locked
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import ScheduleRow, State, TorporDb
 from orchestrator.journal.reconcile import reconcile
+from orchestrator.journal.store import Journal
 from orchestrator.model.budget import day_start
 from orchestrator.settings.files import home_settings
+from orchestrator.views.activity import activity
 
 if TYPE_CHECKING:
     from orchestrator.host import Records
@@ -82,11 +84,23 @@ def busiest_first(found: Iterable[CreatureSummary]) -> list[CreatureSummary]:
     return sorted(found, key=lambda summary: {"asleep": 1, "paused": 2}.get(summary.state, 0))
 
 
+def _doing(home: Home, row: ScheduleRow, now: datetime) -> str:
+    """Opens the journal of a creature that is awake, which few are at any time."""
+    words = ""
+    if row.state == State.AWAKE:
+        with (
+            suppress(TorporError, OSError, sqlite3.Error),
+            Journal(home.place_for(row.name).journal, Clock()) as journal,
+        ):
+            words = activity(journal, row.state, is_running=True).in_words(now)
+    return f"It pauses after this. {words}".strip() if row.paused else words
+
+
 def _state_reason_and_next_wake(
     home: Home, row: ScheduleRow, now: datetime, is_up: bool
 ) -> tuple[str, str, datetime | None]:
     if row.state != State.ASLEEP and is_locked(home.place_for(row.name).lock("life")):
-        return row.state, "", None
+        return row.state, _doing(home, row, now), None
     if row.parked:
         return "parked", row.parked, None
     if row.paused:

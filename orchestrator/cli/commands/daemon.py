@@ -247,7 +247,7 @@ def pause(
     for creature in creatures:
         creature.pause()
         if not as_json:
-            say(f"{creature.name} is paused.")
+            say(creature.after_pausing())
     if as_json:
         _emit_statuses(creatures, everyone)
 

@@ -52,6 +52,7 @@ def logs(
     feed = Feed(creature.paths, as_json, full=full, live=False)
     for event in creature.journal.stream(last=last, follow=follow):
         feed.show(event)
+    feed.finish()
 
 
 @commands.command()

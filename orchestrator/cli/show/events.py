@@ -1,20 +1,24 @@
 """The journal, as the operator reads it."""
 
+import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from orchestrator.cli.show.dreams import show_dream, show_dreaming
 from orchestrator.cli.show.proposals import show_gate, show_trial
 from orchestrator.cli.terminal import Piece, emit, hang, moment, say
 from orchestrator.creator.proposals import Check, Trial
 from orchestrator.dreaming.dream_log import dream_log
+from orchestrator.home.disk import is_locked
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.payloads import DreamEnded, Proposed, TrialEnded
 from orchestrator.journal.stand_ins import is_stand_in
 from orchestrator.text import clip, count
+from orchestrator.views.activity import CallTracker
 from orchestrator.views.event_text import EventText, describe_event
 
+_MOMENT = 0.3
 _STYLES = {  # Each tone has a style for the lead, and one for the text.
     "plain": ("bold", ""),
     "thought": ("", "italic"),
@@ -35,7 +39,37 @@ class Feed:
     live: bool = True
     """This shows dreams as `torpor dreams -f` does, and not event by event."""
 
+    _calls: CallTracker = field(default_factory=CallTracker, init=False)
+    _announcement: threading.Timer | None = field(default=None, init=False)
+
     def show(self, event: Event) -> None:
+        has_changed = not (self.as_json or self.terse) and self._calls.see(event)
+        if has_changed and self._announcement:
+            self._announcement.cancel()
+        self._write(event)
+        if has_changed:
+            self._announce_soon(event)
+
+    def _announce_soon(self, since: Event) -> None:
+        """Shows a command as it starts, unless its result follows at once and shows it anyway."""
+        self._announcement = None
+        running = self._calls.running
+        if running:
+            self._announcement = threading.Timer(_MOMENT, self._announce, (running, since))
+            self._announcement.daemon = True
+            self._announcement.start()
+
+    def _announce(self, running: str, since: Event) -> None:
+        if is_locked(self.creature.lock("life")):
+            began = f"  (running since {since.at.astimezone():%H:%M:%S})"
+            hang([(f"{'…':>6}  ", "dim")], (running, "cyan"), (began, "dim"))
+
+    def finish(self) -> None:
+        """Waits until a command that is still running has been shown."""
+        if self._announcement:
+            self._announcement.join()
+
+    def _write(self, event: Event) -> None:
         if self.as_json:
             emit(event.as_json())
         elif event.phase not in (Phase.DREAM, Phase.REFEREE) or not self.live:

@@ -1,6 +1,7 @@
 """Torpor's Python API. Start with `Torpor`. A name is public only if it is exported here."""
 
 from orchestrator.actions.alerts import RaisedAlert
+from orchestrator.actions.chat import Answer, Chat, Command, Notice
 from orchestrator.actions.connections import PhoneConnection
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.daemon import InstalledService, StartedDaemon
@@ -33,7 +34,7 @@ from orchestrator.home.versions import TooNew
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.thread import Attachment, Message, Question
 from orchestrator.memory.candidates import Standing
-from orchestrator.memory.entries import Hold, Memory, Observation, Rule, Skill, Tier
+from orchestrator.memory.entries import Hold, Memory, Observation, Purpose, Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
 from orchestrator.memory.operator_edits import EditResult
 from orchestrator.memory.pool import Shared
@@ -48,6 +49,7 @@ from orchestrator.sandbox.transfer import Copied
 from orchestrator.settings.edit import Setting
 from orchestrator.settings.schema import Settings
 from orchestrator.tools.permissions import ToolPermission
+from orchestrator.views.activity import Activity
 from orchestrator.views.attention import AttentionItem
 from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
@@ -60,12 +62,16 @@ from orchestrator.views.trends import Figures
 from orchestrator.views.triggers import TriggerRow
 
 __all__ = [
+    "Activity",
+    "Answer",
     "Attachment",
     "AttentionItem",
     "BudgetReached",
     "Busy",
+    "Chat",
     "Choice",
     "Clock",
+    "Command",
     "CommandResult",
     "ConsentItem",
     "Copied",
@@ -101,6 +107,7 @@ __all__ = [
     "Night",
     "NightReport",
     "NotFound",
+    "Notice",
     "Observation",
     "Patch",
     "Phase",
@@ -108,6 +115,7 @@ __all__ = [
     "Process",
     "Proposal",
     "ProposalState",
+    "Purpose",
     "PurposeVersion",
     "Question",
     "RaisedAlert",
