@@ -72,6 +72,9 @@ class Feed:
     def _write(self, event: Event) -> None:
         if self.as_json:
             emit(event.as_json())
+        elif event.phase == Phase.READER and self.live:
+            if event.kind == Kind.READING:  # Its conversation would only say the same again.
+                self._show(event)
         elif event.phase not in (Phase.DREAM, Phase.REFEREE) or not self.live:
             self._show(event)
         elif event.kind == Kind.DREAM_ENDED:
