@@ -6,10 +6,11 @@ from typer.core import TyperGroup
 
 TOPICS = {
     "Start": "demo doctor repair setup spawn run config",
-    "Keep them running": "up down service connect wake pause resume destroy",
+    "Keep them running": "up down service connect wake stop pause resume destroy",
     "Watch": "web ls status digest logs dreams cost",
     "Decide": "decisions decide permission",
-    "Work with one": "tell cp shell allow secret trigger",
+    "Talk with one": "chat tell messages purpose",
+    "Work with one": "cp shell allow secret trigger",
     "Its git repository": "repo diff pull",
     "Memory": "memory recall reflect pool",
     "Review the Creator": "proposals review approve reject send-back edit rollback",

@@ -14,6 +14,7 @@ from orchestrator.cli.commands import (
     archive,
     config,
     connect,
+    conversation,
     creatures,
     daemon,
     decisions,
@@ -55,6 +56,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for group in (
+    conversation,
     creatures,
     daemon,
     connect,

@@ -216,33 +216,6 @@ def run(
 
 
 @commands.command()
-def tell(
-    context: typer.Context,
-    name: Name,
-    text: Annotated[list[str], typer.Argument(help="The message.")],
-    as_json: Json = False,
-) -> None:
-    """Send a creature a message.
-
-    It rouses a sleeper, and stays in the prompt until a dream has dealt with it.
-    """
-    from orchestrator.journal.told_credentials import credential_warning
-
-    creature = torpor_of(context).creature(name)
-    message = creature.tell(" ".join(text))
-    if warning := credential_warning(name, message.text):
-        warn(warning)
-    if as_json:
-        emit(message.as_json())
-    else:
-        say(receipt(name, message, creature.why_not_now()))
-
-
-def receipt(name: str, message: "Event", delay: str = "") -> str:
-    return f"{name} will read that at its next turn ({message.label}). {delay}".strip()
-
-
-@commands.command()
 def destroy(context: typer.Context, name: Name, yes: Yes = False, as_json: Json = False) -> None:
     """Delete a creature for good: memory, history and workspace. Asks first."""
     creature = torpor_of(context).creature(name)
