@@ -48,8 +48,8 @@ class Mind:
             f"Why you woke: {wake['reason']}\n"
             f"You have up to {self.pacing.sleep_at} actions, "
             f"and ${wake['budget_left_usd']:.2f} left for today's wakes.\n\n"
-            f"Briefing:\n{wake['briefing']}"
-        )
+            f"{wake.get('missed', '')}"
+        ).rstrip()
 
     def act(self, call: Message) -> None:
         try:

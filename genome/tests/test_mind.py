@@ -38,14 +38,14 @@ def live(*turns, check_every=15, warn_at=60, sleep_at=80):
     limits = {"check_every": check_every, "warn_at": warn_at, "sleep_at": sleep_at}
     limits |= {"command_seconds": 600, "short_sleep_seconds": 300}
     wake = {"name": "moth", "number": 2, "now": NOW, "reason": "A timer.", "tools": []}
-    wake |= {"briefing": "Go on.", "budget_left_usd": 5, "limits": limits}
+    wake |= {"missed": "Go on.", "budget_left_usd": 5, "limits": limits}
     host = ScriptedHost(turns)
     Mind(host, Shell(), wake).live()
     return host
 
 
 class MindTest(unittest.TestCase):
-    def test_a_wake_opens_with_the_time_the_reason_and_the_briefing(self):
+    def test_a_wake_opens_with_the_time_the_reason_and_what_memory_missed(self):
         opening = live([SLEEP]).all("ask", "text")[0]
         for part in (NOW, "A timer.", "Go on."):
             self.assertIn(part, opening)

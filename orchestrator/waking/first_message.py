@@ -8,6 +8,7 @@ from orchestrator.journal.events import Event, Phase
 from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import Forked, ToolCalled, WakeEnded, WakeStopped
 from orchestrator.memory import render
+from orchestrator.memory.entries import Memory
 from orchestrator.model.compaction import compact_actions
 from orchestrator.text import span
 from orchestrator.waking.ending import Outcome
@@ -56,13 +57,16 @@ def _watch_reminder(records: Records, watch: Watch) -> str:
 
 def wake_message(records: Records, started: Event, tools: list[dict[str, Any]]) -> dict[str, Any]:
     limits = records.settings.wake
+    memory = records.memory.read()
+    missed = _missed_by_memory(records, memory)
     return {
         "type": "wake",
         "name": records.name,
         "number": started.wake,
         "now": local_time(records),
         "reason": started.text,
-        "briefing": _briefing(records),
+        "briefing": f"{render.briefing(memory.briefing)}\n\n{missed}".rstrip(),
+        "missed": missed,
         "budget_left_usd": records.budget.left(Phase.WAKE),
         "tools": tools,
         "services": services(records),
@@ -76,14 +80,12 @@ def wake_message(records: Records, started: Event, tools: list[dict[str, Any]]) 
     }
 
 
-def _briefing(records: Records) -> str:
-    """Gives the briefing, with the latest actions added if no dream has taken them in."""
-    memory = records.memory.read()
-    text = render.briefing(memory.briefing)
+def _missed_by_memory(records: Records, memory: Memory) -> str:
+    """Gives the latest actions if no dream has taken them in, or else an empty string."""
     has_failed = memory.marks.attempted_through > memory.marks.dreamed_through
     stop = records.journal.last(WakeStopped)
     if not (has_failed or (stop and stop.id > memory.marks.dreamed_through)):
-        return text
+        return ""
     why = "Your last dream failed" if has_failed else "You have not dreamed since you were stopped"
     actions = [
         event
@@ -91,6 +93,6 @@ def _briefing(records: Records) -> str:
         if event.phase == Phase.WAKE and event.id > memory.marks.dreamed_through
     ]
     return (
-        f"{text}\n\n{why}, so your memory lacks your latest actions. "
+        f"{why}, so your memory lacks your latest actions. "
         f"Here they are, from the journal:\n{compact_actions(actions, _ROOM_FOR_ACTIONS)}"
     )

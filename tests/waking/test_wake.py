@@ -27,9 +27,10 @@ def test_a_wake_runs_commands_and_keeps_workspace_and_home(world, backend):
     world.run(wake=[bash("pwd; cat note; jq; ls /tmp/x 2>/dev/null | wc -l"), SLEEP])
     assert world.results()[-1] == "/creature/workspace\nkept\nmine\n0"
     opening = world.requests()[-1].opening
-    for part in ("You slept for 9 hours", "Done for now.", f"{world.clock.now().astimezone():%F}"):
+    for part in ("You slept for 9 hours", f"{world.clock.now().astimezone():%F}"):
         assert part in opening
     assert PURPOSE in world.requests()[-1].system
+    assert "Done for now." in world.requests()[-1].system
     assert world.containers() == []
 
 
