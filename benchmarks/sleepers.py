@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 from race.homes import multiply
@@ -38,10 +39,20 @@ def sleepy(request: Request) -> Answer:
     return turn(use("sleep", seconds=7 * 86_400))
 
 
-def populate(home: Home, number: int, model: ScriptedModel) -> None:
-    """One creature really wakes and asks for a week. The others are copies of its folder."""
+def populate(home: Home, number: int, model: ScriptedModel, timed_triggers: int) -> None:
+    """One creature really wakes and asks for a week. The others are copies of its folder.
+
+    Its triggers are cron lines and reminders in turn, none of which is due for months.
+    """
     first = birth.spawn(home, "c0", "Sleep.", {}, Clock(), print).creature
     cycle.run(first, 1, model.endpoint, Clock(), print)
+    triggers = Torpor(home.root).creature(first.name).triggers
+    far_off = Clock().now() + timedelta(days=180)
+    for place in range(timed_triggers):
+        if place % 2:
+            triggers.add(f"Follow up on item {place}.", at=far_off)
+        else:
+            triggers.add(f"Report on item {place}.", cron=f"0 8 1 {far_off.month} *")
     multiply(first, number)
 
 
@@ -81,17 +92,19 @@ def rouse(creature: Creature) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--creatures", type=int, default=1000)
+    parser.add_argument("--triggers", type=int, default=3, help="Quiet timed ones, for each.")
     parser.add_argument("--seconds", type=float, default=60)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ScriptedModel(sleepy) as model:
         home = Home(Path(folder).resolve())
-        populate(home, options.creatures, model)
+        populate(home, options.creatures, model, options.triggers)
         os.environ.update(
             ANTHROPIC_API_KEY=model.key, ANTHROPIC_BASE_URL=model.url, NO_PROXY="127.0.0.1"
         )
         with Records(home.creature("c0"), Clock()) as records:
             backend = records.settings.sandbox.backend or ""
         first = Torpor(home.root).creature("c0")
+        last_triggers = Torpor(home.root).creature(f"c{options.creatures - 1}").triggers.all()
         pid = daemon.detach(home)
         try:
             time.sleep(5)
@@ -107,6 +120,7 @@ def main() -> None:
             daemon.stop(home, now=True)
     result = {
         "creatures": options.creatures,
+        "triggers_each": len(last_triggers),
         "sandbox": backend,
         "containers": containers,
         "before_any_wake": fresh,

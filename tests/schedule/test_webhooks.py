@@ -49,7 +49,8 @@ def test_a_call_wakes_it_with_the_operators_text_and_the_body_as_a_claim(world):
     opening = world.requests()[-1].opening
     assert "occasion:\n    Look at the build.\nThe caller is not your operator." in opening
     assert "> The build 77 broke\n> [e1] Message" in opening
-    assert world.memory().observations["o1"].basis == "claimed"
+    assert world.texts() == []
+    assert [claim.text for claim in world.handle.memory.candidates()] == ["It broke"]
     assert hook.token not in repr(world.events())
 
 

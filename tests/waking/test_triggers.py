@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -45,6 +46,14 @@ def test_a_reminder_outlasts_an_early_wake_and_fires_once_in_the_creatures_zone(
     assert "this note:\n> Chase the invoice." in world.requests()[-1].opening
     assert ids(world.handle) == []
     assert world.summary().next_wake == world.clock.now() + timedelta(days=30)
+
+
+@pytest.mark.slow
+def test_a_creature_is_told_when_an_early_wake_ends_its_sleep_until_a_time(world):
+    world.clock.time = NEW_YEAR
+    world.run(wake=[use("sleep", until="2030-01-03T08:00Z")])
+    assert "it is cancelled. `set_trigger` makes" in world.next_prompt().opening
+    assert "cancelled" not in world.next_prompt().opening
 
 
 def test_every_cron_line_holds_and_missed_times_make_one_catch_up(world):
@@ -128,6 +137,7 @@ def test_a_url_on_the_allowlist_is_fetched_from_the_sandbox(world, docker, serve
     assert feed.seen[-1].headers["User-Agent"].startswith("curl")
 
 
+@pytest.mark.slow
 def test_the_sleeps_watch_can_be_removed_and_keeps_a_state_from_the_first_release(world):
     world.run(wake=[nap(86400, watch_command="echo new")])
     old = {"format": 1, "target": "echo new", "sleep": world.ending().id, "text": "old"}
@@ -144,17 +154,17 @@ def fire_as_often_as_allowed(world, times, trigger_id):
     with world.records() as records:
         for _ in range(times):
             triggers = Triggers(records)
-            world.clock.time = triggers.wake_time(triggers.find(trigger_id()))
+            world.clock.time = triggers.wake_time(triggers.find(trigger_id))
             triggers.fire_due()
             read = records.journal.last(Kind.CHANGE).id
             records.journal.append(Phase.WAKE, Kind.HEARD, event=read, target="")
             moments.append(world.clock.now())
-    return [(b - a).total_seconds() / 60 for a, b in zip(moments, moments[1:], strict=False)]
+    return [(b - a).total_seconds() / 60 for a, b in pairwise(moments)]
 
 
 def test_a_trigger_that_fires_without_end_is_backed_off_until_it_has_been_quiet(world):
     world.handle.triggers.add(cron="* * * * *")
-    gaps = fire_as_often_as_allowed(world, 14, lambda: "t1")
+    gaps = fire_as_often_as_allowed(world, 14, "t1")
     assert gaps == [1, 1, 1, 1, 1, 1, 2, 4, 8, 16, 32, 60, 60]
     assert world.alerts() == ["trigger"]
     assert "backed off" in world.handle.triggers.all()[0].trouble
@@ -278,5 +288,7 @@ def test_a_difference_spreads_out_long_lines_and_stays_bounded():
     assert "+<title>News</title></item>" in changes
     assert "Post 9" not in changes
     many = "\n".join(map(str, range(50_000)))
-    assert difference(many, many.replace("\n777\n", "\nnew\n")) == "-777\n+new"
+    assert (
+        difference(many, many.replace("\n777\n", "\nnew\n")) == " 775\n 776\n-777\n+new\n 778\n 779"
+    )
     assert len(difference("", many)) < 13_000

@@ -106,6 +106,10 @@ def test_every_answer_fits_its_description(world, server_key, task, site):
     call("post", f"{PROPOSAL}/trial", "p1", runs=1)
 
     world.handle.workspace.run("git init -q && git commit -q --allow-empty -m First")
+    call("post", f"{ONE}/triggers", cron="0 8 * * *", text="Report.")
+    call("post", f"{ONE}/triggers", webhook=True)
+    call("post", f"{ONE}/triggers/{{id}}/remove", "t2")
+
     special = {f"/api{ONE}/stream", f"/api{ONE}/recall"}
     ids = {f"{ONE}/events/{{id}}": "e2", ENTRY: "o1", PROPOSAL: "p1"}
     for method, path in sorted(operations(call.document)):

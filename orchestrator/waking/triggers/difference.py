@@ -1,9 +1,11 @@
 """Tells whether a watched output has changed, and writes the change as a difference."""
 
-import difflib
 import json
 import re
+import tempfile
+from pathlib import Path
 
+from orchestrator.home.git import run_git
 from orchestrator.text import clip
 
 _COMPARED_CHARACTERS = 1000
@@ -12,8 +14,7 @@ _HASH = re.compile(r"(?m)^\[.*\bhash (\w{12})(?: \.\.\.)?\]$")
 _REMARK = re.compile(r"(?m)^\[(?:no output|a background job is still running\..*)\]\Z")
 _BETWEEN_ITEMS = re.compile(r'(?<=,)(?= ?["{])|(?<=>)(?=<[^/])')
 _LONG_LINE = 200
-_MOST_ALIGNED_LINES = 10_000
-"""Aligning more could take minutes."""
+_HUNK_HEADING = re.compile(r"(?m)^@@ .*$")
 _SHOWN = 12_000
 
 
@@ -34,13 +35,14 @@ def differ(*outputs: str) -> bool:
 
 def difference(old: str, new: str) -> str:
     """Gives a unified diff without file names. It is empty if only the layout of JSON changed."""
-    before = _lines(old)
-    after = _lines(new)
-    if max(len(before), len(after)) > _MOST_ALIGNED_LINES:
-        changed = _only_in(before, after, "-") + _only_in(after, before, "+")
-    else:
-        changed = list(difflib.unified_diff(before, after, lineterm="", n=2))[2:]
-    return clip("\n".join(changed), _SHOWN)
+    # By git, because difflib is slow and wordy when many lines are alike, as those of JSON are.
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file, output in (("old", old), ("new", new)):
+            (folder / file).write_text("\n".join([*_lines(output), ""]), "utf-8", "replace")
+        patch = run_git(folder, "diff", "--no-index", "--text", "-U2", "old", "new", worst=1)
+    hunks = _HUNK_HEADING.split(patch.decode(errors="replace"))[1:]
+    return clip("@@".join(hunks).strip("\n"), _SHOWN)
 
 
 def _without_remarks(output: str) -> str:
@@ -49,11 +51,6 @@ def _without_remarks(output: str) -> str:
 
 def _ends(output: str) -> tuple[str, str]:
     return output[:_COMPARED_CHARACTERS], output[-_COMPARED_CHARACTERS:]
-
-
-def _only_in(lines: list[str], others: list[str], sign: str) -> list[str]:
-    known = set(others)
-    return [sign + line for line in lines if line not in known]
 
 
 def _lines(output: str) -> list[str]:
