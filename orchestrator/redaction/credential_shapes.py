@@ -107,10 +107,6 @@ def redact(text: str) -> str:
     return replace_matches(text, _find_labelled(text), _with_value_marked)
 
 
-redact_imported = redact
-"""The name under which an earlier release had it."""
-
-
 def distinctive_values(text: str) -> list[str]:
     """Gives the labelled values that are too odd to turn up anywhere else by chance."""
     values = map(_secret_value, _find_labelled(text))

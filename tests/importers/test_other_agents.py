@@ -17,7 +17,7 @@ from orchestrator.importers.folder_reader import LONGEST_LINE, FolderReader
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.life import workspace_access
 from orchestrator.memory import evidence, guards
-from orchestrator.redaction.credential_shapes import redact_imported
+from orchestrator.redaction.credential_shapes import redact
 from tests import elsewhere
 from tests.elsewhere import HERMES, OPENCLAW, OPENSEED, TOKEN, TYPECLAW, contents, lay_out
 from tests.world import bash
@@ -224,8 +224,8 @@ def test_no_link_is_followed_and_no_pipe_is_opened(tmp_path):
     ],
 )
 def test_credentials_are_blanked_out(text):
-    assert "s3cr3t" not in redact_imported(text)
-    assert redact_imported(text).count("\n") == text.count("\n")
+    assert "s3cr3t" not in redact(text)
+    assert redact(text).count("\n") == text.count("\n")
 
 
 def test_talk_about_credentials_stays():
@@ -233,7 +233,7 @@ def test_talk_about_credentials_stays():
         "The password is in the vault. The API key is $MAP_KEY. The token is expired. "
         "max_tokens: 4096. Tests pass: 12. Commit 3f2a9c1d4e5b6a7f8091a2b3c4d5e6f708192a3b."
     )
-    assert redact_imported(text) == text
+    assert redact(text) == text
 
 
 def test_a_markdown_file_is_a_memory_and_a_mistake_is_named(tmp_path):
