@@ -39,11 +39,21 @@ def why_awake(records: Records, cause: str) -> str:
         parts.append(f"You slept for {span(max(slept, 0))}.")
         if last.data["backed_off"]:
             parts.append("That was longer than you asked, because your last wakes did nothing.")
+        if own and slept < last.data["seconds"] and _slept_until_a_time(records, last):
+            parts.append(
+                "The time that you gave `sleep` has not come, and it is cancelled. "
+                "`set_trigger` makes a reminder that stands."
+            )
         if own and last.data["watch"]:
             parts.append(_watch_reminder(records, Watch(**last.data["watch"])))
         if last.data["outcome"] != Outcome.SLEPT:
             parts.append(f"Your last wake was cut short. {last.text}")
     return " ".join(parts)
+
+
+def _slept_until_a_time(records: Records, ended: Event[WakeEnded]) -> bool:
+    calls = records.journal.tail(1, ToolCalled, before=ended.id)
+    return any(call.tool == "sleep" and call.data["input"].get("until") for call in calls)
 
 
 def _watch_reminder(records: Records, watch: Watch) -> str:

@@ -9,7 +9,7 @@ from orchestrator.journal.payloads import Lingering, MessagePosted
 
 _STEP_SECONDS = 0.01
 _STEPS_BETWEEN_CHECKS = 20
-_ROUSING = (Kind.ROUSED, Kind.CALL_DECIDED)
+_ROUSING = (Kind.ROUSED, Kind.CALL_DECIDED, Kind.CHANGE)
 LingerEnd = Literal["message", "quiet", "stopped"]
 
 

@@ -41,6 +41,7 @@ CHANGES = {
     "proposals.reject": lambda moth: moth.proposals.reject("p1", why="No."),
     "proposals.send_back": lambda moth: moth.proposals.send_back("p1", why="Again."),
     "secrets.set": lambda moth: moth.secrets.set("token", "zq7Kx9vW3pLm5Rt8", env="TOKEN"),
+    "triggers.add": lambda moth: moth.triggers.add("Report.", at="2h"),
     "settings.set": lambda moth: moth.settings.set("budget.daily_usd", 3),
     "workspace.run": lambda moth: moth.workspace.run("true"),
     "a change that is refused": pin_what_does_not_exist,
