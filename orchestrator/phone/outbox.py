@@ -68,9 +68,9 @@ class Outbox:
             return []
         self._looked_at = stamps
         names = [n for n in self._home.names() if stamps.get(n) != self._dealt_with.get(n)]
-        # Decisions are read first, so that what was said before one is always sent before it.
-        decisions = self._home.decisions()
+        # Messages are read last, so that what was said before anything else is sent before it.
         alerts = self._home.alerts(since=self._home.clock.now() - _ALERTS_LAST)
+        decisions = self._home.decisions()
         places, messages = self._read_threads(names, connection)
         with self._link.changing() as connection:
             sent = connection.sent

@@ -4,7 +4,9 @@ import html
 import re
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from uuid import uuid4
 
+from orchestrator.home.torpor_db import TorporDb
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import CreatureSaid, QuestionAsked
 from orchestrator.journal.thread import keep_files
@@ -16,6 +18,8 @@ from tests.world import until
 from torpor import Torpor
 
 PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
+_HELP = "To write to a creature"
+_LAST_WORD = "That is all."
 
 
 @dataclass
@@ -65,18 +69,22 @@ class Phone:
 
     def catch_up(self):
         """Waits until all that was sent either way has been dealt with."""
-        for _ in range(2):  # An answer goes before other news, so one round is not enough.
-            before = self._helps()
-            self.write(f"{self.prefix}help")
-            until(lambda before=before: self._helps() > before)
+        before = self._count(_HELP)
+        self.write(f"{self.prefix}help")
+        until(lambda: self._count(_HELP) > before)
+        # Alerts are sent after all else of their time.
+        before = self._count(_LAST_WORD)
+        with TorporDb(self.world.home) as index:
+            index.outbox.add("", "marker", uuid4(), _LAST_WORD, self.world.clock.now())
+        until(lambda: self._count(_LAST_WORD) > before)
 
     def news(self):
         """Gives what has arrived, but for the welcome and what `catch_up` caused."""
         self.catch_up()
-        return [shown for shown in self.inbox()[1:] if "To write to a creature" not in shown.text]
+        return [s for s in self.inbox()[1:] if _HELP not in s.text and _LAST_WORD not in s.text]
 
-    def _helps(self):
-        return sum("To write to a creature" in shown.text for shown in self.inbox())
+    def _count(self, words):
+        return sum(words in shown.text for shown in self.inbox())
 
     def told(self, name="moth"):
         messages = self.home.creature(name).messages()
