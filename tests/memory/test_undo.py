@@ -37,6 +37,7 @@ def test_an_undo_spares_later_pins_and_edits_and_reopens_the_message(world):
         return [observe(f"Fact {n}", shown(request, "Three things matter a")) for n in (1, 2, 3)]
 
     world.run(dream=[facts, use("finish_dream", reflection="Ok.", briefing="Trust fact 3")])
+    world.run()
     assert "Three things matter a great deal" not in world.prompt()
     world.cli("memory", "pin", "moth", "o1")
     file = world.creature.memory / "observations.md"
