@@ -1,6 +1,5 @@
 """What a waking creature is told of its repository, and its tool to fetch again."""
 
-from functools import partial
 from pathlib import PurePosixPath
 
 from pydantic import BaseModel
@@ -8,12 +7,13 @@ from pydantic import BaseModel
 from orchestrator.host import Host, Records
 from orchestrator.journal.events import Event
 from orchestrator.journal.payloads import Fetched, WakeEnded
-from orchestrator.model.toolbox import Output, Toolbox
+from orchestrator.model.toolbox import Output
 from orchestrator.repository.delivery import short_name
 from orchestrator.repository.fetching import fetch
 from orchestrator.repository.mirror import Mirror, as_lines
 from orchestrator.sandbox import layout
 from orchestrator.text import indent, storable, visible
+from orchestrator.tools.outward import Contribution, OutwardTool, Pin
 
 _GUIDES = ("AGENTS.md", "CLAUDE.md")
 _GUIDE_BYTES = 16_000
@@ -23,22 +23,23 @@ class FetchUpstream(BaseModel):
     """Bring your repository's origin/* branches up to date now, as was done before this wake."""
 
 
-def add_tools(toolbox: Toolbox, host: Host) -> None:
-    if host.records.settings.repository.url:
-        toolbox.add("fetch_upstream", FetchUpstream, partial(_fetch, host), trust="world")
+def contribution(records: Records) -> Contribution:
+    if not records.settings.repository.url:
+        return Contribution()
+    tool = OutwardTool("fetch_upstream", FetchUpstream, _fetch, default="allow")
+    return Contribution([tool], prompt_section(records))
 
 
-def _fetch(host: Host, _: FetchUpstream) -> Output:
+def _fetch(host: Host, _given: FetchUpstream, _pin: Pin) -> Output:
     event = fetch(host)
     if event and event.data["failed"]:
         return Output(_failure(event), failed=True)
     return Output(event.text if event and event.text else "Upstream has nothing new.", failed=False)
 
 
-def prompt_section(host: Host) -> str:
-    records = host.records
+def prompt_section(records: Records) -> str:
     settings = records.settings.repository
-    last = records.journal.last(Fetched) if settings.url else None
+    last = records.journal.last(Fetched)
     if last is None:
         return ""
     folder = PurePosixPath(layout.WORKSPACE, settings.folder)

@@ -117,7 +117,14 @@ def _first_fetch(repository: Repository, upstream: Upstream) -> Delivery:
     try:
         return deliver(repository, upstream)
     except AccessRefused as error:
-        cure = "Check the token." if upstream.token else "Add --token to type one in."
+        creature = repository.creature
+        command = f"torpor repo set {creature.name} {upstream.url} --token"
+        if upstream.token:
+            cure = "Check the token."
+        elif creature.name in creature.home.names():
+            cure = f"To type one in: {command}"
+        else:
+            cure = f"Spawn it without --repo, and then type one in: {command}"
         raise TorporError(f"Could not fetch {upstream.url}: {error} {cure}") from None
     except GitFailed as error:
         raise TorporError(f"Could not fetch {upstream.url}: {error}") from None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from orchestrator.host import Host, Records
 from orchestrator.model.conversation import Conversation
 from orchestrator.model.toolbox import Toolbox
+from orchestrator.repository import briefing
 from orchestrator.tools import approved, guard
 from orchestrator.tools.calls import AskedCall, open_calls, waiting_calls
 from orchestrator.tools.outward import Contribution, OutwardTool
@@ -13,6 +14,7 @@ from orchestrator.waking import http_tool
 
 FEATURES: list[Callable[[Records], Contribution]] = [
     http_tool.contribution,
+    briefing.contribution,
 ]
 """Each must be quick and start nothing, because listing the permissions calls it too."""
 _MOST_NAMED = 30

@@ -7,9 +7,11 @@ from orchestrator.actions.creature import Creature
 from orchestrator.actions.daemon import InstalledService, StartedDaemon
 from orchestrator.actions.decisions import StaleDecision
 from orchestrator.actions.home import Torpor
+from orchestrator.actions.repository import UpstreamState
 from orchestrator.actions.review import Review
 from orchestrator.actions.secrets import SecretUse
 from orchestrator.actions.triggers import NewTrigger
+from orchestrator.actions.workspace import FileEntry, WorkspaceFile
 from orchestrator.archive.consent import ConsentItem
 from orchestrator.archive.export import Exported
 from orchestrator.archive.staging import ImportReport
@@ -43,6 +45,8 @@ from orchestrator.memory.render import Fullness
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.repair.run import Repair
+from orchestrator.repository.changes import BranchWork, ChangedFile, CommitSummary, Difference, Work
+from orchestrator.repository.pulling import Pulled, PulledBranch
 from orchestrator.sandbox.command_runner import CommandResult
 from orchestrator.sandbox.protocol import Process, SandboxUnavailable
 from orchestrator.sandbox.transfer import Copied
@@ -66,13 +70,16 @@ __all__ = [
     "Answer",
     "Attachment",
     "AttentionItem",
+    "BranchWork",
     "BudgetReached",
     "Busy",
+    "ChangedFile",
     "Chat",
     "Choice",
     "Clock",
     "Command",
     "CommandResult",
+    "CommitSummary",
     "ConsentItem",
     "Copied",
     "Creature",
@@ -81,6 +88,7 @@ __all__ = [
     "Decision",
     "DecisionResult",
     "Detail",
+    "Difference",
     "Digest",
     "DreamRecord",
     "Edit",
@@ -92,6 +100,7 @@ __all__ = [
     "Event",
     "Exported",
     "Figures",
+    "FileEntry",
     "Finding",
     "Fullness",
     "Generation",
@@ -115,6 +124,8 @@ __all__ = [
     "Process",
     "Proposal",
     "ProposalState",
+    "Pulled",
+    "PulledBranch",
     "Purpose",
     "PurposeVersion",
     "Question",
@@ -144,5 +155,8 @@ __all__ = [
     "TorporError",
     "Trial",
     "TriggerRow",
+    "UpstreamState",
     "WakeRow",
+    "Work",
+    "WorkspaceFile",
 ]
