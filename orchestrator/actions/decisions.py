@@ -7,7 +7,7 @@ from orchestrator.actions.home import Torpor
 from orchestrator.actions.operation import Target
 from orchestrator.decisions import calls, held_memory, proposals
 from orchestrator.decisions.decision import Choice, Decision, DecisionResult, creature_in
-from orchestrator.decisions.waiting import decisions_behind, decisions_of
+from orchestrator.decisions.waiting import decisions_of
 from orchestrator.errors import NotFound, TorporError
 from orchestrator.memory.operator_edits import MemoryEditor
 from orchestrator.text import brief
@@ -27,7 +27,7 @@ class StaleDecision(NotFound):
 
 def waiting(home: Torpor, name: str | None) -> list[Decision]:
     if name is None:
-        return decisions_behind(home.paths, home.clock, home.attention())
+        return home.decisions_behind(home.attention())
     with _target_of(home, name).reading() as records:
         return decisions_of(records)
 

@@ -287,6 +287,12 @@ class Torpor:
 
         return waiting(self, creature)
 
+    def decisions_behind(self, items: Iterable[AttentionItem]) -> list[Decision]:
+        """Gives the decisions that some items of `attention` stand for, as for one page."""
+        from orchestrator.decisions.waiting import decisions_behind
+
+        return decisions_behind(self.paths, self.clock, items)
+
     def decision(self, id: str) -> Decision:
         """Gives one decision, or raises StaleDecision if it no longer waits as it was shown."""
         from orchestrator.actions.decisions import find
@@ -308,12 +314,6 @@ class Torpor:
         """Gives the proposals of every creature, or of one."""
         names = self.names() if creature is None else [creature]
         return [proposal for name in names for proposal in self.creature(name).proposals.all()]
-
-    def oldest_proposals(self, items: Iterable[AttentionItem]) -> dict[str, Proposal]:
-        """Gives the proposal that has waited longest, for each creature among these items."""
-        from orchestrator.views import digest
-
-        return digest.oldest_proposals(self.paths, self.clock, items)
 
     def latest_reflections(self, names: Iterable[str]) -> dict[str, str]:
         """Gives what each of these creatures made of its latest dream."""

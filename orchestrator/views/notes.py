@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Topic = Literal["question", "proposals", "held", "candidates", "doubts", "dreams"]
+Topic = Literal["question", "calls", "proposals", "held", "candidates", "doubts", "dreams"]
 
 
 class Note(str):

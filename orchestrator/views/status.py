@@ -21,6 +21,7 @@ from orchestrator.memory.entries import Memory
 from orchestrator.sandbox.squid import covers
 from orchestrator.schedule.plan import replan
 from orchestrator.text import brief, count
+from orchestrator.tools.calls import waiting_calls
 from orchestrator.views.memory_quality import Quality, memory_notes, quality
 from orchestrator.views.notes import note_about
 from orchestrator.views.summary import CreatureSummary, creature_summary
@@ -122,6 +123,9 @@ def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
             f"Refused hosts: {brief(', '.join(hosts), 500)}. To allow one: torpor allow {name} HOST"
         )
     notes += map(why_unreachable, loopback_entries(records.settings.network.hosts))
+    if calls := waiting_calls(records.journal):
+        words = f"{count(len(calls), 'tool call')} to approve"
+        notes.append(note_about("calls", words, f": torpor decisions {name}"))
     if pending:
         words = f"{count(pending, 'proposal')} to review"
         command = f": torpor review {name}"

@@ -15,11 +15,13 @@ from orchestrator.actions.triggers import NewTrigger
 from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Proposal, Trial
+from orchestrator.decisions.decision import DecisionResult
 from orchestrator.errors import TorporError
 from orchestrator.journal.events import Event, Kind
 from orchestrator.journal.told_credentials import credential_warning
 from orchestrator.memory.operator_edits import EditResult
 from orchestrator.text import count
+from orchestrator.tools.permissions import ToolPermission
 from orchestrator.views.status import Status
 from orchestrator.views.triggers import TriggerRow
 from orchestrator.web.routing import CREATURE, Handlers, Site
@@ -78,6 +80,23 @@ def tell_creature(creature: Creature, text: str = "") -> ActionResult[EventJson]
     notice = f"{creature.name} will read that at its next turn. {creature.why_not_now()}"
     warning = credential_warning(creature.name, message.text)
     return ActionResult(message.as_json(), f"{notice} {warning}".strip())
+
+
+@ACTIONS.at("/decisions/{id}")
+def decide(site: Site, id: str, choice: str = "", text: str = "") -> ActionResult[DecisionResult]:
+    """Decides on what was shown, as `torpor decide` does. `text` is a reason, or an answer."""
+    with site.long_request():
+        result = site.torpor.decide(id, choice, text=text)
+    return ActionResult(result, result.message, page="/needs")
+
+
+@ACTIONS.at(f"{CREATURE}/permissions")
+def set_permission(
+    creature: Creature, permission: str, value: str
+) -> ActionResult[list[ToolPermission]]:
+    """Sets a permission to allow, ask or deny, as `torpor permission set` does."""
+    rows = creature.permissions.set(permission, value)
+    return ActionResult(rows, f"Set {count(len(rows), 'permission')} to {value}.")
 
 
 @ACTIONS.at(f"{CREATURE}/wake")

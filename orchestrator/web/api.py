@@ -13,11 +13,13 @@ from orchestrator.actions.repository import UpstreamState
 from orchestrator.actions.workspace import WorkspaceFile
 from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.creator.proposals import Proposal
+from orchestrator.decisions.decision import Decision
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.memory.entries import Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
 from orchestrator.memory.recall import Hit
 from orchestrator.repository.changes import Work
+from orchestrator.tools.permissions import ToolPermission
 from orchestrator.views.attention import AttentionItem
 from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
@@ -46,6 +48,24 @@ def list_creatures(site: Site) -> list[CreatureSummary]:
 def list_needs(site: Site) -> list[AttentionItem]:
     """Lists what waits for you. Each item has `creature`, `kind` and `text`."""
     return site.torpor.attention()
+
+
+@READS.at("/decisions")
+def list_decisions(site: Site, creature: str | None = None) -> list[Decision]:
+    """Lists all that waits for a decision, as `torpor decisions` does."""
+    return site.torpor.decisions(creature)
+
+
+@READS.at("/decisions/{id}")
+def get_decision(site: Site, id: str) -> Decision:
+    """Gives one decision. The status is 404 once it is decided, or has changed."""
+    return site.torpor.decision(id)
+
+
+@READS.at(f"{CREATURE}/permissions")
+def list_permissions(creature: Creature) -> list[ToolPermission]:
+    """Lists the permissions of its outward tools, as `torpor permission list` does."""
+    return creature.permissions.all()
 
 
 @READS.at("/digest")

@@ -43,7 +43,21 @@ def needs_page(site: Site, page: Number = 1) -> Page:
 
 
 def _needs(site: Site, needs: Pagination[AttentionItem]) -> dict[str, object]:
-    return {"needs": needs, "proposals": site.torpor.oldest_proposals(needs.items)}
+    """Gives the rows for one page of items. Only those items' creatures are opened."""
+    parked = [item for item in needs.items if item.kind == "parked"]
+    decisions = site.torpor.decisions_behind(needs.items)
+    on_other_pages = needs.total - len(needs.items)
+    return {
+        "needs": needs,
+        "parked": parked,
+        "decisions": decisions,
+        "waiting": len(parked) + len(decisions) + on_other_pages,
+    }
+
+
+@PAGES.at("/decisions/{id}")
+def decision_page(site: Site, id: str) -> Page:
+    return Page("decision", {"decision": site.torpor.decision(id)})
 
 
 @PAGES.at("/digest")

@@ -34,7 +34,8 @@ def show_spending(spending: Spending) -> None:
 def show_digest(digest: Digest) -> None:
     say((f"Since {moment(digest.since)}", "bold"), f" · {dollars(digest.spent_usd)} spent")
     held = [need for need in digest.needs if need.kind == "held"]
-    if digest.needs_you or held:
+    calls = [need for need in digest.needs if need.kind == "call"]
+    if digest.needs_you or held or calls:
         say(("\nNeeds you", "bold yellow"))
     for summary in digest.needs_you:
         if summary.state in ("parked", "waiting"):
@@ -44,9 +45,11 @@ def show_digest(digest: Digest) -> None:
         if summary.proposals_waiting:
             proposals = count(summary.proposals_waiting, "proposal")
             hang(["  "], f"{proposals}: torpor review {summary.name}")
+    for need in calls:
+        hang(["  "], f"{need.text}: torpor decisions {need.creature}")
     for need in held:
         hang(["  "], f"{need.text}: torpor memory held {need.creature}")
-    alerts = [alert for alert in digest.alerts if alert.kind != "proposal"]
+    alerts = [alert for alert in digest.alerts if alert.kind not in ("proposal", "call")]
     if alerts:
         say(("\nAlerts and reports", "bold"))
     for alert in alerts:

@@ -157,13 +157,13 @@ function complain(form, text) {
   else $("notices").replaceChildren(problem);
 }
 
-async function submit(form, action) {
+async function submit(form, action, button) {
   form.querySelector(".problem")?.remove();
   form.setAttribute("aria-busy", "true");
   const box = form.querySelector("textarea");
   const typed = box?.value;
   try {
-    const body = new URLSearchParams(new FormData(form));
+    const body = new URLSearchParams(new FormData(form, button));
     // A form that leads elsewhere leaves its notice for that page to show.
     const headers = form.hasAttribute("data-leaves") ? { "X-Refresh": "1" } : {};
     const response = await fetch(action, { method: "POST", body, headers });
@@ -186,7 +186,7 @@ document.addEventListener("submit", (event) => {
   if (form.method !== "post") return;
   event.preventDefault();
   if (form.hasAttribute("aria-busy")) return;
-  submit(form, event.submitter?.getAttribute("formaction") ?? form.getAttribute("action"));
+  submit(form, event.submitter?.getAttribute("formaction") ?? form.getAttribute("action"), event.submitter);
 });
 document.addEventListener("click", (event) => {
   const isByPointer = event.detail > 0;
