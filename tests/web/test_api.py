@@ -74,7 +74,7 @@ def test_what_needs_the_operator_comes_most_pressing_first(world, site):
     assert "The reflection wants it retired: Old" in site.get(f"{MOTH}/memory/o1").text
     assert "torpor memory held moth" in world.cli("digest").stdout
     site.act(f"{MOTH}/resume")
-    site.act(f"{MOTH}/tell", text="main")
+    site.act(f"/decisions/{site.api('/decisions')[0]['id']}", text="main")
     assert site.act(f"{MOTH}/proposals/p1/send-back", why="Say more.")["sent_back"]
     site.act(f"{MOTH}/memory/o1/decline")
     assert site.api("/needs") == []
