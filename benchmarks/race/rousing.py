@@ -30,7 +30,7 @@ def tell() -> list[Result]:
             rounds = [
                 (
                     *_rouse(creature, model, f"Message {number}."),
-                    _bare_container(client),
+                    bare_container(client),
                     _cli_start(),
                 )
                 for number in range(_ROUNDS)
@@ -59,7 +59,7 @@ def _rouse(creature: CreaturePaths, model: InstantModel, text: str) -> tuple[flo
     return request.at - start, command
 
 
-def _bare_container(client: docker.APIClient) -> float:
+def bare_container(client: docker.APIClient) -> float:
     """Times a container with no mounts, limits or network, up to the output of `echo`."""
     start = time.monotonic()
     config = client.create_host_config(network_mode="none")
