@@ -20,7 +20,7 @@ def test_an_outage_is_waited_out_with_backoff_and_not_blamed_on_the_creature(wor
         waits.append((world.summary().due - world.clock.now()).total_seconds())
         world.clock.advance(seconds=waits[-1])
     assert waits == sorted(set(waits))
-    assert (world.json("ls")[0]["state"], world.alerts()) == ("waiting", ["stuck"])
+    assert (world.handle.summary().state, world.alerts()) == ("waiting", ["stuck"])
     assert world.settle() == 7
     assert (world.summary().setbacks, world.ending().data["seconds"]) == (0, 3600)
 
