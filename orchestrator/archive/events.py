@@ -83,8 +83,10 @@ def examine(archive: Reader) -> JournalSummary:
     """Raises InvalidArchive, unless each event is one that Torpor could have written there."""
     summary = JournalSummary()
     proposed: list[str] = []
+    has_losses = False
     for entry, _ in archive.records(JOURNAL, ArchivedEvent, "Checking"):
         summary.events += 1
+        has_losses |= entry.kind == Kind.NOTICE and entry.data.get("lost") is True
         try:
             check_imported(entry.kind, entry.data)
             if entry.kind == Kind.WAKE_ENDED:
@@ -95,7 +97,7 @@ def examine(archive: Reader) -> JournalSummary:
             raise InvalidArchive(
                 f"the event e{summary.events} is not valid ({first_problem(error)})"
             ) from None
-        if fault := _out_of_place(entry, summary.events, proposed):
+        if fault := _out_of_place(entry, summary.events, proposed, has_losses):
             raise InvalidArchive(f"the event e{summary.events} {fault}")
         summary.follow_triggers(entry)
         if entry.kind == Kind.FORKED:
@@ -105,7 +107,7 @@ def examine(archive: Reader) -> JournalSummary:
     return summary
 
 
-def _out_of_place(entry: ArchivedEvent, number: int, proposed: list[str]) -> str:
+def _out_of_place(entry: ArchivedEvent, number: int, proposed: list[str], has_losses: bool) -> str:
     """Says why an event cannot stand where it does, if so. A proposal is added to `proposed`."""
     data = entry.data
     if entry.id != number or (number == 1) != (entry.kind == Kind.BORN):
@@ -114,8 +116,8 @@ def _out_of_place(entry: ArchivedEvent, number: int, proposed: list[str]) -> str
     if any(isinstance(data.get(key), int) and data[key] > number for key in EVENTS):
         return "names a later event"
     if entry.kind == Kind.PROPOSED:
-        # A repaired journal may have lost a proposal, so their numbers can have gaps.
-        if proposed and int(data["id"][1:]) <= int(proposed[-1][1:]):
+        step = int(data["id"][1:]) - (int(proposed[-1][1:]) if proposed else 0)
+        if step < 1 or (step > 1 and not has_losses):  # A lost event may have been a proposal.
             return "numbers its proposal out of order"
         proposed.append(data["id"])
     if entry.kind in (Kind.DECIDED, Kind.TRIAL, Kind.READING) and data["id"] not in proposed:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from orchestrator import bundled
 from orchestrator.archive.consent import ImportedSettings
-from orchestrator.archive.events import Row
 from orchestrator.archive.staging import ImportReport, ImportRequest, staged_import, staged_records
 from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
@@ -20,6 +19,7 @@ from orchestrator.importers.folder_reader import FolderReader
 from orchestrator.importers.parsed_agent import split_text
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.journal.payloads import Heard, Imported
+from orchestrator.journal.stand_ins import Row
 from orchestrator.life import birth
 from orchestrator.life.draft import require_free
 from orchestrator.memory.entries import Memory, Purpose

@@ -51,7 +51,7 @@ def _check(root: Path) -> None:
 
 
 def mend_creature(creature: CreaturePaths, workshop: Workshop) -> str:
-    files = {}
+    files: dict[str, bytes] = {}
     if (creature.memory / provenance.STATE).is_file():
         files |= _present(creature.root, MEMORY)
     files |= _present(creature.root, GENOME)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from orchestrator.errors import TorporError
@@ -87,7 +88,7 @@ def damaged_parts(
     owner: Owner, parts: Sequence[Part[Owner]], *, home_is_damaged: bool = False
 ) -> Iterator[tuple[Part[Owner], Damaged]]:
     """Yields each damage once, however many checks it trips."""
-    seen = set()
+    seen: set[Path] = set()
     for part in parts:
         try:
             damage = part.damage(owner)

@@ -1,14 +1,15 @@
 """Plans a repair, and carries it out."""
 
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
 from orchestrator.errors import TorporError
 from orchestrator.home.damage import Damaged
-from orchestrator.home.disk import Busy, is_locked, lock
+from orchestrator.home.disk import Busy, lock
 from orchestrator.home.disk_space import require_space
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.repair.other_files import reschedule
@@ -22,6 +23,9 @@ from orchestrator.repair.parts import (
 )
 from orchestrator.repair.workshop import Workshop
 from orchestrator.sandbox.protocol import Progress
+
+_SECONDS_FOR_A_RETRY = 20
+"""An orchestrator keeps trying a damaged creature, and holds its lock while each try fails."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,9 @@ def plan(home: Home, name: str | None) -> list[Repair]:
     repairs = of_home + [each for one in creatures for each in creature_damage(one, of_home)]
     for creature in creatures:
         is_meant = name is not None or any(each.creature == creature.name for each in repairs)
-        if is_meant and is_locked(creature.lock("life")):
-            raise Busy(_is_running(creature))
+        if is_meant and creature.lock("life").exists():
+            with _sole_charge(creature):  # To refuse now, and not after the operator's yes.
+                pass
     return repairs
 
 
@@ -84,7 +89,7 @@ def repair(home: Home, name: str | None, clock: Clock, progress: Progress) -> li
         if DATABASE.damage(home) and daemon.is_up(home):
             raise Busy(f"The orchestrator has {home.index} open. First run `torpor down`.")
         for creature in creatures:
-            held.enter_context(lock(creature.lock("life"), busy=_is_running(creature)))
+            held.enter_context(_sole_charge(creature))
         done = list(_mend(home, None, HOME_PARTS, Workshop(home.root, clock, progress)))
         failures = []
         for creature in creatures:
@@ -120,8 +125,19 @@ def _failed(creature: CreaturePaths, error: TorporError) -> Repair:
     return Repair(creature.name, str(creature.root), problem, action, stops_cycles=True)
 
 
-def _is_running(creature: CreaturePaths) -> str:
-    return (
+@contextmanager
+def _sole_charge(creature: CreaturePaths) -> Iterator[None]:
+    busy = (
         f"{creature.name} is running, so it cannot be repaired. First run `torpor down`, or end "
         "its `torpor run`."
     )
+    deadline = time.monotonic() + (_SECONDS_FOR_A_RETRY if daemon.is_up(creature.home) else 0)
+    with ExitStack() as held:
+        while True:
+            try:
+                held.enter_context(lock(creature.lock("life"), busy=busy))
+                break
+            except Busy:
+                if time.monotonic() >= deadline:
+                    raise
+        yield

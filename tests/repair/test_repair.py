@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import sqlite3
+import threading
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -10,7 +13,7 @@ from orchestrator.home.disk import Busy, lock
 from orchestrator.journal.stand_ins import is_stand_in
 from orchestrator.repair.workshop import Workshop
 from tests.repair.damage import DAMAGE, append, garble_page_of
-from tests.world import one_line
+from tests.world import offer, one_line
 from torpor import Torpor
 
 
@@ -54,6 +57,34 @@ def test_a_running_creature_is_left_alone(gnat):
     with lock(gnat.creature.lock("life")), pytest.raises(Busy, match="gnat is running"):
         Torpor(gnat.home.root).repair()
     assert not gnat.creature.workspace.exists()
+
+
+@pytest.mark.slow
+def test_it_waits_out_an_orchestrators_try_of_the_damaged_creature(gnat):
+    shutil.rmtree(gnat.creature.workspace)
+    with lock(gnat.home.root / ".locks/orchestrator"), ExitStack() as attempt:
+        attempt.enter_context(lock(gnat.creature.lock("life")))
+        ending = threading.Timer(2, attempt.close)
+        ending.start()
+        Torpor(gnat.home.root).repair("gnat")
+        ending.join()
+    assert gnat.creature.workspace.is_dir()
+
+
+@pytest.mark.slow
+def test_a_journal_that_lost_a_proposal_can_be_exported_and_imported(gnat, tmp_path):
+    for name in ("a.md", "b.md"):
+        offer(gnat, {name: "x"})
+    with closing(sqlite3.connect(gnat.creature.journal)) as db, db:
+        triggers = db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall()
+        for (trigger,) in triggers:
+            db.execute(f"DROP TRIGGER {trigger}")
+        db.execute("DELETE FROM events WHERE kind = 'proposed' AND data LIKE '%a.md%'")
+    Torpor(gnat.home.root).repair("gnat")
+    assert [proposal.id for proposal in gnat.proposals()] == ["p2"]
+    gnat.handle.export(tmp_path / "gnat.torpor")
+    gnat.cli("import", str(tmp_path / "gnat.torpor"), "--name", "copy", stdin="y\n")
+    assert [proposal["id"] for proposal in gnat.json("proposals", "copy")] == ["p2"]
 
 
 @pytest.mark.slow
