@@ -100,7 +100,7 @@ class Reminder(_Timed):
         now = records.clock.now()
         try:
             at = _parse_time(given, settings, now)
-            settings.creature_time(at)
+            local = settings.creature_time(at)
         except (ValueError, OverflowError):
             example = f"{settings.creature_time(now + timedelta(days=1)):%Y-%m-%d}T08:00"
             raise Refused(
@@ -109,7 +109,7 @@ class Reminder(_Timed):
             ) from None
         if at < now:
             raise Refused(f"{settings.stamp(at)} has passed. It is now {settings.stamp(now)}.")
-        return at.isoformat()
+        return local.isoformat(timespec="seconds")
 
     @property
     def _time(self) -> datetime | None:
