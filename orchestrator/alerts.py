@@ -15,7 +15,7 @@ from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.host import Records
 from orchestrator.journal.corrections import as_sentence, reported_words
-from orchestrator.journal.events import Phase
+from orchestrator.journal.events import Phase, is_a
 from orchestrator.journal.payloads import (
     Corrected,
     Decided,
@@ -126,8 +126,9 @@ def _alert_to_corrections(records: Records) -> None:
     journal = records.journal
     for correction in journal.tail(_CORRECTIONS_CHECKED, Corrected):
         report = journal.get(correction.data["event"])
+        is_own = correction.id > journal.inherited_through()
         # A parting note is sent nowhere, so it is only marked where it is shown.
-        if report and report.tool and correction.id > journal.inherited_through():
+        if is_own and report and not is_a(report, WakeEnded):
             said = brief(reported_words(report), 200)
             text = f'{records.name} told you: "{said}"\n{as_sentence(correction)}'
             _queue(records, "correction", correction.id, text)

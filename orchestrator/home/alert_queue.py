@@ -55,6 +55,11 @@ class AlertQueue:
         clause = "at >= ?1 AND (?2 IS NULL OR creature = ?2)"
         return self._select(clause, moment.timestamp(), creature)
 
+    def carrying(self, creature: str, message: int) -> list[Alert]:
+        """Gives the alerts that carry one message of a creature's, named by its event."""
+        clause = "creature = ? AND kind IN ('report', 'reply', 'question') AND occasion = ?"
+        return self._select(clause, creature, str(message))
+
     def to_send(self, now: datetime) -> list[Alert]:
         return self._select("next_try <= ?", now.timestamp())
 

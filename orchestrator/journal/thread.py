@@ -100,7 +100,7 @@ def as_messages(creature: CreaturePaths, journal: Journal, events: list[Event]) 
     if not events:
         return []
     still_open = {question.id for question in questions.open_questions(journal)}
-    marks = _corrections(journal, events[0].id)
+    marks = corrections_of_messages(journal, events[0].id)
     return [
         replace(
             _as_message(creature, journal, event, still_open), correction=marks.get(event.id, "")
@@ -109,7 +109,7 @@ def as_messages(creature: CreaturePaths, journal: Journal, events: list[Event]) 
     ]
 
 
-def _corrections(journal: Journal, first: int) -> dict[int, str]:
+def corrections_of_messages(journal: Journal, first: int) -> dict[int, str]:
     """A correction names a tool's call, which is recorded just after the message that it sent."""
     marks = {}
     for number, words in corrections_since(journal, first).items():

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from orchestrator.home.alert_queue import Alert
 from orchestrator.host import Records
-from orchestrator.journal.corrections import as_sentence, reported_words
 from orchestrator.journal.payloads import Corrected
-from orchestrator.text import fold
+from orchestrator.journal.thread import corrections_of_messages
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,18 +17,12 @@ class ShownAlert(Alert):
 
 def with_corrections(alerts: list[Alert], corrected: Iterable[Records]) -> list[ShownAlert]:
     """Gives the alerts, each with its correction. `corrected` has the creatures that have any."""
-    marks: dict[int, list[str]] = {}
+    marks = {}
     for records in corrected:
-        own = [alert for alert in alerts if alert.creature == records.name]
-        for correction in records.journal.after_time(min(a.at for a in own), Corrected):
-            report = records.journal.get(correction.data["event"])
-            if report is None or not report.tool:
-                continue
-            # An alert names no event, but it is queued just before its call is recorded.
-            words = fold(reported_words(report))
-            sent = [a for a in own if a.at <= report.at and fold(a.text) == words]
-            if sent:
-                marks.setdefault(sent[-1].id, []).append(as_sentence(correction))
-    return [
-        ShownAlert(**vars(alert), correction=" ".join(marks.get(alert.id, []))) for alert in alerts
-    ]
+        recent = records.journal.after_time(min(alert.at for alert in alerts), Corrected)
+        if not recent:
+            continue
+        for message, words in corrections_of_messages(records.journal, recent[0].id - 1).items():
+            for alert in records.index.outbox.carrying(records.name, message):
+                marks[alert.id] = words
+    return [ShownAlert(**vars(alert), correction=marks.get(alert.id, "")) for alert in alerts]

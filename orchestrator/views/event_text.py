@@ -196,6 +196,8 @@ def _action(event: Event, full: bool) -> EventText | None:
     given = event.payload(ToolCalled)["input"]
     if (event.tool == "sleep" or event.tool.startswith("finish_")) and not failed:
         return None
+    if event.tool == "give_rulings" and not (failed or full):
+        return EventText("plain", "The referee has ruled.")
     request = event.request
     if event.tool != "bash" and not full:
         about = next((given[key] for key in ("text", "claim", "question") if key in given), None)

@@ -4,7 +4,7 @@ import pytest
 
 from orchestrator.dreaming.corrections import record_corrections
 from orchestrator.journal.events import Kind
-from orchestrator.model.fake.script import use
+from orchestrator.model.fake.script import turn, use
 from tests.dashboard import MOTH
 from tests.world import bash, last_result, nap, rulings, shown, slow
 
@@ -75,3 +75,14 @@ def test_which_reports_a_reworded_claim_corrects(world, said_in, is_supported, e
         referee=[rulings(is_supported)],
     )
     assert corrected(world) == expected
+
+
+@pytest.mark.slow
+def test_an_answer_in_plain_text_is_corrected_too(world):
+    world.tell("How is the suite?")
+    world.run(wake=[turn(text=f"{CLAIM}.")], dream=refute(CLAIM), referee=[rulings(True)])
+    alerts = world.json("digest")["alerts"]
+    assert [(alert["kind"], bool(alert["correction"])) for alert in alerts] == [
+        ("reply", True),
+        ("correction", False),
+    ]
