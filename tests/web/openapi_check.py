@@ -16,8 +16,9 @@ _TYPES = {
     "null": [type(None)],
 }
 _CHECKED = {"$ref", "anyOf", "type", "enum", "format", "items", "properties", "required"}
-_CHECKED |= {"additionalProperties", "propertyNames"}
+_CHECKED |= {"additionalProperties", "propertyNames", "oneOf", "const"}
 _UNCHECKED = {"title", "description", "default", "readOnly", "pattern", "minItems", "maxLength"}
+_UNCHECKED |= {"discriminator"}
 
 
 def resolve(document, node):
@@ -39,6 +40,13 @@ def problems(document, schema, value, where="answer"):
     if "anyOf" in schema:
         by_choice = [problems(document, choice, value, where) for choice in schema["anyOf"]]
         return min(by_choice, key=len)
+    if "oneOf" in schema:
+        by_choice = [problems(document, choice, value, where) for choice in schema["oneOf"]]
+        if by_choice.count([]) > 1:
+            return [f"{where} fits more than one choice"]
+        return min(by_choice, key=len)
+    if value != schema.get("const", value):
+        return [f"{where} is not {schema['const']}"]
     if type(value) not in _TYPES[schema["type"]]:
         return [f"{where} is no {schema['type']}"]
     if value not in schema.get("enum", [value]):
