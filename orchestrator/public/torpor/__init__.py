@@ -29,6 +29,7 @@ from orchestrator.doctor.findings import Finding
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.dreaming.night import Night
 from orchestrator.dreaming.reflection import Reflection
+from orchestrator.erasing.erase import Erasure
 from orchestrator.errors import NotFound, TorporError
 from orchestrator.home.damage import Damaged
 from orchestrator.home.disk import Busy
@@ -96,6 +97,7 @@ __all__ = [
     "Endpoint",
     "EntryHistory",
     "Episode",
+    "Erasure",
     "Evaluation",
     "Event",
     "Exported",
