@@ -123,3 +123,15 @@ def test_the_creators_patch_is_read_before_the_evaluation_returns(gnat):
     gnat.script(reader=[FLAG])
     assert gnat.propose("echo Hum > notes.md").reading.outcome == "flagged"
     assert gnat.alerts() == ["proposal"]
+
+
+@pytest.mark.slow
+def test_a_reading_that_comes_in_an_archive_is_made_again(gnat, tmp_path):
+    assert offer(gnat, saying("Count")).reading.outcome == "read"
+    gnat.handle.export(tmp_path / "gnat.torpor")
+    gnat.cli("import", str(tmp_path / "gnat.torpor"), "--name", "twin")
+    gnat.creature = gnat.home.creature("twin")
+    assert gnat.proposals()[0].reading is None
+    gnat.run(reader=[FLAG])
+    assert gnat.proposals()[0].reading.outcome == "flagged"
+    gnat.handle.export(tmp_path / "twin.torpor")
