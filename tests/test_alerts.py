@@ -29,7 +29,7 @@ def test_each_occasion_is_sent_once(world, phone):
 def test_a_report_is_rate_limited_and_retried_only_where_it_failed(world, phone):
     phone.broken = True
     world.run(wake=[[use("notify", text=f"Report {n}") for n in range(4)]])
-    assert "You may send 3 in 24 hours" in world.results()[3]
+    assert "You are past 3 in 24 hours" in world.results()[3]
     phone.broken = False
     world.clock.advance(minutes=2)
     alerts.send(world.home, world.clock, print)
@@ -38,4 +38,6 @@ def test_a_report_is_rate_limited_and_retried_only_where_it_failed(world, phone)
     world.clock.advance(days=1)
     world.script(wake=[use("notify", text="A new day")])
     world.settle()
-    assert phone.got["/a"][-1]["message"] == "A new day"
+    gathered, latest = phone.got["/a"][-2:]
+    assert "Report 3" in gathered["message"]
+    assert latest["message"] == "A new day"

@@ -94,7 +94,8 @@ def _missed_by_memory(records: Records, memory: Memory) -> str:
     """Gives the latest actions if no dream has taken them in, or else an empty string."""
     has_failed = memory.marks.attempted_through > memory.marks.dreamed_through
     stop = records.journal.last(WakeStopped)
-    if not (has_failed or (stop and stop.id > memory.marks.dreamed_through)):
+    was_stopped = stop is not None and stop.wake + 1 == records.journal.tail(1)[0].wake
+    if not (has_failed or was_stopped):
         return ""
     why = "Your last dream failed" if has_failed else "You have not dreamed since you were stopped"
     actions = [
@@ -102,6 +103,8 @@ def _missed_by_memory(records: Records, memory: Memory) -> str:
         for event in records.journal.tail(200, ToolCalled)
         if event.phase == Phase.WAKE and event.id > memory.marks.dreamed_through
     ]
+    if not (has_failed or actions):
+        return ""
     return (
         f"{why}, so your memory lacks your latest actions. "
         f"Here they are, from the journal:\n{compact_actions(actions, _ROOM_FOR_ACTIONS)}"

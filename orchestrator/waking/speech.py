@@ -20,6 +20,7 @@ from orchestrator.text import brief, clip, fold
 
 TEXT_LIMIT = 20_000
 _ALERT_LIMIT = 2000
+_STILL_LOOKING = timedelta(minutes=2)
 _DAY = timedelta(days=1)
 Choice = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 
@@ -108,7 +109,7 @@ class Speech:
         records = self._records
         # These are read first, because whoever waits for the answer leaves as soon as it is there.
         message = records.journal.last(MessagePosted)
-        is_seen_anyway = self._is_watched() or (message is not None and "key" in message.data)
+        is_seen_anyway = self._is_watched() or self._came_from_a_chat_just_now(message)
         said = records.journal.append(Phase.WAKE, CreatureSaid, text, **payload)
         self._note(said)
         if not is_seen_anyway:
@@ -178,6 +179,12 @@ class Speech:
 
     def _is_watched(self) -> bool:
         return is_locked(self._records.creature.lock(inbox.LISTENER))
+
+    def _came_from_a_chat_just_now(self, message: Event[MessagePosted] | None) -> bool:
+        """The dashboard and the phone give their messages keys, and show the answer themselves."""
+        if message is None or "key" not in message.data:
+            return False
+        return self._records.clock.now() - message.at < _STILL_LOOKING
 
     def _alert_text(self, said: Event[CreatureSaid]) -> str:
         names = [file["name"] for file in said.data["files"]]

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import Field
+from pydantic import Base64Bytes, Field
 
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.triggers import NewTrigger
@@ -24,8 +24,9 @@ from orchestrator.text import count
 from orchestrator.tools.permissions import ToolPermission
 from orchestrator.views.status import Status
 from orchestrator.views.triggers import TriggerRow
+from orchestrator.web.message_files import MESSAGES
 from orchestrator.web.routing import CREATURE, Handlers, Site
-from orchestrator.web.schemas import EventJson, Fork
+from orchestrator.web.schemas import EventJson, Fork, PurposeText, StopResult
 
 Result_co = TypeVar("Result_co", covariant=True)
 UpToAHundred = Annotated[int | None, Field(ge=1, le=100)]
@@ -111,7 +112,7 @@ def wake_creature(creature: Creature) -> ActionResult[Status]:
 def pause_creature(creature: Creature) -> ActionResult[Status]:
     """Keeps it asleep, as `torpor pause` does."""
     creature.pause()
-    return ActionResult(creature.status(), f"{creature.name} is paused.")
+    return ActionResult(creature.status(), creature.after_pausing())
 
 
 @ACTIONS.at(f"{CREATURE}/resume")
@@ -304,3 +305,34 @@ def remove_trigger(creature: Creature, id: str) -> ActionResult[TriggerRow]:
     """Removes a trigger, as `torpor trigger remove` does."""
     row = creature.triggers.remove(id)
     return ActionResult(row, f"Removed {row.id}.")
+
+
+@ACTIONS.at(MESSAGES)
+def send_message(
+    creature: Creature,
+    text: str = "",
+    files: dict[str, Base64Bytes] | None = None,
+    answers: str | None = None,
+    key: Annotated[str | None, Field(max_length=200)] = None,
+) -> ActionResult[EventJson]:
+    """Sends a message. `files` maps names to base64, and a repeated `key` is sent only once."""
+    message = creature.tell(text, files=list((files or {}).items()), answers=answers, key=key)
+    notice = f"{creature.why_not_now()} {credential_warning(creature.name, message.text)}"
+    return ActionResult(message.as_json(), notice.strip())
+
+
+@ACTIONS.at(f"{CREATURE}/stop")
+def stop_creature(creature: Creature) -> ActionResult[StopResult]:
+    """Ends its wake at once, as `torpor stop` does."""
+    stopped = creature.stop()
+    notice = f"Stopped {creature.name}." if stopped else f"{creature.name} is not awake."
+    return ActionResult(StopResult(creature.name, stopped), notice)
+
+
+@ACTIONS.at(f"{CREATURE}/purpose")
+def set_purpose(creature: Creature, text: str) -> ActionResult[PurposeText]:
+    """Changes its purpose, as `torpor purpose` does."""
+    creature.set_purpose(text)
+    present = creature.purpose()
+    notice = f"{creature.name} has the new purpose from its next wake on."
+    return ActionResult(PurposeText(creature.name, present.text, present.author), notice)

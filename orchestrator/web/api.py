@@ -20,6 +20,7 @@ from orchestrator.memory.night_report import NightReport
 from orchestrator.memory.recall import Hit
 from orchestrator.repository.changes import Work
 from orchestrator.tools.permissions import ToolPermission
+from orchestrator.views.activity import Activity
 from orchestrator.views.attention import AttentionItem
 from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
@@ -31,8 +32,9 @@ from orchestrator.views.summary import CreatureSummary
 from orchestrator.views.timeline import Episode
 from orchestrator.views.trends import Figures
 from orchestrator.views.triggers import TriggerRow
+from orchestrator.web.message_files import MESSAGES
 from orchestrator.web.routing import CREATURE, Days, Handlers, Limit, Site
-from orchestrator.web.schemas import EventJson, HoldJson, ObservationJson, ReviewJson
+from orchestrator.web.schemas import EventJson, HoldJson, MessageJson, ObservationJson, ReviewJson
 
 READS: Handlers[object] = Handlers()
 EventId = Annotated[str | None, Field(pattern=r"^e?[0-9]{1,15}$")]
@@ -227,3 +229,17 @@ def get_file(site: Site, creature: Creature, path: str = "") -> WorkspaceFile:
     """Lists a folder of its workspace, or gives the start of a file's text."""
     with site.long_request():
         return creature.workspace.look(path)
+
+
+@READS.at(MESSAGES)
+def list_messages(
+    creature: Creature, after: EventId = None, last: Limit = 100
+) -> list[MessageJson]:
+    """Lists the latest of the conversation, as `torpor messages` does."""
+    return [message.as_json() for message in creature.messages(after, last=last)]
+
+
+@READS.at(f"{CREATURE}/activity")
+def get_activity(creature: Creature) -> Activity:
+    """Says what it is doing at this moment, such as which command is running."""
+    return creature.activity()

@@ -25,6 +25,7 @@ from orchestrator.web import creature_pages, home_pages
 from orchestrator.web.access import STATIC, Guard, cookie_name, origin
 from orchestrator.web.actions import ACTIONS, ActionResult
 from orchestrator.web.api import READS
+from orchestrator.web.message_files import FILE, LARGEST_MESSAGE, MESSAGES, send_file
 from orchestrator.web.openapi import OPENAPI, description
 from orchestrator.web.rendering import Page, Templates
 from orchestrator.web.routing import Handler, Result, Site, Unavailable, given_with
@@ -69,6 +70,7 @@ class _Responder:
             Mount(STATIC, StaticFiles(directory=Path(__file__).with_name("static"))),
             Route(STREAM, self._stream_for_page),
             Route(f"/api{STREAM}", self._stream_for_api),
+            Route(FILE, lambda request: send_file(self._site, request)),
             Route(OPENAPI, lambda _: _json(description())),
         ]
         for page in [*home_pages.PAGES, *creature_pages.PAGES]:
@@ -100,7 +102,8 @@ class _Responder:
                 # Uvicorn has stopped waiting, and would log a traceback and answer in plain text.
                 return self.error(request, 503, "The server stopped before this was done.")
 
-        return Route(prefix + handler.path, endpoint, methods=[method])
+        largest = LARGEST_MESSAGE if handler.path == MESSAGES else None
+        return Route(prefix + handler.path, endpoint, methods=[method], max_body_size=largest)
 
     def _page(self, request: Request, page: Page) -> Response:
         name = cookie_name(request, "notice")

@@ -10,6 +10,7 @@ from orchestrator.journal.events import event_number
 from orchestrator.views.memory_lists import by_tier
 from orchestrator.web import charts
 from orchestrator.web.diffs import file_diffs, plain_diffs
+from orchestrator.web.message_files import MESSAGES, PICTURES
 from orchestrator.web.rendering import Page, Pagination
 from orchestrator.web.routing import CREATURE, Days, Handlers, Limit, Number, Site
 
@@ -203,3 +204,18 @@ def files_page(site: Site, creature: Creature, path: str = "") -> Page:
     place = PurePosixPath(file.path)
     way = [step for step in (*reversed(place.parents), place) if step.name]
     return _page(creature, "files", file=file, place=place, way=way)
+
+
+@PAGES.at(MESSAGES)
+def messages_page(creature: Creature, last: Limit = 50) -> Page:
+    latest = creature.journal.latest()
+    return _page(
+        creature,
+        "messages",
+        latest,
+        messages=creature.messages(last=last),
+        last=last,
+        questions=creature.questions(),
+        why_not_now=creature.why_not_now(),
+        pictures=tuple(PICTURES),
+    )

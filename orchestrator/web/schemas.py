@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, GetPydanticSchema, computed_field
+from pydantic import BaseModel, Field, GetPydanticSchema, computed_field
 
 from orchestrator.creator.proposals import Proposal
 from orchestrator.journal.events import Kind, Phase
+from orchestrator.journal.thread import Attachment, MessageKind, Question
 from orchestrator.memory.entries import Basis, Hold, Observation
 
 
@@ -64,3 +65,38 @@ EventJson = Annotated[dict[str, Any], _shaped_like(JournalEvent)]
 ObservationJson = Annotated[dict[str, Any], _shaped_like(ListedObservation)]
 HoldJson = Annotated[dict[str, Any], _shaped_like(Hold)]
 ReviewJson = Annotated[dict[str, Any], _shaped_like(ProposalWithDiff)]
+
+
+class ThreadMessage(BaseModel):
+    """One turn of the conversation."""
+
+    id: str
+    at: datetime
+    sender: str = Field(alias="from")
+    kind: MessageKind
+    text: str
+    files: list[Attachment]
+    asks: Question | None
+    answers: Question | None
+    gathered: bool
+    correction: str
+
+
+@dataclass(frozen=True)
+class StopResult:
+    """Whether there was a wake to stop."""
+
+    name: str
+    stopped: bool
+
+
+@dataclass(frozen=True)
+class PurposeText:
+    """What a creature is for, and who wrote that."""
+
+    name: str
+    purpose: str
+    author: str
+
+
+MessageJson = Annotated[dict[str, Any], _shaped_like(ThreadMessage)]

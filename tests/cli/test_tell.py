@@ -14,7 +14,7 @@ from tests.world import one_line
 def test_a_message_is_redacted_and_leaves_what_planning_would(world):
     world.secret("zq7Kx9vW3pLm5Rt8", env="TOKEN")
     world.run(wake=[use("ask", question="Which token?")])
-    world.cli("tell", "moth", "Use zq7Kx9vW3pLm5Rt8")
+    world.cli("tell", "moth", "Use zq7Kx9vW3pLm5Rt8", "--answer", world.handle.questions()[0].id)
     (message,) = world.events(Kind.MESSAGE)
     assert message.text == "Use [secret token]"
     told = world.summary()

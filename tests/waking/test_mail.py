@@ -74,10 +74,10 @@ def test_nor_can_they_when_each_answer_takes_a_day_as_under_a_spent_budget(world
     assert [letter.data["rouses"] for letter in world.events(Kind.MAIL)] == [True, False]
 
 
-def test_a_question_shows_in_ls_even_when_no_alert_is_left(world):
+def test_a_question_gets_its_alert_even_past_the_limit_on_reports(world):
     world.configure(alerts={"reports_per_day": 1})
     world.run(wake=[[use("notify", text="Done"), use("ask", question="What next?")]])
-    assert (world.summary().question, world.alerts()) == ("What next?", ["report"])
+    assert (world.summary().question, world.alerts()) == ("What next?", ["report", "question"])
 
 
 def test_a_question_shows_in_ls_and_alerts_until_the_operator_answers(world):

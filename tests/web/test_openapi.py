@@ -105,6 +105,9 @@ def test_every_answer_fits_its_description(world, server_key, task, site):
     world.script(wake=[bash("touch done"), SLEEP])
     call("post", f"{PROPOSAL}/trial", "p1", runs=1)
 
+    call("post", f"{ONE}/messages", text="See this.", files={"a.txt": "aGk="}, key="k1")
+    call("post", f"{ONE}/stop")
+    call("post", f"{ONE}/purpose", text="Watch the tides.")
     world.handle.workspace.run("git init -q && git commit -q --allow-empty -m First")
     call("post", f"{ONE}/triggers", cron="0 8 * * *", text="Report.")
     call("post", f"{ONE}/triggers", webhook=True)

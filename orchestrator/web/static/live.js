@@ -5,6 +5,7 @@
 const POLL_MS = 8000;
 const SETTLE_MS = 700;
 const NOTICE_MS = 12000;
+const MOST_BYTES = 20 * 2 ** 20;
 const LONGEST_FEED = 1000;
 const $ = (id) => document.getElementById(id);
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
@@ -62,11 +63,14 @@ function update(page, sent) {
     focused.push(at);
     if (at.matches("li")) focused.push(at.nextElementSibling, at.previousElementSibling);
   }
+  const thread = $("thread")?.parentElement;
+  const isAtEnd = thread && thread.scrollHeight - thread.scrollTop - thread.clientHeight < 60;
   remember(page);
   for (const fresh of all(page, "[data-live]")) {
     const region = $(fresh.id);
     if (region && (region.contains(sent) || !wouldLoseWork(region, fresh))) merge(region, fresh);
   }
+  if (thread && (isAtEnd || sent)) thread.scrollTop = thread.scrollHeight;
   if (sent) notify(...page.getElementById("notices").children);
   // To what held a control that has gone, or the row beside it. Never to another button, which a
   // key might then press.
@@ -157,13 +161,37 @@ function complain(form, text) {
   else $("notices").replaceChildren(problem);
 }
 
+function inBase64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = Object.assign(new FileReader(), { onerror: reject });
+    reader.onload = () => resolve(reader.result.split("base64,")[1] ?? "");
+    reader.readAsDataURL(file);
+  });
+}
+
+// A message keeps its key until it has gone through, so that trying again cannot send it twice.
+const keys = new Map();
+async function messageIn(form, picker) {
+  const text = form.elements.text.value;
+  const files = {};
+  for (const file of picker.files) files[file.name] = await inBase64(file);
+  const draft = JSON.stringify([text, Object.keys(files)]);
+  if (!keys.has(draft)) keys.set(draft, `browser:${crypto.randomUUID()}`);
+  return JSON.stringify({ text, files, key: keys.get(draft) });
+}
+
 async function submit(form, action, button) {
   form.querySelector(".problem")?.remove();
   form.setAttribute("aria-busy", "true");
   const box = form.querySelector("textarea");
   const typed = box?.value;
   try {
-    const body = new URLSearchParams(new FormData(form, button));
+    const picker = form.querySelector("[type=file]");
+    if ([...(picker?.files ?? [])].reduce((sum, file) => sum + file.size, 0) > MOST_BYTES) {
+      return complain(form, "The files are over the limit of 20 MB, so nothing was sent.");
+    }
+    const fields = new URLSearchParams(new FormData(form, button));
+    const body = picker ? await messageIn(form, picker) : fields;
     // A form that leads elsewhere leaves its notice for that page to show.
     const headers = form.hasAttribute("data-leaves") ? { "X-Refresh": "1" } : {};
     const response = await fetch(action, { method: "POST", body, headers });
@@ -171,6 +199,8 @@ async function submit(form, action, button) {
     if (!response.ok) return complain(form, problemIn(page, response));
     if (form.hasAttribute("data-leaves")) return location.assign(response.url);
     generation++;
+    keys.clear();
+    if (picker) picker.value = "";
     // What was typed while the answer was on its way is the start of the next message.
     if (box?.value.startsWith(typed)) box.value = box.value.slice(typed.length);
     update(page, form);
