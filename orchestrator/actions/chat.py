@@ -120,7 +120,8 @@ class Chat:
         elif is_a(event, WakeEnded):
             yield from self._after_a_wake(records, event)
         elif event.kind == Kind.RETRY and event.phase == Phase.WAKE and self._waiting:
-            if not event.data.get("renewal"):
+            was_stopped = any(records.journal.since(self._waiting.id, Kind.STOPPED))
+            if not (was_stopped or event.data.get("renewal")):
                 yield Notice(f"The model call failed: {event.text}")
         elif event.kind in thread.SPOKEN:
             yield self._spoken(records, event)

@@ -14,6 +14,7 @@ from orchestrator.archive.redaction import ExportRedactor
 from orchestrator.archive.tasks import write_tasks
 from orchestrator.creator.proposals import sync_with_git
 from orchestrator.errors import TorporError
+from orchestrator.home import attachments
 from orchestrator.home.disk import Busy, lock
 from orchestrator.home.paths import refuse_workspace
 from orchestrator.host import Records
@@ -110,6 +111,9 @@ def _write(records: Records, runner: CommandRunner, archive: Writer, target: Pat
     why = f"Your edit is not committed. Run `torpor genome check {records.name}` first."
     left_out += [LeftOut(where=path, why=why) for path in edits]
     left_out += write_tasks(creature, archive, redactor) + written.left_out
+    if (creature.root / attachments.FOLDER).is_dir():
+        why = "These are the host's copies of files in messages. The workspace has its own."
+        left_out.append(LeftOut(where=f"{attachments.FOLDER}/", why=why))
     manifest = Manifest(
         name=records.name,
         exported=records.clock.now(),

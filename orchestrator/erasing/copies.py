@@ -11,11 +11,12 @@ from orchestrator.erasing.databases import ErasableJournal
 from orchestrator.erasing.eraser import Eraser
 from orchestrator.erasing.git_objects import Rewrite
 from orchestrator.errors import TorporError
+from orchestrator.home import attachments
 from orchestrator.home.damage import KEPT_BY_A_REPAIR
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import GENOME
 
-_NOT_SEARCHED = {"workspace", ".git", ".self", GENOME, ".cache", ".locks"}
+_NOT_SEARCHED = {"workspace", ".git", ".self", GENOME, ".cache", ".locks", attachments.FOLDER}
 
 
 def remaining_copies(creature: CreaturePaths, eraser: Eraser, clock: Clock) -> list[str]:
@@ -41,7 +42,10 @@ def _in_another_creature(other: CreaturePaths, eraser: Eraser, clock: Clock) -> 
     """Searches a creature such as a fork, in its journal and in its present memory."""
     try:
         with closing(ErasableJournal(other.journal, clock)) as journal:
-            holds = journal.events_holding(eraser) or files_holding(other.memory, eraser)
+            holds = journal.events_holding(eraser) or any(
+                files_holding(folder, eraser)
+                for folder in (other.memory, other.root / attachments.FOLDER)
+            )
     except (TorporError, OSError, sqlite3.Error):
         yield f"The creature {other.name} could not be searched."
         return

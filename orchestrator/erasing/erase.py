@@ -19,6 +19,7 @@ from orchestrator.erasing.databases import ErasableJournal
 from orchestrator.erasing.eraser import Eraser
 from orchestrator.erasing.git_objects import Rewrite
 from orchestrator.errors import TorporError
+from orchestrator.home import attachments
 from orchestrator.home.disk import write_file
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Host, Records
@@ -108,6 +109,7 @@ def _survey(records: Records, eraser: Eraser, rewrite: Rewrite) -> Erasure:
 def _files_holding(records: Records, eraser: Eraser) -> list[Path]:
     creature = records.creature
     found = files_holding(creature.memory, eraser) + files_holding(creature.root / GENOME, eraser)
+    found += files_holding(creature.root / attachments.FOLDER, eraser)
     if creature.watch.is_file() and eraser.is_in(creature.watch.read_bytes()):
         found.append(creature.watch)
     return found
@@ -169,7 +171,7 @@ def _erase_loose_files(records: Records, eraser: Eraser) -> None:
     creature = records.creature
     for path in _files_holding(records, eraser):
         write_file(path, eraser.file(path.read_bytes()), S_IMODE(path.stat().st_mode))
-    for top in (creature.memory, creature.root / GENOME):
+    for top in (creature.memory, creature.root / GENOME, creature.root / attachments.FOLDER):
         for path in sorted(top.rglob("*"), reverse=True):
             renamed = path.with_name(eraser.text(path.name))
             if renamed == path:

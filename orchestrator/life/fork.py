@@ -12,6 +12,7 @@ import tomlkit
 from orchestrator.creator import probation
 from orchestrator.creator.proposals import ProposalState, sync_with_git
 from orchestrator.daemon import process as daemon
+from orchestrator.home import attachments
 from orchestrator.home.disk import is_locked, write_file
 from orchestrator.home.history import History
 from orchestrator.home.paths import CreaturePaths
@@ -30,7 +31,7 @@ from orchestrator.waking.ending import close_interrupted_wake
 from orchestrator.waking.triggers import consent
 
 # A list of what comes along, so that nothing added later, such as a secret, does by accident.
-_COPIED = (".git", ".self", GENOME, "tasks")
+_COPIED = (".git", ".self", GENOME, "tasks", attachments.FOLDER)
 
 
 def fork(

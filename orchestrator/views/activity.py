@@ -12,6 +12,7 @@ from orchestrator.text import brief, span
 
 Doing = Literal["asleep", "waking", "thinking", "running", "lingering", "dreaming"]
 _LONGEST_COMMAND = 300
+_INSTANT = ("sleep", "reply", "notify", "ask", "close_question", "progress")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class CallTracker:
 
     @property
     def running(self) -> str:
-        if not self._waiting or self._waiting[0]["name"] in ("sleep", "reply"):
+        if not self._waiting or self._waiting[0]["name"] in _INSTANT:
             return ""
         call = self._waiting[0]
         command = call["input"].get("command")
