@@ -27,9 +27,9 @@ def record_decision(target: Target, shown: Decision, *, approved: bool, reason: 
     """Gives the event of the call, or None if it no longer waits as it was shown."""
     with target.changing() as operation:
         records = operation.records
-        lost_events.catch_up(records)  # A loss that came before the approval does not void it.
+        lost_events.catch_up(records)  # The operator must have been warned of any loss.
         for call in waiting_calls(records.journal):
-            is_it = as_decision(records.name, call) == shown
+            is_it = as_decision(records, call) == shown
             if is_it and pending.decide(records, call, approved=approved, reason=reason):
                 operation.lift_hold()
                 return call.asked.id

@@ -6,7 +6,7 @@ import yaml
 
 from orchestrator.decisions.decision import Choice, Decision, Detail
 from orchestrator.host import Records
-from orchestrator.tools.calls import AskedCall, waiting_calls
+from orchestrator.tools.calls import AskedCall, events_were_lost_since, waiting_calls
 
 APPROVE = Choice("approve", "Approve", text="optional")
 REJECT = Choice("reject", "Reject", text="optional")
@@ -24,10 +24,10 @@ _InputDumper.add_representer(str, _InputDumper.represent_text)
 
 
 def call_decisions(records: Records) -> list[Decision]:
-    return [as_decision(records.name, call) for call in waiting_calls(records.journal)]
+    return [as_decision(records, call) for call in waiting_calls(records.journal)]
 
 
-def as_decision(creature: str, call: AskedCall) -> Decision:
+def as_decision(records: Records, call: AskedCall) -> Decision:
     asked = call.asked.data
     exact_input = yaml.dump(
         asked["input"], Dumper=_InputDumper, allow_unicode=True, sort_keys=False, width=sys.maxsize
@@ -35,13 +35,16 @@ def as_decision(creature: str, call: AskedCall) -> Decision:
     details = [Detail("Input", exact_input.removesuffix("\n"), "creature")]
     if call.asked.text:
         details.append(Detail("Warning: this call always asks", call.asked.text))
+    if events_were_lost_since(records.journal, call.asked):
+        lost = "The journal has lost some of what followed the asking. Check at the other end."
+        details.append(Detail("Warning: it may have been made already", lost))
     details += [Detail(heading, text, "quoted") for heading, text in asked["facts"].items()]
     return Decision(
-        creature=creature,
+        creature=records.name,
         kind="call",
         subjects=[call.label],
         at=call.asked.at,
-        title=f"Let {creature} call {asked['permission']}?",
+        title=f"Let {records.name} call {asked['permission']}?",
         details=details,
         choices=[APPROVE, REJECT],
         diff=asked["diff"],

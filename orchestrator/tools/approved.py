@@ -94,7 +94,7 @@ def announcement(call: AskedCall) -> str:
     """Tells the model what came of a settled call. Every line of the result is marked."""
     head = f"Your call {short_form(call)}"
     if call.ended is None:
-        return f"{head} was refused by your operator, and not made. Do not ask for it again."
+        return f"{head} was refused by your operator, and not made. Repeat it only if they say so."
     return f"{head} {_NEWS[call.ended.data['outcome']]}\n{indent(call.ended.text, '> ')}"
 
 

@@ -1,6 +1,7 @@
 """A call that asks first is made exactly as it was shown, and at most once."""
 
 import os
+import shutil
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -177,6 +178,23 @@ def test_it_is_not_made_if_it_can_no_longer_be_what_was_shown(world, home, forge
     assert "could not be made" in home.decide(home.decisions()[0].id, "approve").message
     assert forge.seen == []
     assert list((world.creature.root / "calls").iterdir()) == []
+
+
+@pytest.mark.slow
+def test_a_restored_journal_does_not_make_a_call_again(world, home, forge, tmp_path):
+    leave_waiting(world, forge)
+    approve_only(world)
+    leave_waiting(world, forge, "Another")
+    shutil.copy(world.creature.journal, tmp_path / "older.db")
+    home.decide(home.decisions()[0].id, "approve")
+    world.run()
+    shutil.copy(tmp_path / "older.db", world.creature.journal)
+
+    world.run()
+
+    assert outcomes(world) == ["unknown"]
+    assert len(forge.seen) == 2
+    assert "may have been made already" in home.decisions()[0].details[-1].heading
 
 
 def test_only_so_many_calls_can_wait(world, forge):
