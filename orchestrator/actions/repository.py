@@ -1,6 +1,7 @@
 """Giving a creature a git repository, and seeing and taking its work there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -9,6 +10,7 @@ from orchestrator.actions.callbacks import OnText, log_progress, log_warning
 from orchestrator.actions.operation import CreatureActions
 from orchestrator.errors import TorporError
 from orchestrator.home.secrets import SHORTEST
+from orchestrator.host import Records
 from orchestrator.journal.payloads import Fetched
 from orchestrator.life.run_lock import creature_sandbox
 from orchestrator.repository import changes, connecting, fetching, pulling
@@ -111,11 +113,7 @@ class RepositoryActions(CreatureActions):
         self, branch: str | None = None, *, patches: bool = True, progress: OnText = log_progress
     ) -> Work:
         """Gives the commits that upstream lacks, on all branches or one, and the uncommitted."""
-        with (
-            self._target.reading() as records,
-            creature_sandbox(records.creature, progress) as sandbox,
-        ):
-            repository = Repository(records.creature, records.settings, sandbox)
+        with self._target.reading() as records, _opened(records, progress) as repository:
             return changes.work(repository, records.journal.birth().at, branch, patches)
 
     def pull(self, folder: str | Path | None = None, *, progress: OnText = log_progress) -> Pulled:
@@ -123,9 +121,12 @@ class RepositoryActions(CreatureActions):
 
         Without a folder, that is the current one, which must share some history with them.
         """
-        with (
-            self._target.reading() as records,
-            creature_sandbox(records.creature, progress) as sandbox,
-        ):
-            repository = Repository(records.creature, records.settings, sandbox)
+        with self._target.reading() as records, _opened(records, progress) as repository:
             return pulling.pull(repository, None if folder is None else Path(folder))
+
+
+@contextmanager
+def _opened(records: Records, progress: OnText) -> Iterator[Repository]:
+    fetching.restore_mirror(records)
+    with creature_sandbox(records.creature, progress) as sandbox:
+        yield Repository(records.creature, records.settings, sandbox)

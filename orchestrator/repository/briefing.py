@@ -1,9 +1,11 @@
 """What a waking creature is told of its repository, and its tool to fetch again."""
 
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from pydantic import BaseModel
 
+from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import Host, Records
 from orchestrator.journal.events import Event
 from orchestrator.journal.payloads import Fetched, WakeEnded
@@ -59,8 +61,8 @@ def prompt_section(records: Records) -> str:
         lines.append(_failure(last))
     elif news := _news(records):
         lines.append(f"Since your last wake: {news}")
-    if last.data["commit"]:
-        lines.append(_guide(Mirror(records.creature), last.data["commit"], start))
+    if last.data["commit"] and Mirror(records.creature).exists():
+        lines.append(_guide(records.creature, last.data["commit"], start, last.id))
     return "\n".join(filter(None, lines))
 
 
@@ -79,10 +81,13 @@ def _news(records: Records) -> str:
     return " ".join(event.text for event in events if not event.data["failed"]).strip()
 
 
-def _guide(mirror: Mirror, commit: str, start: str) -> str:
-    """Reads upstream's file and not the workspace's, where the creature could write its own."""
-    if not mirror.exists():
-        return ""
+@lru_cache(maxsize=16)
+def _guide(creature: CreaturePaths, commit: str, start: str, _fetch_id: int) -> str:
+    """Reads upstream's file and not the workspace's, where the creature could write its own.
+
+    The answer is kept until the next fetch that is recorded.
+    """
+    mirror = Mirror(creature)
     for name in _GUIDES:
         line = as_lines([f"{commit}:{name}"])
         answer = mirror.run(

@@ -1,9 +1,7 @@
 """Brings upstream's commits into a workspace, as origin/* and tags and as nothing else."""
 
 import hashlib
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 from orchestrator.errors import NotFound
 from orchestrator.home.disk import write_file
@@ -89,11 +87,13 @@ def _hand_over(
     gone = [ref for ref in listing.under(ORIGIN) if ref not in refs and ref != f"{ORIGIN}HEAD"]
     present = mirror.known(set(had.values()))
     if updates:
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "bundle")
-            most = repository.settings.sandbox.workspace_mb << 20
+        file = mirror.path / "outgoing.bundle"  # The next one replaces what a crash leaves.
+        most = repository.settings.sandbox.workspace_mb << 20
+        try:
             bundles.write_bundle(mirror, updates, present, file, most)
             checkout.give_bundle(file)
+        finally:
+            file.unlink(missing_ok=True)
     shallow = mirror.path / "shallow"
     checkout.give(
         {

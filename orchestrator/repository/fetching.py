@@ -1,5 +1,7 @@
 """Fetches for a creature, and records the news or the failure for it and for its operator."""
 
+from contextlib import suppress
+
 from orchestrator.errors import TorporError
 from orchestrator.host import Host, Records
 from orchestrator.journal.events import Event, Phase
@@ -28,6 +30,14 @@ def upstream_of(records: Records, mirror: Mirror | None = None) -> Upstream:
     return Upstream.of(chosen, records.settings.repository, records.secrets)
 
 
+def restore_mirror(records: Records) -> None:
+    """Fills a mirror that is missing, as a fork's is, so that no bundle needs all history."""
+    mirror = Mirror(records.creature)
+    if records.settings.repository.url and not mirror.exists():
+        with mirror.exclusive(), suppress(TorporError):  # A small history can do without.
+            upstream_of(records, mirror).fetch()
+
+
 def fetch_before_wake(host: Host) -> None:
     """A failure does not keep the creature from waking. Its prompt tells it."""
     if host.records.settings.repository.url:
@@ -51,7 +61,7 @@ def fetch(host: Host, *, is_thorough: bool = True) -> Event[Fetched] | None:
             delivery = deliver(repository, upstream)
         except SandboxUnavailable:
             raise
-        except TorporError as error:
+        except (TorporError, OSError) as error:
             return _record_failure(records, last, error)
         if last and is_settled and not delivery.news and delivery.ref == last.data["ref"]:
             return None
@@ -65,7 +75,7 @@ def record_delivery(records: Records, delivery: Delivery) -> Event[Fetched]:
 
 
 def _record_failure(
-    records: Records, last: Event[Fetched] | None, error: TorporError
+    records: Records, last: Event[Fetched] | None, error: Exception
 ) -> Event[Fetched]:
     """Alerts once, and not again before a fetch has worked."""
     name = records.name

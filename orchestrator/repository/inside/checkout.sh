@@ -33,6 +33,7 @@ prepare() {
     local url=$1 format=$2
     mkdir -p "$folder" && cd "$folder"
     [ -e .git ] || git init --quiet --template= --initial-branch=main --object-format="$format"
+    rm -f .git/torpor.bundle
     mkdir -p .git/info
     grep -qsx /.home/ .git/info/exclude || printf '\n/.home/\n' >>.git/info/exclude
     git remote get-url origin >/dev/null 2>&1 || git remote add origin "$url"

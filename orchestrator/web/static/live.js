@@ -95,6 +95,7 @@ function notify(notice) {
 
 async function refresh() {
   if (document.hidden || !document.querySelector("[data-live]")) return;
+  if (document.querySelector("[data-still]")) return; // Making such a page starts a sandbox.
   const [mine, heard] = [++generation, Number(after?.slice(1))];
   try {
     const response = await fetch(location.href, { headers: { "X-Refresh": "1" } });
