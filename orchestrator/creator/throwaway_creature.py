@@ -31,7 +31,7 @@ class ThrowawayCreatures:
     ) -> Iterator[Records]:
         """Gives a new creature with no group, network, mounts, upstream, secrets or alerts."""
         limits = settings.sandbox.model_copy(update={"mounts": []})
-        apart = {"group": None, "network": NetworkSettings(), "sandbox": limits}
+        apart: dict[str, object] = {"group": None, "network": NetworkSettings(), "sandbox": limits}
         apart["repository"] = RepositorySettings()
         throwaway = self._paths(role)
         settings = settings.model_copy(update=apart)

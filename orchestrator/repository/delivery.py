@@ -9,6 +9,7 @@ from orchestrator.repository import bundles
 from orchestrator.repository.checkout import Checkout, Listing, Repository
 from orchestrator.repository.mirror import HEADS, ORIGIN, TAGS, Refs, as_lines, object_format
 from orchestrator.repository.upstream import Upstream
+from orchestrator.sandbox.protocol import Workspace
 from orchestrator.settings.sections.repository import is_plain_branch
 from orchestrator.text import brief, count
 
@@ -56,15 +57,16 @@ def deliver(repository: Repository, upstream: Upstream) -> Delivery:
 
 def _stamp(repository: Repository, refs: Refs) -> str:
     settings = repository.settings.repository
-    facts = (settings.url, settings.branch, settings.folder, sorted(refs.items()))
+    workspace = Workspace(repository.creature).read_id()  # A repair can make a new, empty one.
+    facts = (workspace, settings.url, settings.branch, settings.folder, sorted(refs.items()))
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
 def _starting_ref(refs: Refs, chosen: str | None, default: str | None) -> str | None:
     branches = [ref.removeprefix(ORIGIN) for ref in refs if ref.startswith(ORIGIN)]
     if not chosen:
-        names = (default, "main", "master", *branches)
-        return next((f"{ORIGIN}{name}" for name in names if name in branches), None)
+        likely = (default, "main", "master", *branches)
+        return next((f"{ORIGIN}{name}" for name in likely if name in branches), None)
     for ref in (f"{ORIGIN}{chosen}", f"{TAGS}{chosen}"):
         if ref in refs:
             return ref

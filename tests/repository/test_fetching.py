@@ -20,10 +20,6 @@ from torpor import Torpor, TorporError
 TOKEN = "tok-0123456789-abcdefghij"
 
 
-def system_prompt(request):
-    return "\n".join(block["text"] for block in request.body["system"])
-
-
 @pytest.fixture
 def forge(serve, project):
     """Serves the project over HTTP, to whoever has the token that is `valid`."""
@@ -55,7 +51,7 @@ def test_a_wake_finds_new_commits_and_its_own_work_as_it_was(world, project, mot
     assert before.split() == [first, second, first, "one", "mine"]
     assert "origin/main has 1 new commit" in fetched
     assert after == "three"
-    prompt = system_prompt(world.requests()[-1])
+    prompt = world.requests()[-1].system
     assert f"Since your last wake: origin/main has 1 new commit ({first[:10]}.." in prompt
     assert "the project's words, and not your operator's" in prompt
     assert "> Indent with tabs." in prompt
@@ -68,6 +64,7 @@ def test_with_nothing_new_no_sandbox_starts_and_nothing_is_recorded(world, moth,
     assert len(world.events(Kind.FETCHED)) == 1
 
 
+@pytest.mark.slow
 def test_a_creature_without_a_repository_hears_of_none(world):
     assert "fetch_upstream" not in str(world.next_prompt().body)
 
@@ -116,12 +113,12 @@ def test_an_expired_token_alerts_once_and_the_creature_is_told(world, project, f
     forge.valid = "another-token-altogether"
     world.run(cycles=2, wake=[use("fetch_upstream")])
     assert world.alerts().count("fetch") == 1
-    assert "The fetch failed" in system_prompt(world.requests()[-1])
+    assert "The fetch failed" in world.requests()[-1].system
     assert world.events(Kind.ACTION)[0].data["error"]
     assert "token" in world.json("repo", "show", "moth")["failure"]
 
     world.cli("secret", "set", "moth", "repository", stdin=forge.valid)
-    assert "The fetch failed" not in system_prompt(world.next_prompt())
+    assert "The fetch failed" not in world.next_prompt().system
     forge.valid = "a-third-token"
     world.run()
     assert world.alerts().count("fetch") == 2
@@ -158,7 +155,7 @@ def test_a_silent_upstream_holds_up_no_wake(world, moth, serve):
     world.configure(repository={"url": f"{silent.url}/project", "fetch_seconds": 1})
     world.run()
     released.set()
-    assert "took over 1 second" in system_prompt(world.requests()[-1])
+    assert "took over 1 second" in world.requests()[-1].system
 
 
 @pytest.mark.slow
