@@ -48,10 +48,11 @@ def prompt_section(records: Records) -> str:
     start = short_name(last.data["ref"] or "")
     lines = [
         "# Your repository\n",
-        f"`{folder}` is a checkout of {settings.url}. The host fetches it for you at each wake, "
-        "so do not run `git fetch`, `git pull` or `git push`. Commit your work on a branch: your "
-        "operator takes it from there.",
+        f"`{folder}` is a checkout of {settings.url}, which the host fetches for you at each wake. "
+        "Commit your work on a branch, where your operator can see it and take it.",
     ]
+    if records.settings.network.mode == "none" or str(settings.url).startswith("/"):
+        lines.append("`git fetch`, `git pull` and `git push` cannot reach it from your sandbox.")
     if start:
         lines.append(
             f"Your own branches and files never move by themselves. Before you test or change "
@@ -75,9 +76,8 @@ def _failure(event: Event[Fetched]) -> str:
 
 def _news(records: Records) -> str:
     ended = records.journal.last(WakeEnded)
-    if ended is None:
-        return ""
-    events = [event for event in records.journal.tail(3, Fetched) if event.id > ended.id]
+    events = records.journal.tail(4, Fetched)[1:]  # The first of all only made the checkout.
+    events = [event for event in events if not ended or event.id > ended.id]
     return " ".join(event.text for event in events if not event.data["failed"]).strip()
 
 
