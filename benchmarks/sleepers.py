@@ -27,8 +27,11 @@ from orchestrator.model.fake.script import Answer, Request, turn, use
 from orchestrator.model.fake.server import ScriptedModel
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.tools import pending
+from orchestrator.tools.outward import Pin
 from torpor import Creature, Torpor
 
+WAITING_CALLS = 10
 asked = threading.Event()
 
 
@@ -53,7 +56,19 @@ def populate(home: Home, number: int, model: ScriptedModel, timed_triggers: int)
             triggers.add(f"Follow up on item {place}.", at=far_off)
         else:
             triggers.add(f"Report on item {place}.", cron=f"0 8 1 {far_off.month} *")
-    multiply(first, number)
+    for creature in multiply(first, number)[1 : 1 + WAITING_CALLS]:
+        with Records(creature, Clock()) as records:
+            pending.ask(records, "http", {"url": "https://example.org"}, "http:example:GET", Pin())
+
+
+def command_seconds(home: Home, command: str) -> float:
+    """Returns the median time of a command that lists something of the whole home."""
+    times = []
+    for _ in range(5):
+        start = time.monotonic()
+        subprocess.run([*daemon.up_command(home)[:-1], command], capture_output=True, check=True)
+        times.append(time.monotonic() - start)
+    return round(statistics.median(times), 2)
 
 
 def footprint(pid: int, seconds: float) -> dict[str, float]:
@@ -105,15 +120,15 @@ def main() -> None:
             backend = records.settings.sandbox.backend or ""
         first = Torpor(home.root).creature("c0")
         last_triggers = Torpor(home.root).creature(f"c{options.creatures - 1}").triggers.all()
+        waiting = Torpor(home.root).decisions()
         pid = daemon.detach(home)
         try:
             time.sleep(5)
             fresh = footprint(pid, options.seconds)
             begins, requests = zip(*(rouse(first) for _ in range(11)), strict=True)
             used = footprint(pid, options.seconds)
-            start = time.monotonic()
-            subprocess.run([*daemon.up_command(home)[:-1], "ls"], capture_output=True, check=True)
-            listing = time.monotonic() - start
+            listing = command_seconds(home, "ls")
+            deciding = command_seconds(home, "decisions")
             with closing(open_sandbox(backend, home)) as sandbox:
                 containers = len(sandbox.labelled({layout.HOME_LABEL: str(home.root)}))
         finally:
@@ -127,7 +142,9 @@ def main() -> None:
         "after_wakes": used,
         "tell_to_wake_s": {"median": statistics.median(begins), "max": max(begins)},
         "tell_to_request_s": {"median": statistics.median(requests), "first": requests[0]},
-        "ls_s": round(listing, 2),
+        "ls_s": listing,
+        "decisions_s": deciding,
+        "decisions_listed": len(waiting),
     }
     print(json.dumps(result))
 

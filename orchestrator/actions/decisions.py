@@ -111,7 +111,9 @@ def _decide_call(
     output = ""
     if approved:
         outcome, output = make_now(target, asked, progress)
-    return f"{outcome} {Creature(target).why_not_now()}".strip(), output
+    if hindrance := Creature(target).why_not_now():
+        outcome += f" {decision.creature} hears of it when it next wakes. {hindrance}"
+    return outcome, output
 
 
 def _decide_held(target: Target, decision: Decision, choice: Choice) -> str:

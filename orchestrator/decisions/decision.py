@@ -24,7 +24,9 @@ class Detail:
     @property
     def whose(self) -> str:
         """Names the model whose words these are, if they are one model's."""
-        return "" if self.source in ("torpor", "quoted") else f"the {self.source}'s words"
+        if self.source in ("torpor", "quoted"):
+            return ""
+        return "the Creator's words" if self.source == "creator" else f"the {self.source}'s words"
 
 
 @dataclass(frozen=True)

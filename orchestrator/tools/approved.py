@@ -1,5 +1,6 @@
 """Makes each approved call at most once, and tells the creature what came of its calls."""
 
+import json
 import logging
 from collections.abc import Callable, Sequence
 
@@ -8,7 +9,7 @@ from orchestrator.host import Host, Records
 from orchestrator.journal.events import Phase, Trust
 from orchestrator.journal.payloads import CallEnded, CallOutcome, CallStarted, ToolCalled
 from orchestrator.journal.store import Journal
-from orchestrator.text import brief, clip, indent, to_json
+from orchestrator.text import brief, clip, indent
 from orchestrator.tools import pending
 from orchestrator.tools.calls import AskedCall, events_were_lost_since, open_calls
 from orchestrator.tools.outward import OutcomeUnknown, OutwardTool
@@ -100,7 +101,8 @@ def announcement(call: AskedCall) -> str:
 
 def short_form(call: AskedCall) -> str:
     asked = call.asked.data
-    return f"{call.label}, `{asked['tool']} {brief(to_json(asked['input']), 200)}`,"
+    given = json.dumps(asked["input"], ensure_ascii=False)
+    return f"{call.label}, `{asked['tool']} {brief(given, 200)}`,"
 
 
 def note_read(journal: Journal, call: AskedCall) -> None:

@@ -100,8 +100,9 @@ def follow_journal(records: Records) -> None:
         unsettled = [call for call in calls if not call.is_settled]
         needed = {_content_file(records.creature, call.asked.data["content"]) for call in unsettled}
         if any(not call.decided for call in unsettled):
-            write_file(root / WAITING_MARK, b"")
             needed.add(root / WAITING_MARK)
+            if not (root / WAITING_MARK).exists():
+                write_file(root / WAITING_MARK, b"")
         for file in (root / FOLDER).glob("*"):
             if file not in needed:
                 file.unlink()

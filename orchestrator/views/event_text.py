@@ -192,6 +192,8 @@ def _heard(event: Event) -> EventText:
 
 
 def _action(event: Event, full: bool) -> EventText | None:
+    if asked := event.payload(ToolCalled).get("asked"):  # Its input would read as a second call.
+        return EventText("plain", f"It read the outcome of the call e{asked}.")
     failed = event.payload(ToolCalled)["error"]
     given = event.payload(ToolCalled)["input"]
     if (event.tool == "sleep" or event.tool.startswith("finish_")) and not failed:

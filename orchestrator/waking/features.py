@@ -72,5 +72,5 @@ def _permissions_prompt(records: Records, tools: list[OutwardTool]) -> str:
             more = " and more" if len(names) > _MOST_NAMED else ""
             lines.append(f"- {words}: {', '.join(names[:_MOST_NAMED])}{more}")
     for call in waiting_calls(records.journal):
-        lines.append(f"- Your call {approved.short_form(call)} still waits. Do not repeat it.")
+        lines.append(f"- Your call {approved.short_form(call)} was still waiting when you woke.")
     return "\n".join(["# Permissions\n", *lines]) if lines else ""

@@ -208,7 +208,8 @@ def test_only_so_many_calls_can_wait(world, forge):
 @pytest.mark.slow
 def test_a_fork_and_an_import_get_no_call_and_no_right(world, home, forge, tmp_path):
     world.handle.permissions.set("http:forge:PUT", "allow")
-    world.run(wake=[post(forge), post(forge, "Another")])
+    world.run(wake=[post(forge)])
+    leave_waiting(world, forge, "", Pin(content=b"The report"))
     with world.records() as records:
         pending.decide(records, waiting_calls(records.journal)[0], approved=True)
 
