@@ -22,11 +22,14 @@ class RaisedAlert:
     """It may hold a creature's words."""
 
 
-def alerts_since(home: Home, moment: datetime) -> list[RaisedAlert]:
+def alerts_since(home: Home, moment: datetime, now: datetime) -> list[RaisedAlert]:
+    """Leaves out an alert that still gathers reports, since it is not raised until it is due."""
     if not home.index.exists():
         return []
     with TorporDb(home) as index:
+        gathering = {alert.id for alert in index.outbox.still_gathering(now)}
         return [
             RaisedAlert(alert.id, alert.at, alert.creature, alert.kind, title_of(alert), alert.text)
             for alert in index.outbox.since(moment)
+            if alert.id not in gathering
         ]

@@ -279,7 +279,7 @@ class Torpor:
         """Gives the alerts that were raised since a time, oldest first."""
         from orchestrator.actions.alerts import alerts_since
 
-        return alerts_since(self.paths, self._time(since))
+        return alerts_since(self.paths, self._time(since), self.clock.now())
 
     def decisions(self, creature: str | None = None) -> list[Decision]:
         """Gives all that waits for a decision, the most pressing first, for all or for one."""

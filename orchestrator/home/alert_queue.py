@@ -60,6 +60,9 @@ class AlertQueue:
         clause = "creature = ? AND kind IN ('report', 'reply', 'question') AND occasion = ?"
         return self._select(clause, creature, str(message))
 
+    def still_gathering(self, now: datetime) -> list[Alert]:
+        return self._select("kind = ? AND tries = 0 AND next_try > ?", GATHERED, now.timestamp())
+
     def to_send(self, now: datetime) -> list[Alert]:
         return self._select("next_try <= ?", now.timestamp())
 

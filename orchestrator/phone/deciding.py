@@ -8,14 +8,17 @@ from orchestrator.errors import TorporError
 from orchestrator.messengers.connection import Topic
 from orchestrator.messengers.protocol import Block, Incoming, Press
 from orchestrator.phone.link import Link
-from orchestrator.phone.outcome import Outcome, saying
+from orchestrator.phone.outcome import Outcome, saying, why_no_answer
 
 _TOO_LATE = (
     "That no longer waits as it was shown: it has been decided, or has changed. Nothing was done."
 )
 
 
-def press(link: Link, item: Incoming, pressed: Press, topic: Topic) -> Outcome:
+def press(link: Link, item: Incoming, pressed: Press, topic: Topic | None) -> Outcome:
+    if not (topic or pressed.decision):
+        raise TorporError(f"Torpor no longer knows that message. Try {link.prefix}waiting.")
+    topic = topic or Topic()
     id = pressed.decision or topic.decision
     if not id:
         return Outcome()  # It is a reaction to an ordinary message.
@@ -74,7 +77,8 @@ def _choice_and_reason(decision: Decision, text: str) -> tuple[Choice, str]:
         return alone, ""
     for choice in decision.choices:
         words = f"{re.escape(choice.label)}|{re.escape(choice.key)}"
-        found = re.match(rf"(?:{words})(?:[\s:,.!]+|$)", text, re.IGNORECASE)
+        # Only a colon sets off a reason, or "approve it later" would approve.
+        found = re.match(rf"(?:{words})(?:\s*:\s*|[.!]$)", text, re.IGNORECASE)
         if found:
             return choice, text[found.end() :]
     raise _no_such_choice(decision)
@@ -82,7 +86,9 @@ def _choice_and_reason(decision: Decision, text: str) -> tuple[Choice, str]:
 
 def _no_such_choice(decision: Decision) -> TorporError:
     labels = ", ".join(choice.label for choice in decision.choices)
-    return TorporError(f"Choose from: {labels}." if labels else "Reply with your answer.")
+    if decision.free_text:
+        return TorporError("That is none of its choices. Reply with your answer.")
+    return TorporError(f"Choose from: {labels}. Put a colon before any reason.")
 
 
 def _decide(
@@ -99,12 +105,14 @@ def _decide(
         result = link.home.decide(decision.id, choice.key if choice else "", text=text)
     except StaleDecision:
         return saying(_TOO_LATE)
-    answer = [Block(result.message)]
-    if (
-        decision.free_text and choice
-    ):  # The buttons go away, and with them the sign of which it was.
-        answer.append(Block(choice.label, "quote"))
-    return Outcome(answer, Topic(creature=name), talking_to=name if decision.free_text else "")
+    if not decision.free_text:
+        # What follows from it may name a cause in a creature's words.
+        answer = [Block(decision.title), Block(result.message, "quote")]
+        return Outcome([*answer, Block(result.output, "code")], Topic(creature=name))
+    answer = why_no_answer(link.home.creature(name), link.prefix)
+    if choice:  # The buttons go away, and leave no sign of which it was.
+        answer = [Block(f"You answered {name}:"), Block(choice.label, "quote"), *answer]
+    return Outcome(answer, Topic(creature=name), talking_to=name)
 
 
 def _was_under_way(link: Link, item: Incoming) -> bool:

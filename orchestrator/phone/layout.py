@@ -61,7 +61,7 @@ def decision_parts(decision: Decision) -> list[Part]:
 def _detail(detail: Detail) -> list[Block]:
     if detail.source == "torpor":
         return [Block(f"{detail.heading}: {detail.text}")]
-    whose = "" if detail.source == "quoted" else f", in the {detail.source}'s words"
+    whose = f", in {detail.whose}" if detail.whose else ""
     return [Block(f"{detail.heading}{whose}:"), Block(detail.text, "quote")]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from orchestrator.actions.creature import Creature
 from orchestrator.messengers.connection import Topic
 from orchestrator.messengers.protocol import Block
 
@@ -19,3 +20,11 @@ class Outcome:
 
 def saying(text: str, creature: str = "") -> Outcome:
     return Outcome([Block(text)], Topic(creature=creature))
+
+
+def why_no_answer(creature: Creature, prefix: str) -> list[Block]:
+    """Says why a creature that was just written to will not answer, if it will not."""
+    why = creature.why_no_answer().replace("torpor resume", f"{prefix}resume")
+    if not why:
+        return []
+    return [Block(f"{creature.name} has your message, but cannot answer now."), Block(why, "quote")]

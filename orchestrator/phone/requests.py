@@ -9,7 +9,7 @@ from orchestrator.messengers.connection import Topic
 from orchestrator.messengers.protocol import Block, Incoming, RemoteFile, TooLarge
 from orchestrator.phone import commands, deciding
 from orchestrator.phone.link import Link
-from orchestrator.phone.outcome import Outcome, saying
+from orchestrator.phone.outcome import Outcome, saying, why_no_answer
 from orchestrator.text import brief
 
 _ADDRESS = re.compile(r"@([\w-]+)(?:[:,]|\s|$)|([\w-]+)(?::(?!//)|,\s|$)")
@@ -18,10 +18,9 @@ _ADDRESS = re.compile(r"@([\w-]+)(?:[:,]|\s|$)|([\w-]+)(?::(?!//)|,\s|$)")
 def carry_out(link: Link, item: Incoming) -> Outcome:
     if item.problem:
         return saying(item.problem)
-    with link.sending:
-        topic = link.read().topics.get(item.reply_to)
+    topic = _topic_of(link, item.reply_to)
     if item.press:
-        return deciding.press(link, item, item.press, topic or Topic())
+        return deciding.press(link, item, item.press, topic)
     text = item.text.strip()
     about = topic.creature if topic else ""
     if item.is_forwarded:  # Somebody else wrote it, so it neither commands nor addresses.
@@ -36,12 +35,22 @@ def carry_out(link: Link, item: Incoming) -> Outcome:
     # In a reply, a lone name is more likely an answer than a change of subject.
     named, rest = ("", text) if about and text.isalnum() else _addressed(link, text)
     if item.reply_to and topic is None and not named:
-        raise TorporError(f"I cannot tell whom that message was from. {commands.how_to_name(link)}")
+        raise TorporError(f"Torpor no longer knows that message. {commands.how_to_name(link)}")
     name = named or about or commands.present_creature(link)
     if not (rest or item.file):
         return replace(saying(f"You are talking to {name}.", name), talking_to=name)
     question = deciding.open_question(link, topic) if topic and name == about else None
     return _tell(link, item, name, rest, question, is_addressed=bool(named or about))
+
+
+def _topic_of(link: Link, message: str) -> Topic | None:
+    if not message:
+        return None
+    known = link.read().topics.get(message)
+    if known:
+        return known
+    with link.sending:
+        return link.read().topics.get(message)
 
 
 def _addressed(link: Link, text: str) -> tuple[str, str]:
@@ -73,15 +82,10 @@ def _tell(
     files = [_download(link, item.file)] if item.file else []
     key = f"{link.service} {connection.bot} {item.key}"
     creature.tell(text, files=files, answers=question, key=key)
-    outcome = Outcome(topic=Topic(creature=name), talking_to=name)
-    why_not = creature.why_no_answer()
-    if why_not:
-        why_not = why_not.replace("torpor resume", f"{link.prefix}resume")
-        kept = Block(f"{name} has your message, but cannot answer now.")
-        return replace(outcome, answer=[kept, Block(why_not, "quote")])
-    if not is_addressed and connection.sent.last_speaker not in ("", name):
-        return replace(outcome, answer=[Block(f"That went to {name}, whom you last wrote to.")])
-    return outcome
+    answer = why_no_answer(creature, link.prefix)
+    if not (answer or is_addressed) and connection.sent.last_speaker not in ("", name):
+        answer = [Block(f"That went to {name}, whom you last wrote to.")]
+    return Outcome(answer, Topic(creature=name), talking_to=name)
 
 
 def _download(link: Link, file: RemoteFile) -> Upload:

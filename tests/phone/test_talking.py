@@ -8,7 +8,7 @@ from orchestrator.home.attachments import MOST_BYTES
 from orchestrator.journal.events import Kind
 from tests.phone.phones import PICTURE, alert, asks, says
 from tests.phone.telegram_stand_in import tappable_commands
-from tests.world import until
+from tests.world import until, use
 
 
 def test_a_message_and_its_reply_pass_with_nothing_between_them(world, app):
@@ -161,10 +161,20 @@ def test_what_need_not_ring_does_not(world, on_telegram):
     says(world, "Done at last.", unprompted=False)
     world.tell("From the terminal.")
     says(world, "At once.", unprompted=False)
-    says(world, "One report too many.", gathered=True)
     with on_telegram.served():
         heard = [(shown.quotes, shown.is_silent) for shown in on_telegram.news()]
     assert heard == [(["Done at last."], False), (["At once."], True)]
+
+
+def test_reports_past_the_limit_arrive_together_when_they_are_due(world, on_telegram):
+    world.configure(alerts={"reports_per_day": 1})
+    with on_telegram.pair().served():
+        world.run(wake=[use("notify", text=text) for text in ("First.", "Second.", "Third.")])
+        assert [shown.quotes for shown in on_telegram.news()] == [["First."]]
+        world.clock.advance(days=1)
+        _, gathered = on_telegram.news()
+    assert "Second." in gathered.text
+    assert "Third." in gathered.text
 
 
 def test_the_token_reaches_no_log_journal_or_export(world, unpaired, caplog, tmp_path):
