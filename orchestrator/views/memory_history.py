@@ -94,7 +94,7 @@ class EntryHistory:
     sources: list[Relative]
     source_of: list[Relative]
     history: list[Logged]
-    ruling: Ruling | None
+    ruling: Ruling | None = None
 
 
 def memory_log(records: Records, last: int | None) -> list[Logged]:

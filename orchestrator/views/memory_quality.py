@@ -32,6 +32,9 @@ class Share:
         return cls(part, whole, round(part / whole, 3) if whole else None)
 
 
+_NONE_OF_NONE = Share.of(0, 0)
+
+
 @dataclass(frozen=True)
 class Quality:
     by_basis: dict[str, Share]
@@ -40,7 +43,7 @@ class Quality:
     reflection_dropped: list[Share]
     """It has one share for each of the latest reflections, oldest first."""
     fullness: Fullness
-    turned_down: Share
+    turned_down: Share = _NONE_OF_NONE
     """Of the items on which the referee ruled in recent dreams."""
 
 

@@ -68,13 +68,14 @@ class HeldChange:
     """What comes with it or gives way to it, by a short label."""
 
 
-def held_change(hold: Hold, memory: Memory) -> HeldChange:
+def held_change(hold: Hold, memory: Memory | None) -> HeldChange:
     proposed = hold.proposed
     if proposed is None:
         return HeldChange("retire", hold.text, {})
     if isinstance(proposed, Purpose):
-        return HeldChange("new purpose", proposed.text, {"replaces": memory.purpose.text})
-    replaced = filter(None, map(memory.entry, proposed.supersedes))
+        present = {"replaces": memory.purpose.text} if memory else {}
+        return HeldChange("new purpose", proposed.text, present)
+    replaced = filter(None, map(memory.entry, proposed.supersedes)) if memory else ()
     details = {f"replaces {old.id}": old.text for old in replaced}
     if isinstance(proposed, Skill):
         details["SKILL.md"] = proposed.file

@@ -33,8 +33,6 @@ class Status(CreatureSummary):
     purpose: str
     purpose_author: str
     parting_note: str
-    correction: str
-    """What a dream found against the parting note, or an empty string."""
     model: str
     sandbox: str | None
     folder: str
@@ -55,6 +53,8 @@ class Status(CreatureSummary):
     messages_waiting: int
     attention: list[str]
     triggers: list[TriggerRow] = field(default_factory=list)
+    correction: str = ""
+    """What a dream found against the parting note, or an empty string."""
 
 
 def status(records: Records) -> Status:

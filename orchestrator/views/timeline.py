@@ -41,7 +41,7 @@ class Episode:
     went_well: bool
     summary: str
     cost_usd: float
-    correction: str
+    correction: str = ""
     """What a dream found against a wake's summary, or an empty string."""
 
 

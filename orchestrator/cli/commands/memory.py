@@ -153,7 +153,7 @@ def held(context: typer.Context, name: Name, as_json: Json = False) -> None:
     if as_json:
         emit([held_json(hold) for hold in found.held.values()])
     else:
-        show_held(found, name)
+        show_held(list(found.held.values()), name, found)
 
 
 @memory.command()

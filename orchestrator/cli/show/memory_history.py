@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from orchestrator.cli.show.dreams import TIER_STYLES, quotes, row, ruled, show_change, show_refusal
 from orchestrator.cli.terminal import Piece, hang, moment, say
 from orchestrator.memory.changes import Action
-from orchestrator.memory.entries import Memory
+from orchestrator.memory.entries import Hold, Memory
 from orchestrator.memory.operator_edits import EditResult
 from orchestrator.text import brief, clip
 from orchestrator.views.rulings import held_change, ruling_in_words
@@ -107,8 +107,9 @@ def _show_history(story: "EntryHistory") -> None:
             hang(label, what, (reason, "dim"), (undone, "yellow"), *ruled(later, reason))
 
 
-def show_held(memory: Memory, name: str) -> None:
-    for hold in memory.held.values():
+def show_held(held: Sequence[Hold], name: str, memory: Memory | None = None) -> None:
+    """Shows held changes. Given the `memory`, it also shows what each would replace."""
+    for hold in held:
         change = held_change(hold, memory)
         hang(
             [(f"  {hold.entry_id:<8}", "cyan")],
@@ -119,7 +120,7 @@ def show_held(memory: Memory, name: str) -> None:
             *quotes(hold.evidence),
             *ruled(hold.ruling, hold.reason),
         )
-    if not memory.held:
+    if not held:
         say("No change waits for you.")
         return
     say(
