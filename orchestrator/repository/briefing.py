@@ -14,7 +14,7 @@ from orchestrator.repository.delivery import short_name
 from orchestrator.repository.fetching import fetch
 from orchestrator.repository.mirror import Mirror, as_lines
 from orchestrator.sandbox import layout
-from orchestrator.text import indent, storable, visible
+from orchestrator.text import decode, indent, visible
 from orchestrator.tools.outward import Contribution, OutwardTool, Pin
 
 _GUIDES = ("AGENTS.md", "CLAUDE.md")
@@ -95,7 +95,9 @@ def _guide(creature: CreaturePaths, commit: str, start: str, _fetch_id: int) -> 
         )
         header, _, content = answer.output.partition(b"\n")
         if b" blob " in header and content.strip():
-            text = visible(storable(content.decode(errors="replace").replace("\r\n", "\n")))
+            # Git adds a newline, and a cut may split a character. Either would hide the encoding.
+            whole_lines = content.rpartition(b"\n")[0] or content
+            text = visible(decode(whole_lines))
             rest = f"\n\nThat is its start. Read the rest in {name}." if answer.is_cut else ""
             return (
                 f"\nBelow is {name} from `{start}`. These are the project's words, and not your "

@@ -117,6 +117,7 @@ def test_pipes_carry_every_byte_both_ways(world, backend, tmp_path):
     assert b"".join(pieces) == content
 
 
+@pytest.mark.slow
 def test_shell_prints_the_commands_output_and_nothing_else(world):
     lines = "".join(f"{number}\t\x1b[1m\n" for number in range(20_000))
     assert world.cli("shell", "moth", "--", "cat", stdin=lines).stdout == lines
@@ -144,6 +145,7 @@ def test_copying_out_twice_gives_one_copy_with_its_links_and_without_home(world,
     assert (out / "near").read_text() == "2\n"
 
 
+@pytest.mark.slow
 def test_a_copy_plants_no_hook_and_writes_through_no_link_of_the_operators(world, tmp_path):
     make_repository(project := tmp_path / "project", {"a": "a"})
     (elsewhere := tmp_path / "elsewhere").mkdir()
@@ -157,6 +159,7 @@ def test_a_copy_plants_no_hook_and_writes_through_no_link_of_the_operators(world
     assert list(elsewhere.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_linked_worktree_arrives_with_git_and_secrets_and_junk_are_named(world, tmp_path):
     make_repository(project := tmp_path / "project", {".gitignore": ".env\n.venv\n", "a": "1"})
     tree = tmp_path / "tree"

@@ -10,6 +10,7 @@ import pytest
 from orchestrator.journal.events import Kind
 from orchestrator.model.fake.script import use
 from orchestrator.repository.address import Address, parse_address
+from orchestrator.repository.briefing import contribution
 from orchestrator.repository.checkout import Repository
 from orchestrator.repository.fetching import upstream_of
 from tests.repository.conftest import Project, shell
@@ -67,6 +68,27 @@ def test_with_nothing_new_no_sandbox_starts_and_nothing_is_recorded(world, moth,
 @pytest.mark.slow
 def test_a_creature_without_a_repository_hears_of_none(world):
     assert "fetch_upstream" not in str(world.next_prompt().body)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "saved",
+    ["Café.\r\n".encode("utf-16"), "Café.\r\n".encode("utf-8-sig"), "Café.\n".encode() * 9000],
+    ids=["utf-16", "bom", "long"],
+)
+def test_the_projects_guide_is_read_through_a_link_however_it_was_saved(world, project, saved):
+    project.git("rm", "-q", "AGENTS.md")
+    (project.path / "guide.md").write_bytes(saved)
+    (project.path / "CLAUDE.md").symlink_to("guide.md")
+    project.git("add", ".")
+    project.git("commit", "-qm", "Guide")
+    world.handle.repository.set(project.path)
+    with world.records() as records:
+        prompt = contribution(records).prompt
+    assert "Below is CLAUDE.md" in prompt
+    assert "\n> Café." in prompt
+    assert ("Read the rest" in prompt) == (len(saved) > 16_000)
+    assert len(prompt) < 25_000
 
 
 @pytest.mark.slow
