@@ -147,8 +147,8 @@ def fork(
         float | None, typer.Option(metavar="USD_PER_DAY", help="Another daily cap.")
     ] = None,
     paused: Annotated[bool, typer.Option("--paused", help="Until you resume it.")] = False,
-    triggers: Annotated[bool, typer.Option("--triggers", help="Give it the triggers too.")] = False,
     as_json: Json = False,
+    triggers: Annotated[bool, typer.Option("--triggers", help="Give it the triggers too.")] = False,
 ) -> None:
     """Copy a sleeping creature with its memory, history and workspace."""
 
