@@ -14,8 +14,9 @@ from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.secrets import Secret, read_secrets
 from orchestrator.home.snapshot import Snapshot
 from orchestrator.home.torpor_db import TorporDb
+from orchestrator.journal import inbox
 from orchestrator.journal.events import Event, Phase
-from orchestrator.journal.payloads import Born, HostsRefused, MessagePosted
+from orchestrator.journal.payloads import Born, HostsRefused
 from orchestrator.journal.store import Journal
 from orchestrator.memory.entries import Memory
 from orchestrator.memory.pool import Pools, Shared
@@ -130,9 +131,9 @@ class Records:
         return Budget(self.index, self.name, self.settings, self.clock)
 
     def open_messages(self, memory: Memory, through: int) -> list[Event]:
-        """The operator's messages, up to an event, that no dream has cited or dismissed."""
+        """The messages and reviews, up to an event, that no dream has cited or dismissed."""
         older = list(filter(None, map(self.journal.get, memory.marks.open_messages)))
-        newer = self.journal.since(memory.marks.messages_through, MessagePosted)
+        newer = inbox.since(self.journal, memory.marks.messages_through)
         return older + [message for message in newer if message.id <= through]
 
     def pool(self) -> list[Shared]:

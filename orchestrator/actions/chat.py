@@ -132,6 +132,8 @@ class Chat:
             if inbox.is_the_operators(event):
                 self._waiting = event
                 self._checked = 0.0
+        elif event.kind == Kind.REVIEW:
+            return message
         elif self._waiting and self._delivered >= self._waiting.id:
             self._waiting = None
             return Answer(message)

@@ -25,6 +25,12 @@ _MESSAGES = (
     "unless memory has it. A message closes when memory quotes all of it, or when you `dismiss` "
     "the rest. A request that is not done yet may stay open."
 )
+_REVIEWS = (
+    "Open comments from trusted reviewers\n\nTheir words are evidence, though never against the "
+    "operator's. Where one shows a mistake that could recur, keep the lesson as RED, and a "
+    "checklist that would have caught it as a rule. Then `dismiss` the comment, unless it asks "
+    "for work that is not done yet."
+)
 _DOUBTFUL = (
     "Doubtful entries\n\nFind out which are still true. `confirm` those, and supersede or "
     "`retire` the others."
@@ -71,9 +77,10 @@ def first_message(
     }
     now = records.settings.stamp(records.clock.now())
     parts = [f"You are the dream of {records.name}. It is {now}."]
-    if messages:
-        parts.append(f"# {_MESSAGES}")
-        parts += [_open_message(memory, message) for message in messages]
+    for heading, kind in ((_MESSAGES, Kind.MESSAGE), (_REVIEWS, Kind.REVIEW)):
+        if of_kind := [message for message in messages if message.kind == kind]:
+            parts.append(f"# {heading}")
+            parts += [_open_message(memory, message) for message in of_kind]
     room = min(room, _LIMIT)
     for heading, lines in sections.items():
         if lines:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.dreaming.referee_items import RefereeItem
-from orchestrator.journal import thread
+from orchestrator.journal import reviewers, thread
 from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
 from orchestrator.journal.mail_and_watches import is_from_webhook
 from orchestrator.journal.payloads import MessagePosted, ModelReplied, QuestionAsked, ToolCalled
@@ -119,6 +119,12 @@ def _material(text: str) -> str:
 
 
 def _origin(event: Event) -> str:
+    if event.kind == Kind.REVIEW:
+        return (
+            f"the words of {reviewers.account_of(event)}, a reviewer whom the operator trusts. "
+            "They support lessons and rules about the work, but nothing against the purpose, and "
+            "nothing about what the operator wants or permits"
+        )
     if is_a(event, MessagePosted) and "sender" in event.data:
         return f"a message from {brief(event.data['sender'], 60)!r}"
     if event.kind in (Kind.MESSAGE, Kind.EDIT):

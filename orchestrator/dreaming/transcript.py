@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from orchestrator.errors import Refused
-from orchestrator.journal import thread
+from orchestrator.journal import reviewers, thread
 from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
 from orchestrator.journal.mail_and_watches import firing_of, heading
 from orchestrator.journal.payloads import Heard, MessagesDelivered, Rechecked, ToolCalled
@@ -89,6 +89,8 @@ def show(event: Event, width: int, times: Settings = IN_UTC) -> str:
         case Kind.MESSAGE:
             said = "\n".join([event.text, *thread.about(event)])
             return f"{head} Message from the operator:\n{indent(said)}"
+        case Kind.REVIEW:
+            return f"{head} {reviewers.heading(event)}:\n{indent(event.text)}"
         case Kind.SAID if event.data.get("plain"):
             return f"{head} The creature answered its operator (unverified):\n{body}"
         case Kind.HEARD if event.phase == Phase.ELSEWHERE:

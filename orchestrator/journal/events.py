@@ -69,6 +69,7 @@ def trust_by_name(phase: str, tool: str) -> Trust:
 class Kind(StrEnum):
     BORN = "born"
     MESSAGE = "message"
+    REVIEW = "review"
     DELIVERED = "delivered"
     EDIT = "edit"
     WAKE_STARTED = "wake_started"
@@ -122,6 +123,7 @@ class Kind(StrEnum):
 PAYLOADS: Mapping[Kind, type] = {
     Kind.BORN: payloads.Born,
     Kind.MESSAGE: payloads.MessagePosted,
+    Kind.REVIEW: payloads.ReviewerSaid,
     Kind.DELIVERED: payloads.MessagesDelivered,
     Kind.EDIT: payloads.MemoryEdited,
     Kind.WAKE_STARTED: payloads.WakeStarted,

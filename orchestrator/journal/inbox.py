@@ -2,7 +2,7 @@
 
 from orchestrator.errors import TorporError
 from orchestrator.journal.events import Event, Phase
-from orchestrator.journal.payloads import MessagePosted, MessagesDelivered
+from orchestrator.journal.payloads import MessagePosted, MessagesDelivered, ReviewerSaid
 from orchestrator.journal.store import Journal
 
 MESSAGE_LIMIT = 8000
@@ -46,6 +46,13 @@ def delivered_through(journal: Journal) -> int:
     """Gives the last message that the creature's model has read."""
     receipt = journal.last(MessagesDelivered)
     return receipt.data["through"] if receipt else 0
+
+
+def since(journal: Journal, after: int) -> list[Event]:
+    """Gives the operator's messages and the trusted reviewers' comments, oldest first."""
+    events: list[Event] = list(journal.since(after, ReviewerSaid))
+    events += journal.since(after, MessagePosted)
+    return sorted(events, key=lambda event: event.id)
 
 
 def undelivered(journal: Journal) -> list[Event]:

@@ -151,6 +151,18 @@ class MessagePosted(TypedDict):
     """The sender's name for it. A second message with the same key is not recorded."""
 
 
+class ReviewerSaid(TypedDict):
+    """A trusted reviewer wrote a comment or a review on the forge, which is the text."""
+
+    account: Name
+    key: Name
+    """Names the comment on its forge. A second one with the same key is not recorded."""
+    number: Count
+    """The pull request or the issue."""
+    about: str
+    """A review's verdict and commit, or the file and line of a comment."""
+
+
 class CreatureSaid(TypedDict):
     """The creature replied or reported to its operator. The text is what it wrote."""
 

@@ -361,12 +361,12 @@ def searchable_text(event: Event) -> str:
         return f"{event.request}\n{event.text}" if wanted else ""
     spoken = event.kind == Kind.REPLY and event.phase == Phase.WAKE
     told = event.kind in (Kind.MESSAGE, Kind.HEARD, Kind.DREAM_ENDED, Kind.EVALUATION_ENDED)
-    return event.text if spoken or told else ""
+    return event.text if spoken or told or event.kind == Kind.REVIEW else ""
 
 
 def _author(event: Event) -> str:
     usual = "operator" if event.kind == Kind.MESSAGE else "creature"
-    return str(event.data.get("author") or usual)
+    return str(event.data.get("author") or event.data.get("account") or usual)
 
 
 def _event(row: sqlite3.Row) -> Event[Any]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from orchestrator.home import attachments
 from orchestrator.home.paths import CreaturePaths
-from orchestrator.journal import inbox, questions
+from orchestrator.journal import inbox, questions, reviewers
 from orchestrator.journal.corrections import corrections_since
 from orchestrator.journal.events import Event, Kind, is_a
 from orchestrator.journal.payloads import CreatureSaid, FileData, MessagePosted, QuestionAsked
@@ -17,8 +17,8 @@ from orchestrator.text import fold
 CREATURE = "creature"
 INBOX = "/creature/workspace/.home/inbox"
 """Where a creature finds the files that it was sent. Git ignores `.home`."""
-SPOKEN = (Kind.MESSAGE, Kind.SAID, Kind.QUESTION)
-MessageKind = Literal["message", "reply", "report", "question"]
+SPOKEN = (Kind.MESSAGE, Kind.REVIEW, Kind.SAID, Kind.QUESTION)
+MessageKind = Literal["message", "reply", "report", "question", "review"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ class Message:
     """Whether it is a report past the day's limit, which must not be pushed to a phone alone."""
     correction: str = ""
     """What a dream found, if it refuted something in this message."""
+    place: str = ""
+    """Where on the forge a reviewer wrote it."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -72,6 +74,7 @@ class Message:
             "answers": _question_json(self.answers),
             "gathered": self.gathered,
             "correction": self.correction,
+            "place": self.place,
         }
 
 
@@ -139,6 +142,10 @@ def _as_message(
         files = _attachments(creature, event.data["files"])
         gathered = event.data.get("gathered", False)
         return Message(event.label, event.at, CREATURE, kind, event.text, files, gathered=gathered)
+    if event.kind == Kind.REVIEW:
+        account = reviewers.account_of(event)
+        place = reviewers.place_of(event)
+        return Message(event.label, event.at, account, "review", event.text, place=place)
     posted = event.payload(MessagePosted)
     question = answered_question(journal, event)
     return Message(

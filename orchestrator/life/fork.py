@@ -90,6 +90,7 @@ def _copy(
     permissions = settings.get("permissions", {})
     for granted in [name for name, value in permissions.items() if value == "allow"]:
         del permissions[granted]  # The operator gave that right to the parent alone.
+    settings.pop("forge", None)  # The same goes for its pull requests and its reviewers.
     write_file(draft.settings, tomlkit.dumps(settings).encode())
     with parent.history.exclusive():
         waiting = [p.id for p in sync_with_git(parent).values() if p.state == ProposalState.PENDING]

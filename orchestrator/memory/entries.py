@@ -36,9 +36,10 @@ class Tier(StrEnum):
 
 
 class Basis(StrEnum):
-    """A citation has one of the first four, which stand strongest first."""
+    """A citation has one of the first five, which stand strongest first."""
 
     OPERATOR = "operator"
+    REVIEWER = "reviewer"
     CHECKED = "checked"
     WITNESSED = "witnessed"
     CLAIMED = "claimed"
@@ -61,7 +62,7 @@ class Citation(Frozen):
     quote: str
     basis: Basis
     source: str = Field(default="", exclude_if=not_)
-    """The command or the watch whose output it is from, shortened."""
+    """The command or the watch whose output it is from, shortened, or the reviewer's account."""
     context: bool = Field(default=False, exclude_if=not_)
     """It only explains the other citations, so it has no say in the basis."""
     doubt: str = Field(default="", exclude=True)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from itertools import accumulate
 
 from orchestrator.errors import Refused
+from orchestrator.journal import reviewers
 from orchestrator.journal.events import Event, Kind, Phase, event_number, is_a
 from orchestrator.journal.mail_and_watches import is_from_webhook
 from orchestrator.journal.payloads import ToolCalled
@@ -22,7 +23,7 @@ _SHORTEST_UNSPACED = 6
 _LONGEST_QUOTE = 1000
 _SOURCE_KEPT = 80
 _LOOK_BACK = 400
-_OUTPUT_FIRST = (Basis.CHECKED, Basis.WITNESSED, Basis.OPERATOR)
+_OUTPUT_FIRST = (Basis.CHECKED, Basis.WITNESSED, Basis.REVIEWER, Basis.OPERATOR)
 _OUTCOME = re.compile(r"\[(?:no output|exit status \d+)\]")
 # Thai, Japanese and Chinese, which put no spaces between words.
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
@@ -31,7 +32,9 @@ _MOST_PHRASES = 40
 _READS_MEMORY = re.compile(
     r"(?<![\w)\]])\.(?:self\b|s(?:el?)?[*?\[])|\b(?:observations|PURPOSE|DREAMS)\.md"
 )
-_LINE_OF_MEMORY = re.compile(r'\.self/|\[o\d+\]|"basis":"(?:operator|checked|witnessed|claimed)"')
+_LINE_OF_MEMORY = re.compile(
+    r'\.self/|\[o\d+\]|"basis":"(?:operator|reviewer|checked|witnessed|claimed)"'
+)
 _BRIEFING = "## The creature's parting note"
 # What grep, cat -n and diff put before a line of a file.
 _DECORATION = re.compile(r"^\s*(?:[^\s:]*[./][^\s:]*:)?(?:\d+[:\t-])?")
@@ -131,7 +134,7 @@ def _named_event(journal: Journal, label: str) -> Event:
 def _latest_holding(journal: Journal, quote: str) -> Event:
     """Finds where a quote was read, for a model that was shown no event's id."""
     for event in reversed(journal.tail(_LOOK_BACK)):
-        was_read = _is_output(event) or event.kind in (Kind.MESSAGE, Kind.HEARD)
+        was_read = _is_output(event) or event.kind in (Kind.MESSAGE, Kind.REVIEW, Kind.HEARD)
         if quote and was_read and quote in fold(event.text):
             return event
     raise Refused(
@@ -154,6 +157,9 @@ def _judged(journal: Journal, event: Event, quote: str, *, in_output: bool) -> C
     """Gives the citation for a quote that the event holds, with the basis that its origin earns."""
     if event.kind in (Kind.MESSAGE, Kind.EDIT):
         return Citation(event=event.label, quote=quote, basis=Basis.OPERATOR)
+    if event.kind == Kind.REVIEW:
+        account = reviewers.account_of(event)
+        return Citation(event=event.label, quote=quote, basis=Basis.REVIEWER, source=account)
     claim = Citation(event=event.label, quote=quote, basis=Basis.CLAIMED)
     if not in_output:
         return claim.but(doubt="is what a model typed")

@@ -151,6 +151,7 @@ def _hit(event: Event) -> Hit:
     sender = event.data.get("sender")
     kinds: dict[str, str] = {
         Kind.MESSAGE: "operator's message",
+        Kind.REVIEW: f"review by {event.data.get('account')}",
         Kind.REPLY: "creature's words",
         Kind.ACTION: "action" if event.phase == Phase.WAKE else f"{event.phase}'s command",
         Kind.HEARD: f"mail from {sender}" if sender else "watch",

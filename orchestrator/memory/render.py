@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from orchestrator import bundled
 from orchestrator.home.history import Author
-from orchestrator.journal import thread
-from orchestrator.journal.events import Event
+from orchestrator.journal import reviewers, thread
+from orchestrator.journal.events import Event, Kind
 from orchestrator.memory.entries import (
     BRIEFING_LIMIT,
     OBSERVATION_LIMIT,
@@ -77,7 +77,9 @@ def render(
         )
         text += "\n".join(lines)
     if messages:
-        text += "\n\n## Messages from the operator that no dream has dealt with yet\n\n"
+        has_reviews = any(event.kind == Kind.REVIEW for event in messages)
+        senders = "the operator and reviewers" if has_reviews else "the operator"
+        text += f"\n\n## Messages from {senders} that no dream has dealt with yet\n\n"
         text += "\n\n".join(message(event, times) for event in messages)
     return text
 
@@ -214,6 +216,8 @@ def _introduction(entry: Entry, citation: Citation) -> str:
     """Gives the words that go before a quote in the prompt, or "" if it is not to be shown."""
     if citation.basis == Basis.OPERATOR:
         return "" if citation.context else "The operator said"
+    if citation.basis == Basis.REVIEWER:
+        return "A trusted reviewer, who is not the operator, said"
     if citation.basis != Basis.CLAIMED:
         return "Seen in output"
     return "In connection with" if citation.context and entry.rests_on_operator else ""
@@ -243,6 +247,8 @@ def briefing(notes: Briefing) -> str:
 
 def message(event: Event, times: Settings = IN_UTC) -> str:
     sent = times.stamp(event.at)
+    if event.kind == Kind.REVIEW:
+        return f"[{event.label}] {reviewers.heading(event)}, {sent}:\n{indent(event.text, '> ')}"
     heading = f"[{event.label}] Message from the operator, sent {sent}:"
     return "\n".join([heading, event.text, *thread.about(event)])
 

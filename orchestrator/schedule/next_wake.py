@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from orchestrator.home.future_dates import is_ahead
+from orchestrator.journal import reviewers
 from orchestrator.journal.events import Event, Kind
 from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import MailReceived, WakeEnded, WatchChanged
@@ -77,6 +78,9 @@ def _earliest_reason(
 def _roused(call: Event) -> NextWake:
     if call.kind == Kind.MESSAGE:
         return NextWake(call.at, "A message arrived.", MESSAGE_WAITS)
+    if call.kind == Kind.REVIEW:
+        comment = f"A comment by {reviewers.account_of(call)}"
+        return NextWake(call.at, f"{comment} arrived.", f"{comment} waits for it.")
     if call.kind in (Kind.CALL_DECIDED, Kind.CALL_ENDED):
         cause = "Your operator has decided on a call of yours."
         return NextWake(call.at, cause, "Your decision on its call waits for it.")

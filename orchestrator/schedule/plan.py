@@ -11,6 +11,7 @@ from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import (
     MessagePosted,
     Paused,
+    ReviewerSaid,
     Roused,
     WakeEnded,
     WakeStarted,
@@ -86,6 +87,7 @@ def _next_wake(records: Records, triggers: Triggers) -> NextWake:
     if born is None:
         raise TorporError(f"{records.creature.journal} is empty. Restore it from a backup.")
     calls: list[Event] = [*journal.tail(1, MessagePosted), *journal.tail(1, Roused)]
+    calls += journal.tail(1, ReviewerSaid)
     calls += rousing_events(journal)
     if stop := journal.last(WakeStopped):  # What came before must not undo the stop at once.
         calls = [call for call in calls if call.id > stop.id]

@@ -13,6 +13,7 @@ from orchestrator.journal.events import Phase, main_phase
 from orchestrator.settings.sections.base import Effort, PhaseSettings, Section
 from orchestrator.settings.sections.creator import CreatorSettings, TrialSettings
 from orchestrator.settings.sections.daemon import AlertSettings, OrchestratorSettings
+from orchestrator.settings.sections.forge import ForgeSettings
 from orchestrator.settings.sections.memory import (
     DreamSettings,
     MemorySettings,
@@ -96,6 +97,7 @@ class Settings(Section):
     network: NetworkSettings = NetworkSettings()
     triggers: TriggerSettings = TriggerSettings()
     repository: RepositorySettings = RepositorySettings()
+    forge: ForgeSettings = ForgeSettings()
     watch: WatchSettings = WatchSettings()
     mail: MailSettings = MailSettings()
     orchestrator: OrchestratorSettings = OrchestratorSettings()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from orchestrator.journal import thread
+from orchestrator.journal import reviewers, thread
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.mail_and_watches import SLEEP_WATCH
 from orchestrator.journal.payloads import (
@@ -52,6 +52,9 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
             return EventText("plain", "Born.", text)
         case Kind.MESSAGE:
             return EventText("operator", "You:", "\n".join([text, *thread.about(event)]).strip())
+        case Kind.REVIEW:
+            lead = f"The reviewer {reviewers.account_of(event)}, {reviewers.place_of(event)}:"
+            return EventText("news", lead, output=text)
         case Kind.SAID if event.data.get("plain"):
             return EventText("news", "That went to you as its answer.")
         case Kind.LINGERING:

@@ -7,6 +7,7 @@ from itertools import islice
 from orchestrator.dreaming.dream_log import Command, DreamRecord
 from orchestrator.errors import NotFound
 from orchestrator.host import Records
+from orchestrator.journal import reviewers
 from orchestrator.journal.events import Event, Kind, Phase, event_number
 from orchestrator.journal.payloads import NightEnded
 from orchestrator.memory import logs
@@ -263,6 +264,8 @@ def _source(event: Event | None) -> str:
         return "not in the journal"
     if event.kind == Kind.MESSAGE:
         return "your message"
+    if event.kind == Kind.REVIEW:
+        return f"the reviewer {reviewers.account_of(event)}, {reviewers.place_of(event)}"
     if event.kind == Kind.EDIT:
         return "your edit"
     where = f"wake {event.wake}" if event.phase == Phase.WAKE else f"run by the {event.phase}"

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from orchestrator.host import Records
 from orchestrator.journal import inbox, questions, thread
-from orchestrator.journal.events import Event, is_a
+from orchestrator.journal.events import Event, Kind, is_a
 from orchestrator.journal.payloads import CreatureSaid, MessagePosted, QuestionAsked
 from orchestrator.text import brief, clip, indent
 
@@ -32,7 +32,7 @@ def recent_talk(records: Records, delivered: int, most_characters: int) -> str:
     width = _LATEST_WIDTH if is_addressed else _WIDTH
     turns: list[str] = []
     for event in reversed(thread.spoken_last(journal, _TURNS)):
-        if is_a(event, MessagePosted) and event.id > delivered:
+        if event.kind == Kind.REVIEW or (is_a(event, MessagePosted) and event.id > delivered):
             continue
         turn = _turn(records, event, width)
         room -= len(turn)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from orchestrator.host import Host
 from orchestrator.journal import inbox, mail_and_watches
-from orchestrator.journal.events import Event, Phase
+from orchestrator.journal.events import Event, Kind, Phase, is_a
 from orchestrator.journal.payloads import MessagePosted, MessagesDelivered
 from orchestrator.memory import render
 from orchestrator.model.conversation import Conversation
@@ -93,8 +93,11 @@ class Turns:
             self._had_last_turn = True
             conversation.say(_WINDING_DOWN)
         self._features.tell_outcomes(conversation)
-        messages = list(journal.since(self.delivered, MessagePosted))
-        self._tell(conversation, messages)
+        messages = inbox.since(journal, self.delivered)
+        posted = [message for message in messages if is_a(message, MessagePosted)]
+        self._tell(conversation, posted)
+        for review in (message for message in messages if message.kind == Kind.REVIEW):
+            conversation.say(render.message(review), record=False, source=review)
         news = mail_and_watches.unheard(journal)
         for event in news:
             conversation.say(mail_and_watches.announcement(event), record=False, source=event)
@@ -104,7 +107,7 @@ class Turns:
             self.delivered = messages[-1].id
             labels = [message.label for message in messages]
             journal.append(Phase.WAKE, MessagesDelivered, through=self.delivered, messages=labels)
-            self._speech.hear(messages)
+            self._speech.hear(posted)
         for event in news:
             mail_and_watches.note_heard(journal, event)
         self._features.note_outcomes_read()

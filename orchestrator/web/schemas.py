@@ -80,6 +80,7 @@ class ThreadMessage(BaseModel):
     answers: Question | None
     gathered: bool
     correction: str
+    place: str
 
 
 @dataclass(frozen=True)

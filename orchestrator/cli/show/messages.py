@@ -24,6 +24,8 @@ def show_message(name: str, message: Message) -> None:
     ]
     if message.kind == "report":
         heading.append(("  report", "cyan"))
+    if message.kind == "review":
+        heading.append((f"  reviewer, {message.place}", "cyan"))
     if message.asks:
         heading.append(("  asks", "bold yellow") if message.asks.open else ("  asked", "dim"))
     if message.answers:
