@@ -96,7 +96,7 @@ class Connection(BaseModel):
     bot_name: str
     has_own_session: bool = False
     """Whether Torpor logged in for this token, and so may log out."""
-    code: str = Field("", repr=False)
+    code: str = Field(default="", repr=False)
     code_expires: AwareDatetime | None = None
     operator: str = ""
     """Before the pairing, it is the only account that may pair, if there is such a one."""

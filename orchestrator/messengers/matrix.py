@@ -23,6 +23,7 @@ from orchestrator.messengers.protocol import (
 )
 from orchestrator.text import indent, short_hash
 
+GAP_PAGE = 100
 _CLIENT = "/_matrix/client/v3"
 _MEDIA = re.compile(r"mxc://([\w.:\[\]-]+)/([\w-]+)", re.ASCII)
 _TIMELINE = {"types": ["m.room.message", "m.room.encrypted", "m.reaction"], "limit": 20}
@@ -157,7 +158,7 @@ class Matrix:
         """Gives the events that a sync left out, oldest first."""
         wanted = json.dumps({"types": _TIMELINE["types"]})
         while True:
-            query = {"from": start, "to": end, "dir": "f", "limit": 100, "filter": wanted}
+            query = {"from": start, "to": end, "dir": "f", "limit": GAP_PAGE, "filter": wanted}
             page = self._api.call("GET", f"{_room(room)}/messages", params=query)
             yield from page["chunk"]
             if page.get("end", start) == start:

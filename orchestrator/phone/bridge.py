@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from orchestrator.actions.home import Torpor
 from orchestrator.errors import TorporError
@@ -21,12 +21,7 @@ _LAST_WORDS_SECONDS = 5
 def serving_phones(home: Torpor) -> Iterator[None]:
     """Passes messages between the home and its operator's phone for the length of the block."""
     ending = threading.Event()
-    threads = [
-        threading.Thread(target=_follow, args=(home, service, ending), daemon=True)
-        for service in SERVICES
-    ]
-    for thread in threads:
-        thread.start()
+    threads = [_start(_follow, home, service, ending) for service in SERVICES]
     try:
         yield
     finally:
@@ -64,23 +59,33 @@ def _serving(home: Torpor, file: ConnectionFile, connection: Connection) -> Iter
     from orchestrator.phone.receiver import Receiver
     from orchestrator.phone.sender import Sender
 
-    with closing(open_messenger(file.service, connection)) as messenger:
-        link = Link(home, file, connection.id, messenger)
-        receiving = (link, "receiving", Receiver(link).receive, lambda: None)
-        sending = (link, "sending", Sender(link).send_all, lambda: _await_news(link))
-        threading.Thread(target=_repeat, args=receiving, daemon=True).start()
-        sender = threading.Thread(target=_repeat, args=sending, daemon=True)
-        sender.start()
-        log.info("%s: listening as %s.", file.service.title(), connection.bot_name)
-        try:
-            yield
-        finally:
-            # A poll that is under way is not waited for. What it brings will come again.
-            link.closing.set()
-            link.has_news.set()
-            if link.acting.acquire(timeout=_LAST_WORDS_SECONDS):
-                link.acting.release()
-            sender.join(_LAST_WORDS_SECONDS)
+    link = Link(home, file, connection.id, open_messenger(file.service, connection))
+    sender = _start(_repeat, link, "sending", Sender(link).send_all, lambda: _await_news(link))
+    receiver = _start(_repeat, link, "receiving", Receiver(link).receive, lambda: None)
+    log.info("%s: listening as %s.", file.service.title(), connection.bot_name)
+    try:
+        yield
+    finally:
+        # A poll that is under way is not waited for. What it brings will come again.
+        link.closing.set()
+        link.has_news.set()
+        if link.acting.acquire(timeout=_LAST_WORDS_SECONDS):
+            link.acting.release()
+        sender.join(_LAST_WORDS_SECONDS)
+        _start(_close_after, link, sender, receiver)
+
+
+def _start(job: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=job, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _close_after(link: Link, *threads: threading.Thread) -> None:
+    """A thread whose socket is closed under it goes on to wait on whatever gets that number."""
+    for thread in threads:
+        thread.join()
+    link.messenger.close()
 
 
 def _await_news(link: Link) -> None:

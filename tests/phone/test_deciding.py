@@ -1,5 +1,7 @@
 """Deciding from a phone, on both services."""
 
+import pytest
+
 from orchestrator.phone import layout
 from tests.phone.phones import asks
 from tests.phone.telegram_stand_in import STRANGER, Refusal
@@ -31,6 +33,7 @@ def test_each_question_is_answered_by_its_own_button_or_reply(world, app):
     ]
 
 
+@pytest.mark.slow
 def test_a_proposal_arrives_whole_and_a_tap_merges_that_commit(world, app):
     proposal = offer(as_gnat(world), saying("Hello"), diagnosis="It never greets.")
     shown = app.sees_buttons(3)
@@ -56,6 +59,7 @@ def test_a_button_never_decides_anything_but_what_its_message_showed(world, app)
     assert world.states() == ["rejected", "pending"]
 
 
+@pytest.mark.slow
 def test_a_choice_that_needs_a_reason_asks_for_one(world, app):
     offer(as_gnat(world), saying("Hello"))
     app.press(app.sees_buttons(3), 2)
@@ -67,6 +71,7 @@ def test_a_choice_that_needs_a_reason_asks_for_one(world, app):
     assert "Add a test." in repr(proposal)
 
 
+@pytest.mark.slow
 def test_held_memory_is_decided_by_a_reply(world, app):
     world.write_by_hand("- RED 10:00 The tide is high at six.")
     (entry,) = world.memory().observations
@@ -81,6 +86,7 @@ def test_held_memory_is_decided_by_a_reply(world, app):
 LONG_PATCH = {"main.py": MAIN + "# One more line.\n" * 400}
 
 
+@pytest.mark.slow
 def test_a_long_diff_is_attached_and_only_the_last_part_decides(world, on_telegram, telegram):
     offer(as_gnat(world), LONG_PATCH)
     with on_telegram.pair().served():
@@ -95,6 +101,7 @@ def test_a_long_diff_is_attached_and_only_the_last_part_decides(world, on_telegr
     assert "too long" in repr(world.proposals()[0])
 
 
+@pytest.mark.slow
 def test_no_buttons_come_if_the_diff_is_refused(world, on_telegram, telegram):
     offer(as_gnat(world), LONG_PATCH)
     telegram.faults["sendDocument"].append(Refusal(413, "Request Entity Too Large"))

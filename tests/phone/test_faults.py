@@ -11,7 +11,7 @@ import httpx2
 import pytest
 
 from orchestrator.journal.events import Kind
-from orchestrator.messengers import connection
+from orchestrator.messengers import connection, matrix
 from orchestrator.messengers.bots import open_messenger
 from orchestrator.messengers.connection import ConnectionFile
 from orchestrator.messengers.protocol import Unavailable
@@ -163,6 +163,7 @@ def test_telegrams_failures_lose_and_double_nothing(world, on_telegram, telegram
     assert "telegram" not in world.alerts()
 
 
+@pytest.mark.slow
 def test_a_lasting_conflict_raises_one_alert_and_clears(world, on_telegram, telegram):
     on_telegram.pair()
     telegram.webhook = "https://example.org/hook"
@@ -174,6 +175,7 @@ def test_a_lasting_conflict_raises_one_alert_and_clears(world, on_telegram, tele
         assert on_telegram.home.connections.all()[0].trouble == ""
 
 
+@pytest.mark.slow
 def test_a_new_token_mends_a_revoked_one_and_keeps_the_pairing(world, on_telegram, telegram):
     on_telegram.pair()
     telegram.token = TOKEN + "new"
@@ -185,6 +187,7 @@ def test_a_new_token_mends_a_revoked_one_and_keeps_the_pairing(world, on_telegra
         assert [shown.quotes for shown in on_telegram.news()] == [["Meanwhile."]]
 
 
+@pytest.mark.slow
 def test_what_telegram_never_takes_or_gives_holds_nothing_up(world, on_telegram, telegram):
     on_telegram.pair()
     telegram.faults["sendMessage"].append(Refusal(400, "Bad Request: never"))
@@ -204,6 +207,7 @@ def test_what_telegram_never_takes_or_gives_holds_nothing_up(world, on_telegram,
     assert on_telegram.told() == ["After it."]
 
 
+@pytest.mark.slow
 def test_update_ids_that_start_anew_lower_are_not_thrown_away(on_telegram, telegram, monkeypatch):
     monkeypatch.setattr(receiver, "POLL_SECONDS", 0)
     link = link_of(on_telegram.pair())
@@ -218,6 +222,23 @@ def test_update_ids_that_start_anew_lower_are_not_thrown_away(on_telegram, teleg
     assert telegram.updates == []
 
 
+@pytest.mark.slow
+def test_no_socket_is_closed_under_a_poll(on_telegram, telegram, monkeypatch):
+    closed = []
+    on_telegram.pair()
+    monkeypatch.setattr(Telegram, "close", lambda self: closed.append(self._api.close()))
+    monkeypatch.setattr(receiver, "POLL_SECONDS", 55)
+    telegram.calls.clear()
+    with on_telegram.served():
+        until(lambda: len(telegram.calls) == 2)  # The first brings the code again.
+    assert closed == []
+    on_telegram.write("It ends the poll.")
+    until(lambda: closed)
+    assert on_telegram.told() == []
+    assert len(telegram.updates) == 1
+
+
+@pytest.mark.slow
 def test_a_backlog_keeps_to_telegrams_pace(world, on_telegram, telegram, monkeypatch):
     monkeypatch.setattr(Telegram, "seconds_per_message", 0.1)
     link = link_of(on_telegram.pair())
@@ -231,9 +252,10 @@ def test_a_backlog_keeps_to_telegrams_pace(world, on_telegram, telegram, monkeyp
 
 
 @pytest.mark.slow
-def test_a_gap_of_several_pages_in_a_sync_is_filled_in_order(on_matrix):
+def test_a_gap_of_several_pages_in_a_sync_is_filled_in_order(on_matrix, monkeypatch):
+    monkeypatch.setattr(matrix, "GAP_PAGE", 4)
     on_matrix.pair()
-    texts = [f"Message {number}" for number in range(130)]
+    texts = [f"Message {number}" for number in range(30)]
     for text in texts:
         on_matrix.write(text)
     with on_matrix.served():

@@ -19,6 +19,7 @@ def test_a_message_and_its_reply_pass_with_nothing_between_them(world, app):
     assert (reply.heading, reply.quotes, reply.is_silent) == ("moth", ["All green."], False)
 
 
+@pytest.mark.slow
 def test_a_creature_is_addressed_by_name_by_a_reply_or_as_the_last_one(world, app):
     world.spawn("gnat")
     assert "Which creature" in app.answer_to("Hello").text
@@ -43,6 +44,7 @@ def test_a_stranger_is_ignored_and_logged(world, app, caplog):
     assert f"ignored the account {stranger}" in caplog.text
 
 
+@pytest.mark.slow
 def test_files_and_pictures_go_both_ways(world, app):
     app.send_file("../notes.txt", b"Tides", caption="moth: Read this.")
     (message,) = until(world.handle.messages)
@@ -59,6 +61,7 @@ def test_files_and_pictures_go_both_ways(world, app):
     assert (document.file, document.is_picture) == (("fake.png", b"text"), False)
 
 
+@pytest.mark.slow
 def test_a_file_over_the_limit_is_refused_and_holds_nothing_up(app):
     app.send_file("film.mp4", bytes(MOST_BYTES + 1), caption="Watch this.")
     app.write("Never mind.")
@@ -106,6 +109,7 @@ def test_a_creatures_text_stays_in_its_quotation_and_commands_nothing(world, app
     assert not world.summary().paused
 
 
+@pytest.mark.slow
 def test_status_pause_resume_and_stop(world, app):
     world.spawn("gnat")
     assert "gnat: asleep" in app.answer_to("Status").text
@@ -125,6 +129,7 @@ def test_status_pause_resume_and_stop(world, app):
     assert app.told() == ["Are you there?", "stop guessing", "/tmp is full again"]
 
 
+@pytest.mark.slow
 def test_pairing_brings_no_old_history_and_only_a_few_decisions(world, unpaired):
     says(world, "Old news.")
     alert(world, "An old alert.")
@@ -139,6 +144,7 @@ def test_pairing_brings_no_old_history_and_only_a_few_decisions(world, unpaired)
         unpaired.sees("Question 4?")
 
 
+@pytest.mark.slow
 def test_a_fork_repeats_nothing_and_a_namesake_is_heard_from_its_first_word(world, on_telegram):
     with on_telegram.pair().served():
         for _ in range(3):
@@ -153,6 +159,7 @@ def test_a_fork_repeats_nothing_and_a_namesake_is_heard_from_its_first_word(worl
         assert [shown.quotes for shown in on_telegram.news()] == [["Before."]] * 3 + [["Newborn."]]
 
 
+@pytest.mark.slow
 def test_what_need_not_ring_does_not(world, on_telegram):
     on_telegram.pair()
     world.tell("From the terminal, long ago.")
@@ -166,6 +173,7 @@ def test_what_need_not_ring_does_not(world, on_telegram):
     assert heard == [(["Done at last."], False), (["At once."], True)]
 
 
+@pytest.mark.slow
 def test_reports_past_the_limit_arrive_together_when_they_are_due(world, on_telegram):
     world.configure(alerts={"reports_per_day": 1})
     with on_telegram.pair().served():
@@ -193,6 +201,7 @@ def test_the_token_reaches_no_log_journal_or_export(world, unpaired, caplog, tmp
     assert (holder.name, holder.stat().st_mode & 0o077) == (f"{unpaired.service}.json", 0)
 
 
+@pytest.mark.slow
 def test_a_damaged_creature_silences_no_other(world, on_telegram):
     world.spawn("gnat").journal.write_bytes(b"Not a database. " * 1000)
     with on_telegram.pair().served():
@@ -200,6 +209,7 @@ def test_a_damaged_creature_silences_no_other(world, on_telegram):
         on_telegram.sees("Still here.")
 
 
+@pytest.mark.slow
 def test_a_photo_a_forward_an_edit_and_a_sticker_on_telegram(world, on_telegram, telegram):
     small = {**telegram.store(b"small"), "width": 9, "height": 9}
     large = {**telegram.store(PICTURE), "width": 900, "height": 900}
