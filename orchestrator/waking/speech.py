@@ -153,6 +153,7 @@ class Speech:
             also_open=[earlier.id for earlier in still_open],
         )
         self._note(asked)
+        records.index.update(records.name, question=asked.text)  # So it shows during the wake.
         how = f"Answer with: torpor tell {records.name} --answer {asked.label} …"
         lines = [asked.text, *questions.lettered(asked.data["choices"]), how]
         records.alert("question", asked.id, "\n".join(lines))

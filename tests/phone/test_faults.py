@@ -122,7 +122,8 @@ def test_a_real_orchestrator_is_killed_again_and_again(world, unpaired):
 
 @pytest.mark.slow
 def test_a_wake_is_started_answered_and_stopped_through_the_orchestrator(world, unpaired):
-    world.script(wake=[use("reply", text="Starting."), bash("sleep 600", timeout=900)])
+    question = use("ask", question="Which branch?")
+    world.script(wake=[use("reply", text="Starting."), question, bash("sleep 600", timeout=900)])
     world.handle.pause()
     process = world.start("up", "--no-web")
     unpaired.write(unpaired.connect().code)
@@ -130,6 +131,7 @@ def test_a_wake_is_started_answered_and_stopped_through_the_orchestrator(world, 
     unpaired.write("Run the slow job.")
     unpaired.write("resume")
     unpaired.sees("Starting.")
+    unpaired.sees("Which branch?")
     unpaired.write("stop")
     unpaired.sees("moth has stopped.")
     assert len(world.events(Kind.STOPPED)) == 1
