@@ -25,6 +25,7 @@ from orchestrator.model.endpoint import Endpoint
 from orchestrator.text import span
 from orchestrator.views.activity import Activity, CallTracker, activity
 from orchestrator.views.availability import why_no_answer
+from orchestrator.waking.ending import Outcome
 
 _POLL_SECONDS = 0.05
 _CHECK_SECONDS = 0.5
@@ -149,13 +150,16 @@ class Chat:
             and all(waiting.id > event.id for event in (*started, *stops))
         )
         next_wake = f"It sleeps for {span(ended.data['seconds'])}, or until you write."
+        if ended.data["outcome"] == Outcome.BUDGET:
+            resets = records.settings.stamp(records.budget.resets_at())
+            next_wake = f"Its daily caps start afresh at {resets}. `torpor config` raises a cap."
         if waiting is None or is_for_the_next_wake:
             if ended.text:
                 yield Notice(f"Its wake ended. {ended.text} {next_wake}")
             return
         self._waiting = None
         if ended.text:
-            failed = ended.data["outcome"] in ("crashed", "model", "sandbox")
+            failed = ended.data["outcome"] in (Outcome.CRASHED, Outcome.MODEL, Outcome.SANDBOX)
             after = self._why_no_answer() or ("" if failed else next_wake)
             yield Answer(None, f"Its wake ended first. {ended.text} {after}".strip(), failed)
         else:

@@ -1,6 +1,7 @@
 """The interactive side of `torpor chat`: a prompt that stays usable while the creature works."""
 
 import threading
+from collections.abc import Callable
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.history import InMemoryHistory
@@ -34,6 +35,7 @@ class ChatScreen:
         self._typed_here: set[str] = set()
         self._sending = threading.Lock()
         self._leaving = threading.Event()
+        self._interrupter = threading.Thread()
         self._failure: Exception | None = None
         self._earlier = creature.messages(last=_IN_HISTORY)
         # The history comes from the journal, so that no second copy of it outlives an erasure.
@@ -41,7 +43,7 @@ class ChatScreen:
         self._session: PromptSession[str] = PromptSession(
             [("class:prompt", "you › ")],  # noqa: RUF001
             history=InMemoryHistory(history),
-            key_bindings=_keys(),
+            key_bindings=_keys(self._begin_interrupt),
             prompt_continuation="      ",
             bottom_toolbar=self._status,
             refresh_interval=0.25,
@@ -57,6 +59,8 @@ class ChatScreen:
                 while self._take_a_line():
                     pass
             finally:
+                if self._interrupter.is_alive():
+                    self._interrupter.join()
                 self._leaving.set()
                 follower.join()
         if self._failure:
@@ -80,15 +84,17 @@ class ChatScreen:
                 if sent := self._input.take(line):
                     self._typed_here.add(sent.label)
                     self._is_waiting = True
-        except KeyboardInterrupt as interrupt:
-            if not isinstance(interrupt, _ControlC):  # A signal, such as that of a closed window.
-                raise
-            self._interrupt()
         except EOFError:
             return False
         except TorporError as error:
             _notice(str(error))
         return self._failure is None
+
+    def _begin_interrupt(self) -> None:
+        """Stopping takes a moment, in which the prompt must go on taking keys."""
+        if not self._interrupter.is_alive():
+            self._interrupter = threading.Thread(target=self._interrupt, daemon=True)
+            self._interrupter.start()
 
     def _interrupt(self) -> None:
         is_working = self._activity.doing in ("waking", "thinking", "running")
@@ -151,11 +157,7 @@ class ChatScreen:
         return visible(brief(f"{name}: {words}", 400))
 
 
-class _ControlC(KeyboardInterrupt):
-    """The key was pressed at an empty prompt."""
-
-
-def _keys() -> KeyBindings:
+def _keys(interrupt: Callable[[], None]) -> KeyBindings:
     keys = KeyBindings()
 
     @keys.add("c-c")
@@ -163,7 +165,7 @@ def _keys() -> KeyBindings:
         if event.current_buffer.text:
             event.current_buffer.reset()
         else:
-            event.app.exit(exception=_ControlC)
+            interrupt()
 
     @keys.add("escape", "enter")
     def new_line(event: KeyPressEvent) -> None:

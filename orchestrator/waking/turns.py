@@ -31,6 +31,7 @@ _SPARE_TURNS = 20
 _TURNS_FOR_A_FOLLOW_UP = 2
 _MOST_PICTURES = 10
 _SPEAKING_TOOLS = ("reply", "notify", "ask")
+_ENDS_OF_A_TURN = ("end_turn", "stop_sequence")
 _WINDING_DOWN = (
     "Your operator is stopping you for now. This is your last turn: call `sleep` with a summary. "
     "If your work is unfinished, ask for a short sleep, and you will go on when they start you."
@@ -57,6 +58,9 @@ class Turns:
         self._had_last_turn = False
         self._was_stopped = False
         self._knows_how_to_answer = False
+        self._is_talking = False
+        """Whether a turn of plain text is meant for the operator."""
+        self._has_just_spoken = False
         self._held_sleep: Reply | None = None
 
     def next(self, conversation: Conversation, notice: str) -> Reply | Ending:
@@ -133,11 +137,18 @@ class Turns:
         work = reply.calls[:sleeps_at]
         sleep = reply.calls[sleeps_at : sleeps_at + 1]
         speaks = any(call.name in _SPEAKING_TOOLS for call in work)
-        if self._speech.owes_an_answer and not speaks and _is_a_last_word(reply):
-            self._speech.answer_in_plain_text(reply.text)
-            if not sleep:
+        has_just_spoken = self._has_just_spoken and not self._speech.owes_an_answer
+        self._has_just_spoken = speaks
+        if self._is_talking and not reply.calls and reply.stop_reason in _ENDS_OF_A_TURN:
+            # After "I will look" and some work, this is the real answer. Straight after a `reply`,
+            # it only says that the model has replied.
+            if reply.text and not has_just_spoken:
+                self._speech.answer_in_plain_text(reply.text)
+            if not self._speech.owes_an_answer:
                 self._wait_after_plain_text(conversation)
                 return None
+        elif sleep and reply.text and self._speech.owes_an_answer and not speaks:
+            self._speech.answer_in_plain_text(reply.text)
         if work and all(call.name == "reply" for call in work):
             if not (self._send_replies(conversation, work) and sleep):
                 return None
@@ -168,6 +179,7 @@ class Turns:
 
     def _wait_after_plain_text(self, conversation: Conversation) -> None:
         if self._linger(float("inf")) == "quiet":
+            self._is_talking = False
             conversation.say(_GONE_QUIET, record=False)
 
     def _may_sleep(self, conversation: Conversation, call: Call) -> bool:
@@ -193,12 +205,3 @@ class Turns:
             self._was_stopped = True
             self._deadline.interrupt = lambda: None
         return end
-
-
-def _is_a_last_word(reply: Reply) -> bool:
-    """Tells text that ends a turn or a wake from a remark on the way to more work."""
-    if not reply.text.strip():
-        return False
-    if reply.calls:
-        return any(call.name == "sleep" for call in reply.calls)
-    return reply.stop_reason in ("end_turn", "stop_sequence")

@@ -45,6 +45,12 @@ def test_plain_text_is_an_answer_only_when_one_is_owed(world):
     assert "Two fail." in world.requests(Phase.DREAM)[0].opening
 
 
+def test_the_result_in_plain_text_after_a_first_reply_is_sent_too(world):
+    world.tell("Run them.")
+    world.run(wake=[use("reply", text="On it."), bash("true"), turn(text="All pass.")])
+    assert thread(world)[1:] == [("reply", "On it."), ("reply", "All pass.")]
+
+
 def test_answers_are_never_capped_and_reports_past_the_limit_are_gathered(world):
     world.configure(alerts={"reports_per_day": 1})
     digest = "An item of the digest.\n" * 400
@@ -165,3 +171,13 @@ def test_a_large_picture_is_scaled_and_a_broken_one_is_named(world, docker):
     (shown,) = pictures_in(request)
     assert struct.unpack(">I", shown[16:20]) == (1568,)
     assert "torn.jpg cannot be shown" in request.opening
+
+
+@pytest.mark.slow
+def test_a_messages_file_comes_along_in_a_fork_and_can_be_erased(world):
+    world.handle.tell("Look", files=[("notes.txt", b"The door code is heliotrope-4471.")])
+    (child,) = world.handle.fork("wasp")
+    world.handle.memory.erase("heliotrope-4471")
+    ours, theirs = (c.messages()[0].files[0].path.read_bytes() for c in (world.handle, child))
+    assert b"heliotrope" not in ours and b"door code" in ours
+    assert b"heliotrope" in theirs
