@@ -18,7 +18,9 @@ from orchestrator.journal import inbox
 from orchestrator.journal.events import Event, Phase
 from orchestrator.journal.payloads import Born, HostsRefused
 from orchestrator.journal.store import Journal
+from orchestrator.memory.board import Board
 from orchestrator.memory.entries import Memory
+from orchestrator.memory.page_prompt import page_lists
 from orchestrator.memory.pool import Pools, Shared
 from orchestrator.memory.recall import Hit, recall
 from orchestrator.memory.render import render
@@ -120,6 +122,10 @@ class Records:
         return Pools(self.creature.home, self.clock)
 
     @cached_property
+    def board(self) -> Board:
+        return Board(self.creature.home, self.settings.group, self.clock, self.name)
+
+    @cached_property
     def memory(self) -> MemoryStore:
         withdraw = partial(self.pools.withdraw, self.name)
         return MemoryStore(
@@ -143,7 +149,10 @@ class Records:
     def prompt(self, memory: Memory, messages: Sequence[Event] = ()) -> str:
         known = {entry.text for entry in memory.observations.values()}  # As a fork's parent's are.
         pool = [shared for shared in self.pool() if shared.text not in known]
-        return render(self.with_bundled_skills(memory), self.settings.memory, messages, pool)
+        limits = self.settings.memory
+        own = self.memory.pages(as_last_read=True).settled_listings()
+        pages = page_lists(own, self.board.listings(), limits.page_characters)
+        return render(self.with_bundled_skills(memory), limits, messages, pool, pages=pages)
 
     def with_bundled_skills(self, memory: Memory) -> Memory:
         if self.settings.sandbox.browser and not memory.skill("browser"):

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from orchestrator.actions.genome import GenomeActions
     from orchestrator.actions.journal import JournalActions
     from orchestrator.actions.memory import MemoryActions
+    from orchestrator.actions.pages import PageActions
     from orchestrator.actions.permissions import PermissionActions
     from orchestrator.actions.proposals import ProposalActions
     from orchestrator.actions.repository import RepositoryActions
@@ -78,6 +79,13 @@ class Creature(ConversationActions):
         from orchestrator.actions.memory import MemoryActions
 
         return MemoryActions(self._target)
+
+    @property
+    def pages(self) -> PageActions:
+        """Its notes, one Markdown page for each subject."""
+        from orchestrator.actions.pages import PageActions
+
+        return PageActions(self._target)
 
     @property
     def genome(self) -> GenomeActions:

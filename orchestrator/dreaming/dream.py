@@ -12,6 +12,7 @@ from orchestrator.dreaming.draft import Draft
 from orchestrator.dreaming.dream_log import Command, DreamRecord
 from orchestrator.dreaming.first_message import candidates_to_show, first_message
 from orchestrator.dreaming.messages import citations_in, outcome_of
+from orchestrator.dreaming.page_review import PageReview
 from orchestrator.dreaming.referee import ask_referee, money_to_keep_back
 from orchestrator.dreaming.repetition import RepetitionCheck
 from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
@@ -83,11 +84,15 @@ def dream(host: Host) -> DreamResult:
             folder=records.memory.folder,
         )
     )
-    opening = partial(first_message, records, memory, messages, events, shown, record=record)
-    needless = needless_tools(records, memory, messages, events, shown)
+    pages = PageReview(records, meter.model.context_window)
+    opening = partial(
+        first_message, records, memory, messages, events, shown, record=record, pages=pages.message
+    )
+    needless = needless_tools(records, memory, messages, events, shown, pages.has_pages)
     error = None
     try:
-        record.error = _converse(host, meter, draft, record, messages, opening, needless) or ""
+        failure_in_words = _converse(host, meter, draft, pages, record, messages, opening, needless)
+        record.error = failure_in_words or ""
     except OutOfTime:
         record.error = f"It reached the limit of {span(meter.deadline.seconds)}."
     except (ModelFailed, BudgetReached) as failure:
@@ -102,11 +107,11 @@ def dream(host: Host) -> DreamResult:
     _note_actions(record, list(journal.since(started.id, ToolCalled)))
     if not record.error:
         _examine_creatures_rules(draft, events)
-        hearing = ask_referee(host, draft.items)
+        hearing = ask_referee(host, [*draft.items, *pages.items])
         record.rulings = hearing.items
         record.referee_cost_usd = hearing.cost_usd
     record.cost_usd = meter.spent + record.referee_cost_usd
-    commit(records, record, draft, repetition, messages)
+    commit(records, record, draft, repetition, messages, pages)
     journal.append(
         Phase.DREAM,
         DreamEnded,
@@ -123,6 +128,7 @@ def _converse(
     host: Host,
     meter: Meter,
     draft: Draft,
+    pages: PageReview,
     record: DreamRecord,
     messages: list[Event],
     opening: Callable[[int], str],
@@ -132,6 +138,7 @@ def _converse(
     records = host.records
     with ScratchSandbox(host, meter.deadline, records.history.head()) as sandbox:
         toolbox = dream_tools(host, sandbox, draft, record, messages)
+        pages.add_tools(toolbox)
         start = ConversationStart(
             system=lambda: [_instructions(records), records.prompt(draft.operations.memory)],
             tools=[tool for tool in toolbox.definitions if tool["name"] not in needless],
@@ -206,6 +213,7 @@ def commit(
     draft: Draft,
     echoes: RepetitionCheck,
     messages: list[Event],
+    pages: PageReview | None = None,
 ) -> None:
     """Makes one commit of the changes, their log, and the mark that these events are dreamed."""
     with records.memory.change(Author.DREAM, f"Log the failure of dream {record.number}") as change:
@@ -217,6 +225,9 @@ def commit(
             record.dismissed = []
             draft.apply(change.memory.clone(), record.at)  # Only so that its verdicts are logged.
         else:
+            if pages:
+                rulings = [item.ruling for item in record.rulings[len(draft.items) :]]
+                record.refused += pages.apply(change.pages, rulings, records.clock.now())
             _apply(records, change, record, draft, echoes)
             _settle_messages(change, record, messages, draft.unsettled)
             record_corrections(records.journal, record, after=marks.dreamed_through)
@@ -241,7 +252,11 @@ def _apply(
         if candidate := memory.candidates.get(candidate_id):
             candidates.sight(memory, candidate, Sighting(at=now, context=context, recalled=True))
     record.changes = [step.shown() for step in change.steps() if _is_news(step)]
-    record.outcome = "changed" if any(c.action in _APPLIED for c in record.changes) else "unchanged"
+    of_pages = [step.shown() for step in change.pages.steps.values()]
+    is_changed = any(step.action in _APPLIED for step in record.changes)
+    is_changed = is_changed or any(step.action != Action.HELD for step in of_pages)
+    record.changes += of_pages
+    record.outcome = "changed" if is_changed else "unchanged"
     change.id = f"dream-{record.number}"
     change.message = f"Dream {record.number}: {record.outcome}"
     _save_briefing(memory, record, draft)

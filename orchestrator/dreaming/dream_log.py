@@ -15,7 +15,15 @@ from orchestrator.text import map_strings
 
 Finding = Literal["confirmed", "refuted", "could_not_check"]
 ItemKind = Literal[
-    "observation", "confirmation", "rule", "creature_rule", "skill", "verdict", "removal"
+    "observation",
+    "confirmation",
+    "rule",
+    "creature_rule",
+    "skill",
+    "verdict",
+    "removal",
+    "page",
+    "operators_page",
 ]
 
 

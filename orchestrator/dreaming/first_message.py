@@ -63,6 +63,7 @@ def first_message(
     shown: Sequence[Candidate],
     room: int,
     record: DreamRecord | None = None,
+    pages: str = "",
 ) -> str:
     """Writes the message, and notes in the `record` which events found no room in it."""
     entries = memory.observations.values()
@@ -85,6 +86,8 @@ def first_message(
     for heading, lines in sections.items():
         if lines:
             parts += [f"# {heading}", clip("\n".join(lines), max(300, room // 10))]
+    if pages:
+        parts.append(pages)
     happened = fit_transcript(events, room - sum(map(len, parts)), records.settings)
     parts += ["# What happened", happened.text]
     if record and happened.left_out:

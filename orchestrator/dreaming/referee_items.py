@@ -18,7 +18,7 @@ class RefereeItem:
     text: str
     evidence: list[Citation]
     detail: str = ""
-    """An observation's tier, a verdict's finding, or a skill's steps."""
+    """An observation's tier, a verdict's finding, a skill's steps, or what changed in a page."""
     removes: list[AnyEntry] = field(default_factory=list)
     """The entries resting on the operator's words that would leave memory."""
     set_in: str = ""

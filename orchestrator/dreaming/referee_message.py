@@ -25,6 +25,8 @@ _QUESTIONS = {
     "rule": "A new rule:",
     "creature_rule": "A rule that the agent set for itself:",
     "skill": "A new skill:",
+    "page": "A new page, or the lines that changed in one:",
+    "operators_page": "The lines that changed in a page which the operator wrote:",
     "verdict": "The verdict that this claim is {detail}:",
     "removal": "The removal of this entry, which rests on the operator's words:",
 }
@@ -51,6 +53,9 @@ class _Writer:
     def item(self, item: RefereeItem) -> Iterator[str]:
         yield _QUESTIONS[item.kind].format(detail=item.detail)
         yield _material(item.text)
+        if item.kind in ("page", "operators_page"):
+            yield _material(item.detail)
+            return
         if item.kind == "skill":
             yield _material(item.detail)
         if item.kind != "removal":

@@ -16,7 +16,7 @@ from orchestrator.text import decode, fold
 
 _SHARE_OF_WORDS = 0.8
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?。])\s")
-_FROM_MEMORY = ("recall", "load_skill")
+_FROM_MEMORY = ("recall", "load_skill", "read_page", "read_event")
 
 
 class RepetitionCheck:

@@ -10,6 +10,7 @@ from orchestrator.memory.entries import Candidate, Memory, Stage
 from orchestrator.memory.evidence import command_succeeded
 
 _STEPS_OF_A_PROCEDURE = 4
+_STEPS_OF_A_STUDY = 8
 
 
 def needless_tools(
@@ -18,6 +19,7 @@ def needless_tools(
     messages: Sequence[Event],
     events: Sequence[Event],
     shown: Sequence[Candidate],
+    has_pages: bool = False,
 ) -> set[str]:
     steps = Counter(event.wake for event in events if command_succeeded(event))
     is_long = max(steps.values(), default=0) >= _STEPS_OF_A_PROCEDURE
@@ -30,6 +32,8 @@ def needless_tools(
         "sight": shown,
         "keep": [candidate for candidate in shown if candidate.stage == Stage.READY],
         "write_skill": memory.skills or may_hold_a_skill,
+        "write_page": has_pages or max(steps.values(), default=0) >= _STEPS_OF_A_STUDY,
+        "read_page": has_pages,
         "dismiss": messages,
     }
     return {tool for tool, subject in subjects.items() if not subject}

@@ -165,6 +165,20 @@ class History:
         commit, parents, author, message = found.decode(errors="replace").split("\n", 3)
         return Commit(commit, parents.split(), author, message)
 
+    def commits_saying(self, line: str) -> list[Commit]:
+        """Gives the commits whose message ends with this line, newest first."""
+        shape = "--format=%H%n%P%n%an%n%B"
+        found = self._git("log", "-z", "--fixed-strings", f"--grep={line}", shape, MAIN)
+        rows = (row.split("\n", 3) for row in found.decode(errors="replace").split("\0") if row)
+        return [
+            Commit(commit, parents.split(), author, message)
+            for commit, parents, author, message in rows
+            if message.rstrip().endswith(f"\n{line}")
+        ]
+
+    def parent(self, commit: str) -> str:
+        return self._resolve(f"{commit}^")
+
     def head(self) -> str:
         try:
             return (self._root / ".git" / MAIN).read_text().strip()

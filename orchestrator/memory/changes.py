@@ -25,6 +25,8 @@ from orchestrator.memory.entries import (
 from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import brief
 
+HAND_EDIT = "Take in a hand edit"
+
 
 class Action(StrEnum):
     KEPT = "kept"
@@ -59,7 +61,7 @@ class Changed(BaseModel):
     id: str
     text: str
     tier: str
-    """RED, YLW, GRN, `rule`, `skill` or `purpose`."""
+    """RED, YLW, GRN, `rule`, `skill`, `page` or `purpose`."""
     basis: str
     reason: str = ""
     evidence: list[Citation] = []
@@ -102,6 +104,28 @@ class Step(BaseModel):
         )
 
 
+class PageStep(BaseModel):
+    """What happened to one page. Its texts are in the git history."""
+
+    action: Action
+    name: str
+    description: str
+    reason: str = ""
+    ruling: Ruling | None = None
+
+    def shown(self) -> Changed:
+        return Changed(
+            action=self.action,
+            id=f"pages/{self.name}",
+            text=self.description,
+            tier="page",
+            basis="",
+            reason=self.reason,
+            ruling=self.ruling,
+            is_proposed=self.action == Action.HELD,
+        )
+
+
 class Refusal(BaseModel):
     tool: str
     text: str
@@ -127,6 +151,14 @@ class ChangeRecord(BaseModel):
     settled: list[int] = []
     """The operator's messages that it closed."""
     undoes: str | None = None
+    pages: list[PageStep] = []
+
+    @property
+    def is_hand_edit(self) -> bool:
+        return self.title == HAND_EDIT
+
+    def shown(self) -> list[Changed]:
+        return [step.shown() for step in self.steps] + [step.shown() for step in self.pages]
 
 
 def steps_between(before: Memory, after: Memory, *, undoing: bool = False) -> list[Step]:

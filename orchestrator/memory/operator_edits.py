@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from orchestrator.clock import Clock
 from orchestrator.errors import Refused, TorporError
 from orchestrator.home.history import Author
-from orchestrator.memory import candidates, guards
+from orchestrator.memory import candidates, guards, held_pages
 from orchestrator.memory.changes import Changed, ChangeRecord
 from orchestrator.memory.entries import (
     OBSERVATION_LIMIT,
@@ -167,7 +167,9 @@ class MemoryEditor:
         """Carries out held changes: those named, or all."""
         result = EditResult()
         with self._change("Accept held changes", result) as change:
-            for hold in self._holds(change.memory, ids):
+            for held in held_pages.named(change.pages, ids):
+                held_pages.accept(change.pages, held)
+            for hold in self._holds(change, ids):
                 if hold.proposed:
                     result.notes += self._admit(change.memory, hold, hold.proposed)
                     continue
@@ -183,7 +185,9 @@ class MemoryEditor:
     def decline(self, ids: Sequence[str]) -> EditResult:
         result = EditResult()
         with self._change("Decline held changes", result) as change:
-            for hold in self._holds(change.memory, ids):
+            for held in held_pages.named(change.pages, ids):
+                held_pages.decline(change.pages, held)
+            for hold in self._holds(change, ids):
                 if hold.proposed is None:
                     change.memory.drop(hold, "The operator declined, so it stays.")
                     continue
@@ -206,7 +210,7 @@ class MemoryEditor:
             change.undoes = target.id
             undo = Undo(change.memory, target, log, self._now)
             undo.apply()
-            result.notes += undo.left
+            result.notes += undo.left + self._store.undo_pages(change, target)
             if target.settled:
                 labels = ", ".join(f"e{number}" for number in target.settled)
                 result.notes.append(f"What you said in {labels} waits for a dream again.")
@@ -237,7 +241,7 @@ class MemoryEditor:
             raise TorporError(str(refusal)) from None
         if change.logged:
             result.id = change.logged.id
-            result.changes = [step.shown() for step in change.logged.steps]
+            result.changes = change.logged.shown()
 
     def _add_on_operators_word(
         self, memory: Memory, text: str, tier: Tier, pinned: bool = False, check: str | None = None
@@ -300,11 +304,13 @@ class MemoryEditor:
             raise self._unknown("candidate", typed, f"report {self._name}` shows them")
         return memory.candidates[as_id(typed)]
 
-    def _holds(self, memory: Memory, ids: Sequence[str]) -> list[Hold]:
-        wanted = dict.fromkeys(f"h{as_id(typed)}" for typed in ids) or memory.held
+    def _holds(self, change: MemoryChange, ids: Sequence[str]) -> list[Hold]:
+        memory = change.memory
+        of_entries = [typed for typed in ids if not held_pages.is_label(typed)]
+        wanted = dict.fromkeys(f"h{as_id(typed)}" for typed in of_entries) if ids else memory.held
         if unknown := [key[1:] for key in wanted if key not in memory.held]:
             raise self._unknown("held change of", unknown[0], f"held {self._name}` shows them")
-        if not wanted:
+        if not (wanted or change.pages.steps):
             raise Refused(f"No change of {self._name} is held for you.")
         return [memory.held[key] for key in wanted]
 
@@ -317,7 +323,7 @@ class MemoryEditor:
             raise self._unknown("change", typed, f"log {self._name}` shows them, as in dream-3")
         if undoing := undone_by(log).get(target.id):
             raise Refused(f"{target.id} is undone already. To have it back, undo {undoing}.")
-        if not (target.steps or target.settled or target.undoes):
+        if not (target.steps or target.pages or target.settled or target.undoes):
             raise Refused(f"{target.id} changed nothing, so there is nothing to undo.")
         return target
 

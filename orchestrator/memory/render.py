@@ -54,6 +54,7 @@ def render(
     messages: Sequence[Event] = (),
     pool: Sequence[Shared] = (),
     times: Settings = IN_UTC,
+    pages: str = "",
 ) -> str:
     """Writes the memory's part of a prompt, with every time in the zone that `times` names."""
     shown, left_out = fit(memory, settings.observation_characters)
@@ -69,6 +70,7 @@ def render(
         skills=_list(_lines_that_fit(skills, settings.skill_characters), len(skills), "skill"),
         briefing=briefing(memory.briefing),
     )
+    text += pages
     newest_first = pool[::-1]
     by_rank = sorted(newest_first, key=lambda shared: bool(shared.creature))  # The operator's lead.
     if lines := _lines_that_fit(map(_shared_line, by_rank), settings.pool_characters):

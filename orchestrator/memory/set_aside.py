@@ -19,6 +19,7 @@ COPIED = f"{FOLDER}copied/"
 NOT_UNICODE = f"{FOLDER}not-unicode/"
 
 _LOG = re.compile(r"[^/]+\.jsonl|diary\.md|DREAMS\.md|(?:archive|days)/[^/]+\.(?:md|jsonl)")
+_LOG_OR_PAGE = re.compile(rf"{_LOG.pattern}|pages/[^/]+\.md")
 _NUMBERED_RULE = re.compile(r"rules/r\d+\.md")
 _DREAMS_NOTES = re.compile(rb"## \d\d:\d\d, dream \d")
 _DREAMS_SKILL = re.compile(rb'---\nname: ".*"\ndescription: ".*"\n---\n\n')
@@ -53,7 +54,7 @@ class Screening:
                 yield Correction(path, self._committed(path), kept_as if saved else None)
             elif whole_folder and saved is None and not files.holds_an_entry(path):
                 yield Correction(path, self._committed(path))
-            elif whole_folder and saved is not None and _LOG.fullmatch(path):
+            elif whole_folder and saved is not None and _LOG_OR_PAGE.fullmatch(path):
                 yield Correction(path, self._committed(path), COPIED + path)
 
     def of_the_rest(self, memory: Memory) -> Iterator[Correction]:

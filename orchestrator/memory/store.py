@@ -15,7 +15,7 @@ from orchestrator.journal.payloads import MemoryEdited
 from orchestrator.journal.store import Journal
 from orchestrator.memory import files, held_retirements, logs, provenance, set_aside
 from orchestrator.memory.blanking import blank_what_is_new, recent_blanker
-from orchestrator.memory.changes import ChangeRecord, Refusal, Step, steps_between
+from orchestrator.memory.changes import HAND_EDIT, ChangeRecord, Refusal, Step, steps_between
 from orchestrator.memory.entries import (
     Basis,
     Citation,
@@ -30,12 +30,14 @@ from orchestrator.memory.entries import (
 )
 from orchestrator.memory.hand_removals import hold_accidents
 from orchestrator.memory.observation_edits import by_hand
+from orchestrator.memory.page_undo import undo_pages
+from orchestrator.memory.pages import Pages
 from orchestrator.settings.schema import MemorySettings
 from orchestrator.text import brief, decode
 
 FOLDER = ".self"
 SET_ASIDE = set_aside.FOLDER
-_COLD = ("archive/", "days/")
+_COLD = ("archive/", "days/", "pages/")
 _PREFIXES = {Author.NIGHT_PASS: "expiry", Author.DREAM: "failed-dream"}
 """A night pass and a dream that ends well bring their own ids."""
 
@@ -63,6 +65,7 @@ class MemoryChange:
     undoes: str | None = None
     logged: ChangeRecord | None = None
     """The record in the log, which is set once the change is committed."""
+    pages: Pages = field(default_factory=lambda: Pages({}.get))
 
     def __post_init__(self) -> None:
         self.before = self.memory.clone()
@@ -99,6 +102,16 @@ class MemoryStore:
             self._follower(memory)
             return memory
 
+    def pages(self, *, as_last_read: bool = False) -> Pages:
+        """Gives the pages. `as_last_read` saves looking for hand edits right after a `read`."""
+        if not (as_last_read and self._last_seen):
+            self.read()
+        assert self._last_seen is not None
+        return _pages_in(self._last_seen)
+
+    def undo_pages(self, change: MemoryChange, target: ChangeRecord) -> list[str]:
+        return undo_pages(change.pages, target, self._history)
+
     def recorded(self) -> Memory:
         """Gives the memory as Torpor last wrote it.
 
@@ -115,7 +128,7 @@ class MemoryStore:
         """Commits what the block does to the memory, or nothing if it raises."""
         with self._history.exclusive():
             memory, present = self._catch_up()
-            change = MemoryChange(memory, author, message)
+            change = MemoryChange(memory, author, message, pages=_pages_in(present))
             yield change
             self._commit(change, present)
             self._follower(memory)
@@ -182,7 +195,8 @@ class MemoryStore:
         edits = self._edits(present)
         if edits:  # They are committed as they were saved, so that tidying can lose nothing.
             self._write(edits, Author.OPERATOR, "Edit memory by hand", present)
-        tidying = MemoryChange(memory, Author.OPERATOR, "Take in a hand edit")
+        tidying = MemoryChange(memory, Author.OPERATOR, HAND_EDIT, pages=_pages_in(present))
+        tidying.pages.take_edits(edits, now)
         retired = logs.records(self.folder, logs.RETIRED, Retirement)
         purposes = logs.purposes(self.folder)
         files.take_edits(memory, present, now, self.cite_operator, retired, purposes)
@@ -220,17 +234,22 @@ class MemoryStore:
         blanked = None if change.author == Author.OPERATOR else recent_blanker(self._journal)
         if blanked:
             blank_what_is_new(change.before, memory, blanked)
+            change.pages.blank(blanked)
             change.message = blanked(change.message)
         steps = change.steps()
-        if steps or change.refused or change.id or change.undoes:
+        if steps or change.pages.steps or change.refused or change.id or change.undoes:
             change.logged = self._record(change, steps)
             appends[logs.CHANGES] = logs.line(change.logged)
         if memory.retired:
             appends[logs.RETIRED] = "".join(map(logs.line, memory.retired))
         changes = files.to_files(memory, present) | provenance.write(memory, present)
+        changes |= change.pages.changed_files()
         for name, text in appends.items():
             changes |= logs.appended(present, name, blanked(text) if blanked else text)
         lines = [f"{s.action} {s.item.id}: {brief(s.item.text, 80)}" for s in steps[:50]]
+        if change.logged and change.logged.pages:
+            lines += [f"{step.action} page {step.name}" for step in change.logged.pages[:50]]
+            lines += ["", f"Change: {change.logged.id}"]  # An undo finds the commit by this.
         if changes:
             self._write(changes, change.author, "\n".join([change.message, "", *lines]), present)
         self._note_as_tidy(memory)
@@ -252,6 +271,7 @@ class MemoryStore:
             refused=change.refused,
             settled=change.settled,
             undoes=change.undoes,
+            pages=list(change.pages.steps.values()),
         )
 
     def _write(
@@ -260,3 +280,13 @@ class MemoryStore:
         in_repository = {f"{FOLDER}/{path}": data for path, data in changes.items()}
         self._history.commit(in_repository, author, message.strip())
         present.follow(changes)
+
+
+def _pages_in(present: Snapshot) -> Pages:
+    def load(path: str) -> bytes | None:
+        try:
+            return present.get(path)
+        except FileNotFoundError:  # A page is read late, and the operator has deleted it since.
+            return None
+
+    return Pages(load)

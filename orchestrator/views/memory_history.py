@@ -104,11 +104,25 @@ def memory_log(records: Records, last: int | None) -> list[Logged]:
     eventful = (
         record
         for record in records.memory.log()
-        if record.steps or record.refused or record.undoes or record.settled
+        if record.steps or record.pages or record.refused or record.undoes or record.settled
     )
     found = list(islice(eventful, last))
     undone = undone_by(found)
-    return [_logged(record, record.steps, record.refused, undone) for record in reversed(found)]
+    return [_logged(record, record.shown(), record.refused, undone) for record in reversed(found)]
+
+
+def page_log(records: Records, typed: str) -> list[Logged]:
+    """Gives the changes to one page, oldest first."""
+    name = records.memory.pages().name_for(typed)
+    mentions = list(records.memory.log(['"undoes"', '"pages":']))
+    undone = undone_by(mentions)
+    found = []
+    for record in reversed(mentions):
+        if changes := [step.shown() for step in record.pages if step.name == name]:
+            found.append(_logged(record, changes, [], undone))
+    if not found:
+        raise NotFound(f"{records.name} has never had a page {brief(typed, 80)}.")
+    return found
 
 
 def entry_history(records: Records, typed: str) -> EntryHistory:
@@ -201,21 +215,21 @@ def _changes_to(ids: set[str], mentions: list[ChangeRecord]) -> list[Logged]:
     undone = undone_by(mentions)
     changes = []
     for record in reversed(mentions):
-        steps = [step for step in record.steps if step.item.id in ids]
+        steps = [step.shown() for step in record.steps if step.item.id in ids]
         if steps:
             changes.append(_logged(record, steps, [], undone))
     return changes
 
 
 def _logged(
-    record: ChangeRecord, steps: list[Step], refused: list[Refusal], undone: dict[str, str]
+    record: ChangeRecord, changes: list[Changed], refused: list[Refusal], undone: dict[str, str]
 ) -> Logged:
     return Logged(
         id=record.id,
         at=record.at,
         author=record.author,
         title=record.title,
-        changes=[step.shown() for step in steps],
+        changes=changes,
         refused=refused,
         undoes=record.undoes,
         undone_by=undone.get(record.id),

@@ -16,7 +16,7 @@ from orchestrator.memory.recall import as_text
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.redaction.credential_shapes import refuse_secrets
 from orchestrator.text import clip
-from orchestrator.waking import mail
+from orchestrator.waking import mail, page_tools
 from orchestrator.waking.speech import Speech
 from orchestrator.waking.triggers import tools as trigger_tools
 
@@ -30,6 +30,7 @@ def host_tools(records: Records, speech: Speech | None = None) -> Toolbox:
     toolbox = Toolbox()
     toolbox.add("remember", tool_inputs.Remember, _remember)
     toolbox.add("recall", tool_inputs.Recall, partial(_recall, records))
+    page_tools.add_tools(toolbox, records)
     toolbox.add("load_skill", tool_inputs.LoadSkill, partial(_load_skill, records))
     toolbox.add("set_rule", tool_inputs.SetRule, set_rule)
     toolbox.add("drop_rule", tool_inputs.DropRule, drop_rule)

@@ -40,6 +40,17 @@ class MemorySettings(Section):
     skill_characters: int = Field(
         default=6000, ge=0, description="The skill list's share of the prompt."
     )
+    page_characters: int = Field(
+        default=4000, ge=0, description="The page list's share of the prompt."
+    )
+    reminder_characters: int = Field(
+        default=1500, ge=0, description="Room for what a wake brings up because of why it woke."
+    )
+    meaning_model: str = Field(
+        default="",
+        max_length=1000,
+        description="An ONNX model, by Hugging Face name or folder, for recall by meaning.",
+    )
     pool_characters: int = Field(
         default=2000, ge=0, description="The group's pool's share of the prompt."
     )
@@ -51,7 +62,7 @@ class MemorySettings(Section):
     )
     review: Literal["none", "lasting", "all"] = Field(
         default="none",
-        description="Which changes wait for your approval. Lasting: RED, rules, skills, purpose.",
+        description="Which changes wait for you. Lasting: RED, rules, skills, pages, purpose.",
     )
     lock_purpose: bool = Field(
         default=False, description="Forbids the creature to rewrite its purpose."

@@ -1,0 +1,48 @@
+"""Reverses what one change did to pages. Their earlier texts come from the git history."""
+
+from functools import partial
+
+from orchestrator.home.history import Author, History
+from orchestrator.memory.changes import Action, ChangeRecord
+from orchestrator.memory.page_writing import says_the_same
+from orchestrator.memory.pages import Pages
+from orchestrator.memory.undo import UNDID
+
+
+def pages_at(history: History, commit: str) -> Pages:
+    return Pages(partial(_file, history, commit))
+
+
+def _file(history: History, commit: str, path: str) -> bytes | None:
+    return history.file(f".self/{path}", commit)
+
+
+def undo_pages(pages: Pages, target: ChangeRecord, history: History) -> list[str]:
+    """Gives notes on the pages that stay as they are."""
+    names = [step.name for step in target.pages if step.action != Action.REFEREED]
+    if not names:
+        return []
+    found = history.commits_saying(f"Change: {target.id}")
+    if not found or not found[0].parents:
+        return [f"The history no longer has the pages as they were before {target.id}."]
+    commit = found[0]
+    after = pages_at(history, commit.id)
+    before = pages_at(history, _commit_before(history, target, commit.parents[0]))
+    notes = []
+    for name in names:
+        if not says_the_same(pages.get(name), after.get(name)):
+            notes.append(f"The page {name} stays as it is, because it was changed since.")
+            continue
+        pages.set(name, before.get(name), Author.OPERATOR, f"{UNDID} {target.id}.")
+        if name in before.unread:
+            pages.unread[name] = before.unread[name]
+        if pages.held.get(name) == after.held.get(name):
+            pages.held.pop(name, None)
+            if name in before.held:
+                pages.held[name] = before.held[name]
+    return notes
+
+
+def _commit_before(history: History, target: ChangeRecord, parent: str) -> str:
+    """A hand edit takes two commits: the files as they were saved, and then their record."""
+    return history.parent(parent) if target.is_hand_edit else parent
