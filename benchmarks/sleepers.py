@@ -89,6 +89,13 @@ def footprint(pid: int, seconds: float) -> dict[str, float]:
     }
 
 
+def _wait_until_started(pid: int) -> None:
+    """Waits out the imports, which take far longer on a busy machine."""
+    for _ in range(30):
+        if footprint(pid, 3)["cpu_percent"] < 5:
+            return
+
+
 def rouse(creature: Creature) -> tuple[float, float]:
     """Returns the seconds from a message until the wake begins, and until the model is asked."""
     with Records(creature.paths, Clock()) as records:
@@ -123,7 +130,7 @@ def main() -> None:
         waiting = Torpor(home.root).decisions()
         pid = daemon.detach(home)
         try:
-            time.sleep(5)
+            _wait_until_started(pid)
             fresh = footprint(pid, options.seconds)
             begins, requests = zip(*(rouse(first) for _ in range(11)), strict=True)
             used = footprint(pid, options.seconds)

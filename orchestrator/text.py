@@ -170,8 +170,19 @@ def assumed_encoding(data: bytes) -> str | None:
     return None if _is_unicode(encoding) else encoding
 
 
+def _is_plainly_utf8(data: bytes) -> bool:
+    """UTF-16 and ISO-2022 can pass for UTF-8, but are given away by NULs and escapes."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return b"\0" not in data and b"\x1b" not in data
+
+
 def _encoding_of(data: bytes) -> str:
-    import chardet
+    if _is_plainly_utf8(data):
+        return "utf-8"
+    import chardet  # It takes 27 MB, which the orchestrator would keep for good.
 
     found = chardet.detect(
         data,

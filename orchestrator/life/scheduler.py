@@ -174,9 +174,12 @@ class Scheduler:
     def _follow_settings(self) -> None:
         if time.monotonic() - self._scanned >= SCAN_SECONDS:
             self._scanned = time.monotonic()
-            reconcile(self._home, self._index, self._clock)
+            self._index.pull_back_future(self._clock.now())
             seen = self._index.settings_seen()
             stamps = settings_stamps(self._home)
+            if seen != stamps:  # Otherwise no folder is new, and a second scan would be wasted.
+                reconcile(self._home, self._index, self._clock)
+                seen = self._index.settings_seen()
             self._outdated = {name: s for name, s in stamps.items() if seen.get(name) != s}
             for gone in seen.keys() - stamps.keys():  # Its folder was moved or deleted by hand.
                 self._index.set_aside(gone)
