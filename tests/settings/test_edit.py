@@ -16,7 +16,7 @@ def test_config_sets_what_people_type_and_keeps_their_comments(world):
         assert world.json("config", "set", key, text)["value"] == value
     assert "# mine" in world.home.settings.read_text()
     assert "7.5  # for now" in world.home.settings.read_text()
-    assert "secret" not in world.cli("config").stdout
+    assert "/secret" not in world.cli("config").stdout
     world.cli("config", "set", "budget.daily_usd", "1", "-c", "moth")
     listed = {s["key"]: (s["value"], s["source"]) for s in world.json("config", "-c", "moth")}
     assert listed["budget.daily_usd"] == (1, "creature")

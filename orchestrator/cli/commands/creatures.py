@@ -81,9 +81,6 @@ def spawn(
     folder: Annotated[
         str | None, typer.Option("--from", metavar="DIR", help="Fills its workspace with a copy.")
     ] = None,
-    skip_ignored: Annotated[
-        bool, typer.Option("--skip-ignored", help="Leaves out of that copy what git ignores.")
-    ] = False,
     repo: Annotated[
         str | None,
         typer.Option(metavar="URL", help="A clone, fetched at each wake. URL#NAME picks a branch."),
@@ -124,6 +121,9 @@ def spawn(
         str | None, typer.Option(metavar="NAME", help="A group, whose insights it inherits.")
     ] = None,
     as_json: Json = False,
+    skip_ignored: Annotated[
+        bool, typer.Option("--skip-ignored", help="Leaves out of --from what git ignores.")
+    ] = False,
 ) -> None:
     """Make a creature. It first wakes under `run` or `up`."""
     if purpose_file:
