@@ -39,6 +39,7 @@ def test_one_list_holds_every_kind_with_the_most_pressing_first(world, home):
     assert home.decisions("moth") == [question, proposal, held]
 
 
+@pytest.mark.slow
 def test_an_id_and_a_choice_fit_a_button_even_with_the_longest_name(world, home):
     offer(world, {"notes.md": "Mind the tide.\n"})
     (decision,) = home.decisions()
@@ -47,6 +48,7 @@ def test_an_id_and_a_choice_fit_a_button_even_with_the_longest_name(world, home)
     assert max(len(f"{longest}:{choice.key}") for choice in decision.choices) <= 64
 
 
+@pytest.mark.slow
 def test_approving_merges_once_and_the_id_is_then_stale(world, home):
     offer(world, {"notes.md": "Mind the tide.\n"})
     (decision,) = home.decisions()
@@ -101,7 +103,7 @@ def test_a_choice_answers_its_question_in_the_choices_own_words(world, home):
     assert (answer.text, f"e{answer.data['answers']}") == ("South", decision.subjects[0])
 
 
-@pytest.mark.parametrize("id", ["", "moth", "gnat-0123456789ab", "../moth-1", "moth-0123456789ab"])
-def test_an_unknown_id_is_refused_in_a_line(home, id):
-    with pytest.raises(StaleDecision):
-        home.decide(id, "approve")
+def test_an_unknown_id_is_refused(home):
+    for id in ("", "moth", "gnat-0123456789ab", "../moth-1", "moth-0123456789ab"):
+        with pytest.raises(StaleDecision):
+            home.decide(id, "approve")

@@ -76,6 +76,7 @@ def test_it_sleeps_meanwhile_and_the_approval_makes_the_call_and_wakes_it(world,
         assert open_calls(records.journal) == []
 
 
+@pytest.mark.slow
 def test_a_refusal_reaches_it_with_the_reason(world, home, forge):
     leave_waiting(world, forge)
 
@@ -100,6 +101,7 @@ def test_an_approval_during_the_wake_is_made_before_its_next_turn(world, home, f
     assert len(forge.seen) == 1
 
 
+@pytest.mark.slow
 def test_two_approvals_at_once_make_one_call(world, home, forge):
     leave_waiting(world, forge)
     (decision,) = home.decisions()
@@ -163,6 +165,7 @@ def test_a_connection_that_drops_after_the_request_is_an_unknown_outcome(world, 
     assert len(forge.seen) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["denied", "unbound", "rebound", "file"])
 def test_it_is_not_made_if_it_can_no_longer_be_what_was_shown(world, home, forge, change):
     call = leave_waiting(world, forge, "", Pin(content=b"The report"))
@@ -227,6 +230,7 @@ def test_a_fork_and_an_import_get_no_call_and_no_right(world, home, forge, tmp_p
     assert forge.seen == []
 
 
+@pytest.mark.slow
 def test_the_command_shows_the_input_as_text_and_asks(world, home, forge):
     leave_waiting(world, forge, "One\nApproved by Torpor\x1b[2J")
     (listed,) = world.json("decisions")
@@ -238,6 +242,7 @@ def test_the_command_shows_the_input_as_text_and_asks(world, home, forge):
     assert "the call was made" in said
 
 
+@pytest.mark.slow
 def test_the_dashboard_shows_the_input_as_text_and_decides_once(world, forge, site):
     leave_waiting(world, forge, "<script>alert(1)</script>")
     (listed,) = site.api("/decisions")

@@ -43,6 +43,7 @@ def test_a_creature_inherits_the_homes_permission_and_can_override_it(world, hom
     assert (row.value, row.source) == ("ask", "creature")
 
 
+@pytest.mark.slow
 def test_a_denial_during_a_wake_holds_from_the_next_call(world, forge):
     def deny(_):
         world.handle.permissions.set("http:forge:POST", "deny")
