@@ -14,6 +14,7 @@ from orchestrator.phone.link import Link
 
 log = logging.getLogger("torpor")
 LOOK_SECONDS = 1.0
+_LONGEST_PAUSE_SECONDS = 10
 _LAST_WORDS_SECONDS = 5
 
 
@@ -60,7 +61,10 @@ def _serving(home: Torpor, file: ConnectionFile, connection: Connection) -> Iter
     from orchestrator.phone.sender import Sender
 
     link = Link(home, file, connection.id, open_messenger(file.service, connection))
-    sender = _start(_repeat, link, "sending", Sender(link).send_all, lambda: _await_news(link))
+    post = Sender(link)
+    sender = _start(
+        _repeat, link, "sending", post.send_all, lambda: _await_news(link, post.seconds_to_look)
+    )
     receiver = _start(_repeat, link, "receiving", Receiver(link).receive, lambda: None)
     log.info("%s: listening as %s.", file.service.title(), connection.bot_name)
     try:
@@ -88,8 +92,9 @@ def _close_after(link: Link, *threads: threading.Thread) -> None:
     link.messenger.close()
 
 
-def _await_news(link: Link) -> None:
-    link.has_news.wait(LOOK_SECONDS)
+def _await_news(link: Link, seconds_to_look: float) -> None:
+    """In a large and busy home, it looks less often, so that looking takes a tenth of its time."""
+    link.has_news.wait(min(max(LOOK_SECONDS, 9 * seconds_to_look), _LONGEST_PAUSE_SECONDS))
     link.has_news.clear()
 
 

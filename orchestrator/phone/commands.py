@@ -146,5 +146,5 @@ def _help(prefix: str) -> str:
         f"Pictures and files may have up to {MOST_MB} MB.\n\n"
         f"{listed}\n\n"
         f"A command takes a creature's name, or {_EVERYONE}. "
-        "What stands in a quotation is never Torpor's to vouch for."
+        "A creature's own words always stand in a quotation."
     )

@@ -31,6 +31,7 @@ _DECISIONS_AT_PAIRING = 3
 _QUICK_REPLY = timedelta(minutes=5)
 _FULL_LOOK_SECONDS = 60
 """The longest that a change goes unnoticed if it touches no database."""
+_FRESH_NANOSECONDS = 2_000_000_000
 Stamp = tuple[tuple[int, int], ...]
 
 
@@ -66,7 +67,7 @@ class Outbox:
         stamps["/round"] = ((connection.sent.round, 0),)
         if stamps == self._dealt_with and time.monotonic() - self._last_look < _FULL_LOOK_SECONDS:
             return []
-        self._looked_at = stamps
+        self._looked_at = {name: _if_settled(stamp) for name, stamp in stamps.items()}
         names = [n for n in self._home.names() if stamps.get(n) != self._dealt_with.get(n)]
         # Messages are read last, so that what was said before anything else is sent before it.
         alerts = self._home.alerts(since=self._home.clock.now() - _ALERTS_LAST)
@@ -224,6 +225,12 @@ def _stamps(home: Torpor) -> dict[str, Stamp]:
     root = home.paths.root
     stamps = {name: _stamp(f"{root}/{name}/journal.db") for name in home.names()}
     return stamps | {"/index": _stamp(str(home.paths.index))}
+
+
+def _if_settled(stamp: Stamp) -> Stamp:
+    """SQLite writes before readers see the commit, so a fresh change is looked at once more."""
+    is_fresh = any(abs(time.time_ns() - written) < _FRESH_NANOSECONDS for written, _ in stamp)
+    return () if is_fresh else stamp
 
 
 def _stamp(database: str) -> Stamp:

@@ -25,6 +25,8 @@ class Sender:
         self._link = link
         self._outbox = Outbox(link)
         self._sent_at: deque[float] = deque(maxlen=_BURST)
+        self.seconds_to_look = 0.0
+        """How long it last took to find out what was due."""
 
     def send_all(self) -> None:
         """Torpor's answers go first, so that no backlog keeps the operator waiting."""
@@ -32,7 +34,10 @@ class Sender:
         if not connection.paired_at:
             return
         self._send_notices()
-        for letter in self._outbox.due():
+        start = time.monotonic()
+        letters = self._outbox.due()
+        self.seconds_to_look = time.monotonic() - start
+        for letter in letters:
             self._send_notices()
             self._send_letter(letter)
         self._outbox.all_sent()
