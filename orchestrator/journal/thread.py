@@ -79,7 +79,7 @@ class Message:
 
 
 def _question_json(question: Question | None) -> dict[str, Any] | None:
-    return question and vars(question) | {"at": question.at.isoformat()}
+    return vars(question) | {"at": question.at.isoformat()} if question else None
 
 
 def spoken_since(journal: Journal, after: int) -> list[Event]:

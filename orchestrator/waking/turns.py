@@ -60,7 +60,8 @@ class Turns:
         self._knows_how_to_answer = False
         self._is_talking = False
         """Whether a turn of plain text is meant for the operator."""
-        self._has_just_spoken = False
+        self._only_spoke = False
+        """Whether the last turn called nothing but tools that speak to the operator."""
         self._held_sleep: Reply | None = None
 
     def next(self, conversation: Conversation, notice: str) -> Reply | Ending:
@@ -112,6 +113,7 @@ class Turns:
             labels = [message.label for message in messages]
             journal.append(Phase.WAKE, MessagesDelivered, through=self.delivered, messages=labels)
             self._speech.hear(posted)
+            self._is_talking = self._is_talking or self._speech.owes_an_answer
         for event in news:
             mail_and_watches.note_heard(journal, event)
         self._features.note_outcomes_read()
@@ -137,8 +139,8 @@ class Turns:
         work = reply.calls[:sleeps_at]
         sleep = reply.calls[sleeps_at : sleeps_at + 1]
         speaks = any(call.name in _SPEAKING_TOOLS for call in work)
-        has_just_spoken = self._has_just_spoken and not self._speech.owes_an_answer
-        self._has_just_spoken = speaks
+        has_just_spoken = self._only_spoke and self._all_went_out(conversation)
+        self._only_spoke = bool(names) and all(name in _SPEAKING_TOOLS for name in names)
         if self._is_talking and not reply.calls and reply.stop_reason in _ENDS_OF_A_TURN:
             # After "I will look" and some work, this is the real answer. Straight after a `reply`,
             # it only says that the model has replied.
@@ -160,6 +162,9 @@ class Turns:
             self._held_sleep = replace(reply, blocks=[], calls=sleep)
             return replace(reply, calls=work)
         return reply if self._may_sleep(conversation, sleep[0]) else None
+
+    def _all_went_out(self, conversation: Conversation) -> bool:
+        return not (self._speech.owes_an_answer or conversation.actions[-1].data["error"])
 
     def _send_replies(self, conversation: Conversation, calls: list[Call]) -> bool:
         """Says whether all went out. The model must hear of one that did not before it sleeps."""

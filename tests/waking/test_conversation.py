@@ -47,7 +47,7 @@ def test_plain_text_is_an_answer_only_when_one_is_owed(world):
 
 def test_the_result_in_plain_text_after_a_first_reply_is_sent_too(world):
     world.tell("Run them.")
-    world.run(wake=[use("reply", text="On it."), bash("true"), turn(text="All pass.")])
+    world.run(wake=[[use("reply", text="On it."), bash("true")], turn(text="All pass.")])
     assert thread(world)[1:] == [("reply", "On it."), ("reply", "All pass.")]
 
 

@@ -71,7 +71,7 @@ def test_ten_exchanges_are_one_wake_and_one_dream_with_no_scolding(world, tmp_pa
             assert answer.message.text == f"Answer {number}"
             wait_until(world, "lingering")
             assert len(world.requests()) == calls
-    assert len(world.requests()) == calls
+    assert len(world.requests()) == calls + 1  # The last answer left its sleep to be chosen.
     assert len(world.events(Kind.WAKE_STARTED)) == wakes + 1
     assert len([request for request in world.requests(Phase.DREAM) if request.is_first]) == 1
     ended = world.ending().data
