@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from orchestrator.messengers import trouble
+from orchestrator.messengers import pairing, trouble
 from orchestrator.messengers.telegram import Telegram
 from orchestrator.phone import bridge
 from tests.phone.phones import MatrixPhone, TelegramPhone
@@ -17,6 +17,11 @@ def short_waits(monkeypatch):
     monkeypatch.setattr(bridge, "LOOK_SECONDS", 0.1)
     monkeypatch.setattr(trouble, "FIRST_WAIT_SECONDS", 0.002)
     monkeypatch.setattr(Telegram, "seconds_per_message", 0)
+
+
+@pytest.fixture(autouse=True)
+def no_stranger_is_logged_yet():
+    pairing._log_once.cache_clear()
 
 
 @pytest.fixture
