@@ -25,6 +25,7 @@ NOT_TORPOR = re.compile(
 )
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 RUN_ELSEWHERE = {
+    "repo set moth https://git.example.com/me/private.git --token": "tests/repository/",
     "demo": "tests/demo/test_demo.py",
     "service install": "tests/daemon/test_autostart.py, which stands in for the service manager",
 }
@@ -77,6 +78,7 @@ def typed_for(words):
 
 def lay_out_files(folder):
     make_repository(folder / "tides.git", {"report.md": "High water at six.\n"})
+    subprocess.run(["git", "clone", "-q", "tides.git", "tides"], cwd=folder, check=True)
     make_repository(folder / "minds.git", {"main.py": MAIN})
     subprocess.run(["git", "tag", "v2"], cwd=folder / "minds.git", check=True)
     shutil.copytree(MINIMAL, folder / "docs/examples/minimal")
@@ -120,6 +122,7 @@ SLOW = {
     "first-creature.md",
     "lineage.md",
     "moving.md",
+    "repositories.md",
     "trials.md",
     "unattended.md",
 }
