@@ -45,7 +45,7 @@ class Choice:
 class Decision:
     """Something that waits for the operator."""
 
-    id: str = field(init=False)
+    id: str = field(default="", kw_only=True)
     """The creature's name and a hash of all the rest, so it covers exactly what was shown."""
     creature: str
     kind: DecisionKind
@@ -63,7 +63,7 @@ class Decision:
     """Whether any text answers it."""
 
     def __post_init__(self) -> None:
-        shown = short_hash(to_json(vars(self)).encode())
+        shown = short_hash(to_json({**vars(self), "id": ""}).encode())
         object.__setattr__(self, "id", f"{self.creature}-{shown}")
 
     def choice(self, typed: str) -> Choice | None:

@@ -37,6 +37,7 @@ from orchestrator.model.faults import ModelFailed
 from orchestrator.model.meter import Meter
 from orchestrator.redaction.credential_shapes import redact
 from orchestrator.text import brief, indent, last_lines, span
+from orchestrator.waking.features import add_dream_tools
 
 _APPLIED = (Action.KEPT, Action.CONFIRMED, Action.RETIRED)
 _NEW_RULE = re.compile(r"Set as rule (r\d+)")
@@ -137,7 +138,8 @@ def _converse(
     """Lets the model work until it finishes the dream. If it never does, says why."""
     records = host.records
     with ScratchSandbox(host, meter.deadline, records.history.head()) as sandbox:
-        toolbox = dream_tools(host, sandbox, draft, record, messages)
+        toolbox = dream_tools(records, sandbox, draft, record, messages)
+        add_dream_tools(toolbox, host)
         pages.add_tools(toolbox)
         start = ConversationStart(
             system=lambda: [_instructions(records), records.prompt(draft.operations.memory)],

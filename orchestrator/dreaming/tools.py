@@ -12,7 +12,7 @@ from orchestrator.dreaming.scratch_sandbox import Bash, ScratchSandbox
 from orchestrator.dreaming.transcript import ReadEvent, read_event
 from orchestrator.dreaming.verdicts import GiveVerdict, verdict_operation
 from orchestrator.errors import Refused
-from orchestrator.host import Host, Records
+from orchestrator.host import Records
 from orchestrator.journal.events import Event, Phase, event_number
 from orchestrator.journal.payloads import CallData
 from orchestrator.journal.tool_calls import record_action
@@ -23,7 +23,6 @@ from orchestrator.memory.recall import as_text
 from orchestrator.memory.similarity import CLOSE, SimilarityIndex
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.text import brief, clip
-from orchestrator.waking.features import add_dream_tools
 
 Checkable = TypeVar("Checkable", tool_inputs.Observe, tool_inputs.Confirm)
 
@@ -54,14 +53,12 @@ class FinishDream(BaseModel):
 
 
 def dream_tools(
-    host: Host,
+    records: Records,
     workshop: ScratchSandbox,
     draft: Draft,
     record: DreamRecord,
     messages: Sequence[Event],
 ) -> Toolbox:
-    records = host.records
-
     def checked(operation: Callable[[Operations, Checkable], str], request: Checkable) -> str:
         check = request.check or _failing_check(draft.operations.memory, request)
         if check:
@@ -96,7 +93,6 @@ def dream_tools(
 
     toolbox = Toolbox()
     toolbox.add("bash", Bash, workshop.bash, trust="world")
-    add_dream_tools(toolbox, host)
     toolbox.add("verdict", GiveVerdict, draft.tool(verdict_operation(record)))
     toolbox.add("observe", tool_inputs.Observe, observe)
     toolbox.add("confirm", tool_inputs.Confirm, partial(checked, Operations.confirm))

@@ -113,8 +113,12 @@ def test_every_answer_fits_its_description(world, server_key, task, site):
     call("post", f"{ONE}/triggers", webhook=True)
     call("post", f"{ONE}/triggers/{{id}}/remove", "t2")
 
+    world.secret("a-token-for-it", url="http://127.0.0.1:9")
+    call("post", f"{ONE}/permissions", permission="http:token:POST", value="ask")
+
     special = {f"/api{ONE}/stream", f"/api{ONE}/recall"}
     ids = {f"{ONE}/events/{{id}}": "e2", ENTRY: "o1", PROPOSAL: "p1"}
+    ids["/decisions/{id}"] = call("get", "/decisions")[0]["id"]
     for method, path in sorted(operations(call.document)):
         if method == "get" and path not in special:
             route = path.removeprefix("/api")
@@ -125,6 +129,8 @@ def test_every_answer_fits_its_description(world, server_key, task, site):
     first, second = call("get", f"{ONE}/memory/held")
     call("post", f"{ENTRY}/accept", first["id"])
     call("post", f"{ENTRY}/decline", second["id"])
+    hold_retirement(world, "o1")
+    call("post", "/decisions/{id}", call("get", "/decisions")[-1]["id"], choice="decline")
     kept, rejected, *_ = [claim.id for claim in world.handle.memory.candidates()]
     call("post", f"{ENTRY}/keep", kept)
     call("post", f"{ENTRY}/reject", rejected, why="Wrong.")
