@@ -1,14 +1,16 @@
 """Brings upstream's commits into a workspace, as origin/* and tags and as nothing else."""
 
 import hashlib
+import shutil
 from dataclasses import dataclass
 
 from orchestrator.errors import NotFound
 from orchestrator.home.disk import write_file
+from orchestrator.home.git import GitFailed
 from orchestrator.repository import bundles
 from orchestrator.repository.checkout import Checkout, Listing, Repository
 from orchestrator.repository.mirror import HEADS, ORIGIN, TAGS, Refs, as_lines, object_format
-from orchestrator.repository.upstream import Upstream
+from orchestrator.repository.upstream import Unreachable, Upstream
 from orchestrator.sandbox.protocol import Workspace
 from orchestrator.settings.sections.repository import is_plain_branch
 from orchestrator.text import brief, count
@@ -39,6 +41,16 @@ def is_up_to_date(repository: Repository, upstream: Upstream) -> bool:
 
 def deliver(repository: Repository, upstream: Upstream) -> Delivery:
     """Fetches, and hands on whatever the workspace lacks. The caller holds the mirror's lock."""
+    try:
+        return _deliver(repository, upstream)
+    except GitFailed as error:
+        if isinstance(error, Unreachable) or not repository.mirror.is_damaged():
+            raise
+    shutil.rmtree(repository.mirror.path)  # All that it held is upstream or in the workspace.
+    return _deliver(repository, upstream)
+
+
+def _deliver(repository: Repository, upstream: Upstream) -> Delivery:
     mirror = repository.mirror
     (mirror.path / _STAMP).unlink(missing_ok=True)
     default = upstream.fetch()

@@ -112,6 +112,13 @@ class Mirror:
         packs = (self.path / "objects/pack").iterdir()
         return sum(pack.stat().st_size for pack in packs)
 
+    def is_damaged(self) -> bool:
+        """Looks for what a power cut leaves: lock files and broken objects. It can take a while."""
+        if not self.exists():
+            return False
+        has_locks = any(self.path.glob("*.lock")) or any(self.path.glob("refs/**/*.lock"))
+        return has_locks or self.run("fsck", "--connectivity-only", "--no-dangling").status != 0
+
     def tidy(self) -> None:
         self.run("gc", "--auto", "--quiet")
 

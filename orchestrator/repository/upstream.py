@@ -26,7 +26,11 @@ _REFUSED = re.compile(
 )
 
 
-class AccessRefused(GitFailed):
+class Unreachable(GitFailed):
+    """Upstream does not list its branches, so the fault is not the mirror's."""
+
+
+class AccessRefused(Unreachable):
     """Upstream wants a token, or another one."""
 
 
@@ -98,7 +102,12 @@ class Upstream:
     def _list(self, *arguments: str) -> bytes:
         patience = self.settings.fetch_seconds
         seconds = patience if self.may_ask else min(patience, _LISTING_SECONDS)
-        return self.git("ls-remote", *arguments, seconds=seconds)
+        try:
+            return self.git("ls-remote", *arguments, seconds=seconds)
+        except AccessRefused:
+            raise
+        except GitFailed as error:
+            raise Unreachable(str(error)) from None
 
     def _credentials(self) -> list[tuple[str, str]]:
         user = self.settings.username

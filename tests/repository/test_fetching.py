@@ -92,6 +92,22 @@ def test_the_projects_guide_is_read_through_a_link_however_it_was_saved(world, p
 
 
 @pytest.mark.slow
+def test_a_mirror_that_a_power_cut_damaged_is_made_again(world, project, moth):
+    mirror = world.creature.root / "repository.git"
+    (mirror / "refs/remotes/origin/main.lock").touch()
+    project.commit("a.txt", "two\n")
+    assert "1 new commit" in moth.repository.fetch()
+
+    objects = list(mirror.glob("objects/??/*"))
+    assert objects
+    for file in objects:
+        file.unlink()
+        file.touch()
+    project.commit("a.txt", "three\n")
+    assert "1 new commit" in moth.repository.fetch()
+
+
+@pytest.mark.slow
 def test_branches_follow_upstream_through_rewrites_and_renames(project, moth):
     project.git("branch", "topic")
     assert moth.repository.fetch() == "origin/topic is new."
