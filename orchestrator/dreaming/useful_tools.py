@@ -10,7 +10,6 @@ from orchestrator.memory.entries import Candidate, Memory, Stage
 from orchestrator.memory.evidence import command_succeeded
 
 _STEPS_OF_A_PROCEDURE = 4
-_STEPS_OF_A_STUDY = 8
 
 
 def needless_tools(
@@ -32,7 +31,7 @@ def needless_tools(
         "sight": shown,
         "keep": [candidate for candidate in shown if candidate.stage == Stage.READY],
         "write_skill": memory.skills or may_hold_a_skill,
-        "write_page": has_pages or max(steps.values(), default=0) >= _STEPS_OF_A_STUDY,
+        "write_page": has_pages or is_long,
         "read_page": has_pages,
         "dismiss": messages,
     }
