@@ -32,6 +32,7 @@ from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.meter import Fallback, Meter
 from orchestrator.model.prices import find_model
 from orchestrator.model.prompt_cache import PhaseDeadline
+from orchestrator.model.toolbox import Toolbox
 from orchestrator.redaction.registered_secrets import Redactor
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.operator_folders import operator_folders
@@ -212,6 +213,8 @@ class Host:
     """In bytes, if it has been measured since the last wake."""
     may_linger: Callable[[], bool] = lambda: False
     """Says whether a wake that has answered may go on waiting for a follow-up."""
+    adapt_tools: Callable[[Toolbox], None] = lambda toolbox: None
+    """Changes the host's tools for a wake, as an exam does."""
 
     def is_winding_down(self) -> bool:
         paused = self.pausable and self.records.index.summary(self.records.name).paused

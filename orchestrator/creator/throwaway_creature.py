@@ -30,6 +30,16 @@ class ThrowawayCreatures:
         self, role: str, purpose: str, genome: Files, settings: Settings
     ) -> Iterator[Records]:
         """Gives a new creature with no group, network, mounts, upstream, secrets or alerts."""
+        with self.empty_place(role, settings) as (throwaway, apart):
+            create_records(throwaway, purpose, genome, self.clock)
+            with Records(throwaway, self.clock, apart, Home(throwaway.root)) as records:
+                yield records
+
+    @contextmanager
+    def empty_place(
+        self, role: str, settings: Settings
+    ) -> Iterator[tuple[CreaturePaths, Settings]]:
+        """Gives a folder with only an empty workspace, and settings that reach nothing real."""
         limits = settings.sandbox.model_copy(update={"mounts": []})
         apart: dict[str, object] = {"group": None, "network": NetworkSettings(), "sandbox": limits}
         apart["repository"] = RepositorySettings()
@@ -40,9 +50,7 @@ class ThrowawayCreatures:
             try:
                 make_folder(throwaway.root)
                 make_workspace(self.sandbox, throwaway)
-                create_records(throwaway, purpose, genome, self.clock)
-                with Records(throwaway, self.clock, settings, Home(throwaway.root)) as records:
-                    yield records
+                yield throwaway, settings
             finally:
                 self._clear(throwaway, settings.sandbox)
 

@@ -1,7 +1,7 @@
 """Tools that the host runs: their definitions for the model, and the checking of their input."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
@@ -70,6 +70,10 @@ class Toolbox:
         self.definitions.append(
             {"name": name, "description": fold(description)[:5000], "input_schema": schema}
         )
+
+    def keep_only(self, names: Collection[str]) -> None:
+        self.definitions = [tool for tool in self.definitions if tool["name"] in names]
+        self._tools = {name: run for name, run in self._tools.items() if name in names}
 
     def serve(self, conversation: Conversation, call: Call) -> Event[ToolCalled]:
         """Runs a call, and answers it in the conversation with its result or its refusal."""

@@ -49,6 +49,7 @@ class Channel:
         speech = Speech(records, partial(read_files, host))
         self._tools = host_tools(records, speech)
         self._features = WakeFeatures(host, self._tools)
+        host.adapt_tools(self._tools)
         self._turns = Turns(host, meter, self._tools, speech, self._features)
         self._opening = ""
         self._free_mb = free_mb(host)
