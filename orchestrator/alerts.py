@@ -26,7 +26,8 @@ from orchestrator.journal.payloads import (
     Proposed,
     WakeEnded,
 )
-from orchestrator.memory.entries import Memory, Tier, number_of
+from orchestrator.memory.entries import Hold, Memory, Tier, number_of
+from orchestrator.memory.pages import HeldPage
 from orchestrator.memory.render import fit
 from orchestrator.schedule.due import FAILED_DREAMS
 from orchestrator.settings.files import home_settings
@@ -146,14 +147,18 @@ def _alert_to_new_purpose(records: Records, memory: Memory) -> None:
 
 
 def _alert_to_held_changes(records: Records, memory: Memory) -> None:
-    if not memory.held:
+    holds: list[Hold | HeldPage] = [
+        *memory.held.values(),
+        *records.memory.recorded_pages().held.values(),
+    ]
+    if not holds:
         return
-    newest = max(memory.held.values(), key=lambda hold: hold.at)
+    at, by = max((hold.at, hold.by) for hold in holds)
     text = (
-        f"The {newest.by} of {records.name} wants a change to memory that needs your consent.\n"
+        f"The {by} of {records.name} wants a change to memory that needs your consent.\n"
         f"Run: torpor memory held {records.name}"
     )
-    _queue(records, "held", newest.at, text)
+    _queue(records, "held", at, text)
 
 
 def _alert_to_red_left_out(records: Records, memory: Memory) -> None:

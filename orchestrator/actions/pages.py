@@ -7,13 +7,19 @@ import builtins
 from orchestrator.actions.operation import CreatureActions
 from orchestrator.errors import Refused, TorporError
 from orchestrator.home.history import Author
+from orchestrator.host import Records
 from orchestrator.memory.operator_edits import EditResult
 from orchestrator.memory.page_file import Page
 from orchestrator.memory.page_writing import WriteSharedPage, says_the_same, written
-from orchestrator.memory.pages import HeldPage
 from orchestrator.memory.store import MemoryChange
 from orchestrator.views.memory_history import Logged, page_log
-from orchestrator.views.pages import PageSummary, named_page, summaries
+from orchestrator.views.pages import (
+    HeldPageChange,
+    PageSummary,
+    held_changes,
+    named_page,
+    summaries,
+)
 
 
 class PageActions(CreatureActions):
@@ -43,10 +49,10 @@ class PageActions(CreatureActions):
         with self._target.reading() as records:
             return page_log(records, name)
 
-    def held(self) -> builtins.list[HeldPage]:
+    def held(self) -> builtins.list[HeldPageChange]:
         """Gives the changes that wait for the operator. `memory.accept` takes `pages/NAME`."""
         with self._target.reading() as records:
-            return [*records.memory.pages().held.values()]
+            return held_changes(records.memory.pages())
 
     def write(
         self, name: str, text: str, *, description: str = "", share: bool | None = None
@@ -77,8 +83,8 @@ class PageActions(CreatureActions):
         with self._target.changing() as operation:
             records = operation.records
             with records.memory.change(Author.OPERATOR, "Remove pages") as change:
-                for name in dict.fromkeys(map(change.pages.name_for, names)):
-                    change.pages.set(named_page(records, name).name, None, Author.OPERATOR)
+                for name in {_own_page(records, typed).name for typed in names}:
+                    change.pages.set(name, None, Author.OPERATOR)
         return _result(change)
 
     def share(self, name: str, *, shared: bool = True) -> EditResult:
@@ -92,7 +98,7 @@ class PageActions(CreatureActions):
                 )
             with records.memory.change(Author.OPERATOR, "Share a page") as change:
                 pages = change.pages
-                page = named_page(records, pages.name_for(name))
+                page = _own_page(records, name)
                 if page.shared != shared:
                     unread = dict(pages.unread)
                     reason = "Shared." if shared else "No longer shared."
@@ -101,6 +107,12 @@ class PageActions(CreatureActions):
                         before = unread[page.name]
                         pages.unread[page.name] = before.but(shared=shared) if before else None
         return _result(change)
+
+
+def _own_page(records: Records, typed: str) -> Page:
+    if "/" in typed and records.board.page(typed):
+        raise TorporError(f"That page is {typed.partition('/')[0]}'s. Change it there.")
+    return named_page(records, typed)
 
 
 def _result(change: MemoryChange) -> EditResult:

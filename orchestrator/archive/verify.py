@@ -46,6 +46,7 @@ def verify_restored(
             "observations": len(memory.observations),
             "rules": len(memory.rules),
             "skills": len(memory.skills),
+            "pages": len(records.memory.pages().listed),
             "dreams": memory.marks.dreams,
         }
         if request.fresh_genome:

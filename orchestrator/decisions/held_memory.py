@@ -5,6 +5,7 @@ from datetime import datetime
 
 from orchestrator.decisions.decision import Choice, Decision, Detail
 from orchestrator.decisions.evidence import evidence_details
+from orchestrator.decisions.held_pages import page_decisions
 from orchestrator.host import Records
 from orchestrator.memory.entries import AnyEntry, Hold, Memory, Observation, Purpose, Skill
 from orchestrator.text import count, fold
@@ -14,7 +15,7 @@ DECLINE = Choice("decline", "Decline")
 
 
 def held_decisions(records: Records) -> list[Decision]:
-    """Gives one decision for each addition, and one for all that was to be retired together."""
+    """Gives one decision for each addition or page, and one for all that is to retire together."""
     memory = records.memory.read()
     decisions = []
     retirements: dict[tuple[datetime, str], list[Hold]] = defaultdict(list)
@@ -23,7 +24,8 @@ def held_decisions(records: Records) -> list[Decision]:
             decisions.append(_addition(records, memory, hold, hold.proposed))
         else:
             retirements[hold.at, hold.by].append(hold)
-    return decisions + [_retirement(records, memory, holds) for holds in retirements.values()]
+    decisions += [_retirement(records, memory, holds) for holds in retirements.values()]
+    return decisions + page_decisions(records, [ACCEPT, DECLINE])
 
 
 def _addition(records: Records, memory: Memory, hold: Hold, new: AnyEntry | Purpose) -> Decision:

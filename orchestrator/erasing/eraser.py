@@ -12,6 +12,7 @@ from orchestrator.errors import TorporError
 from orchestrator.journal.events import PAYLOADS
 from orchestrator.memory.changes import ChangeRecord
 from orchestrator.memory.entries import Memory, Retirement
+from orchestrator.memory.pages import PagesRecord
 from orchestrator.redaction.registered_secrets import forms
 from orchestrator.text import decode, fold, map_strings, storable
 
@@ -134,7 +135,7 @@ def _is_json_object(text: str) -> bool:
 
 def _own_words() -> Iterator[str]:
     """Yields the keys and the fixed values without which a record could not be read."""
-    for shape in (Memory, ChangeRecord, Retirement, DreamRecord, *PAYLOADS.values()):
+    for shape in (Memory, PagesRecord, ChangeRecord, Retirement, DreamRecord, *PAYLOADS.values()):
         schema = TypeAdapter(shape).json_schema()
         for definition in (schema, *schema.get("$defs", {}).values()):
             properties = definition.get("properties", {})

@@ -56,15 +56,21 @@ def write(page: Page) -> bytes:
 
 def read(saved: bytes) -> tuple[str, str]:
     """Gives a file's description and its text. The first line stands in for a description."""
-    text = tidy(decode(saved))
+    description, text = split(decode(saved))
     front = _FRONT_MATTER.match(text)
     body = text[front.end() :].strip() if front else text
+    first_line = body.partition("\n")[0].lstrip("# ")
+    return brief(description or first_line, PAGE_DESCRIPTION_LIMIT), text
+
+
+def split(file: str) -> tuple[str, str]:
+    """Gives the description in a file's front matter, or "", and the page's text."""
+    text = tidy(file)
+    front = _FRONT_MATTER.match(text)
     given = _DESCRIPTION.search(front[1]) if front else None
     if front and given and given[0] == front[1].strip():
-        text = body  # Front matter that says more than the description stays in the text.
-    description = _unquoted(given[1]) if given else ""
-    first_line = body.partition("\n")[0].lstrip("# ")
-    return brief(tidy(description) or first_line, PAGE_DESCRIPTION_LIMIT), text
+        text = text[front.end() :].strip()  # Front matter that says more stays in the text.
+    return tidy(_unquoted(given[1])) if given else "", text
 
 
 def _unquoted(value: str) -> str:

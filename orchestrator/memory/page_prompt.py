@@ -12,6 +12,8 @@ _OWN = (
     "it with `read_page`."
 )
 _BOARD = "## Pages shared by the creature's group\n\nTheir notes, not checked here."
+_FRAME = 50
+"""The characters of the blank lines, and of the line that counts what is left out."""
 
 
 def page_lists(own: Mapping[str, Listing], board: Mapping[str, Listing], room: int) -> str:
@@ -23,6 +25,7 @@ def page_lists(own: Mapping[str, Listing], board: Mapping[str, Listing], room: i
 def _list(heading: str, listings: Mapping[str, Listing], room: int) -> str:
     if not listings:
         return ""
+    room -= len(heading) + _FRAME
     lines = sorted(_lines_that_fit(reversed(list(listings.items())), room))
     if left_out := len(listings) - len(lines):
         lines.append(f"({count(left_out, 'more page')} left out; see recall.)")

@@ -35,7 +35,7 @@ class HeldPage(Frozen):
     ruling: Ruling | None = None
 
 
-class _Record(BaseModel):
+class PagesRecord(BaseModel):
     format: int = FORMAT
     unread: dict[PageName, Page | None] = {}
     """The pages whose change no dream has read, each as it was before, or None if it is new."""
@@ -53,8 +53,8 @@ class Pages:
         """What has been done to each page since these were read."""
 
     @cached_property
-    def _record(self) -> _Record:
-        saved = _parse(self._load(RECORD) or b"{}")
+    def _record(self) -> PagesRecord:
+        saved = parse_record(self._load(RECORD) or b"{}")
         return saved.model_copy(
             update={name: dict(getattr(saved, name)) for name in ("unread", "held", "pages")}
         )
@@ -187,9 +187,9 @@ def _action(was_there: bool, is_there: bool) -> Action:
 
 
 @lru_cache(maxsize=8)
-def _parse(saved: bytes) -> _Record:
+def parse_record(saved: bytes) -> PagesRecord:
     try:
-        record = _Record.model_validate_json(saved)
+        record = PagesRecord.model_validate_json(saved)
     except ValidationError as error:
         raise provenance.Damaged(
             f"A commit has damaged .self/{RECORD}. Revert that commit."
@@ -198,7 +198,7 @@ def _parse(saved: bytes) -> _Record:
     return record
 
 
-def _serialize(record: _Record) -> bytes:
+def _serialize(record: PagesRecord) -> bytes:
     """Gives each page one line, so that a commit's difference can be read."""
     rest = record.model_dump_json(exclude={"pages"}).removesuffix("}")
     rows = (

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 
 from orchestrator.clock import Clock
 from orchestrator.home.disk import write_file
@@ -15,6 +16,7 @@ from orchestrator.journal.payloads import MemoryEdited
 from orchestrator.journal.store import Journal
 from orchestrator.memory import files, held_retirements, logs, provenance, set_aside
 from orchestrator.memory.blanking import blank_what_is_new, recent_blanker
+from orchestrator.memory.board import saved_file
 from orchestrator.memory.changes import HAND_EDIT, ChangeRecord, Refusal, Step, steps_between
 from orchestrator.memory.entries import (
     Basis,
@@ -30,8 +32,8 @@ from orchestrator.memory.entries import (
 )
 from orchestrator.memory.hand_removals import hold_accidents
 from orchestrator.memory.observation_edits import by_hand
-from orchestrator.memory.page_undo import undo_pages
-from orchestrator.memory.pages import Pages
+from orchestrator.memory.page_undo import pages_at, undo_pages
+from orchestrator.memory.pages import RECORD, Pages, parse_record
 from orchestrator.settings.schema import MemorySettings
 from orchestrator.text import brief, decode
 
@@ -122,6 +124,14 @@ class MemoryStore:
             return provenance.read({provenance.FOLDER + name: record[name] for name in record})
         except provenance.Damaged:
             return provenance.read(self._history.files(self._history.head(), FOLDER))
+
+    def recorded_pages(self) -> Pages:
+        """Gives the pages as Torpor last wrote them, with no lock and no look for hand edits."""
+        try:
+            parse_record(saved_file(self.folder, RECORD) or b"{}")
+        except provenance.Damaged:
+            return pages_at(self._history, self._history.head())
+        return Pages(partial(saved_file, self.folder))
 
     @contextmanager
     def change(self, author: Author, message: str) -> Iterator[MemoryChange]:

@@ -12,6 +12,7 @@ from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import GENOME
 from orchestrator.memory import provenance
 from orchestrator.memory.entries import Memory
+from orchestrator.memory.pages import RECORD, parse_record
 from orchestrator.memory.store import FOLDER as MEMORY
 from orchestrator.repair.workshop import Workshop
 
@@ -37,7 +38,9 @@ def mend_folders(creature: CreaturePaths, workshop: Workshop) -> str:
 def committed_memory(creature: CreaturePaths, commit: str = "") -> Memory:
     history = History(creature, Clock())
     record = history.files(commit or history.head(), _RECORD.rstrip("/"))
-    return provenance.read({provenance.FOLDER + name: data for name, data in record.items()})
+    files = {provenance.FOLDER + name: data for name, data in record.items()}
+    parse_record(files.get(RECORD, b"{}"))
+    return provenance.read(files)
 
 
 def check_record(creature: CreaturePaths) -> None:

@@ -10,7 +10,7 @@ from typing import Literal
 from orchestrator.errors import TorporError
 from orchestrator.home.calls_folder import WAITING_MARK
 from orchestrator.home.paths import Home
-from orchestrator.memory import provenance
+from orchestrator.memory import pages, provenance
 from orchestrator.memory.store import FOLDER
 from orchestrator.text import count
 from orchestrator.views.summary import CreatureSummary
@@ -44,12 +44,14 @@ def _items_of(home: Home, summary: CreatureSummary) -> Iterator[AttentionItem]:
         proposals = count(summary.proposals_waiting, "proposal")
         yield AttentionItem(name, "proposal", f"{proposals} to review")
     held = _held(f"{home.root}/{name}/{FOLDER}/{provenance.STATE}")
-    if held:
-        yield AttentionItem(name, "held", f"{count(held, 'retirement')} held for you")
+    held_pages = _held(f"{home.root}/{name}/{FOLDER}/{pages.RECORD}")
+    if held or held_pages:
+        changes = count(held + held_pages, "memory change" if held_pages else "retirement")
+        yield AttentionItem(name, "held", f"{changes} held for you")
 
 
 def _held(path: str) -> int:
-    """Counts held retirements. It runs for every creature, so it reads only a changed file."""
+    """Counts held changes. It runs for every creature, so it reads only a changed file."""
     try:
         about = os.stat(path)  # noqa: PTH116
         return _count_held(path, (about.st_ino, about.st_ctime_ns))
@@ -59,4 +61,7 @@ def _held(path: str) -> int:
 
 @lru_cache(maxsize=20_000)
 def _count_held(path: str, _stamp: tuple[int, int]) -> int:
-    return len(provenance.read({provenance.STATE: Path(path).read_bytes()}).held)
+    saved = Path(path).read_bytes()
+    if path.endswith(pages.RECORD):
+        return len(pages.Pages({pages.RECORD: saved}.get).held)
+    return len(provenance.read({provenance.STATE: saved}).held)

@@ -14,6 +14,7 @@ from orchestrator.memory.observations_file import numbered
 from orchestrator.memory.render import Fullness, fullness
 from orchestrator.text import assumed_encoding, brief, count
 from orchestrator.views.notes import note_about
+from orchestrator.views.pages import page_warnings
 from orchestrator.views.rulings import held_in_words, tally
 
 DREAMS_COUNTED = 50
@@ -78,7 +79,7 @@ def memory_notes(records: Records, memory: Memory, full: Fullness | None = None)
     full = full or fullness(memory, records.settings.memory)
     return [
         *_not_in_the_prompt(records, memory, full),
-        *_waiting_decisions(records.name, memory),
+        *_waiting_decisions(records, memory),
         *_set_aside(records),
     ]
 
@@ -90,6 +91,7 @@ def memory_warnings(records: Records, memory: Memory, full: Fullness) -> list[st
 
 def _not_in_the_prompt(records: Records, memory: Memory, full: Fullness) -> list[str]:
     notes = _unused_lines(memory) + _unused_or_shortened(records, memory)[:_MOST_OF_A_KIND]
+    notes += page_warnings(records)[:_MOST_OF_A_KIND]
     if full.left_out:
         red = f", {full.red_left_out:,} of them RED" if full.red_left_out else ""
         notes.append(
@@ -133,10 +135,14 @@ def _unused_or_shortened(records: Records, memory: Memory) -> list[str]:
     return notes
 
 
-def _waiting_decisions(name: str, memory: Memory) -> list[str]:
+def _waiting_decisions(records: Records, memory: Memory) -> list[str]:
+    name = records.name
     notes: list[str] = []
-    if memory.held:
+    pages = records.memory.recorded_pages().held
+    if memory.held or pages:
         held = held_in_words(memory.held.values())
+        if pages:
+            held = count(len(memory.held) + len(pages), "memory change")
         notes.append(note_about("held", f"{held} held for you", f": torpor memory held {name}"))
     doubtful = [entry.id for entry in memory.observations.values() if memory.doubt(entry)]
     if doubtful:

@@ -21,7 +21,7 @@ from starlette.types import ASGIApp
 from orchestrator.errors import NotFound, TorporError
 from orchestrator.journal.events import Event
 from orchestrator.text import brief, to_json
-from orchestrator.web import creature_pages, home_pages
+from orchestrator.web import creature_pages, home_pages, page_routes
 from orchestrator.web.access import STATIC, Guard, cookie_name, origin
 from orchestrator.web.actions import ACTIONS, ActionResult
 from orchestrator.web.api import READS
@@ -32,6 +32,7 @@ from orchestrator.web.routing import Handler, Result, Site, Unavailable, given_w
 from orchestrator.web.stream import STREAM, stream
 
 _LARGEST_BODY = 200_000
+_LARGER_BODIES = {MESSAGES: LARGEST_MESSAGE, page_routes.ALL: page_routes.LARGEST_FORM}
 _LONGEST_NOTICE = 400
 """A notice must fit into a cookie once it is encoded."""
 _STATUS_TEXTS = {404: "There is nothing at this address.", 405: "This takes another method."}
@@ -73,7 +74,7 @@ class _Responder:
             Route(FILE, lambda request: send_file(self._site, request)),
             Route(OPENAPI, lambda _: _json(description())),
         ]
-        for page in [*home_pages.PAGES, *creature_pages.PAGES]:
+        for page in [*home_pages.PAGES, *creature_pages.PAGES, *page_routes.PAGES]:
             routes.append(self._route("GET", "", page, self._page))
         for read in READS:
             routes.append(self._route("GET", "/api", read, lambda _, answer: _json(answer)))
@@ -102,7 +103,7 @@ class _Responder:
                 # Uvicorn has stopped waiting, and would log a traceback and answer in plain text.
                 return self.error(request, 503, "The server stopped before this was done.")
 
-        largest = LARGEST_MESSAGE if handler.path == MESSAGES else None
+        largest = _LARGER_BODIES.get(handler.path)
         return Route(prefix + handler.path, endpoint, methods=[method], max_body_size=largest)
 
     def _page(self, request: Request, page: Page) -> Response:

@@ -26,7 +26,9 @@ _CHARTED_WAKES = 50
 _PATCH_CHARACTERS = 500_000
 
 
-def _page(creature: Creature, template: str, latest: int | None = None, **values: Any) -> Page:
+def creature_page(
+    creature: Creature, template: str, latest: int | None = None, **values: Any
+) -> Page:
     """Adds what every creature's page shows. Its live stream goes on after the event `latest`."""
     summary = creature.summary()
     if latest is None:
@@ -41,7 +43,7 @@ def activity_page(creature: Creature) -> Page:
     episodes = creature.journal.timeline(limit=_RECENT_EPISODES)
     latest = events[-1].id
     corrections = creature.journal.corrections(since=events[0].id)
-    return _page(
+    return creature_page(
         creature,
         "activity",
         latest,
@@ -57,7 +59,7 @@ def timeline_page(creature: Creature, before: Number | None = None) -> Page:
     episodes = creature.journal.timeline(before=before, limit=_EPISODES + 1)
     shown = episodes[:_EPISODES]
     older = event_number(shown[-1].last) if len(episodes) > _EPISODES else None
-    return _page(creature, "timeline", episodes=shown, older=older)
+    return creature_page(creature, "timeline", episodes=shown, older=older)
 
 
 @PAGES.at(f"{CREATURE}/events/{{id}}")
@@ -66,7 +68,7 @@ def event_page(creature: Creature, id: str, quote: str = "") -> Page:
     after = max(0, event.id - _EVENTS_BEFORE - 1)
     around = creature.journal.events(after=after, limit=_EVENTS)
     corrections = creature.journal.corrections(since=after)
-    return _page(
+    return creature_page(
         creature,
         "event",
         event=event,
@@ -79,7 +81,7 @@ def event_page(creature: Creature, id: str, quote: str = "") -> Page:
 @PAGES.at(f"{CREATURE}/dreams")
 def dreams_page(creature: Creature, before: Number | None = None) -> Page:
     latest = creature.journal.latest()
-    return _page(
+    return creature_page(
         creature,
         "dreams",
         latest,
@@ -106,7 +108,7 @@ def memory_page(creature: Creature, shelf: Shelf | None = None, page: Number = 1
         sections = {shelf: Pagination.of(lists[shelf], page, 50)}
     else:
         sections = {key: Pagination.of(items, 1, 15) for key, items in lists.items()}
-    return _page(
+    return creature_page(
         creature,
         "memory",
         memory=memory,
@@ -118,13 +120,13 @@ def memory_page(creature: Creature, shelf: Shelf | None = None, page: Number = 1
 
 @PAGES.at(f"{CREATURE}/search")
 def search_page(creature: Creature, q: str = "") -> Page:
-    return _page(creature, "search", q=q, hits=creature.memory.recall(q, limit=20))
+    return creature_page(creature, "search", q=q, hits=creature.memory.recall(q, limit=20))
 
 
 @PAGES.at(f"{CREATURE}/changes")
 def changes_page(creature: Creature, last: Limit = 20) -> Page:
     newest_first = creature.memory.log(last=last)[::-1]
-    return _page(creature, "changes", log=newest_first, last=last)
+    return creature_page(creature, "changes", log=newest_first, last=last)
 
 
 @PAGES.at(f"{CREATURE}/memory/{{id}}")
@@ -132,14 +134,16 @@ def entry_page(creature: Creature, id: str) -> Page:
     entry = creature.memory.why(id)
     memory = creature.memory.read()
     hold = next((hold for hold in memory.held.values() if hold.entry_id == entry.id), None)
-    return _page(creature, "entry", story=entry, skill=memory.skills.get(entry.id), hold=hold)
+    return creature_page(
+        creature, "entry", story=entry, skill=memory.skills.get(entry.id), hold=hold
+    )
 
 
 @PAGES.at(f"{CREATURE}/proposals")
 def proposals_page(creature: Creature, page: Number = 1) -> Page:
     newest_first = reversed(creature.proposals.all())
     pending_first = sorted(newest_first, key=lambda proposal: proposal.state != "pending")
-    return _page(
+    return creature_page(
         creature,
         "proposals",
         proposals=Pagination.of(pending_first, page, 20),
@@ -151,13 +155,13 @@ def proposals_page(creature: Creature, page: Number = 1) -> Page:
 def review_page(creature: Creature, id: str) -> Page:
     review = creature.proposals.review(id)
     files = file_diffs(review.diff, creature.proposals.patch(id))
-    return _page(creature, "review", review=review, proposal=review.proposal, files=files)
+    return creature_page(creature, "review", review=review, proposal=review.proposal, files=files)
 
 
 @PAGES.at(f"{CREATURE}/charts")
 def charts_page(creature: Creature, days: Days = 30) -> Page:
     figures = creature.figures(last=_CHARTED_WAKES)
-    return _page(
+    return creature_page(
         creature,
         "charts",
         days=days,
@@ -171,7 +175,7 @@ def charts_page(creature: Creature, days: Days = 30) -> Page:
 
 @PAGES.at(f"{CREATURE}/triggers")
 def triggers_page(creature: Creature) -> Page:
-    return _page(creature, "triggers", triggers=creature.triggers.all())
+    return creature_page(creature, "triggers", triggers=creature.triggers.all())
 
 
 @PAGES.at(f"{CREATURE}/work")
@@ -185,7 +189,7 @@ def work_page(site: Site, creature: Creature, branch: str | None = None) -> Page
     except TorporError as error:
         trouble = str(error)
     shown = branch or (work.checked_out if work else None)
-    return _page(
+    return creature_page(
         creature,
         "work",
         upstream=creature.repository.state(),
@@ -203,13 +207,13 @@ def files_page(site: Site, creature: Creature, path: str = "") -> Page:
         file = creature.workspace.look(path)
     place = PurePosixPath(file.path)
     way = [step for step in (*reversed(place.parents), place) if step.name]
-    return _page(creature, "files", file=file, place=place, way=way)
+    return creature_page(creature, "files", file=file, place=place, way=way)
 
 
 @PAGES.at(MESSAGES)
 def messages_page(creature: Creature, last: Limit = 50) -> Page:
     latest = creature.journal.latest()
-    return _page(
+    return creature_page(
         creature,
         "messages",
         latest,

@@ -5,7 +5,9 @@ import pytest
 from orchestrator.errors import TorporError
 from orchestrator.journal.events import Phase
 from orchestrator.model.fake.script import use
+from tests.elsewhere import lay_out
 from tests.world import rulings
+from torpor import Torpor
 
 SCHEMA = "# Orders\n\nAmounts are in cents.\n\n# Refunds\n\nA refund has status 7."
 
@@ -97,3 +99,90 @@ def test_a_bad_page_is_refused(world, name, given, complaint):
     with pytest.raises(TorporError, match=complaint):
         world.handle.pages.write(name, given)
     assert names(world) == []
+
+
+def test_the_commands_take_a_file_as_people_save_it(world, tmp_path):
+    file = tmp_path / "Orders.md"
+    saved = f"---\ndescription: Die Tabellen für Bestellungen\n---\n{SCHEMA}  \n"
+    file.write_bytes(saved.replace("\n", "\r\n").encode("utf-16"))
+    world.cli("page", "write", "moth", "Orders table", str(file))
+    page = world.json("page", "show", "moth", "orders-table")
+    assert (page["description"], page["text"]) == ("Die Tabellen für Bestellungen", SCHEMA)
+    removal = world.handle.pages.remove("Orders table")
+    assert "has no page" in world.cli("page", "show", "moth", "orders-table", status=1).stderr
+    world.handle.memory.undo(removal.id)
+    assert text(world, "orders-table") == SCHEMA
+
+
+def test_a_held_page_reaches_the_operator_as_every_held_change_does(world):
+    world.configure(memory={"review": "lasting"})
+    world.run(wake=[write()], referee=[rulings(True)])
+    assert "schema" not in prompt(world)
+    assert "held" in str(world.alerts())
+    assert any("1 memory change held" in note for note in world.handle.memory.notes())
+    assert "status 7" in world.cli("memory", "held", "moth").stdout
+    home = Torpor(world.home.root)
+    (decision,) = home.decisions()
+    assert decision.title == "Add the page schema of moth?"
+    home.decide(decision.id, "accept")
+    assert "- schema (creature)" in prompt(world)
+    assert home.decisions() == []
+
+
+def test_a_file_that_is_no_page_or_too_long_for_one_is_reported(world):
+    lay_out(world.creature.memory / "pages", {"a.txt": "A", "b/c.md": "C", "d.md": "d" * 32_001})
+    notes = world.handle.memory.notes()
+    assert [note.split()[0] for note in notes] == ["pages/a.txt", "pages/b", "pages/d.md"]
+
+
+def test_the_list_of_pages_keeps_to_its_share_of_the_prompt(world):
+    before = len(prompt(world))
+    lay_out(world.creature.memory / "pages", {f"p{n}.md": "Word " * 50 for n in range(200)})
+    world.handle.pages.write("newest", "The last one")
+    with world.records() as records:
+        room = records.settings.memory.page_characters
+    assert len(prompt(world)) - before <= room
+    assert "- newest (operator)" in prompt(world)
+    assert "more pages left out" in prompt(world)
+
+
+@pytest.mark.slow
+def test_the_board_shows_a_shared_page_only_once_a_dream_has_read_it(world):
+    world.configure(group="shop")
+    gnat = Torpor(world.home.root).spawn("gnat", purpose="Count.", group="shop")
+    boards = []
+
+    def look(_request):
+        boards.append(gnat.pages.board())
+        return write("Private", "mine")
+
+    world.run(wake=[write(share=True), look], referee=[rulings(True, True)])
+    assert boards == [[]]
+    assert [(page.name, page.author) for page in gnat.pages.board()] == [
+        ("moth/schema", "creature")
+    ]
+    assert gnat.pages.read("moth/schema").text == SCHEMA
+    with pytest.raises(TorporError, match="has no page"):
+        gnat.pages.read("moth/mine")
+    with pytest.raises(TorporError, match="Change it there"):
+        gnat.pages.remove("moth/schema")
+    world.handle.pages.share("schema", shared=False)
+    assert gnat.pages.board() == []
+
+
+@pytest.mark.slow
+def test_pages_go_with_a_fork_and_an_export_and_a_text_can_be_erased_from_them(world, tmp_path):
+    world.handle.pages.write("marmoset-notes", "The marmoset is in room 4.")
+    world.run(wake=[write("Ask the marmoset.")], referee=[rulings(False)])
+    world.handle.memory.erase("marmoset")
+    assert "marmoset" not in world.git("log", "--all", "-p")
+    (name,) = names(world)
+    world.handle.fork("twin", paused=True)
+    world.handle.export(tmp_path / "moth.torpor")
+    report = world.json("import", str(tmp_path / "moth.torpor"), "--name", "heir")
+    assert report["taken"]["pages"] == 1
+    for copy in map(Torpor(world.home.root).creature, ("moth", "twin", "heir")):
+        assert copy.pages.read(name).text == "The [erased] is in room 4."
+        assert copy.pages.held()[0].proposed.text == "Ask the [erased]."
+        copy.memory.undo("operator-1")
+        assert copy.pages.list() == []

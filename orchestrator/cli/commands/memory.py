@@ -149,11 +149,13 @@ def held(context: typer.Context, name: Name, as_json: Json = False) -> None:
     from orchestrator.cli.show.memory_history import show_held
     from orchestrator.views.memory_lists import held_json
 
-    found = creature_of(context, name).memory.read()
+    creature = creature_of(context, name)
+    found = creature.memory.read()
+    pages = creature.pages.held()
     if as_json:
-        emit([held_json(hold) for hold in found.held.values()])
+        emit([*map(held_json, found.held.values()), *pages])
     else:
-        show_held(list(found.held.values()), name, found)
+        show_held(list(found.held.values()), name, found, pages)
 
 
 @memory.command()

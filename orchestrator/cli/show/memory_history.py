@@ -13,6 +13,7 @@ from orchestrator.views.rulings import held_change, ruling_in_words
 
 if TYPE_CHECKING:
     from orchestrator.views.memory_history import EntryHistory, Logged
+    from orchestrator.views.pages import HeldPageChange
 
 
 def show_edit(done: EditResult, name: str) -> None:
@@ -107,7 +108,12 @@ def _show_history(story: "EntryHistory") -> None:
             hang(label, what, (reason, "dim"), (undone, "yellow"), *ruled(later, reason))
 
 
-def show_held(held: Sequence[Hold], name: str, memory: Memory | None = None) -> None:
+def show_held(
+    held: Sequence[Hold],
+    name: str,
+    memory: Memory | None = None,
+    pages: "Sequence[HeldPageChange]" = (),
+) -> None:
     """Shows held changes. Given the `memory`, it also shows what each would replace."""
     for hold in held:
         change = held_change(hold, memory)
@@ -120,7 +126,10 @@ def show_held(held: Sequence[Hold], name: str, memory: Memory | None = None) -> 
             *quotes(hold.evidence),
             *ruled(hold.ruling, hold.reason),
         )
-    if not held:
+    for page in pages:
+        say((f"  {page.id}", "cyan"), (f"  {page.action} page", "bold"))
+        hang([" " * 10], page.text, (f"\nThe {page.by} of {moment(page.at)}: {page.reason}", "dim"))
+    if not (held or pages):
         say("No change waits for you.")
         return
     say(

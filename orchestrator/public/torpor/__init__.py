@@ -40,6 +40,7 @@ from orchestrator.memory.candidates import Standing
 from orchestrator.memory.entries import Hold, Memory, Observation, Purpose, Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
 from orchestrator.memory.operator_edits import EditResult
+from orchestrator.memory.page_file import Page
 from orchestrator.memory.pool import Shared
 from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import Fullness
@@ -59,6 +60,7 @@ from orchestrator.views.attention import AttentionItem
 from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
 from orchestrator.views.memory_lists import PurposeVersion
+from orchestrator.views.pages import HeldPageChange, PageSummary
 from orchestrator.views.spending import Spending
 from orchestrator.views.status import Status
 from orchestrator.views.summary import CreatureSummary
@@ -106,6 +108,7 @@ __all__ = [
     "Finding",
     "Fullness",
     "Generation",
+    "HeldPageChange",
     "Hit",
     "Hold",
     "ImportReport",
@@ -120,6 +123,8 @@ __all__ = [
     "NotFound",
     "Notice",
     "Observation",
+    "Page",
+    "PageSummary",
     "Patch",
     "Phase",
     "PhoneConnection",
