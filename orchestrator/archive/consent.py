@@ -21,7 +21,8 @@ _HARMLESS = {
     "dream": "turns max_minutes max_output_tokens",
     "creator": "every turns max_minutes max_output_tokens max_waiting max_patch_lines",
     "memory": "observation_characters green_hours max_rules new_per_dream red_per_dream "
-    "hold_share max_skills skill_characters pool_characters promote lock_purpose",
+    "hold_share max_skills skill_characters pool_characters promote lock_purpose "
+    "page_characters",
     "night": "hour min_sightings min_contexts min_days min_score sightings_weight days_weight "
     "contexts_weight recency_weight half_life_days lesson_days stale_days rechecks recheck_seconds",
     "reflection": "max_minutes max_output_tokens every_days min_entries max_entries max_insights "

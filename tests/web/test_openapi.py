@@ -118,12 +118,15 @@ def test_every_answer_fits_its_description(world, server_key, task, site):
 
     special = {f"/api{ONE}/stream", f"/api{ONE}/recall"}
     ids = {f"{ONE}/events/{{id}}": "e2", ENTRY: "o1", PROPOSAL: "p1"}
+    call("post", f"{ONE}/pages", page="tides", text="High water is at six.")
+    ids[f"{ONE}/pages/{{id}}"] = "tides"
     ids["/decisions/{id}"] = call("get", "/decisions")[0]["id"]
     for method, path in sorted(operations(call.document)):
         if method == "get" and path not in special:
             route = path.removeprefix("/api")
             call("get", route, ids.get(route))
     call("get", f"{ONE}/recall", q="fail")
+    call("post", f"{ONE}/pages/{{id}}/remove", "tides")
     call("get", ENTRY, "o99", status=404)
 
     first, second = call("get", f"{ONE}/memory/held")
