@@ -28,6 +28,7 @@ from orchestrator.views.summary import CreatureSummary, creature_summary
 
 if TYPE_CHECKING:
     from orchestrator.actions.dreams import DreamActions
+    from orchestrator.actions.forge import ForgeActions
     from orchestrator.actions.genome import GenomeActions
     from orchestrator.actions.journal import JournalActions
     from orchestrator.actions.memory import MemoryActions
@@ -114,6 +115,13 @@ class Creature(ConversationActions):
         from orchestrator.actions.repository import RepositoryActions
 
         return RepositoryActions(self._target)
+
+    @property
+    def forge(self) -> ForgeActions:
+        """Its pull requests, and its trusted reviewers."""
+        from orchestrator.actions.forge import ForgeActions
+
+        return ForgeActions(self._target)
 
     @property
     def secrets(self) -> SecretActions:

@@ -67,6 +67,11 @@ class TriggerActions(CreatureActions):
         with self._target.changing() as operation:
             records = operation.records
             row = _row_of(records, id.strip().lower())
+            if row.kind == "forge":
+                raise TorporError(
+                    "That trigger stands while it has a forge. The setting forge.wake_for narrows "
+                    f"it, and this ends it: torpor forge unset {records.name}"
+                )
             if isinstance(Triggers(records).find(row.id), Schedule):
                 _take_off_schedule(records, row.target)
             else:

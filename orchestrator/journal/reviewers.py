@@ -2,7 +2,10 @@
 
 from orchestrator.journal.events import Event
 from orchestrator.journal.payloads import ReviewerSaid
-from orchestrator.text import brief
+from orchestrator.text import brief, fold
+
+READ_FORGE = "read_forge"
+"""The tool that shows what anyone wrote on the forge, each line of it behind ">"."""
 
 
 def account_of(event: Event) -> str:
@@ -17,3 +20,11 @@ def place_of(event: Event) -> str:
 
 def heading(event: Event) -> str:
     return f"From the trusted reviewer {account_of(event)} (not the operator) {place_of(event)}"
+
+
+def is_hearsay(event: Event, quote: str) -> bool:
+    """Tells whether a quote is from words that were read on the forge, and not from its facts."""
+    if event.tool != READ_FORGE:
+        return False
+    facts = [line for line in event.text.splitlines() if not line.startswith(">")]
+    return quote not in fold("\n".join(facts))

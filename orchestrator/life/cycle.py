@@ -71,6 +71,8 @@ def _sleep(host: Host, *, retry: bool) -> None:
 def _wake(host: Host, cause: str) -> Ending:
     _enter(host, State.AWAKE)
     edits.commit_edits(host.records, Gate.of(host))
+    # In this order, so that the fetch brings any merge that the look tells of.
+    Triggers(host.records).look_before_wake(host)
     fetch_before_wake(host)
     ending = wake(host, cause)
     probation.enforce(host.records)

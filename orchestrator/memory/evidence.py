@@ -165,6 +165,8 @@ def _judged(journal: Journal, event: Event, quote: str, *, in_output: bool) -> C
         return claim.but(doubt="is what a model typed")
     if not _is_output(event):
         return claim.but(doubt="is not the output of a command")
+    if reviewers.is_hearsay(event, quote):
+        return claim.but(doubt="is only what someone wrote on the forge")
     if _is_from_memory(event, quote):
         return claim.but(doubt="was read from memory, which cannot confirm itself")
     basis = Basis.WITNESSED if event.phase == Phase.WAKE else Basis.CHECKED

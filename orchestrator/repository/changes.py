@@ -88,7 +88,8 @@ def work(repository: Repository, born: datetime, only: str | None, with_patches:
         for name in names[:_MOST_DESCRIBED]:
             tip = taken.branches[name]
             bases = published or _before_the_creature(mirror, tip, repository.creature.name, born)
-            branches.append(_branch(mirror, name, tip, bases, room if with_patches else None))
+            most = room if with_patches else None
+            branches.append(describe_branch(mirror, name, tip, bases, most))
             room = max(0, room - len(branches[-1].changes.patch))
     left_out = [*taken.left_out, *names[_MOST_DESCRIBED:]]
     return Work(repository.settings.repository.url, listing.branch, branches, uncommitted, left_out)
@@ -110,7 +111,10 @@ def _before_the_creature(mirror: Mirror, tip: str, name: str, born: datetime) ->
     return []
 
 
-def _branch(mirror: Mirror, name: str, tip: str, bases: list[str], room: int | None) -> BranchWork:
+def describe_branch(
+    mirror: Mirror, name: str, tip: str, bases: list[str], room: int | None
+) -> BranchWork:
+    """Gives what a commit adds to the `bases`, with up to `room` bytes of its patch."""
     span = as_lines([tip, *(f"^{base}" for base in bases)])
     layout = "--format=%H%x00%ct%x00%<(80,trunc)%an%x00%<(200,trunc)%s"
     log = mirror.git("log", f"-n{_MOST_COMMITS}", layout, "--stdin", feed=span)

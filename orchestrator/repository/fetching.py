@@ -74,6 +74,13 @@ def record_delivery(records: Records, delivery: Delivery) -> Event[Fetched]:
     )
 
 
+def record_refusal(records: Records, reason: str) -> None:
+    """Records that upstream refused the token outside a fetch. Both ways share one alert."""
+    last = records.journal.last_own(Fetched)
+    if not (last and last.data["failed"]):
+        _record_failure(records, last, AccessRefused(reason))
+
+
 def _record_failure(
     records: Records, last: Event[Fetched] | None, error: Exception
 ) -> Event[Fetched]:

@@ -79,7 +79,7 @@ class Upstream:
         """Does the same, and gives the output. It raises AccessRefused or GitFailed."""
         done = self.run(*arguments, seconds=seconds)
         if done.status:
-            failure = AccessRefused if _REFUSED.search(done.complaint) else GitFailed
+            failure = AccessRefused if is_refusal(done.complaint) else GitFailed
             raise failure(_reason(done.complaint))
         return done.output
 
@@ -124,6 +124,11 @@ class Upstream:
             (f"http.{self.url}.extraHeader", ""),
             (f"http.{self.url}.extraHeader", f"Authorization: Basic {pair}"),
         ]
+
+
+def is_refusal(complaint: str) -> bool:
+    """Says whether git failed because upstream wants a token, or another one."""
+    return bool(_REFUSED.search(complaint))
 
 
 def require_operators_own(folder: Path) -> None:

@@ -13,7 +13,7 @@ from orchestrator.journal.events import Phase, main_phase
 from orchestrator.settings.sections.base import Effort, PhaseSettings, Section
 from orchestrator.settings.sections.creator import CreatorSettings, TrialSettings
 from orchestrator.settings.sections.daemon import AlertSettings, OrchestratorSettings
-from orchestrator.settings.sections.forge import ForgeSettings
+from orchestrator.settings.sections.forge import ForgeKind, ForgeSettings
 from orchestrator.settings.sections.memory import (
     DreamSettings,
     MemorySettings,
@@ -111,6 +111,12 @@ class Settings(Section):
     @property
     def zone(self) -> tzinfo | None:
         return ZoneInfo(self.timezone) if self.timezone else None
+
+    @property
+    def forge_in_use(self) -> ForgeKind | None:
+        """A forge and its reviewers hold only for the repository that they were set for."""
+        is_current = self.forge.url and self.forge.url == self.repository.url
+        return self.forge.kind if is_current else None
 
     def local(self, moment: datetime) -> datetime:
         return moment.astimezone(self.zone)

@@ -14,7 +14,7 @@ class TriggerRow:
 
     id: str
     kind: str
-    """One of cron, at, command, url and webhook."""
+    """One of cron, at, command, url, webhook and forge."""
     owner: str
     """`operator` or `creature`."""
     text: str

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from orchestrator.forge import tools as forge_tools
 from orchestrator.host import Host, Records
 from orchestrator.model.conversation import Conversation
 from orchestrator.model.toolbox import Toolbox
@@ -15,6 +16,7 @@ from orchestrator.waking import http_tool
 FEATURES: list[Callable[[Records], Contribution]] = [
     http_tool.contribution,
     briefing.contribution,
+    forge_tools.contribution,
 ]
 """Each must be quick and start nothing, because listing the permissions calls it too."""
 _MOST_NAMED = 30

@@ -30,6 +30,9 @@ class ForgeSettings(Section):
     reviewers: list[Annotated[str, AfterValidator(_valid_account)]] = Field(
         default=[], description="The accounts whose comments wake it, and can become lessons."
     )
+    wake_for: list[Literal["merges", "checks", "issues", "comments"]] = Field(
+        default=["merges", "checks"], description="What else on the forge wakes it."
+    )
     poll_seconds: int = Field(
         default=120, ge=1, le=86_400, description="The time between looks for news there."
     )

@@ -18,6 +18,7 @@ from orchestrator.journal.payloads import (
 )
 from orchestrator.redaction.credential_shapes import refuse_secrets
 from orchestrator.waking.triggers import log
+from orchestrator.waking.triggers.forge_news import ForgeNews
 from orchestrator.waking.triggers.state import State, read_states, write_states
 from orchestrator.waking.triggers.timed import Cron, Reminder, Schedule
 from orchestrator.waking.triggers.trigger import QUIET_SPELL, Owner, Polled, Trigger
@@ -28,6 +29,7 @@ LONGEST_TEXT = 1000
 LONGEST_TARGET = 2000
 _USUAL_INTERVAL = 300.0
 LONGEST_INTERVAL = 10**8
+_ON_NEWS = "Do what the news calls for, if anything."
 Recent = tuple[Event[WatchChanged], ...]
 
 KINDS: dict[str, type[Trigger]] = {
@@ -45,6 +47,13 @@ def _from_settings(records: Records, recent: Recent) -> Iterator[Trigger]:
     for number, line in enumerate(lines, 1):
         trigger_id = "schedule" if number == 1 else f"schedule-{number}"
         yield Schedule(trigger_id, "operator", "", line, 0, since)
+
+
+def _from_forge(records: Records, recent: Recent) -> Iterator[Trigger]:
+    forge = records.settings.forge
+    if records.settings.forge_in_use and forge.url:
+        since = records.journal.birth().at
+        yield ForgeNews("forge", "operator", _ON_NEWS, forge.url, forge.poll_seconds, since, recent)
 
 
 def _from_journal(records: Records, recent: Recent) -> Iterator[Trigger]:
@@ -71,6 +80,7 @@ def _from_sleep(records: Records, recent: Recent) -> Iterator[Trigger]:
 
 ORIGINS: list[Callable[[Records, Recent], Iterator[Trigger]]] = [
     _from_settings,
+    _from_forge,
     _from_journal,
     _from_sleep,
 ]
@@ -127,6 +137,11 @@ class Triggers:
     def look_at_due(self, host: Host) -> None:
         for trigger in self.all:
             if self._has_come(self.look_time(trigger)) and not host.is_winding_down():
+                self.look(host, trigger)
+
+    def look_before_wake(self, host: Host) -> None:
+        for trigger in self.all:
+            if trigger.looks_before_wake(self._records, self.states[trigger.id]):
                 self.look(host, trigger)
 
     def look_after_wake(self, host: Host) -> None:

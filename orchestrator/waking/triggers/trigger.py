@@ -65,6 +65,10 @@ class Trigger:
     def look(self, host: Host, state: State) -> None:
         """Runs once its `look_time` has come."""
 
+    def looks_before_wake(self, records: Records, state: State) -> bool:
+        """Says whether a wake must begin with a look, even if that is not due."""
+        return False
+
     def shares_streak_with(self, firing: WatchChanged) -> bool:
         """Says whether a firing counts towards this trigger's backoff."""
         fired = firing.get("trigger")

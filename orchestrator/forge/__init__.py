@@ -1,0 +1,1 @@
+"""Pull requests on GitHub and on Gitea or Forgejo, which the host handles for a creature."""
