@@ -22,6 +22,11 @@ class Capabilities:
     """Workspaces take their space from the home's disk."""
     leaves_orphans: bool
     """A sandbox can outlive a host that was killed, and must then be removed."""
+    apps: bool = False
+    """A sandbox can run for weeks beside a wake, and write in the same workspace.
+
+    Its process must allow one thread to `send` while another waits in `receive`.
+    """
 
 
 DOCKER = Capabilities(
@@ -34,6 +39,7 @@ DOCKER = Capabilities(
     cpu_limit=True,
     workspaces_in_home=True,
     leaves_orphans=True,
+    apps=True,
 )
 BUBBLEWRAP = Capabilities(
     network=False,  # Its only other network is the host's own, with every service on loopback.
@@ -45,4 +51,5 @@ BUBBLEWRAP = Capabilities(
     cpu_limit=False,
     workspaces_in_home=True,
     leaves_orphans=False,
+    apps=True,
 )

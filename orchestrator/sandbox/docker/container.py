@@ -82,11 +82,14 @@ class Container:
             address, params={"condition": "removed"}, stream=True, timeout=60
         )
         client.start(container)
+        # A timeout belongs to a socket object, and one thread may send while another receives.
+        is_plain = type(self._socket) is socket.socket
+        self._input = self._socket.dup() if is_plain else self._socket
 
     def send(self, data: bytes, timeout: float) -> None:
-        self._socket.settimeout(timeout)
+        self._input.settimeout(timeout)
         try:
-            self._socket.sendall(data)
+            self._input.sendall(data)
         except ConnectionError as error:
             raise BrokenPipeError from error
 
@@ -137,6 +140,7 @@ class Container:
             # Closed first: the engine cannot remove a container whose output nobody reads.
             self._attachment._response.close()
             self._socket.close()
+            self._input.close()
             try:
                 self._status = self._kill()
             finally:
