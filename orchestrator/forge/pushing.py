@@ -24,6 +24,8 @@ from orchestrator.settings.sections.repository import is_plain_branch
 from orchestrator.text import brief, count, storable
 from orchestrator.tools.outward import OutcomeUnknown, Pin
 
+_PUSHED = "refs/pushed/"
+"""Where the mirror keeps each branch as the creature last pushed it."""
 _MOST_PATCH_BYTES = 200_000
 _MOST_LISTED = 30
 _NEVER_LEFT = re.compile(r"Failed to connect|Could not resolve|SSL certificate|error: 30\d")
@@ -67,10 +69,10 @@ def plan_push(host: Host, branch: str, *, force: bool = False) -> tuple[Pin, boo
     base = _base_branch(records, upstream)
     start = upstream[ORIGIN + base]
     pushed = upstream.get(ORIGIN + target)
-    dropped = _committers(mirror, pushed, commit) if pushed else []
+    dropped = int(mirror.git("rev-list", "--count", pushed, f"^{commit}")) if pushed else 0
     if dropped and not force:
         raise Refused(
-            f"{target} has {count(len(dropped), 'commit')} that your branch lacks. Fetch and "
+            f"{target} has {count(dropped, 'commit')} that your branch lacks. Fetch and "
             f"merge origin/{target}, or push with `force` if you rewrote it."
         )
     work = describe_branch(mirror, branch, commit, [start], _MOST_PATCH_BYTES)
@@ -84,8 +86,8 @@ def plan_push(host: Host, branch: str, *, force: bool = False) -> tuple[Pin, boo
     if ci_files := _new_ci_files(records, mirror, commit, start, pushed):
         facts["CI files that differ"] = _listed(ci_files)
         reasons.append("It changes what CI runs.")
-    if set(dropped) - {records.name}:
-        reasons.append("It overwrites commits that someone else made.")
+    if dropped and pushed != mirror.refs(_PUSHED).get(_PUSHED + target):
+        reasons.append("It overwrites commits that someone else may have pushed.")
     if work.changes.is_cut:
         facts["The diff is cut short"] = f"Read it all with: torpor pull {records.name}"
     return Pin(facts, work.changes.patch, must_ask=" ".join(reasons)), pushed != commit
@@ -110,8 +112,9 @@ def push(host: Host, wanted: Push) -> str:
             done = upstream.run("push", *options, "--", wanted.url, f"{wanted.commit}:{ref}")
         except TorporError as error:
             raise OutcomeUnknown(f"{error} It is unknown whether the push arrived.") from None
-    if done.status:
-        raise _failure(records, done)
+        if done.status:
+            raise _failure(records, done)
+        mirror.run("update-ref", _PUSHED + wanted.branch, wanted.commit)
     return f"Pushed {wanted.commit[:10]} to {wanted.branch}."
 
 
@@ -135,11 +138,6 @@ def _base_branch(records: Records, upstream: dict[str, str]) -> str:
     if ref is None or ref not in upstream:
         raise Refused("Your work starts from no branch of upstream's. Your operator must name one.")
     return ref.removeprefix(ORIGIN)
-
-
-def _committers(mirror: Mirror, tip: str, but: str) -> list[str]:
-    log = mirror.git("log", "--format=%cn", tip, f"^{but}")
-    return log.decode(errors="replace").split("\n")[:-1]
 
 
 def _new_ci_files(
