@@ -76,4 +76,5 @@ def _versions(home: Home) -> Iterator[tuple[str, int, int]]:
         yield text(f"{root}/.self/provenance/state.json", _IN_JSON, versions.MEMORY)
         yield text(f"{root}/{numbering.FILE}", _IN_JSON, versions.NUMBERING)
         yield text(f"{root}/secrets.json", _IN_JSON, versions.SECRETS)
+        yield text(f"{root}/mcp.json", _IN_JSON, versions.MCP_SERVERS)
         yield text(f"{root}/watch.json", _IN_JSON, versions.WATCH)

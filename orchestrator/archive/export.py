@@ -114,6 +114,9 @@ def _write(records: Records, runner: CommandRunner, archive: Writer, target: Pat
     if (creature.root / attachments.FOLDER).is_dir():
         why = "These are the host's copies of files in messages. The workspace has its own."
         left_out.append(LeftOut(where=f"{attachments.FOLDER}/", why=why))
+    if creature.mcp_servers.exists():
+        why = "MCP servers do not travel. Add them again with `torpor mcp add`."
+        left_out.append(LeftOut(where=creature.mcp_servers.name, why=why))
     manifest = Manifest(
         name=records.name,
         exported=records.clock.now(),

@@ -145,7 +145,7 @@ def _converse(
             system=lambda: [_instructions(records), records.prompt(draft.operations.memory)],
             tools=[tool for tool in toolbox.definitions if tool["name"] not in needless],
             opening=opening,
-            unlisted=needless,
+            unlisted={*needless, *toolbox.unlisted},
         )
         with Conversation(meter, records.settings, start) as conversation:
             turns = records.settings.dream.turns

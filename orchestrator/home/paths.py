@@ -137,6 +137,15 @@ class CreaturePaths(Folder):
         return self.root / "secrets.json"
 
     @property
+    def mcp_servers(self) -> Path:
+        return self.root / "mcp.json"
+
+    @property
+    def mcp_homes(self) -> Path:
+        """Each folder in it has a workspace, which is as untrusted as the creature's."""
+        return self.root / "mcp.d"
+
+    @property
     def watch(self) -> Path:
         return self.root / "watch.json"
 

@@ -7,6 +7,7 @@ from orchestrator.errors import TorporError
 
 SETTINGS = 1
 CONNECTION = 1
+MCP_SERVERS = 1
 MEMORY = 1
 NUMBERING = 1
 SECRETS = 1

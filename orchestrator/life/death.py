@@ -7,6 +7,7 @@ from orchestrator.creator.throwaway_creature import ThrowawayCreatures
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.life.run_lock import run_lock
+from orchestrator.mcp_client.server_sandbox import Place, remove_homes
 from orchestrator.sandbox.protocol import Progress
 from orchestrator.sandbox.workspaces import remove_workspace
 from orchestrator.settings.files import creature_settings
@@ -16,6 +17,7 @@ def destroy(creature: CreaturePaths, progress: Progress) -> None:
     with run_lock(creature, progress) as sandbox:
         limits = creature_settings(creature).sandbox
         ThrowawayCreatures(creature, sandbox, Clock()).clear(limits)
+        remove_homes(Place(sandbox, creature, limits))
         remove_workspace(sandbox, creature, limits)
         # Moved aside first, so that an interruption leaves no half of a creature.
         remains = creature.home.root / f".destroyed-{creature.name}"

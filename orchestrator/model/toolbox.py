@@ -30,11 +30,14 @@ class Output:
     ran: bool = True
     notice: str = ""
     """From the host, and so told apart from the output."""
+    image: Block | None = None
 
 
 class Toolbox:
     def __init__(self) -> None:
         self.definitions: list[Block] = []
+        self.unlisted: set[str] = set()
+        """Tools that the model is not told of, and that answer if it calls them all the same."""
         self._tools: dict[str, Callable[[Block], str | Output]] = {}
         self._trust: dict[str, Trust] = {}
 
@@ -75,6 +78,10 @@ class Toolbox:
         self.definitions = [tool for tool in self.definitions if tool["name"] in names]
         self._tools = {name: run for name, run in self._tools.items() if name in names}
 
+    def unlist(self, name: str) -> None:
+        self.unlisted.add(name)
+        self.definitions = [tool for tool in self.definitions if tool["name"] != name]
+
     def serve(self, conversation: Conversation, call: Call) -> Event[ToolCalled]:
         """Runs a call, and answers it in the conversation with its result or its refusal."""
         trust = self._trust.get(call.name)
@@ -87,7 +94,13 @@ class Toolbox:
         if isinstance(result, Output):
             conversation.say(result.notice)
             return conversation.answer(
-                call, result.text, error=result.failed, ran=result.ran, label=True, trust=trust
+                call,
+                result.text,
+                error=result.failed,
+                ran=result.ran,
+                label=True,
+                image=result.image,
+                trust=trust,
             )
         return conversation.answer(call, result, trust=trust)
 

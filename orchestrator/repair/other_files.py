@@ -36,6 +36,18 @@ def mend_secrets(creature: CreaturePaths, workshop: Workshop) -> str:
     return f"Its secrets. Set them again with `torpor secret set {creature.name}`."
 
 
+def check_mcp_servers(creature: CreaturePaths) -> None:
+    if creature.mcp_servers.exists():
+        from orchestrator.mcp_client.servers import read_servers
+
+        read_servers(creature)
+
+
+def mend_mcp_servers(creature: CreaturePaths, workshop: Workshop) -> str:
+    workshop.put_aside(creature.mcp_servers)
+    return f"Its MCP servers. Add them again with `torpor mcp add {creature.name}`."
+
+
 def check_workspace(creature: CreaturePaths) -> None:
     require_workspace(creature, creature_settings(creature).sandbox.backend)
 

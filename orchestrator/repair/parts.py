@@ -54,6 +54,11 @@ CREATURE_PARTS: Sequence[Part[CreaturePaths]] = (
         other_files.mend_secrets,
         "Put it aside. You then set the secrets again.",
     ),
+    Part(
+        other_files.check_mcp_servers,
+        other_files.mend_mcp_servers,
+        "Put it aside. You then add the servers again.",
+    ),
     Part(history.check_creature, history.mend_creature, _REBUILD_HISTORY),
     Part(memory.check_folders, memory.mend_folders, "Write it out again from git."),
     Part(memory.check_record, memory.mend_record, "Put memory back to its last sound commit."),

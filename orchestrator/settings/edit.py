@@ -85,6 +85,17 @@ def change_section(creature: CreaturePaths, section: str, values: Mapping[str, A
         write_file(file, changed.encode(), 0o600)
 
 
+def change_permissions(creature: CreaturePaths, values: Mapping[str, str | None]) -> None:
+    """Sets any number of a creature's permissions in one write. None takes one out."""
+    if not values:
+        return
+    file = creature.settings
+    with lock(creature.home.root / ".locks" / "settings"):
+        changed = _changed_in(file, ["permissions"], values)
+        check_file(tomllib.loads(changed), file, "Not set")
+        write_file(file, changed.encode(), 0o600)
+
+
 def _readings(text: str) -> Iterator[object]:
     """Gives each value that the text may mean, so that nobody has to type TOML's quotes."""
     try:
@@ -97,17 +108,22 @@ def _readings(text: str) -> Iterator[object]:
 
 
 def _changed(file: Path, path: list[str], value: object) -> str:
+    return _changed_in(file, path[:-1], {path[-1]: value})
+
+
+def _changed_in(file: Path, section: list[str], values: Mapping[str, object]) -> str:
     try:
         document = tomlkit.parse(
             decode(file.read_bytes()) if file.exists() else f"format = {FORMAT}\n"
         )
         table: Any = document
-        for name in path[:-1]:
+        for name in section:
             table = table.setdefault(name, tomlkit.table(is_super_table=name == "models"))
-        if value is None:
-            table.pop(path[-1], None)
-        else:
-            table[path[-1]] = value
+        for key, value in values.items():
+            if value is None:
+                table.pop(key, None)
+            else:
+                table[key] = value
     except (TOMLKitError, TypeError, AttributeError) as error:
         raise TorporError(
             f"{file} cannot be changed as it is ({error}). Mend it by hand."

@@ -67,3 +67,5 @@ def _add(toolbox: Toolbox, tool: OutwardTool, run: Callable[[Any], Output]) -> N
         toolbox.add_unchecked(tool.name, tool.description, tool.schema, run, trust=tool.trust)
     else:
         toolbox.add(tool.name, tool.schema, run, tool.description, trust=tool.trust)
+    if not tool.listed:
+        toolbox.unlist(tool.name)

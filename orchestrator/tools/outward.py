@@ -61,6 +61,8 @@ class OutwardTool:
     """The names of its permissions, if it has several. Else it has one, with its own name."""
     permission_for: Callable[[Any], str] | None = None
     """Names the one of `permissions` that covers a call."""
+    listed: bool = True
+    """Without this it is in no prompt, though it still answers to its name."""
 
     @property
     def permission_names(self) -> Sequence[str]:

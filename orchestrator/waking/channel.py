@@ -102,7 +102,7 @@ class Channel:
             return f"{self._opening}\n\n{talk}".strip()
 
         tools = [tool.model_dump() for tool in message.tools]
-        start = ConversationStart(system, tools, opening)
+        start = ConversationStart(system, tools, opening, self._tools.unlisted)
         return Conversation(self._meter, self._records.settings, start)
 
     def _next_turn(self, conversation: Conversation, text: str) -> Reply | Ending:

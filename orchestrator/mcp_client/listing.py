@@ -1,0 +1,70 @@
+"""Turns the tools that a server lists into tools that a model's API accepts."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from orchestrator.mcp_client.servers import Tool
+from orchestrator.text import short_hash
+
+Json = dict[str, Any]
+_LONGEST_NAME = 64
+_LONGEST_DESCRIPTION = 5000
+_LARGEST_SCHEMA = 9000
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+_PROPERTY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+_NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf")
+
+
+def as_tools(server: str, listed: Sequence[Json], known: Sequence[Tool] = ()) -> list[Tool]:
+    """Gives the tools in the server's order. One that is `known` and unchanged is that very one."""
+    by_own_name: dict[str, Json] = {}
+    for definition in listed:
+        by_own_name.setdefault(definition["name"], definition)
+    names = _model_names(server, list(by_own_name))
+    unchanged = {(tool.name, tool.version): tool for tool in known}
+    tools = []
+    for own_name, definition in by_own_name.items():
+        schema = {key: part for key, part in definition["inputSchema"].items() if key != "$schema"}
+        tool = Tool(
+            name=names[own_name],
+            own_name=own_name,
+            description=definition.get("description", "")[:_LONGEST_DESCRIPTION],
+            input_schema=schema,
+            claims_read_only=definition.get("annotations", {}).get("readOnlyHint", False),
+        )
+        if same := unchanged.get((tool.name, tool.version)):
+            tools.append(same)
+        else:
+            tools.append(tool.model_copy(update={"fits_a_prompt": _fits_a_prompt(schema)}))
+    return tools
+
+
+def _model_names(server: str, own_names: Sequence[str]) -> dict[str, str]:
+    """A name that needs no change keeps it, whatever other name would be changed into it."""
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    for own in sorted(own_names, key=lambda own: (bool(_NOT_IN_A_NAME.search(own)), own)):
+        name = f"{server}__{_NOT_IN_A_NAME.sub('_', own)}"
+        while len(name) > _LONGEST_NAME or name in taken:
+            digest = short_hash(f"{name} {own}".encode())[:6]
+            name = f"{name[: _LONGEST_NAME - 7]}_{digest}"
+        names[own] = name
+        taken.add(name)
+    return names
+
+
+def _fits_a_prompt(schema: Json) -> bool:
+    """One schema that the API refuses would have it refuse every request of the creature's."""
+    from jsonschema import Draft202012Validator, SchemaError
+
+    try:
+        if len(json.dumps(schema, allow_nan=False)) > _LARGEST_SCHEMA:
+            return False
+        Draft202012Validator.check_schema(schema)
+    except (SchemaError, ValueError, RecursionError):
+        return False
+    if schema.get("type") != "object" or any(key in schema for key in _NOT_AT_THE_TOP):
+        return False
+    return all(_PROPERTY.fullmatch(name) for name in schema.get("properties", {}))
