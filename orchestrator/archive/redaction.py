@@ -1,12 +1,12 @@
 """Keeps secrets out of an export, also those that were registered after they had been recorded."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from orchestrator.journal.told_credentials import blank
-from orchestrator.redaction.credential_shapes import MARK, redact
+from orchestrator.redaction.credential_shapes import MARK, redact, redact_tokens
 from orchestrator.redaction.registered_secrets import Redactor, forms
 from orchestrator.text import decode, map_strings
 
@@ -45,10 +45,10 @@ class ExportRedactor:
             self.changed += 1
         return clean
 
-    def _redacted(self, text: str) -> str:
+    def _redacted(self, text: str, by_shape: Callable[[str], str] = redact) -> str:
         if self._key:
             text = text.replace(self._key, MARK)
-        return blank(self._told, redact(self._registered(text)))
+        return blank(self._told, by_shape(self._registered(text)))
 
     def json(self, value: Any) -> Any:
         return map_strings(self.text, value)
@@ -58,6 +58,8 @@ class ExportRedactor:
         text = decode(data)
         if not path.startswith(".self/"):  # In code, the shape of a token is often a test's.
             clean = self._counted(text, self._registered(text))
+        elif path.startswith(".self/skills/") and not path.endswith("/SKILL.md"):
+            clean = self._counted(text, self._redacted(text, redact_tokens))  # It may be a script.
         elif self._redacted(text) == text:
             return data
         elif path.endswith(".jsonl"):

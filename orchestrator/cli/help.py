@@ -12,7 +12,7 @@ TOPICS = {
     "Talk with one": "chat tell messages purpose",
     "Work with one": "cp shell allow secret trigger",
     "Its git repository": "repo diff pull",
-    "Memory": "memory page recall reflect pool",
+    "Memory": "memory page skill recall reflect pool",
     "Review the Creator": "proposals review approve reject send-back edit rollback",
     "Evolve": "evaluate evaluations trial tasks genome fork metrics",
     "Move": "export import",

@@ -19,6 +19,7 @@ from orchestrator.text import storable
 
 MAIN = "refs/heads/main"
 _TREES_KEPT = 3
+_SKILLS = ".self/skills/"
 Changes = Mapping[str, bytes | None]
 """New content by path, or None to delete."""
 
@@ -42,6 +43,11 @@ class Commit:
     parents: list[str]
     author: str
     message: str
+
+
+def _mode(path: str, data: bytes) -> int:
+    """A skill's script is executable, so that a sandbox can run it as the skill's steps say."""
+    return 0o755 if path.startswith(_SKILLS) and data.startswith(b"#!") else 0o644
 
 
 class History:
@@ -81,7 +87,7 @@ class History:
         """Writes the files of a history that was made without them."""
         for folder in self._folders:
             for path, data in self.files(self.head(), folder).items():
-                write_file(self._root / folder / path, data)
+                write_file(self._root / folder / path, data, _mode(f"{folder}/{path}", data))
         self._mark_written(self.head())
 
     @contextmanager
@@ -251,12 +257,13 @@ class History:
                 content |= zip(unknown, self._read(unknown), strict=True)
             for path in paths:
                 new = content.get(after.get(path, ""))
-                self._bring_up_to_date(self._root / path, before.get(path), new)
+                self._bring_up_to_date(path, before.get(path), new)
         if written != head or not self._written.exists():
             self._mark_written(head)
         return head
 
-    def _bring_up_to_date(self, path: Path, old_blob: str | None, new: bytes | None) -> None:
+    def _bring_up_to_date(self, name: str, old_blob: str | None, new: bytes | None) -> None:
+        path = self._root / name
         present = path.read_bytes() if path.is_file() else None
         if present == new:
             return
@@ -267,8 +274,15 @@ class History:
                 write_file(path, self._merge(present, old, new))
         elif new is None:
             path.unlink()
+            self._remove_empty_skill_folders(name)
         else:
-            write_file(path, new)
+            write_file(path, new, _mode(name, new))
+
+    def _remove_empty_skill_folders(self, deleted: str) -> None:
+        with suppress(OSError):  # The first that is not empty ends it.
+            for folder in Path(deleted).parents:
+                if str(folder).startswith(_SKILLS):
+                    (self._root / folder).rmdir()
 
     def _merge(self, theirs: bytes, old: bytes, ours: bytes) -> bytes:
         try:
@@ -295,7 +309,8 @@ class History:
             if data is None:
                 stream.append(b"D %b\n" % quoted(path))
             else:
-                stream.append(b"M 100644 inline %b\n%b" % (quoted(path), counted(data)))
+                mode = _mode(path, data)
+                stream.append(b"M 100%o inline %b\n%b" % (mode, quoted(path), counted(data)))
         # Git unpacks so small a pack at once, so compressing it would be work for nothing.
         quickly = ("-c", "pack.compression=0", "fast-import", "--depth=0")
         self._git(*quickly, "--quiet", "--done", feed=b"".join([*stream, b"done\n"]))

@@ -174,6 +174,14 @@ class Skill(Entry):
     name: _FolderName
     file: str
     """All of SKILL.md."""
+    source: str = ""
+    """The folder or the URL from which the operator installed it."""
+
+    @property
+    def origin(self) -> str:
+        if self.author == Author.IMPORT:
+            return "imported"
+        return "installed by the operator" if self.source else f"written by the {self.author}"
 
 
 class Purpose(Frozen):

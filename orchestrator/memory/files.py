@@ -26,6 +26,7 @@ OBSERVATIONS = "observations.md"
 _NOTE = "## The creature's parting note"
 _CORRECTIONS = "## The dream's corrections"
 _RULE_FILE = re.compile(r"rules/([^/]+)\.(?:md|txt)")
+_MEANT_AS_AN_ENTRY = re.compile(r"rules/.+|skills/[^/]+|skills/.+/(?i:skill\.md)")
 CONTROL = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
 Files = Mapping[str, bytes]
 _Item = TypeVar("_Item")
@@ -121,8 +122,12 @@ def _edit_purpose(
 
 def unused(paths: Iterable[str]) -> list[str]:
     """Gives the files that seem meant as a rule or a skill, and are named like neither."""
-    meant = (path for path in paths if re.fullmatch(r"rules/.+|skills/[^/]+", path))
-    return [path for path in meant if not holds_an_entry(path)]
+    paths = list(paths)
+    folders = tuple(
+        path.rpartition("/")[0] + "/" for path in filter(skill_file.PATH.fullmatch, paths)
+    )
+    meant = (path for path in paths if _MEANT_AS_AN_ENTRY.fullmatch(path))
+    return [path for path in meant if not (holds_an_entry(path) or path.startswith(folders))]
 
 
 def holds_an_entry(path: str) -> bool:

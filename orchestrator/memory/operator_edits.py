@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from orchestrator.clock import Clock
 from orchestrator.errors import Refused, TorporError
 from orchestrator.home.history import Author
-from orchestrator.memory import candidates, guards, held_pages
+from orchestrator.memory import candidates, guards, held_pages, skill_folder
 from orchestrator.memory.changes import Changed, ChangeRecord
 from orchestrator.memory.entries import (
     OBSERVATION_LIMIT,
@@ -22,11 +22,13 @@ from orchestrator.memory.entries import (
     Retirement,
     Rule,
     Sighting,
+    Skill,
     Stage,
     Tier,
     are_twins,
 )
 from orchestrator.memory.files import tidy
+from orchestrator.memory.skill_source import SkillFolder
 from orchestrator.memory.store import MemoryChange, MemoryStore
 from orchestrator.memory.undo import Undo, undone_by
 from orchestrator.redaction.credential_shapes import refuse_secrets
@@ -81,6 +83,40 @@ class MemoryEditor:
                 )
             )
         return result
+
+    def install_skills(self, skills: Sequence[SkillFolder]) -> EditResult:
+        result = EditResult()
+        with self._change("Install skills", result) as change:
+            for skill in skills:
+                texts = [data.decode(errors="replace") for data in skill.files.values()]
+                if self._store.holds_a_secret([skill.steps, *texts]):
+                    raise Refused(f"{skill.name} holds one of your secrets. Take it out first.")
+                self._install(change, skill)
+        return result
+
+    def _install(self, change: MemoryChange, skill: SkillFolder) -> None:
+        memory = change.memory
+        old = memory.skill(skill.name)
+        name = old.name if old else skill.name
+        present = skill_folder.contents(self._store.folder, name)
+        if old and old.file == skill.steps and present == skill.files:
+            return
+        new = Skill(
+            id=memory.new_id("s"),
+            name=name,
+            text=skill.description,
+            file=skill.steps,
+            source=skill.source,
+            at=self._now,
+            author=Author.OPERATOR,
+            pinned=bool(old and old.pinned),
+            supersedes=[old.id] if old else [],
+            evidence=[self._store.cite_operator(f"Install the skill {name} from {skill.source}")],
+        )
+        if old:
+            self._retire(memory, old, f"Installed again as {new.id}.")
+        memory.put(new)
+        change.skill_files |= skill_folder.placed(name, dict.fromkeys(present) | skill.files)
 
     def set_purpose(self, text: str) -> EditResult:
         result = EditResult()
@@ -210,7 +246,7 @@ class MemoryEditor:
             change.undoes = target.id
             undo = Undo(change.memory, target, log, self._now)
             undo.apply()
-            result.notes += undo.left + self._store.undo_pages(change, target)
+            result.notes += undo.left + self._store.undo_files(change, target)
             if target.settled:
                 labels = ", ".join(f"e{number}" for number in target.settled)
                 result.notes.append(f"What you said in {labels} waits for a dream again.")

@@ -22,12 +22,11 @@ def undo_pages(pages: Pages, target: ChangeRecord, history: History) -> list[str
     names = [step.name for step in target.pages if step.action != Action.REFEREED]
     if not names:
         return []
-    found = history.commits_saying(f"Change: {target.id}")
-    if not found or not found[0].parents:
+    commits = commits_around(history, target)
+    if commits is None:
         return [f"The history no longer has the pages as they were before {target.id}."]
-    commit = found[0]
-    after = pages_at(history, commit.id)
-    before = pages_at(history, _commit_before(history, target, commit.parents[0]))
+    before = pages_at(history, commits[0])
+    after = pages_at(history, commits[1])
     notes = []
     for name in names:
         if not says_the_same(pages.get(name), after.get(name)):
@@ -43,6 +42,11 @@ def undo_pages(pages: Pages, target: ChangeRecord, history: History) -> list[str
     return notes
 
 
-def _commit_before(history: History, target: ChangeRecord, parent: str) -> str:
-    """A hand edit takes two commits: the files as they were saved, and then their record."""
-    return history.parent(parent) if target.is_hand_edit else parent
+def commits_around(history: History, change: ChangeRecord) -> tuple[str, str] | None:
+    """Gives the commits before and after a change to pages or skills."""
+    found = history.commits_saying(f"Change: {change.id}")
+    if not found or not found[0].parents:
+        return None
+    parent = found[0].parents[0]
+    # A hand edit takes two commits: the files as they were saved, and then their record.
+    return history.parent(parent) if change.is_hand_edit else parent, found[0].id

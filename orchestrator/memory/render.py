@@ -61,13 +61,15 @@ def render(
     observations = [observation_line(entry, memory.doubt(entry), times) for entry in shown]
     rules = sorted(memory.rules.values(), key=_operators_first)
     rule_lines = [_rule_line(rule, times) for rule in rules[: settings.max_rules]]
-    skills = [_skill_line(skill) for skill in sorted(memory.skills.values(), key=_operators_first)]
+    described, named = fit_skills(memory, settings)
+    skills = [_skill_line(skill) for skill in described]
+    skills += [f"- [{skill.id}] {brief(skill.name, 64)}" for skill in named]
     text = bundled.prompt(
         "memory/prompt.md",
         purpose=_purpose(memory, times),
         rules=_list(rule_lines, len(rules), "rule"),
         observations=_list(observations, len(shown) + len(left_out), "observation"),
-        skills=_list(_lines_that_fit(skills, settings.skill_characters), len(skills), "skill"),
+        skills=_list(skills, len(memory.skills), "skill"),
         briefing=briefing(memory.briefing),
     )
     text += pages
@@ -118,6 +120,18 @@ def fit(memory: Memory, room: int) -> tuple[list[Observation], list[Observation]
             if size <= 2 * RULE_LIMIT:
                 room = 0
     return sorted(shown, key=lambda entry: (_RANK[entry.tier], entry.at)), left_out
+
+
+def fit_skills(memory: Memory, settings: MemorySettings) -> tuple[list[Skill], list[Skill]]:
+    """Gives the skills that the prompt describes, and those that it only names."""
+    skills = sorted(memory.skills.values(), key=_own_first)
+    fitting = len(_lines_that_fit(map(_skill_line, skills), settings.skill_characters))
+    return skills[:fitting], skills[fitting : settings.max_skills]
+
+
+def _own_first(skill: Skill) -> tuple[bool, bool, bool]:
+    is_foreign = bool(skill.source) or skill.author == Author.IMPORT
+    return not skill.pinned, is_foreign, not skill.rests_on_operator
 
 
 def by_importance(entries: Iterable[Observation]) -> list[Observation]:
@@ -184,7 +198,7 @@ def rule_counts(rule: Rule) -> str:
 
 def _skill_line(skill: Skill) -> str:
     about = brief(skill.text, _DESCRIPTION_SHOWN)
-    return f"- [{skill.id}] (written by the {skill.author}) {brief(skill.name, 64)}: {about}"
+    return f"- [{skill.id}] ({skill.origin}) {brief(skill.name, 64)}: {about}"
 
 
 def _shared_line(shared: Shared) -> str:

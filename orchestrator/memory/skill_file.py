@@ -22,25 +22,26 @@ def write(name: str, description: str, body: str) -> str:
     return f'---\nname: "{name}"\ndescription: {described}\n---\n\n{body}'
 
 
-def description(file: str) -> str:
-    """Reads a skill's description from the front matter, even where that is not quite YAML.
-
-    If there is none, the first line of the body serves.
-    """
+def fields(file: str) -> dict[str, str]:
+    """Reads the texts in the front matter, even where that is not quite YAML."""
     import yaml
 
     front = _FRONT.match(file)
     header = front[1] if front else ""
-    body = file[front.end() :] if front else file
     try:
-        fields = yaml.load(header[:10_000], yaml.BaseLoader)
+        found = yaml.load(header[:10_000], yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
-        fields = dict(re.findall(r"(?m)^(\w+):(.*(?:\n[ \t].*)*)", header))
-    if isinstance(fields, dict):
-        for key, value in fields.items():
-            if key.lower() == "description" and isinstance(value, str) and value.strip():
-                return fold(value)
-    return fold(body.strip().partition("\n")[0].lstrip("#")) or "No description."
+        found = dict(re.findall(r"(?m)^(\w+):(.*(?:\n[ \t].*)*)", header))
+    pairs = found.items() if isinstance(found, dict) else ()
+    return {key.lower(): fold(value) for key, value in pairs if isinstance(value, str)}
+
+
+def description(file: str) -> str:
+    """Gives the description in a skill's front matter, or else the first line of its body."""
+    front = _FRONT.match(file)
+    body = file[front.end() :] if front else file
+    first_line = fold(body.strip().partition("\n")[0].lstrip("#"))
+    return fields(file).get("description") or first_line or "No description."
 
 
 def bundled_skill(name: str, at: datetime) -> Skill:

@@ -14,7 +14,7 @@ from orchestrator.home.snapshot import Snapshot
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import MemoryEdited
 from orchestrator.journal.store import Journal
-from orchestrator.memory import files, held_retirements, logs, provenance, set_aside
+from orchestrator.memory import files, held_retirements, logs, provenance, set_aside, skill_folder
 from orchestrator.memory.blanking import blank_what_is_new, recent_blanker
 from orchestrator.memory.board import saved_file
 from orchestrator.memory.changes import HAND_EDIT, ChangeRecord, Refusal, Step, steps_between
@@ -68,6 +68,7 @@ class MemoryChange:
     logged: ChangeRecord | None = None
     """The record in the log, which is set once the change is committed."""
     pages: Pages = field(default_factory=lambda: Pages({}.get))
+    skill_files: skill_folder.FileChanges = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.before = self.memory.clone()
@@ -111,7 +112,11 @@ class MemoryStore:
         assert self._last_seen is not None
         return _pages_in(self._last_seen)
 
-    def undo_pages(self, change: MemoryChange, target: ChangeRecord) -> list[str]:
+    def undo_files(self, change: MemoryChange, target: ChangeRecord) -> list[str]:
+        """Reverses what only the history knows: the texts of pages, and the files of skills."""
+        change.skill_files = skill_folder.undone(
+            change.before, change.memory, target, self._history
+        )
         return undo_pages(change.pages, target, self._history)
 
     def recorded(self) -> Memory:
@@ -214,6 +219,7 @@ class MemoryStore:
             for entry in list(memory.observations.values()):
                 memory.retire(by_hand(entry, now, "Removed by hand."))
         hold_accidents(tidying.before, memory, self._settings.hold_share, wiped)
+        tidying.skill_files = skill_folder.rescued(memory, edits, self._history)
         if any(path.startswith("days/") for path in edits):
             memory.marks.stirred = memory.marks.stirred or now
         self._commit(tidying, present)
@@ -253,11 +259,14 @@ class MemoryStore:
         if memory.retired:
             appends[logs.RETIRED] = "".join(map(logs.line, memory.retired))
         changes = files.to_files(memory, present) | provenance.write(memory, present)
-        changes |= change.pages.changed_files()
+        changes |= change.pages.changed_files() | change.skill_files
+        if change.message != HAND_EDIT:  # What the operator has left in a folder stays.
+            changes |= skill_folder.orphaned(change.before, memory, present)
         for name, text in appends.items():
             changes |= logs.appended(present, name, blanked(text) if blanked else text)
         lines = [f"{s.action} {s.item.id}: {brief(s.item.text, 80)}" for s in steps[:50]]
-        if change.logged and change.logged.pages:
+        has_skills = any(isinstance(step.item, Skill) for step in steps)
+        if change.logged and (change.logged.pages or has_skills):
             lines += [f"{step.action} page {step.name}" for step in change.logged.pages[:50]]
             lines += ["", f"Change: {change.logged.id}"]  # An undo finds the commit by this.
         if changes:

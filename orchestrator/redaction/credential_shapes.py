@@ -102,9 +102,14 @@ def redact(text: str) -> str:
     """Replaces tokens and labelled values, as in `password: x`. Every line keeps its number."""
     if len(text) < _SHORTEST_CREDENTIAL:
         return text
-    text = replace_matches(text, find_tokens(text), _mark_with_line_ends)
-    text = replace_matches(text, _find_more_tokens(text), _mark_with_line_ends)
+    text = redact_tokens(text)
     return replace_matches(text, _find_labelled(text), _with_value_marked)
+
+
+def redact_tokens(text: str) -> str:
+    """Replaces only the shapes that leave no doubt, so that code and examples stay whole."""
+    text = replace_matches(text, find_tokens(text), _mark_with_line_ends)
+    return replace_matches(text, _find_more_tokens(text), _mark_with_line_ends)
 
 
 def distinctive_values(text: str) -> list[str]:

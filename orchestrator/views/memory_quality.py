@@ -11,7 +11,7 @@ from orchestrator.memory import set_aside
 from orchestrator.memory.entries import PURPOSE_LIMIT, RULE_LIMIT, Basis, Memory, Stage
 from orchestrator.memory.files import unused
 from orchestrator.memory.observations_file import numbered
-from orchestrator.memory.render import Fullness, fullness
+from orchestrator.memory.render import Fullness, fit_skills, fullness
 from orchestrator.text import assumed_encoding, brief, count
 from orchestrator.views.notes import note_about
 from orchestrator.views.pages import page_warnings
@@ -124,6 +124,17 @@ def _unused_or_shortened(records: Records, memory: Memory) -> list[str]:
         f"{path} is not used. A rule is rules/NAME.md, and a skill is skills/NAME/SKILL.md."
         for path in unused(paths)
     ]
+    links = (path for path in sorted(folder.glob("skills/*")) if path.is_symlink())
+    notes += [
+        f"skills/{link.name} is a link, and none is followed. Use `torpor skill install`."
+        for link in links
+    ]
+    described, _ = fit_skills(memory, records.settings.memory)
+    if len(described) < len(memory.skills):
+        notes.append(
+            f"The prompt describes {len(described)} of {len(memory.skills)} skills. "
+            "Remove some, or raise memory.skill_characters."
+        )
     texts = [("The purpose", memory.purpose.operator_text, PURPOSE_LIMIT)]
     texts += [(rule.id, rule.text, RULE_LIMIT) for rule in memory.rules.values()]
     for name, text, limit in texts:

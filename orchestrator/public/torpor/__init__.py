@@ -10,6 +10,7 @@ from orchestrator.actions.home import Torpor
 from orchestrator.actions.repository import UpstreamState
 from orchestrator.actions.review import Review
 from orchestrator.actions.secrets import SecretUse
+from orchestrator.actions.skills import SkillSummary
 from orchestrator.actions.triggers import NewTrigger
 from orchestrator.actions.workspace import FileEntry, WorkspaceFile
 from orchestrator.archive.consent import ConsentItem
@@ -44,6 +45,7 @@ from orchestrator.memory.page_file import Page
 from orchestrator.memory.pool import Shared
 from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import Fullness
+from orchestrator.memory.skill_source import FoundSkills, SkillFolder
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.repair.run import Repair
@@ -106,6 +108,7 @@ __all__ = [
     "Figures",
     "FileEntry",
     "Finding",
+    "FoundSkills",
     "Fullness",
     "Generation",
     "HeldPageChange",
@@ -149,6 +152,8 @@ __all__ = [
     "Settings",
     "Shared",
     "Skill",
+    "SkillFolder",
+    "SkillSummary",
     "Spending",
     "StaleDecision",
     "Standing",
