@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from orchestrator.actions.repository import RepositoryActions
     from orchestrator.actions.secrets import SecretActions
     from orchestrator.actions.settings import SettingActions
+    from orchestrator.actions.skills import SkillActions
     from orchestrator.actions.triggers import TriggerActions
     from orchestrator.actions.workspace import WorkspaceActions
     from orchestrator.archive.export import Exported
@@ -87,6 +88,13 @@ class Creature(ConversationActions):
         from orchestrator.actions.pages import PageActions
 
         return PageActions(self._target)
+
+    @property
+    def skills(self) -> SkillActions:
+        """Its procedures, each a folder with its scripts."""
+        from orchestrator.actions.skills import SkillActions
+
+        return SkillActions(self._target)
 
     @property
     def genome(self) -> GenomeActions:

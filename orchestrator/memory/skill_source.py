@@ -23,7 +23,11 @@ _MOST_LISTED = 50_000
 _MOST_MB_IN_ALL = 200
 _NEVER_WANTED = (".git", "__pycache__", "node_modules", ".venv")
 # The history and its archives keep no hidden file, no editor's backup and no part of a repository.
-_NOT_KEPT = re.compile(r"(?:^|/)(?:[.#]|HEAD$)|(?:~|\.swp)(?:/|$)|[\x00-\x1f\\]", re.IGNORECASE)
+_NOT_KEPT = re.compile(
+    r"(?:^|/)(?:[.#]|git~\d|HEAD$)|(?:~|\.swp)(?:/|$)"
+    r"|[\x00-\x1f\\\u200c-\u206f\ufeff\ud800-\udfff]",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
