@@ -1,4 +1,4 @@
-"""Measures how much of the evidence for LoCoMo-format questions recall puts in its top ten.
+"""Measures recall on questions in LoCoMo's format, or without a file on paraphrased shell output.
 
 Each conversation gets a journal, and each session is a wake. The last line is JSON.
 """
@@ -8,12 +8,14 @@ import json
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean
 from typing import Any
+
+import recall_paraphrases
 
 from orchestrator.clock import Clock
 from orchestrator.home.history import Author
@@ -21,8 +23,11 @@ from orchestrator.journal import payloads
 from orchestrator.journal.events import Phase
 from orchestrator.journal.store import Journal
 from orchestrator.journal.tokenizer import STOP_WORDS, quoted, words
+from orchestrator.memory.embedding import Embedder, embedder
 from orchestrator.memory.entries import Memory, Purpose
-from orchestrator.memory.recall import recall
+from orchestrator.memory.meaning import Meanings
+from orchestrator.memory.recall import Hit, Reach, caveat, recall
+from orchestrator.memory.search_index import SearchIndex
 
 START = datetime(2000, 1, 1, tzinfo=UTC)
 NO_MEMORY = Memory(purpose=Purpose(text="", at=START, author=Author.OPERATOR, operator_text=""))
@@ -65,21 +70,42 @@ def live(conversation: dict[str, Any], journal: Journal, clock: SessionClock) ->
     return labels
 
 
-def ask(sample: dict[str, Any]) -> Iterator[tuple[int, float, float]]:
-    """Yields each question's category, and the shares that recall and plain BM25 found."""
+@contextmanager
+def searching(journal: Journal, model: Embedder | None) -> Iterator[Callable[[str], list[Hit]]]:
+    """Gives a search for ten hits, as a creature's is, once the journal has been indexed."""
+    with tempfile.TemporaryDirectory() as folder, SearchIndex(Path(folder)) as index:
+        if model:
+            list(Meanings(model, index, journal, []).catch_up())
+        reach = Reach(index, model)
+        yield lambda query: recall(query, NO_MEMORY, Path(folder), journal, 10, reach)
+
+
+def ask(sample: dict[str, Any], model: Embedder | None) -> Iterator[tuple[int, float, float, bool]]:
+    """Yields each question's category, the shares that recall and plain BM25 found, and whether
+    recall said that nothing matches well."""
     clock = SessionClock()
     with tempfile.TemporaryDirectory() as folder, Journal(Path(folder, "j.db"), clock) as journal:
         labels = live(sample["conversation"], journal, clock)
-        for question in sample["qa"]:
-            wanted = evidence(question, labels)
-            if not wanted:
-                continue
-            category = int(question["category"])
-            if category in (1, 2, 3, 4):
-                query = question["question"]
-                ours = {hit.id for hit in recall(query, NO_MEMORY, Path(folder), journal, 10)}
-                plain = plain_bm25(query, journal)
-                yield category, len(wanted & ours) / len(wanted), len(wanted & plain) / len(wanted)
+        with searching(journal, model) as search:
+            for question in sample["qa"]:
+                wanted = evidence(question, labels)
+                if wanted and int(question["category"]) in (1, 2, 3, 4):
+                    hits = search(question["question"])
+                    ours = len(wanted & {hit.id for hit in hits}) / len(wanted)
+                    plain = len(wanted & plain_bm25(question["question"], journal)) / len(wanted)
+                    yield int(question["category"]), ours, plain, bool(caveat(hits))
+
+
+def paraphrases(model: Embedder | None, half: str, others: int) -> dict[str, Any]:
+    result: dict[str, Any] = {"half": half}
+    with tempfile.TemporaryDirectory() as folder, Journal(Path(folder, "j.db"), Clock()) as journal:
+        labels = recall_paraphrases.live(journal, others)
+        with searching(journal, None) as search:
+            result["by_words"] = recall_paraphrases.score(half, labels, search)
+        if model:
+            with searching(journal, model) as search:
+                result["with_meaning"] = recall_paraphrases.score(half, labels, search)
+    return result
 
 
 def evidence(question: dict[str, Any], labels: dict[str, str]) -> set[str]:
@@ -98,11 +124,21 @@ def plain_bm25(query: str, journal: Journal) -> set[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
+    parser.add_argument("file", type=Path, nargs="?")
+    parser.add_argument("--model", help="Also search by meaning, as memory.meaning_model does.")
+    parser.add_argument("--half", choices=recall_paraphrases.HALVES, default="held_out")
+    parser.add_argument("--others", type=int, default=1000, help="The outputs nobody asks for.")
+    options = parser.parse_args()
+    model = embedder(options.model, Path.cwd(), download=True) if options.model else None
+    if options.file is None:
+        print(json.dumps(paraphrases(model, options.half, options.others)))
+        return
+    doubts = []
     categories = defaultdict(list)
     baseline = []
-    for sample in json.loads(parser.parse_args().file.read_bytes()):
-        for category, share, plain in ask(sample):
+    for sample in json.loads(options.file.read_bytes()):
+        for category, share, plain, doubted in ask(sample, model):
+            doubts.append(doubted)
             categories[category].append(share)
             baseline.append(plain)
     shares = [share for results in categories.values() for share in results]
@@ -111,6 +147,7 @@ def main() -> None:
     result = {
         "recall_at_10": round(mean(shares), 4),
         "plain_bm25": round(mean(baseline), 4),
+        "says_no_good_match": round(mean(doubts), 4),
         "questions": len(shares),
         "by_category": {key: round(mean(categories[key]), 4) for key in sorted(categories)},
     }

@@ -106,7 +106,7 @@ class RepetitionCheck:
             if is_a(event, WakeStarted):
                 file = self._records.history.file(f"{FOLDER}/briefing.md", event.data["commit"])
                 told.append(decode(file or b""))
-            elif event.tool in _FROM_MEMORY:
+            elif event.tool in _FROM_MEMORY or event.data.get("from_memory"):
                 told.append(event.text)
         return "\n".join(told)
 

@@ -24,7 +24,7 @@ from orchestrator.home.disk import write_file
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Host, Records
 from orchestrator.journal.payloads import GenomeChanged
-from orchestrator.memory import files, provenance
+from orchestrator.memory import files, provenance, search_index
 from orchestrator.memory.entries import Citation
 from orchestrator.memory.store import FOLDER
 
@@ -76,8 +76,9 @@ def erase(host: Host, text: str, progress: Callable[[str], None]) -> Erasure:
         _erase_loose_files(records, eraser)
         databases.erase_rows(creature.home.index, creature.name, eraser)
         ThrowawayCreatures(creature, host.sandbox, records.clock).clear(records.settings.sandbox)
-        for cached in (*creature.cache.glob(f"{GENOME}-*"), *creature.cache.glob("earlier")):
-            shutil.rmtree(cached)
+        for pattern in (f"{GENOME}-*", "earlier", search_index.FOLDER):
+            for cached in creature.cache.glob(pattern):
+                shutil.rmtree(cached)
         progress("Dropping the old objects and pages.")
         records.history.drop_unreachable(must_go=rewrite.holding)
         databases.drop_old_pages(creature.journal)

@@ -12,7 +12,7 @@ from orchestrator.journal.tokenizer import TOKENIZER
 
 TABLE = f"""CREATE VIRTUAL TABLE search USING fts5 (body, content = '', tokenize = "{TOKENIZER}")"""
 INSERT = "INSERT INTO search (rowid, body) VALUES (?, ?)"
-"""Rows are to be numbered from 1 up, without gaps."""
+"""Rows are to be numbered from 1 up, without gaps, unless `matches` is told their number."""
 
 _BUDGET = 12_000
 """How many rows a query's rarest terms may select. The other terms only add to their scores."""
@@ -37,6 +37,11 @@ def rarity(count: int, size: int) -> float:
     return math.log(1 + _odds(count, size))
 
 
+def count_rows(db: sqlite3.Connection, terms: Iterable[str]) -> dict[str, int]:
+    counting = "SELECT count(*) FROM search(?)"
+    return {term: db.execute(counting, (term,)).fetchone()[0] for term in terms}
+
+
 def matches(
     db: sqlite3.Connection,
     terms: Sequence[str],
@@ -44,13 +49,14 @@ def matches(
     *,
     prune: bool,
     keep: Iterable[int] = (),
+    size: int | None = None,
 ) -> Matches:
     """The best rows, at least `limit` if as many match, and then those of `keep` that match."""
     cursor = db.cursor()
     cursor.row_factory = None
-    (size,) = cursor.execute("SELECT coalesce(max(id), 0) FROM search_docsize").fetchone()
-    counting = "SELECT count(*) FROM search(?)"
-    counts = {term: cursor.execute(counting, (term,)).fetchone()[0] for term in terms}
+    if size is None:
+        size = int(cursor.execute("SELECT coalesce(max(id), 0) FROM search_docsize").fetchone()[0])
+    counts = count_rows(db, terms)
     scores: dict[str, dict[int, float]] = {}
     totals: dict[int, float] = defaultdict(float)
     spent = 0

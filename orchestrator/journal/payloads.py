@@ -227,6 +227,9 @@ class WakeEnded(TypedDict):
 class NoticeGiven(TypedDict):
     """The host or the genome told the model something, or a watch keeps failing."""
 
+    from_memory: NotRequired[bool]
+    """It is what memory holds on the reason for the wake."""
+
 
 class ModelReplied(TypedDict):
     """The model replied. The text is what it said, after the summary of its thinking."""

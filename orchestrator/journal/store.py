@@ -57,6 +57,7 @@ _PAGE = 500
 _SMALLEST_BYTES = 512
 """No SQLite file is shorter than its smallest page."""
 _NO_END = 1 << 62
+_REPEATING = ("recall", "read_event", "read_page", "write_page")
 _Keys = ParamSpec("_Keys")
 
 
@@ -277,6 +278,11 @@ class Journal(Database):
         rows = self._db.execute(query, (json.dumps(sorted(numbers)),))
         return {number: SearchRow(*rest) for number, *rest in rows}
 
+    def searchable(self, limit: int) -> list[int]:
+        """Gives the numbers of the latest searchable events, newest first."""
+        rows = self._db.execute("SELECT event FROM places ORDER BY place DESC LIMIT ?", (limit,))
+        return [number for (number,) in rows]
+
     def holding(self, text: str, limit: int) -> list[Event]:
         """Gives the newest searchable events with this exact text in them. No index helps."""
         rows = self._db.execute(
@@ -355,9 +361,9 @@ def _only(kind: object) -> tuple[str, list[str]]:
 
 
 def searchable_text(event: Event) -> str:
-    """Gives what recall may find. Recall's own results are left out, or it would find itself."""
+    """Gives what recall may find. What only repeats memory or the journal is left out."""
     if event.kind == Kind.ACTION:
-        wanted = event.tool != "recall" if event.phase == Phase.WAKE else event.shows_world
+        wanted = event.tool not in _REPEATING if event.phase == Phase.WAKE else event.shows_world
         return f"{event.request}\n{event.text}" if wanted else ""
     spoken = event.kind == Kind.REPLY and event.phase == Phase.WAKE
     told = event.kind in (Kind.MESSAGE, Kind.HEARD, Kind.DREAM_ENDED, Kind.EVALUATION_ENDED)

@@ -76,6 +76,20 @@ def query_terms(query: str) -> list[str]:
     return list(map(quoted, chosen))[:_MAX_TERMS]
 
 
+def asked_words(query: str) -> dict[str, list[str]]:
+    """Gives each telling word of a query, with the terms that stand for it. A date is one word."""
+    plain = " ".join(_plain(storable(query)).split())
+    dates = list(map(quoted, _dates(plain)))
+    if dates:
+        plain = _WRITTEN_DATE.sub(" ", _ISO_DATE.sub(" ", plain))
+    found = words(plain)
+    telling = [word for word in found if word not in STOP_WORDS]
+    if not (telling or dates):
+        telling = found
+    asked = {word: list(map(quoted, _FORMS.get(word, [word]))) for word in telling}
+    return asked | ({"": dates} if dates else {})
+
+
 def quoted(text: str) -> str:
     """As an FTS5 phrase."""
     return '"{}"'.format(storable(text).replace('"', '""'))

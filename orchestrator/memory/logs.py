@@ -71,6 +71,11 @@ def records(
             yield from dropwhile(too_new, found) if too_new else found
 
 
+def records_in(content: bytes, shape: type[Record]) -> Iterator[Record]:
+    """Yields the records of one file of a log, oldest first."""
+    return _parsed(_json_lines(content).split("\n"), shape)
+
+
 def purposes(folder: Path) -> Iterator[Purpose]:
     """Yields the wordings that the purpose has had, newest first."""
     for record in records(folder, CHANGES, ChangeRecord, holding='"operator_text"'):

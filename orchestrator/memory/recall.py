@@ -1,178 +1,208 @@
 """Search over the journal and all of memory. Any text is a valid query."""
 
-import sqlite3
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from contextlib import closing
-from dataclasses import replace
-from datetime import date
-from functools import lru_cache
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orchestrator.journal import bm25
 from orchestrator.journal.bm25 import Matches
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event
 from orchestrator.journal.store import Journal, searchable_text
-from orchestrator.journal.tokenizer import STOP_WORDS, indexed, query_terms, words
+from orchestrator.journal.tokenizer import STOP_WORDS, query_terms, words
 from orchestrator.memory import ranking
+from orchestrator.memory.embedding import Embedder
 from orchestrator.memory.entries import Memory
-from orchestrator.memory.passages import Hit, day, past, past_version, present
+from orchestrator.memory.keyword_search import Rarity, search_memory, without_repeats
+from orchestrator.memory.meaning import Meanings
+from orchestrator.memory.passages import PAGE, Hit, of_event, present
+from orchestrator.memory.search_index import SearchIndex
 from orchestrator.text import fold, storable
 
-__all__ = ["Hit", "as_text", "best_events", "recall"]
+__all__ = ["Hit", "Reach", "as_line", "as_text", "best_events", "caveat", "excerpt", "recall"]
 
 _LONGEST_QUERY = 2000
 _EXCERPT = 400
 _STRONG = 0.7
 """A passage leads if it holds this much of the query, compared with the best event."""
-_RETIRED = 0.5
-"""What a retired entry's score counts for, so that it follows the entry that replaced it."""
+_GOOD = 0.5
+"""A hit that holds less of the query is a weak match."""
+_SECTIONS_OF_A_PAGE = 2
+_MEANING_FIRST = 0.4
+_MEANING_LAST = 0.2
+"""The shares of the hits that go by meaning, when words match badly and when they match well."""
 
 
-def recall(query: str, memory: Memory, folder: Path, journal: Journal, limit: int) -> list[Hit]:
-    """Gives the strong matches in memory, then events, then the weak matches in memory.
+@dataclass(frozen=True)
+class Reach:
+    """What a search can use beyond a creature's own files."""
 
-    Memory leads because it is the distilled part.
-    """
+    index: SearchIndex | None = None
+    """Without one that is kept, the files are indexed for this search alone."""
+    model: Embedder | None = None
+    shared: Sequence[Hit] = ()
+    """The pages of its group."""
+
+
+def recall(
+    query: str,
+    memory: Memory,
+    folder: Path,
+    journal: Journal,
+    limit: int,
+    reach: Reach | None = None,
+    *,
+    full: bool = False,
+) -> list[Hit]:
+    """Gives the best matches by words, and a few by meaning. `full` leaves their texts whole."""
+    reach = reach or Reach()
     query = storable(query).strip()[:_LONGEST_QUERY]
     if not query or limit < 1:
         return []
-    older, index = _index(folder, past_version(folder))
-    current = present(memory, folder)
-    if terms := query_terms(query):
-        in_journal = journal.matches(terms, limit)
-        in_memory = _match(index, len(older), tuple(current), terms, limit)
-        events = best_events(query, in_journal, journal, limit)
-        strong, weak = _split_by_strength([*older, *current], in_memory, in_journal)
-    else:  # Punctuation alone, which no index holds.
-        events = journal.holding(query, limit)
-        strong = [hit for hit in reversed([*older, *current]) if query in hit.text]
-        weak = []
-    strong = _unless_restored(strong, current)
-    weak = _unless_restored(weak, current)
+    current = [*reach.shared, *present(memory, folder)]
+    with nullcontext(reach.index) if reach.index else SearchIndex(folder) as index:
+        index.refresh()
+        if not query_terms(query):
+            hits = _by_signs(query, index, current, journal, limit)
+        else:
+            hits = _by_words(query, index, current, journal, limit)
+        pieces = {}
+        if reach.model and words(query):
+            pieces = dict(Meanings(reach.model, index, journal, current).nearest(query, limit))
+            hits = _with_meanings(hits, list(pieces), limit)
+    if full:
+        return hits
+    return [replace(hit, text=_shortened(hit, query, pieces.get(hit))) for hit in hits]
+
+
+def _by_words(
+    query: str, index: SearchIndex, current: Sequence[Hit], journal: Journal, limit: int
+) -> list[Hit]:
+    """Gives the strong matches in memory, then events, then the weak matches in memory.
+
+    Memory leads because it is the distilled part. The scores of two indexes do not compare, so it
+    goes by how much of the query a passage holds.
+    """
+    terms = query_terms(query)
+    in_journal = journal.matches(terms, limit)
+    in_memory, counted = search_memory(terms, index, current, limit)
+    rarity = Rarity(query, [*counted, in_journal])
+
+    def judged(hit: Hit, held: Collection[str]) -> Hit:
+        return hit if rarity.share(held) >= _GOOD else replace(hit, match="weak")
+
+    events = [
+        judged(of_event(event), in_journal.best.get(place, ()))
+        for place, event in _ranked_events(query, in_journal, journal, limit)
+    ]
+    threshold = _STRONG * max(map(rarity.of, in_journal.best.values()), default=0)
+    strong: list[Hit] = []
+    weak: list[Hit] = []
+    pages: list[str] = []
+    for found in in_memory:
+        if found.hit.kind == PAGE:
+            pages.append(found.hit.id)
+            if pages.count(found.hit.id) > _SECTIONS_OF_A_PAGE:
+                continue
+        part = strong if rarity.of(found.terms) >= threshold else weak
+        part.append(judged(found.hit, found.terms))
+    return _in_order(strong, events, weak, limit)
+
+
+def _by_signs(
+    query: str, index: SearchIndex, current: Sequence[Hit], journal: Journal, limit: int
+) -> list[Hit]:
+    """Looks for punctuation alone, which no index holds."""
+    older = [stored.hit for stored in without_repeats(index.holding(query), current)]
+    passages = [hit for hit in reversed([*older, *current]) if query in hit.text]
+    return _in_order(passages, list(map(of_event, journal.holding(query, limit))), [], limit)
+
+
+def _in_order(strong: list[Hit], events: list[Hit], weak: list[Hit], limit: int) -> list[Hit]:
     lead = max((limit + 1) // 2, limit - len(events))
-    hits = [*strong[:lead], *map(_hit, events), *weak][:limit]
-    sought = {query, *query.split(), *words(query)} - STOP_WORDS
-    return [replace(hit, text=_excerpt(hit.text, sought)) for hit in hits]
+    return [*strong[:lead], *events, *weak][:limit]
+
+
+def _with_meanings(by_words: list[Hit], by_meaning: list[Hit], limit: int) -> list[Hit]:
+    """Keeps the two lists apart, because one blended ranking is worse than words alone."""
+    if _matches_well(by_words):
+        kept = by_words[: limit - int(_MEANING_LAST * limit)]
+        added = _others(by_meaning, kept)[: int(_MEANING_LAST * limit)]
+        return [*_others(by_words, added)[: limit - len(added)], *added]
+    first = by_meaning[: max(1, round(_MEANING_FIRST * limit))]
+    return [*first, *_others(by_words, first)][:limit]
+
+
+def _others(hits: Sequence[Hit], shown: Sequence[Hit]) -> list[Hit]:
+    known = {(hit.id, hit.text) for hit in shown}
+    return [hit for hit in hits if (hit.id, hit.text) not in known]
+
+
+def _matches_well(hits: Sequence[Hit]) -> bool:
+    return any(hit.match == "words" for hit in hits)
 
 
 def best_events(query: str, found: Matches, journal: Journal, limit: int) -> list[Event]:
+    return [event for _, event in _ranked_events(query, found, journal, limit)]
+
+
+def _ranked_events(
+    query: str, found: Matches, journal: Journal, limit: int
+) -> list[tuple[int, Event]]:
     places = journal.places(ranking.surroundings(found.best))
     ranked = ranking.rank(query, found.best, places)[:limit]
-    return [event for number in ranked if (event := journal.get(places[number].event))]
+    events = [(number, journal.get(places[number].event)) for number in ranked]
+    return [(number, event) for number, event in events if event and searchable_text(event)]
+
+
+def caveat(hits: Sequence[Hit]) -> str:
+    """Says that nothing matches well, or gives "" if something does."""
+    if not hits:
+        return "Nothing found. Try other words."
+    if _matches_well(hits):
+        return ""
+    if hits[0].match == "meaning":
+        return "Nothing matches these words well. The closest, by meaning first:"
+    return "Nothing matches these words well. Try others. The closest:"
 
 
 def as_text(hits: Sequence[Hit]) -> str:
-    lines = []
-    for hit in hits:
-        retired = f", RETIRED ({hit.retired})" if hit.retired else ""
-        lines.append(f"[{hit.id}] {hit.date}, {hit.kind}{retired}: {hit.text}")
-    return "\n".join(lines) or "Nothing found. Try other words."
+    return "\n".join(filter(None, [caveat(hits), *map(as_line, hits)]))
 
 
-@lru_cache(maxsize=4)
-def _index(folder: Path, _version: Hashable) -> tuple[Sequence[Hit], bytes]:
-    """Gives the past's passages and a database of them, as bytes so that nothing stays open."""
-    passages = past(folder)
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.execute(bm25.TABLE)
-        _insert(db, passages, 1)
-        return passages, db.serialize()
+def as_line(hit: Hit) -> str:
+    about = [hit.date, hit.kind]
+    if hit.section:
+        about.append(f"under {fold(hit.section)}")
+    if hit.retired:
+        about.append(f"RETIRED ({fold(hit.retired)})")
+    if hit.match == "meaning":
+        about.append("close in meaning")
+    return f"[{hit.id}] {', '.join(filter(None, about))}: {hit.text}"
 
 
-@lru_cache(maxsize=2)
-def _with_present(index: bytes, size: int, current: tuple[Hit, ...]) -> bytes:
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.deserialize(index)
-        _insert(db, current, size + 1)
-        return db.serialize()
+def _shortened(hit: Hit, query: str, piece: str | None) -> str:
+    if piece is None:
+        return excerpt(hit.text, query)
+    text = fold(hit.text)
+    return _stretch(text, text.find(piece))
 
 
-def _match(
-    index: bytes, size: int, current: tuple[Hit, ...], terms: Sequence[str], limit: int
-) -> Matches:
-    """Searches a copy of the past's index with the present added, which the past never hides."""
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.deserialize(_with_present(index, size, current))
-        rows = range(size + 1, size + 1 + len(current))
-        return bm25.matches(db, terms, limit + len(current), prune=False, keep=rows)
-
-
-def _insert(db: sqlite3.Connection, passages: Sequence[Hit], first_row: int) -> None:
-    bodies = (indexed(hit.text, _date(hit.date)) for hit in passages)
-    with db:
-        db.executemany(bm25.INSERT, enumerate(bodies, first_row))
-
-
-def _date(text: str) -> date | None:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        return None
-
-
-def _split_by_strength(
-    passages: Sequence[Hit], in_memory: Matches, in_journal: Matches
-) -> tuple[list[Hit], list[Hit]]:
-    """Splits the matching passages into the strong and the weak.
-
-    The scores of two indexes do not compare, so it goes by how much of the query a passage holds.
-    """
-    size = in_memory.size + in_journal.size
-    weights = {
-        term: bm25.rarity(count + in_journal.counts[term], size)
-        for term, count in in_memory.counts.items()
-    }
-
-    def held(terms: Iterable[str]) -> float:
-        return sum(weights[term] for term in terms)
-
-    def score(row: int) -> float:
-        return sum(in_memory.best[row].values()) * (_RETIRED if passages[row - 1].retired else 1)
-
-    threshold = _STRONG * max(map(held, in_journal.best.values()), default=0)
-    strong: list[Hit] = []
-    weak: list[Hit] = []
-    for row in sorted(in_memory.best, key=lambda row: (score(row), row), reverse=True):
-        if held(in_memory.best[row]) >= threshold:
-            strong.append(passages[row - 1])
-        else:
-            weak.append(passages[row - 1])
-    return strong, weak
-
-
-def _unless_restored(hits: Sequence[Hit], current: Sequence[Hit]) -> list[Hit]:
-    live = {(hit.id, hit.text) for hit in current}
-    return [hit for hit in hits if not (hit.retired and (hit.id, hit.text) in live)]
-
-
-def _hit(event: Event) -> Hit:
-    if event.phase == Phase.ELSEWHERE:
-        return Hit(event.label, f"imported {event.data.get('what')}", day(event.at), event.text)
-    sender = event.data.get("sender")
-    kinds: dict[str, str] = {
-        Kind.MESSAGE: "operator's message",
-        Kind.REVIEW: f"review by {event.data.get('account')}",
-        Kind.REPLY: "creature's words",
-        Kind.ACTION: "action" if event.phase == Phase.WAKE else f"{event.phase}'s command",
-        Kind.HEARD: f"mail from {sender}" if sender else "watch",
-        Kind.DREAM_ENDED: "dream",
-        Kind.EVALUATION_ENDED: "evaluation",
-    }
-    return Hit(event.label, kinds[event.kind], day(event.at), searchable_text(event))
-
-
-def _excerpt(text: str, terms: Collection[str]) -> str:
-    """Gives the stretch of the text that holds the most of the terms."""
+def excerpt(text: str, query: str) -> str:
+    """Gives the stretch of the text that holds the most of the query."""
     text = fold(text)
     if len(text) <= _EXCERPT:
         return text
+    terms = {query, *query.split(), *words(query)} - STOP_WORDS
     stems = {term.casefold()[: max(4, len(term) - 3)] for term in terms}
     stems |= {term.casefold() for term in terms}
 
     def held(at: int) -> int:
         return sum(map(text[at : at + _EXCERPT].casefold().__contains__, stems))
 
-    start = max(range(0, len(text) - _EXCERPT // 2, _EXCERPT // 2), key=held)
+    return _stretch(text, max(range(0, len(text) - _EXCERPT // 2, _EXCERPT // 2), key=held))
+
+
+def _stretch(text: str, start: int) -> str:
     end = start + _EXCERPT
     before = "…" if start > 0 else ""
     after = "…" if end < len(text) else ""

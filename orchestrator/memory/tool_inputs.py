@@ -183,6 +183,7 @@ class Diary(BaseModel):
 
 
 class Recall(BaseModel):
-    """Search all wakes, notes and memory, retired entries too, by keywords."""
+    """Search all wakes, pages and memory, retired entries too, by keywords. Hits are excerpts:
+    open an event with `read_event`."""
 
     query: Text = Field(max_length=1000)

@@ -10,6 +10,7 @@ from orchestrator.host import Records
 from orchestrator.memory import logs, tool_inputs
 from orchestrator.memory.changes import Refusal
 from orchestrator.memory.entries import SKILL_LIMIT
+from orchestrator.memory.event_reading import ReadEvent, read_event
 from orchestrator.memory.held_changes import hold_for_review
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
@@ -30,6 +31,9 @@ def host_tools(records: Records, speech: Speech | None = None) -> Toolbox:
     toolbox = Toolbox()
     toolbox.add("remember", tool_inputs.Remember, _remember)
     toolbox.add("recall", tool_inputs.Recall, partial(_recall, records))
+    toolbox.add(
+        "read_event", ReadEvent, partial(read_event, records.journal, times=records.settings)
+    )
     page_tools.add_tools(toolbox, records)
     toolbox.add("load_skill", tool_inputs.LoadSkill, partial(_load_skill, records))
     toolbox.add("set_rule", tool_inputs.SetRule, set_rule)

@@ -24,6 +24,7 @@ from orchestrator.waking.features import WakeFeatures
 from orchestrator.waking.lingering import LingerEnd, linger
 from orchestrator.waking.loop_detector import LoopDetector
 from orchestrator.waking.message_files import deliver_files
+from orchestrator.waking.reminding import remind
 from orchestrator.waking.speech import Speech
 from orchestrator.waking.stopping import StoppedByOperator
 
@@ -106,6 +107,8 @@ class Turns:
         news = mail_and_watches.unheard(journal)
         for event in news:
             conversation.say(mail_and_watches.announcement(event), record=False, source=event)
+        if conversation.turns == 0:
+            remind(self._host.records, conversation, [*messages, *news])
         # A message counts as delivered only once the model has answered a request that held it.
         reply = conversation.ask()
         if messages:
