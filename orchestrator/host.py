@@ -22,8 +22,9 @@ from orchestrator.memory.board import Board
 from orchestrator.memory.entries import Memory
 from orchestrator.memory.page_prompt import page_lists
 from orchestrator.memory.pool import Pools, Shared
-from orchestrator.memory.recall import Hit, recall
+from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import render
+from orchestrator.memory.search import Search
 from orchestrator.memory.skill_file import bundled_skill
 from orchestrator.memory.store import MemoryStore, first_memory
 from orchestrator.model.budget import Budget
@@ -177,8 +178,12 @@ class Records:
         if hosts and not (last and set(hosts) <= set(last.data["hosts"])):
             self.journal.append(Phase.HOST, HostsRefused, hosts=hosts)
 
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.creature, self.memory, self.journal, self.board, self.settings.memory)
+
     def recall(self, query: str, limit: int = 10) -> list[Hit]:
-        return recall(query, self.memory.read(), self.creature.memory, self.journal, limit)
+        return self.search.recall(query, limit)
 
     def approved_genome(self) -> Path:
         return self.history.export(self.history.head(), GENOME)

@@ -12,19 +12,24 @@ from orchestrator.dreaming.recheck import require_passing
 from orchestrator.dreaming.reflection import Reflection, reflect
 from orchestrator.errors import TorporError
 from orchestrator.home.torpor_db import State
+from orchestrator.life.indexing import Indexed, index_now
 from orchestrator.memory.candidates import Standing
+from orchestrator.memory.embedding import install_libraries
 from orchestrator.memory.entries import Hold, Memory, Tier
+from orchestrator.memory.meaning import TEXTS_IN_A_TRANSACTION
 from orchestrator.memory.night_report import NightReport, preview
 from orchestrator.memory.observations_file import TIERS
 from orchestrator.memory.operator_edits import EditResult, MemoryEditor
 from orchestrator.memory.pool import Shared
 from orchestrator.memory.recall import Hit
 from orchestrator.memory.render import Fullness, fullness
+from orchestrator.text import count
 from orchestrator.views import dreams, memory_lists, trends
 from orchestrator.views.memory_history import EntryHistory, Logged, entry_history, memory_log
 from orchestrator.views.memory_lists import PurposeVersion
 from orchestrator.views.memory_quality import Share, memory_notes
 
+_REPORTED_EVERY = 500
 _WITH_ITS_TIER = re.compile(r"(?s)(RED|YLW|GRN):?\s+(.+)")
 
 
@@ -44,11 +49,25 @@ class MemoryActions(ErasingActions):
         with self._target.reading() as records:
             return records.memory.read()
 
-    def recall(self, query: str, *, limit: int = 10) -> list[Hit]:
-        """Searches the journal and the memory, retired entries too."""
+    def recall(self, query: str, *, limit: int = 10, full: bool = False) -> list[Hit]:
+        """Searches the journal, the pages and the memory. `full` gives each hit's whole text."""
         require_number("limit", limit, 1)
         with self._target.reading() as records:
-            return records.recall(query, limit)
+            return records.search.recall(query, limit, full=full)
+
+    def index(self, *, progress: OnText = log_progress) -> Indexed:
+        """Brings the search index up to date now, and gets the model for meaning if one is set."""
+
+        def report(left: int) -> bool:
+            if left and left % _REPORTED_EVERY < TEXTS_IN_A_TRANSACTION:
+                progress(f"{count(left, 'text')} left to index by meaning.")
+            return True
+
+        with self._target.reading() as records:
+            if records.settings.memory.meaning_model:
+                install_libraries()
+            records.memory.read()
+            return index_now(records, report)
 
     def why(self, id: str) -> EntryHistory:
         """Gives an entry's evidence and history, also if it is retired."""

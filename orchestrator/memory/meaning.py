@@ -22,7 +22,7 @@ _CLOSE = 0.25
 _SCALE = 127
 """A vector's numbers are stored as bytes."""
 _ROWS_AT_ONCE = 2000
-_TEXTS_IN_A_TRANSACTION = 20
+TEXTS_IN_A_TRANSACTION = 20
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ class Meanings:
             gone = self._done().difference(self._keys())
             db.executemany("DELETE FROM vectors WHERE key = ?", [(key,) for key in gone])
         missing = self.missing()
-        for start in range(0, len(missing), _TEXTS_IN_A_TRANSACTION):
-            keys = missing[start : start + _TEXTS_IN_A_TRANSACTION]
+        for start in range(0, len(missing), TEXTS_IN_A_TRANSACTION):
+            keys = missing[start : start + TEXTS_IN_A_TRANSACTION]
             rows = [(key, self.model.id, self._vectors(self._hit(key))) for key in keys]
             with self.index.transaction():
                 db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)

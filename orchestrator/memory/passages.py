@@ -13,7 +13,7 @@ from orchestrator.home.history import Author
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.store import searchable_text
 from orchestrator.memory import logs, page_file
-from orchestrator.memory.entries import Entry, Memory, Observation, Retirement
+from orchestrator.memory.entries import Entry, Memory, Observation, Retirement, Tier
 from orchestrator.text import brief, decode, storable
 
 PAGE = "page"
@@ -148,7 +148,8 @@ def _retired(record: Retirement) -> Hit:
 
 def _is_still_worth_knowing(record: Retirement) -> bool:
     """Only what expired is. Any other entry was judged to be wrong, outdated or unwanted."""
-    return record.by == Author.NIGHT_PASS and isinstance(record.entry, Observation)
+    is_passing = isinstance(record.entry, Observation) and record.entry.tier == Tier.GRN
+    return is_passing and record.by == Author.NIGHT_PASS
 
 
 def _page(name: str, saved: bytes) -> Iterator[Hit]:

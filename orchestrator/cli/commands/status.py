@@ -115,10 +115,11 @@ def recall(
     name: Name,
     query: Annotated[list[str], typer.Argument(help="Any words.")],
     limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many hits.")] = 10,
+    full: Annotated[bool, typer.Option("--full", help="Show each hit whole.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Search a creature's journal and memory, retired entries too."""
+    """Search a creature's journal, pages and memory, retired entries too."""
     from orchestrator.cli.show.memory import show_hits
 
-    hits = creature_of(context, name).memory.recall(" ".join(query), limit=limit)
+    hits = creature_of(context, name).memory.recall(" ".join(query), limit=limit, full=full)
     output(hits, as_json, show_hits)

@@ -6,7 +6,7 @@ from orchestrator.cli.show.dreams import TIER_STYLES, quotes
 from orchestrator.cli.terminal import Piece, hang, say
 from orchestrator.home.history import Author
 from orchestrator.memory.entries import Entry, Memory, Tier
-from orchestrator.memory.recall import Hit
+from orchestrator.memory.recall import Hit, caveat
 from orchestrator.memory.render import rule_counts
 from orchestrator.text import count
 
@@ -68,11 +68,14 @@ def _evidence(entry: Entry) -> list[Piece]:
 
 def show_hits(hits: Sequence[Hit]) -> None:
     width = max([7, *(len(hit.id) for hit in hits if len(hit.id) <= _WIDEST_ID)])
+    if hits and (warning := caveat(hits)):
+        say(warning)
     for hit in hits:
+        about = [hit.date, hit.kind, hit.section, "by meaning" if hit.match == "meaning" else ""]
         retired = (f" · retired: {hit.retired}" if hit.retired else "", "yellow")
         hang(
             [(f"{hit.id:<{width}} ", "cyan")],
-            (f"{hit.date} · {hit.kind}", "dim"),
+            (" · ".join(filter(None, about)), "dim"),
             retired,
             f"\n{hit.text}",
         )
