@@ -29,6 +29,8 @@ from orchestrator.views.memory_history import EntryHistory, Logged, entry_histor
 from orchestrator.views.memory_lists import PurposeVersion
 from orchestrator.views.memory_quality import Share, memory_notes
 
+__all__ = ["Indexed", "MemoryActions"]
+
 _REPORTED_EVERY = 500
 _WITH_ITS_TIER = re.compile(r"(?s)(RED|YLW|GRN):?\s+(.+)")
 

@@ -11,6 +11,7 @@ from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records
 from orchestrator.journal.events import Phase
 from orchestrator.life import lost_events
+from orchestrator.memory.embedding import ModelUnavailable, embedder
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.prices import UnknownPrice, find_model
 from orchestrator.repair.run import Repair, all_creatures, creature_damage, home_damage
@@ -51,7 +52,7 @@ def _open(creature: CreaturePaths, of_home: Sequence[Repair], clock: Clock) -> s
 
 
 def _try_what_a_cycle_reads(creature: CreaturePaths, clock: Clock) -> str:
-    """Says what the creature waits for, if it opens and yet cannot wake now."""
+    """Says what the creature waits for or lacks, if it opens."""
     with Records(creature, clock) as records:
         lost_events.catch_up(records)
         status(records)
@@ -65,6 +66,15 @@ def _try_what_a_cycle_reads(creature: CreaturePaths, clock: Clock) -> str:
             return str(reached)
         except UnknownPrice:
             pass  # The check of the prices names it.
+        return _why_no_meaning(records)
+
+
+def _why_no_meaning(records: Records) -> str:
+    try:
+        if model := records.settings.memory.meaning_model:
+            embedder(model, records.creature.home.root)
+    except ModelUnavailable as error:
+        return f"Recall goes by words alone. {error} Run `torpor memory index {records.name}`."
     return ""
 
 

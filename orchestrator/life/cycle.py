@@ -20,6 +20,7 @@ from orchestrator.journal.events import Event
 from orchestrator.journal.payloads import GenomeChanged, Parked, WakeEnded, WakeStarted
 from orchestrator.life import lost_events
 from orchestrator.life.birth import require_prices
+from orchestrator.life.indexing import index_after_cycle
 from orchestrator.life.run_lock import require_workspace, run_lock
 from orchestrator.life.workspace_limit import require_workspace_within_limit
 from orchestrator.model.budget import BudgetReached
@@ -56,6 +57,7 @@ def cycle(host: Host, cause: str | None) -> None:
             ending = _wake(host, cause)
             if ending.error is None or isinstance(ending.error, BudgetReached):
                 _sleep(host, retry=True)
+            index_after_cycle(host.records)
             _raise_if_unfit_to_go_on(host, ending)
 
 

@@ -235,6 +235,14 @@ def night(context: typer.Context, name: Name, as_json: Json = False) -> None:
         show_night(result, name)
 
 
+@memory.command()
+def index(context: typer.Context, name: Name, as_json: Json = False) -> None:
+    """Update recall's index now, and get the model if memory.meaning_model is set."""
+    from orchestrator.cli.show.memory import show_indexed
+
+    output(creature_of(context, name).memory.index(progress=progress), as_json, show_indexed)
+
+
 @commands.command()
 def reflect(context: typer.Context, name: Name, as_json: Json = False) -> None:
     """Reflect on the whole memory now: insights, contradictions and lessons."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from orchestrator.actions.memory import Indexed
 from orchestrator.cli.show.dreams import TIER_STYLES, quotes
 from orchestrator.cli.terminal import Piece, hang, say
 from orchestrator.home.history import Author
+from orchestrator.memory.embedding import SUGGESTED_MODEL
 from orchestrator.memory.entries import Entry, Memory, Tier
 from orchestrator.memory.recall import Hit, caveat
 from orchestrator.memory.render import rule_counts
@@ -81,3 +83,11 @@ def show_hits(hits: Sequence[Hit]) -> None:
         )
     if not hits:
         say("Nothing found.")
+
+
+def show_indexed(indexed: Indexed) -> None:
+    say(f"The index holds {count(indexed.passages, 'passage')} of pages and of the past.")
+    if indexed.model:
+        say(f"Added {count(indexed.embedded, 'text')} to recall by meaning, with {indexed.model}.")
+    else:
+        say(f"Recall goes by words alone. For meaning, set memory.meaning_model: {SUGGESTED_MODEL}")
