@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from orchestrator.actions.forge import ForgeActions
     from orchestrator.actions.genome import GenomeActions
     from orchestrator.actions.journal import JournalActions
+    from orchestrator.actions.mcp import McpActions
     from orchestrator.actions.memory import MemoryActions
     from orchestrator.actions.pages import PageActions
     from orchestrator.actions.permissions import PermissionActions
@@ -137,6 +138,13 @@ class Creature(ConversationActions):
         from orchestrator.actions.secrets import SecretActions
 
         return SecretActions(self._target)
+
+    @property
+    def mcp(self) -> McpActions:
+        """Its MCP servers."""
+        from orchestrator.actions.mcp import McpActions
+
+        return McpActions(self._target)
 
     @property
     def permissions(self) -> PermissionActions:

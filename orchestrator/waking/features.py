@@ -13,10 +13,20 @@ from orchestrator.tools.outward import Contribution, OutwardTool
 from orchestrator.tools.permissions import permissions_of
 from orchestrator.waking import http_tool
 
+
+def _mcp_tools(records: Records) -> Contribution:
+    if not records.creature.mcp_servers.exists():
+        return Contribution()
+    from orchestrator.waking import mcp_tools
+
+    return mcp_tools.contribution(records)
+
+
 FEATURES: list[Callable[[Records], Contribution]] = [
     http_tool.contribution,
     briefing.contribution,
     forge_tools.contribution,
+    _mcp_tools,
 ]
 """Each must be quick and start nothing, because listing the permissions calls it too."""
 _MOST_NAMED = 30
