@@ -1,14 +1,14 @@
 """What the host holds for one creature: its records and, while it runs, a sandbox and a model."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
-from orchestrator.clock import Clock
+from orchestrator.clock import Clock, Deadline
 from orchestrator.home.history import Author, Changes, History
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.secrets import Secret, read_secrets
@@ -30,6 +30,7 @@ from orchestrator.memory.store import MemoryStore, first_memory
 from orchestrator.model.budget import Budget
 from orchestrator.model.choice import endpoint_of, require_endpoints
 from orchestrator.model.endpoint import Endpoint
+from orchestrator.model.held_open import HeldOpen
 from orchestrator.model.meter import Fallback, Meter
 from orchestrator.model.prices import find_model
 from orchestrator.model.prompt_cache import PhaseDeadline
@@ -220,6 +221,18 @@ class Host:
     """Says whether a wake that has answered may go on waiting for a follow-up."""
     adapt_tools: Callable[[Toolbox], None] = lambda toolbox: None
     """Changes the host's tools for a wake, as an exam does."""
+    held_open: HeldOpen | None = None
+    """None outside of a conversation."""
+
+    @contextmanager
+    def conversing(self, deadline: Deadline) -> Iterator[None]:
+        """Lets tools keep things open for one conversation, and closes them after it."""
+        with ExitStack() as stack:
+            self.held_open = HeldOpen(deadline, stack)
+            try:
+                yield
+            finally:
+                self.held_open = None
 
     def is_winding_down(self) -> bool:
         paused = self.pausable and self.records.index.summary(self.records.name).paused

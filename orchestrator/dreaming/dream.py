@@ -147,7 +147,10 @@ def _converse(
             opening=opening,
             unlisted={*needless, *toolbox.unlisted},
         )
-        with Conversation(meter, records.settings, start) as conversation:
+        with (
+            host.conversing(meter.deadline),
+            Conversation(meter, records.settings, start) as conversation,
+        ):
             turns = records.settings.dream.turns
             return toolbox.work_until(
                 "finish_dream", conversation, turns, chances_to_mend=_CHANCES_TO_MEND

@@ -53,7 +53,8 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
     assert isinstance(meter.deadline, PhaseDeadline)
     meter.deadline.interrupt = StopCheck(records.journal, started)
     try:
-        ending = _run(host, meter, started, mounts)
+        with host.conversing(meter.deadline):
+            ending = _run(host, meter, started, mounts)
     except StoppedByOperator:
         ending = Ending(Outcome.INTERRUPTED, STOPPED)
     except OutOfTime:
