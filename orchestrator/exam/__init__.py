@@ -1,0 +1,1 @@
+"""The exam, which measures whether a creature learns from experience."""
