@@ -2,9 +2,9 @@
 
 from orchestrator.clock import Clock
 from orchestrator.home.torpor_db import TorporDb
+from orchestrator.journal.events import Phase
 from orchestrator.model.budget import Budget, Cap
 from orchestrator.model.prices import Usage, find_model
-from orchestrator.journal.events import Phase
 from orchestrator.settings.schema import Settings
 
 _TYPICAL = {

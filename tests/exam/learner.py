@@ -114,7 +114,9 @@ def write(task, known):
 
 
 def book(task, known):
-    units, item, site, day = re.search(r'(\d+) units of "(\w+)".*"(\w+)".* on (.{10})', task).groups()
+    units, item, site, day = re.search(
+        r'(\d+) units of "(\w+)".*"(\w+)".* on (.{10})', task
+    ).groups()
     day = date.fromisoformat(day)
 
     def booking():

@@ -113,7 +113,9 @@ def resume(
         whole = report.plan.budget_usd if budget is None else budget
         left = dollars(max(0, whole - report.spent_usd))
         if not yes:
-            confirm(f"Exam {report.id} has spent {dollars(report.spent_usd)}. Spend up to {left} more?")
+            confirm(
+                f"Exam {report.id} has spent {dollars(report.spent_usd)}. Spend up to {left} more?"
+            )
         report = exams.run(report.id, arms=arm or (), budget=budget, jobs=jobs, progress=progress)
     _finish(report, as_json)
 
