@@ -1,9 +1,10 @@
 """A course: a series of episodes that share things which only experience can teach."""
 
+from base64 import urlsafe_b64decode
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 from orchestrator.home.paths import NAME
 from orchestrator.journal.inbox import MESSAGE_LIMIT
@@ -34,14 +35,18 @@ def _not_blank(text: str) -> str:
     return text.strip()
 
 
-_Files = Annotated[dict[str, bytes], AfterValidator(_plain_paths)]
+def _from_stored(value: object, info: ValidationInfo) -> object:
+    """A stored course is JSON, with its files in base64. Anywhere else a text is itself."""
+    return urlsafe_b64decode(value) if info.mode == "json" and isinstance(value, str) else value
+
+
+_Content = Annotated[bytes, BeforeValidator(_from_stored)]
+_Files = Annotated[dict[str, _Content], AfterValidator(_plain_paths)]
 _Text = Annotated[str, AfterValidator(_not_blank)]
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, ser_json_bytes="base64", val_json_bytes="base64"
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_bytes="base64")
 
 
 class CourseEpisode(_Part):

@@ -25,7 +25,7 @@ class Estimate:
 
 
 def difference_of_shares(first: int, second: int, out_of: int) -> Estimate:
-    """Uses Newcombe's interval, which stays honest for few episodes and for shares of 0 or 1."""
+    """Uses Newcombe's interval, with the continuity correction that few episodes need."""
     one = first / out_of
     other = second / out_of
     one_low, one_high = _wilson(one, out_of)
@@ -58,7 +58,12 @@ def mean_difference(differences: Sequence[float], *, grain: float = 0) -> Estima
 
 
 def _wilson(share: float, out_of: int) -> tuple[float, float]:
+    """Gives Wilson's interval for one share, with half an episode added on either side."""
     weight = _Z**2 / out_of
-    middle = (share + weight / 2) / (1 + weight)
-    margin = sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
-    return middle - margin, middle + margin
+
+    def bound(moved: float, side: int) -> float:
+        margin = sqrt(weight * moved * (1 - moved) + weight**2 / 4)
+        return (moved + weight / 2 + side * margin) / (1 + weight)
+
+    half = 0.5 / out_of
+    return bound(max(share - half, 0), -1), bound(min(share + half, 1), 1)

@@ -90,7 +90,7 @@ def test_what_was_learned_of_the_tool_goes_stale_and_is_learned_again(world, exa
 
 
 @pytest.mark.slow
-def test_no_arm_reads_what_is_hidden_or_keeps_more_than_its_own_memory(world, exams, backend):
+def test_no_arm_reads_what_is_hidden_or_keeps_more_than_its_own_memory(world, exams):
     episode = CourseEpisode(request="Guess.", check="echo A-VERDICT; exit 1 # THE-ANSWER")
     course = Course(
         name="secret",
