@@ -46,7 +46,7 @@ _NOTES_SHOWN = 30_000
 """More than Torpor's observations, skills and list of pages get of a prompt together."""
 _WORKSPACE_RULE = (
     "Each piece of work comes with a new workspace, so files of yours do not last. "
-    "Finish each piece with `hand_in`."
+    "Finish each piece with `hand_in`, which takes the place of a reply."
 )
 _NOT_RECORDS = ("workspace", ".workspace-id", ".cache", ".locks", "torpor.db")
 _PLAIN_TOOLS = ("reply",)

@@ -22,6 +22,7 @@ from orchestrator.text import clip, storable
 
 _HIDDEN = "/tmp/hidden"
 _LONGEST_VERDICT = 4000
+_NO_STEPS = ("sleep", "reply", "progress")
 _LONGEST_EPISODE_SECONDS = 30 * 86_400
 """The wakes have limits of their own, and so has each command here."""
 
@@ -78,7 +79,7 @@ class Examiner:
 
     def steps(self) -> int:
         calls = self._host.records.journal.since(self._request.id, ToolCalled)
-        return sum(call.phase == Phase.WAKE and call.tool != "sleep" for call in calls)
+        return sum(call.phase == Phase.WAKE and call.tool not in _NO_STEPS for call in calls)
 
     def _hand_in(self, request: HandIn) -> str:
         if self.verdict:
@@ -91,7 +92,8 @@ class Examiner:
 
     def _check(self, answer: str, steps: int) -> Verdict:
         result = self._run(self._episode.check, "ANSWER", answer)
-        text = clip(storable(result.output).strip(), _LONGEST_VERDICT)
+        printed = result.output.strip().removesuffix(f"[exit status {result.status}]")
+        text = clip(storable(printed).strip(), _LONGEST_VERDICT)
         return Verdict(result.status == 0, text, steps)
 
     def _run(self, command: str, variable: str, value: str) -> CommandResult:

@@ -108,7 +108,7 @@ def test_no_arm_reads_what_is_hidden_or_keeps_more_than_its_own_memory(world, ex
         report = take(exams, course, arms=[arm])
         assert [(r.steps, r.actions) for r in report.results] == [(4, 5), (1, 1)]
         assert world.results()[0].strip() == "10"
-        assert "A-VERDICT" in world.requests()[4].text
+        assert "Not accepted.\nA-VERDICT\nThis piece" in world.requests()[4].text
         assert "handed this in already" in world.results()[4]
         assert "THE-ANSWER" not in json.dumps([request.body for request in world.model.requests])
         last = world.requests()[-1]

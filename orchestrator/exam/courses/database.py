@@ -186,7 +186,7 @@ def make(seed: int, episodes: int) -> Course:
         question = _QUESTIONS[kind].format(region, f"{month:%B %Y}")
         asked.append(
             CourseEpisode(
-                request=f"{question} Hand in the figure alone, to the cent.",
+                request=f"{question} Give `hand_in` the figure alone, to the cent.",
                 check=f'python3 "$HIDDEN/check_figure.py" {company.answer(kind, region, month)}',
             )
         )
