@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from orchestrator.actions.connections import ConnectionActions
     from orchestrator.actions.creature import Creature
     from orchestrator.actions.daemon import DaemonActions
+    from orchestrator.actions.exams import ExamActions
     from orchestrator.actions.pools import PoolActions
     from orchestrator.actions.settings import SettingActions
     from orchestrator.actions.tasks import TaskActions
@@ -98,6 +99,13 @@ class Torpor:
         from orchestrator.actions.tasks import TaskActions
 
         return TaskActions(self.paths)
+
+    @property
+    def exams(self) -> ExamActions:
+        """The exams that measure whether memory helps a model learn."""
+        from orchestrator.actions.exams import ExamActions
+
+        return ExamActions(self.paths, self.clock, self._endpoint)
 
     @property
     def pools(self) -> PoolActions:

@@ -87,7 +87,7 @@ def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[Tr
     if host.is_winding_down():
         raise Stopped
     throwaways = ThrowawayCreatures(records.creature, host.sandbox, records.clock)
-    settings = _limits(records.settings)
+    settings = trial_limits(records.settings)
     with throwaways.stand_in("trial", task.purpose, genome, settings) as throwaway:
         throwaway.budget = budget
         _write_task_files(host, throwaway, task)
@@ -108,7 +108,7 @@ def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[Tr
     return score, brief(remark, 300)
 
 
-def _limits(settings: Settings) -> Settings:
+def trial_limits(settings: Settings) -> Settings:
     most = settings.trial.actions
     limits = {"sleep_at": most, "warn_at": most * 3 // 4 or 1, "max_turns": None}
     wake_settings = settings.wake.model_copy(

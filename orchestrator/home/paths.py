@@ -55,6 +55,14 @@ class Home:
     def tasks(self) -> Path:
         return self.root / "tasks.d"
 
+    @property
+    def courses(self) -> Path:
+        return self.root / "courses.d"
+
+    @property
+    def exams(self) -> Path:
+        return self.root / "exams.d"
+
     def names(self) -> list[str]:
         return sorted(self.settings_times())
 

@@ -29,6 +29,7 @@ from orchestrator.text import clip
 _BYTES_PER_TOKEN = 3  # Low for prose and right for code, so that sizes err on the safe side.
 _API_OVERHEAD = 1000  # Tokens that the API adds to describe tool use.
 _LEAST_ROOM = 1500  # Characters. With less beside the system prompt, no work can be done.
+BUDGET_WARNING = "The budget is nearly spent."
 _LAST_CALLS = 2.5
 _OUTPUT_LIMIT = 50_000
 _ACCOUNT_LIMIT = 80_000
@@ -261,7 +262,7 @@ class Conversation:
         size = self._counted_tokens + self._uncounted_bytes + _size_in_bytes(self._results)
         if not self._warned_of_budget and self._meter.calls_left(size) < _LAST_CALLS:
             self._warned_of_budget = True
-            self.say(f"The budget is nearly spent. Bring this {self._meter.phase} to its end now.")
+            self.say(f"{BUDGET_WARNING} Bring this {self._meter.phase} to its end now.")
 
     def _accept_reply(self, reply: Reply) -> Reply:
         """Appends a reply, leaving only the calls that are fit to run."""

@@ -21,7 +21,7 @@ from starlette.types import ASGIApp
 from orchestrator.errors import NotFound, TorporError
 from orchestrator.journal.events import Event
 from orchestrator.text import brief, to_json
-from orchestrator.web import creature_pages, home_pages, page_routes
+from orchestrator.web import creature_pages, exam_pages, home_pages, page_routes
 from orchestrator.web.access import STATIC, Guard, cookie_name, origin
 from orchestrator.web.actions import ACTIONS, ActionResult
 from orchestrator.web.api import READS
@@ -74,7 +74,12 @@ class _Responder:
             Route(FILE, lambda request: send_file(self._site, request)),
             Route(OPENAPI, lambda _: _json(description())),
         ]
-        for page in [*home_pages.PAGES, *creature_pages.PAGES, *page_routes.PAGES]:
+        for page in [
+            *home_pages.PAGES,
+            *exam_pages.PAGES,
+            *creature_pages.PAGES,
+            *page_routes.PAGES,
+        ]:
             routes.append(self._route("GET", "", page, self._page))
         for read in READS:
             routes.append(self._route("GET", "/api", read, lambda _, answer: _json(answer)))
