@@ -14,7 +14,7 @@ TOPICS = {
     "Its git repository": "repo diff pull",
     "Memory": "memory page skill recall reflect pool",
     "Review the Creator": "proposals review approve reject send-back edit rollback",
-    "Evolve": "evaluate evaluations trial tasks genome fork metrics",
+    "Evolve": "evaluate evaluations trial tasks genome fork metrics exam",
     "Move": "export import",
 }
 

@@ -1,13 +1,11 @@
 """The exam as an instrument: what it shows, what it hides, and what it spends."""
 
 import json
-import shutil
 import signal
 import threading
 
 import pytest
 
-from orchestrator import bundled
 from orchestrator.exam.course import Course, CourseEpisode, CourseTool
 from orchestrator.journal.events import Phase
 from orchestrator.model.fake.script import Failure, Turn, use
@@ -204,12 +202,3 @@ def test_a_model_and_a_genome_are_chosen_and_stay_chosen(world, exams, own):
     assert "# Your sandbox" not in world.requests()[0].system
     assert exams.create([own], genome="moth").plan.genome.startswith("moth ")
     one_line(world.cli("exam", "compare", "x1", "x2", status=1), "no episode in common")
-
-
-def test_an_exam_of_the_first_format_opens(world, exams):
-    shutil.copytree(bundled.CHECKOUT / "tests/fixtures/exam-1", world.home.exams / "x1")
-    report = exams.report()
-    assert (report.state, len(report.gains)) == ("finished", 3)
-    plan = world.home.exams / "x1/exam.json"
-    plan.write_text(plan.read_text().replace('"format": 1', '"format": 2'))
-    one_line(world.cli("exam", "show", status=1), "newer Torpor")

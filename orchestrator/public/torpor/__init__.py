@@ -32,6 +32,11 @@ from orchestrator.dreaming.night import Night
 from orchestrator.dreaming.reflection import Reflection
 from orchestrator.erasing.erase import Erasure
 from orchestrator.errors import NotFound, TorporError
+from orchestrator.exam.catalogue import CourseListing
+from orchestrator.exam.course import Course, CourseEpisode, CourseTool
+from orchestrator.exam.records import EpisodeResult, ExamCourse, ExamPlan
+from orchestrator.exam.report import CourseReport, CurvePoint, ExamComparison, ExamReport, Gain
+from orchestrator.exam.statistics import Estimate
 from orchestrator.home.damage import Damaged
 from orchestrator.home.disk import Busy
 from orchestrator.home.versions import TooNew
@@ -87,8 +92,14 @@ __all__ = [
     "CommitSummary",
     "ConsentItem",
     "Copied",
+    "Course",
+    "CourseEpisode",
+    "CourseListing",
+    "CourseReport",
+    "CourseTool",
     "Creature",
     "CreatureSummary",
+    "CurvePoint",
     "Damaged",
     "Decision",
     "DecisionResult",
@@ -101,15 +112,22 @@ __all__ = [
     "Endpoint",
     "EntryHistory",
     "Episode",
+    "EpisodeResult",
     "Erasure",
+    "Estimate",
     "Evaluation",
     "Event",
+    "ExamComparison",
+    "ExamCourse",
+    "ExamPlan",
+    "ExamReport",
     "Exported",
     "Figures",
     "FileEntry",
     "Finding",
     "FoundSkills",
     "Fullness",
+    "Gain",
     "Generation",
     "HeldPageChange",
     "Hit",
