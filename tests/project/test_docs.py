@@ -119,6 +119,7 @@ APART = {
 SLOW = {
     "README.md",
     "dashboard.md",
+    "exam.md",
     "first-creature.md",
     "lineage.md",
     "moving.md",
