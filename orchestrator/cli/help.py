@@ -11,7 +11,7 @@ TOPICS = {
     "Decide": "decisions decide permission",
     "Talk with one": "chat tell messages purpose",
     "Work with one": "cp shell allow secret trigger",
-    "Its git repository": "repo diff pull",
+    "Its git repository": "repo diff pull forge",
     "Memory": "memory page skill recall reflect pool",
     "Review the Creator": "proposals review approve reject send-back edit rollback",
     "Evolve": "evaluate evaluations trial tasks genome fork metrics exam",

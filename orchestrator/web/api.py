@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from orchestrator.actions.creature import Creature
+from orchestrator.actions.forge import ForgeState
 from orchestrator.actions.repository import UpstreamState
 from orchestrator.actions.workspace import WorkspaceFile
 from orchestrator.creator.evaluation_log import Evaluation
@@ -213,6 +214,12 @@ def list_triggers(creature: Creature) -> list[TriggerRow]:
 def get_upstream(creature: Creature) -> UpstreamState:
     """Gives its upstream and how the fetches stand, as `torpor repo show` does."""
     return creature.repository.state()
+
+
+@READS.at(f"{CREATURE}/forge")
+def get_forge(creature: Creature) -> ForgeState:
+    """Gives its forge and its trusted reviewers, as `torpor forge show` does."""
+    return creature.forge.state()
 
 
 @READS.at(f"{CREATURE}/diff")

@@ -193,6 +193,7 @@ def work_page(site: Site, creature: Creature, branch: str | None = None) -> Page
         creature,
         "work",
         upstream=creature.repository.state(),
+        forge=creature.forge.state(),
         work=work,
         trouble=trouble,
         shown=shown,

@@ -6,6 +6,7 @@ from orchestrator.actions.connections import PhoneConnection
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.daemon import InstalledService, StartedDaemon
 from orchestrator.actions.decisions import StaleDecision
+from orchestrator.actions.forge import ForgeState, OpenPullRequest
 from orchestrator.actions.home import Torpor
 from orchestrator.actions.repository import UpstreamState
 from orchestrator.actions.review import Review
@@ -125,6 +126,7 @@ __all__ = [
     "Figures",
     "FileEntry",
     "Finding",
+    "ForgeState",
     "FoundSkills",
     "Fullness",
     "Gain",
@@ -144,6 +146,7 @@ __all__ = [
     "NotFound",
     "Notice",
     "Observation",
+    "OpenPullRequest",
     "Page",
     "PageSummary",
     "Patch",
