@@ -16,6 +16,7 @@ from orchestrator.home.paths import Home
 from orchestrator.sandbox.backends import open_sandbox
 from orchestrator.sandbox.protocol import SandboxUnavailable
 from tests.dashboard import Dashboard
+from tests.kubernetes.cluster import IF_THERE_IS_A_CLUSTER, Cluster
 from tests.servers import Server
 from tests.world import World, as_gnat
 
@@ -102,6 +103,21 @@ def backend(request, why_not):
 @pytest.fixture
 def docker(why_not):
     return require("docker", why_not)
+
+
+@pytest.fixture(scope="session")
+def prepared_cluster(tmp_path_factory):
+    if not IF_THERE_IS_A_CLUSTER:
+        pytest.skip("TORPOR_TEST_CLUSTER is not set")
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(prepared_cluster, monkeypatch):
+    """Gives Torpor a namespace with enforced policies, and no more rights than its role has."""
+    monkeypatch.setenv("KUBECONFIG", str(prepared_cluster.kubeconfig))
+    return prepared_cluster
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.operator_folders import operator_folders
+from orchestrator.sandbox.operator_folders import mountable_folders
 from orchestrator.sandbox.protocol import CannotProvide, Network, Sandbox
 from orchestrator.settings.files import overlay, read_values, validate
 from orchestrator.settings.schema import FORMAT, HOME_ONLY, Settings
@@ -31,7 +31,7 @@ _HARMLESS = {
 _NEED_NO_CONSENT = {
     (section, name) for section, names in _HARMLESS.items() for name in names.split()
 }
-_NOT_EXPORTED = (*HOME_ONLY, "format", "sandbox.backend")
+_NOT_EXPORTED = (*HOME_ONLY, "format", "sandbox.backend", "kubernetes")
 
 
 @dataclass
@@ -121,7 +121,7 @@ class ImportedSettings:
         plain_image = layout.image(layout.plain(limits))
         self._revoke_on_failure(
             ("sandbox.mounts",),
-            lambda: operator_folders(limits.mounts, self._home, sandbox.socket),
+            lambda: mountable_folders(limits.mounts, self._home, sandbox),
         )
         self._revoke_on_failure(
             ("network",),

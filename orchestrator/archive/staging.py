@@ -12,7 +12,7 @@ from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records
 from orchestrator.life import birth
 from orchestrator.life.draft import IMPORT, drafted, write_settings
-from orchestrator.sandbox.backends import choose_sandbox
+from orchestrator.sandbox.backends import choose_sandbox, recorded_settings
 from orchestrator.sandbox.protocol import Progress, Sandbox
 from orchestrator.settings.files import creature_settings, home_settings, overlay
 from orchestrator.settings.schema import FORMAT, Settings
@@ -60,7 +60,7 @@ def staged_import(
         offer.fit_to(sandbox)
         own = overlay({"format": FORMAT}, offer.values())
         with drafted(creature, IMPORT, sandbox, limits, request.clock, paused=True) as draft:
-            write_settings(draft, overlay(own, {"sandbox": {"backend": sandbox.name}}))
+            write_settings(draft, overlay(own, recorded_settings(sandbox)))
             yield draft, sandbox
     report.notes += filter(None, [sandbox.caveat, birth.unpriced(creature_settings(creature))])
 

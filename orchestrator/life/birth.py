@@ -24,8 +24,9 @@ from orchestrator.model.prices import UnknownPrice, find_model
 from orchestrator.repository.address import parse_address
 from orchestrator.repository.connecting import Connection, connect
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.backends import choose_sandbox
-from orchestrator.sandbox.operator_folders import operator_folders
+from orchestrator.sandbox.backends import choose_sandbox, recorded_settings
+from orchestrator.sandbox.operator_folders import mountable_folders
+from orchestrator.sandbox.probe import try_equipment
 from orchestrator.sandbox.protocol import Network, Progress
 from orchestrator.sandbox.transfer import Copied
 from orchestrator.settings.files import home_settings, overlay, read_values, validate
@@ -73,12 +74,15 @@ def spawn(
     patch = Patch.checked({}, source.files, by_operator=True) if source else None
     home.root.mkdir(parents=True, exist_ok=True)
     limits = settings.sandbox
-    with closing(choose_sandbox(home, shared.sandbox.backend, progress)) as sandbox:
-        operator_folders(limits.mounts, home, sandbox.socket)
+    with closing(choose_sandbox(home, shared.sandbox.backend, progress, settings)) as sandbox:
+        mountable_folders(limits.mounts, home, sandbox)
         sandbox.provide(layout.image(limits), Network(settings.network.mode))
-        own = overlay({"format": FORMAT, **chosen}, {"sandbox": {"backend": sandbox.name}})
+        own = overlay({"format": FORMAT, **chosen}, recorded_settings(sandbox))
         with drafted(creature, SPAWN, sandbox, limits, clock, paused=paused) as draft:
             write_settings(draft, own)
+            if not sandbox.capabilities.workspaces_in_home:
+                progress("Trying its image, its storage and its network.")
+                try_equipment(sandbox, draft, settings)
             if patch:
                 progress("Running the gate on that genome.")
                 gate = Gate(ThrowawayCreatures(draft, sandbox, clock), settings)

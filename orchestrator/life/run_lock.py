@@ -16,13 +16,14 @@ from orchestrator.settings.files import creature_settings
 @contextmanager
 def creature_sandbox(creature: CreaturePaths, progress: Progress) -> Iterator[Sandbox]:
     """Opens the back end that was recorded at spawn, whatever else this machine offers now."""
-    backend = creature_settings(creature).sandbox.backend
+    settings = creature_settings(creature)
+    backend = settings.sandbox.backend
     if backend is None:
         choices = " or ".join(f'"{name}"' for name in BACKENDS)
         raise TorporError(
             f"{creature.settings} names no sandbox. Under [sandbox], add backend = {choices}."
         )
-    with closing(open_sandbox(backend, creature.home)) as sandbox:
+    with closing(open_sandbox(backend, creature.home, settings)) as sandbox:
         sandbox.prepare(progress)
         yield sandbox
 

@@ -4,17 +4,21 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from orchestrator.errors import TorporError
+from orchestrator.extras import require_extra
 from orchestrator.home.paths import Home
-from orchestrator.sandbox.capabilities import BUBBLEWRAP, DOCKER, Capabilities
+from orchestrator.sandbox.capabilities import BUBBLEWRAP, DOCKER, KUBERNETES, Capabilities
 from orchestrator.sandbox.protocol import Progress, Sandbox, SandboxUnavailable
+from orchestrator.settings.files import home_settings
+from orchestrator.settings.schema import Settings
 
 
 @dataclass(frozen=True)
 class Backend:
     capabilities: Capabilities
-    open: Callable[[Home], Sandbox]
+    open: Callable[[Home, Settings | None], Sandbox]
     """Imports the back end's library, which the other back ends do not need."""
     variables: tuple[str, ...] = ()
     """The environment variables that locate its engine."""
@@ -22,16 +26,23 @@ class Backend:
     """The services that must start before Torpor's."""
 
 
-def _open_docker(home: Home) -> Sandbox:
+def _open_docker(home: Home, _: Settings | None) -> Sandbox:
     from orchestrator.sandbox.docker.backend import DockerSandbox
 
     return DockerSandbox(home.cache)
 
 
-def _open_bubblewrap(home: Home) -> Sandbox:
+def _open_bubblewrap(home: Home, _: Settings | None) -> Sandbox:
     from orchestrator.sandbox.bubblewrap import BubblewrapSandbox
 
     return BubblewrapSandbox(home.cache)
+
+
+def _open_kubernetes(home: Home, settings: Settings | None) -> Sandbox:
+    require_extra("kubernetes", "lightkube", "The Kubernetes back end")
+    from orchestrator.sandbox.kubernetes.backend import KubernetesSandbox
+
+    return KubernetesSandbox(home.cache, settings or home_settings(home))
 
 
 DEFAULT = "docker"
@@ -49,6 +60,7 @@ BACKENDS = {
         systemd_units=("docker.service",),
     ),
     "bubblewrap": Backend(BUBBLEWRAP, _open_bubblewrap),
+    "kubernetes": Backend(KUBERNETES, _open_kubernetes, variables=("KUBECONFIG",)),
 }
 
 
@@ -63,15 +75,23 @@ def capabilities(backend_name: str | None) -> Capabilities:
     return _backend(backend_name or DEFAULT).capabilities
 
 
-def open_sandbox(name: str, home: Home) -> Sandbox:
-    return _backend(name).open(home)
+def open_sandbox(name: str, home: Home, settings: Settings | None = None) -> Sandbox:
+    """`settings` are a creature's. Without them, the home's say where a cluster is."""
+    return _backend(name).open(home, settings)
 
 
-def pick_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandbox:
+def recorded_settings(sandbox: Sandbox) -> dict[str, Any]:
+    """Gives what a new creature's own settings must say, so that its workspace is always found."""
+    return {"sandbox": {"backend": sandbox.name}, **sandbox.workspace_settings()}
+
+
+def pick_sandbox(
+    home: Home, preferred: str | None, progress: Progress, settings: Settings | None = None
+) -> Sandbox:
     """Opens the back end that the operator asked for, else Docker, else bubblewrap."""
     asked = os.environ.get("TORPOR_SANDBOX", "").strip().lower() or preferred
     try:
-        return open_sandbox(asked or DEFAULT, home)
+        return open_sandbox(asked or DEFAULT, home, settings)
     except SandboxUnavailable as error:
         from orchestrator.sandbox.docker.container import chosen_context
 
@@ -83,8 +103,10 @@ def pick_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandb
         return open_sandbox("bubblewrap", home)
 
 
-def choose_sandbox(home: Home, preferred: str | None, progress: Progress) -> Sandbox:
+def choose_sandbox(
+    home: Home, preferred: str | None, progress: Progress, settings: Settings | None = None
+) -> Sandbox:
     """Picks a back end, and makes it ready."""
-    sandbox = pick_sandbox(home, preferred, progress)
+    sandbox = pick_sandbox(home, preferred, progress, settings)
     sandbox.prepare(progress)
     return sandbox

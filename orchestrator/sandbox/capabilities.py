@@ -53,3 +53,15 @@ BUBBLEWRAP = Capabilities(
     leaves_orphans=False,
     apps=True,
 )
+KUBERNETES = Capabilities(
+    network=True,
+    allowlist=True,
+    packages=False,  # There is nothing to build an image with, and no registry to put it in.
+    own_image=True,
+    operator_folders=False,
+    total_memory_limit=True,
+    cpu_limit=True,
+    workspaces_in_home=False,
+    leaves_orphans=False,  # A pod ends when it no longer hears from its host.
+    apps=True,
+)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from orchestrator.home import disk_space
 from orchestrator.home.disk import make_folder
@@ -44,6 +45,12 @@ class LocalWorkspaces:
         folder = self.workspace_folder(workspace)
         make_folder(folder)
         os.chown(folder, *workspace_owner())
+
+    def has_workspace(self, workspace: Workspace) -> bool:
+        return self.workspace_folder(workspace).is_dir()
+
+    def workspace_settings(self) -> dict[str, Any]:
+        return {}
 
     def remove_workspace(self, workspace: Workspace, empty: Callable[[], None]) -> None:
         folder = self.workspace_folder(workspace)

@@ -5,11 +5,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from orchestrator.home.paths import Home, is_a_home, way_to
-from orchestrator.sandbox.protocol import CannotProvide, OperatorFolder
+from orchestrator.sandbox.protocol import CannotProvide, OperatorFolder, Sandbox
 
 FOLDER = "/mnt"
 _SYSTEM = ("/proc", "/sys", "/dev", "/run", "/var/run", "/var/lib/docker", "/var/lib/containers")
 _ENGINES = ("~/.docker", "~/.colima", "~/.orbstack", "~/.rd", "~/.local/share/containers")
+
+
+def mountable_folders(written: Sequence[str], home: Home, sandbox: Sandbox) -> list[OperatorFolder]:
+    """Checks the folders, and that the back end can mount any at all."""
+    if written and not sandbox.capabilities.operator_folders:
+        raise CannotProvide(
+            f"{sandbox.name} cannot mount a folder of this machine (sandbox.mounts). "
+            "Copy it into the workspace with --from or `torpor cp`."
+        )
+    return operator_folders(written, home, sandbox.socket)
 
 
 def operator_folders(

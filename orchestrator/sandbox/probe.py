@@ -13,10 +13,10 @@ from orchestrator.home.disk import write_file
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner
-from orchestrator.sandbox.lines import LineFault
-from orchestrator.sandbox.protocol import Mount, Sandbox, SandboxUnavailable
+from orchestrator.sandbox.lines import LineFault, faults_as_errors
+from orchestrator.sandbox.protocol import Mount, Network, Sandbox, SandboxUnavailable
 from orchestrator.sandbox.workspaces import make_workspace, remove_workspace
-from orchestrator.settings.schema import SandboxSettings
+from orchestrator.settings.schema import SandboxSettings, Settings
 from orchestrator.text import brief
 
 _WRITE = "cp ../.self/probe . && ! touch ../.self/x 2>/dev/null && git --version"
@@ -57,6 +57,22 @@ def probe_mounts(sandbox: Sandbox, home: Home, limits: SandboxSettings) -> str |
         with suppress(TorporError):  # It would hide why the probe failed.
             remove_workspace(sandbox, creature, limits)
         shutil.rmtree(root, ignore_errors=True)
+
+
+def try_equipment(sandbox: Sandbox, creature: CreaturePaths, settings: Settings) -> None:
+    """Starts a sandbox of a new creature's, where only that shows what the back end refuses."""
+    limits = settings.sandbox
+    mounts = [layout.workspace_mount(creature, writable=True)]
+    # An open network is not tried, because even that creature's dreams need a closed one.
+    has_allowlist = settings.network.mode == "allowlist"
+    network = Network("allowlist", settings.network.hosts) if has_allowlist else Network()
+    with (
+        faults_as_errors(),
+        CommandRunner(
+            sandbox, creature, limits, mounts, Deadline(3600), layout.Access(network)
+        ) as runner,
+    ):
+        runner.wait_until_ready()
 
 
 def _probe_view(sandbox: Sandbox, creature: CreaturePaths, limits: SandboxSettings) -> str | None:

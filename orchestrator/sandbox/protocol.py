@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 from zoneinfo import ZoneInfo
 
 from orchestrator.errors import TorporError
@@ -145,7 +145,10 @@ class Process(Protocol):
         """Raises TimeoutError if the process does not read, or BrokenPipeError if it has ended."""
 
     def receive(self, timeout: float) -> bytes:
-        """The next bytes of standard output, or none at its end. Raises TimeoutError."""
+        """The next bytes of standard output, or none at its end. Raises TimeoutError.
+
+        A back end that knows the sandbox to be lost may raise SandboxLost, here and in `send`.
+        """
 
     def stop(self, grace: float = 0) -> int:
         """Ends the sandbox and all in it, after `grace` seconds at most. Gives the exit status."""
@@ -176,10 +179,10 @@ class Sandbox(Protocol):
     def require_running(self) -> None:
         """Raises SandboxUnavailable if the engine has gone, or is on its way down."""
 
-    def labelled(self, labels: Mapping[str, str]) -> list[Mapping[str, str]]:
+    def labelled(self, labels: Mapping[str, str], /) -> list[Mapping[str, str]]:
         """All the labels of each sandbox, or remnant of one, that has these."""
 
-    def remove(self, labels: Mapping[str, str]) -> None:
+    def remove(self, labels: Mapping[str, str], /) -> None:
         """Ends the sandboxes with these labels that a killed host left behind.
 
         It never touches a workspace.
@@ -188,11 +191,16 @@ class Sandbox(Protocol):
     def make_workspace(self, workspace: Workspace) -> None:
         """Makes an empty workspace that a sandbox's user can write in."""
 
+    def has_workspace(self, workspace: Workspace) -> bool: ...
+
     def remove_workspace(self, workspace: Workspace, empty: Callable[[], None]) -> None:
         """Removes the workspace, if it exists. `empty` deletes its files from inside a sandbox."""
 
     def describe_workspace(self, workspace: Workspace) -> str:
         """Says where the operator can find the workspace."""
+
+    def workspace_settings(self) -> dict[str, Any]:
+        """Gives the settings that say where its workspaces are, for a new creature to keep."""
 
     def free_mb(self, workspace: Workspace) -> int:
         """Gives the space that is left on the storage that holds the workspace."""

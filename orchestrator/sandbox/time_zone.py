@@ -20,11 +20,11 @@ def zone_name(zone: ZoneInfo) -> str:
 
 def rules_file(cache: Path, zone: ZoneInfo) -> Path:
     """Gives a copy of the zone's rules that every engine can reach."""
-    rules = _rules(zone_name(zone))
-    return write_folder(cache / f"zone-{short_hash(rules)}", {"rules": rules}) / "rules"
+    content = rules(zone_name(zone))
+    return write_folder(cache / f"zone-{short_hash(content)}", {"rules": content}) / "rules"
 
 
-def _rules(name: str) -> bytes:
+def rules(name: str) -> bytes:
     """Looks where `zoneinfo` does. A zone that is in none of those places is the machine's own."""
     databases = list(map(Path, zoneinfo.TZPATH))
     if package := find_spec("tzdata"):

@@ -1,7 +1,7 @@
 """Makes, opens, copies and removes workspaces. Only a sandbox ever touches their files."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from orchestrator.clock import Deadline
@@ -9,9 +9,10 @@ from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.command_runner import CommandRunner
+from orchestrator.sandbox.command_runner import CommandRunner, Part
 from orchestrator.sandbox.lines import LineFault, faults_as_errors
 from orchestrator.sandbox.protocol import Mount, Sandbox, Workspace
+from orchestrator.sandbox.transfer import Copied
 from orchestrator.settings.schema import SandboxSettings
 from orchestrator.text import brief
 
@@ -48,6 +49,9 @@ def open_workspace(
 def copy_workspace(
     sandbox: Sandbox, source: CreaturePaths, target: CreaturePaths, limits: SandboxSettings
 ) -> None:
+    if not sandbox.capabilities.workspaces_in_home:
+        _copy_through_host(sandbox, source, target, limits)
+        return
     mounts = [
         layout.workspace_mount(source, _SOURCE),
         layout.workspace_mount(target, _TARGET, writable=True),
@@ -59,6 +63,31 @@ def copy_workspace(
             trouble = f"the sandbox {fault}"
     if trouble:
         where = describe_workspace(sandbox, source)
+        raise TorporError(f"Could not copy {where}: {brief(trouble, 300)}")
+
+
+def _copy_through_host(
+    sandbox: Sandbox, source: CreaturePaths, target: CreaturePaths, limits: SandboxSettings
+) -> None:
+    """Uses a sandbox for each, so that the copy need not be on the machine of the original."""
+    where = describe_workspace(sandbox, source)
+    copied = Copied(where, limits.workspace_mb)
+
+    def checked(parts: Iterable[Part]) -> Iterator[Part]:
+        for part in parts:
+            if part.kind == "unreadable":
+                why = brief(part.data.decode(errors="replace"), 300)
+                raise TorporError(f"Could not copy {where}: {why}")
+            copied.count(part.name, part.kind, part.data)
+            if part.kind != "special":
+                yield part
+
+    with (
+        open_workspace(sandbox, source, limits) as reader,
+        open_workspace(sandbox, target, limits, writable=True) as writer,
+    ):
+        trouble = writer.unpack(layout.WORKSPACE, checked(reader.pack(layout.WORKSPACE)))
+    if trouble:
         raise TorporError(f"Could not copy {where}: {brief(trouble, 300)}")
 
 

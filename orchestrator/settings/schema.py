@@ -14,6 +14,7 @@ from orchestrator.settings.sections.base import Effort, PhaseSettings, Section
 from orchestrator.settings.sections.creator import CreatorSettings, TrialSettings
 from orchestrator.settings.sections.daemon import AlertSettings, OrchestratorSettings
 from orchestrator.settings.sections.forge import ForgeKind, ForgeSettings
+from orchestrator.settings.sections.kubernetes import KubernetesSettings
 from orchestrator.settings.sections.memory import (
     DreamSettings,
     MemorySettings,
@@ -94,6 +95,7 @@ class Settings(Section):
     night: NightSettings = NightSettings()
     reflection: ReflectionSettings = ReflectionSettings()
     sandbox: SandboxSettings = SandboxSettings()
+    kubernetes: KubernetesSettings = KubernetesSettings()
     network: NetworkSettings = NetworkSettings()
     triggers: TriggerSettings = TriggerSettings()
     repository: RepositorySettings = RepositorySettings()

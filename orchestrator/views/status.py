@@ -20,6 +20,7 @@ from orchestrator.journal.payloads import (
 from orchestrator.memory.entries import Memory
 from orchestrator.sandbox.squid import covers
 from orchestrator.schedule.plan import replan
+from orchestrator.settings.sections.kubernetes import UNENFORCED
 from orchestrator.text import brief, count
 from orchestrator.tools.calls import waiting_calls
 from orchestrator.views.memory_quality import Quality, memory_notes, quality
@@ -115,6 +116,9 @@ def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
         notes.append(
             f"An erasure has not finished, so the text may remain. Run: torpor memory erase {name}"
         )
+    settings = records.settings
+    if settings.sandbox.backend == "kubernetes" and settings.kubernetes.allow_unenforced_network:
+        notes.append(UNENFORCED)
     if question := mail_and_watches.open_question(records.journal):
         words = f'It asks: "{question.text}"'
         notes.append(note_about("question", words, f"\nAnswer with: torpor tell {name} …"))

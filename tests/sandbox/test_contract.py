@@ -22,11 +22,22 @@ from orchestrator.sandbox.protocol import (
     Workspace,
     WorkspaceMount,
 )
+from orchestrator.sandbox.workspaces import make_workspace
+from tests.conftest import require
+from tests.kubernetes.cluster import IF_THERE_IS_A_CLUSTER
 from tests.world import until
 
 pytestmark = pytest.mark.quick_on_docker
 
 LIMITS = Limits(memory_mb=128, cpus=1, processes=64, tmp_mb=8)
+
+
+@pytest.fixture(params=["docker", "bubblewrap", *IF_THERE_IS_A_CLUSTER])
+def backend(request, why_not, tmp_path):
+    if request.param != "kubernetes":
+        return require(request.param, why_not)
+    request.getfixturevalue("cluster").settle_in(Home(tmp_path))
+    return request.param
 
 
 @pytest.fixture
@@ -123,11 +134,15 @@ def test_a_writable_mount_gives_its_files_to_the_workspace_owner(run, sandbox, t
     creature = Home(tmp_path / "with space, and comma").place_for("moth")
     creature.root.mkdir(parents=True)
     workspace = Workspace(creature)
-    sandbox.make_workspace(workspace)
+    make_workspace(sandbox, creature)
     run("echo hello > made", mounts=[WorkspaceMount(workspace, "/w", writable=True)], workdir="/w")
-    folder = creature.workspace
-    assert (folder / "made").read_text() == "hello\n"
-    assert (folder / "made").stat().st_uid == workspace_owner()[0] != 0
+    if sandbox.capabilities.workspaces_in_home:
+        folder = creature.workspace
+        assert (folder / "made").read_text() == "hello\n"
+        assert (folder / "made").stat().st_uid == workspace_owner()[0] != 0
+    else:
+        mounts = [WorkspaceMount(workspace, "/w")]
+        assert run("test -O /w -a -O /w/made && cat /w/made", mounts=mounts) == "hello"
 
 
 def test_a_read_only_mount_refuses_writes_and_is_live(start, folder):
@@ -151,10 +166,11 @@ def test_the_hosts_files_and_environment_are_out_of_sight(run, tmp_path, monkeyp
     assert "canary-value" not in output
 
 
-def test_there_is_no_network(run):
+def test_there_is_no_network(run, backend):
     with socket.create_server(("127.0.0.1", 0)) as server:
         assert "refused" in run(f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}")
-    assert run("tail -n +2 /proc/net/route") == ""
+    if backend != "kubernetes":  # A pod has routes, and tests/kubernetes tries where they lead.
+        assert run("tail -n +2 /proc/net/route") == ""
 
 
 def test_the_number_of_processes_is_limited(run):

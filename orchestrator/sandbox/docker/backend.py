@@ -27,7 +27,6 @@ from orchestrator.sandbox.docker.container import (
     remove_container,
 )
 from orchestrator.sandbox.docker.images import has_image, image_tag, make_image
-from orchestrator.sandbox.docker.proxy import WAY_OUT, Proxied, open_proxy, proxy_script
 from orchestrator.sandbox.local import NOBODY, BindMount, LocalWorkspaces, workspace_owner
 from orchestrator.sandbox.protocol import (
     CannotProvide,
@@ -41,9 +40,9 @@ from orchestrator.sandbox.protocol import (
     Scratch,
     WorkspaceView,
 )
+from orchestrator.sandbox.proxy import PROXY_LIMITS, WAY_OUT, Proxied, open_proxy, proxy_script
 from orchestrator.text import brief
 
-_PROXY_LIMITS = Limits(memory_mb=256, cpus=1, processes=512, tmp_mb=8)
 _HOLDER_LIMITS = Limits(memory_mb=64, cpus=1, processes=64, tmp_mb=1)
 _HOLDER_SECONDS = 60
 _OLDEST_PODMAN = 5
@@ -187,7 +186,7 @@ class DockerSandbox(LocalWorkspaces):
         name = self._make_volume(overlay.tmpfs_options("64k"), description.labels, undo)["Name"]
         outward = Description(
             [*script, "serve"],
-            _PROXY_LIMITS,
+            PROXY_LIMITS,
             [mount],
             labels=description.labels,
             network=Network("open"),

@@ -2,6 +2,7 @@
 
 `proxy.py serve` runs in a container of its own with Squid, and offers it on a socket in a volume.
 `proxy.py relay COMMAND…` runs in the sandbox, which has no network, and offers that on loopback.
+Pods share no volume, so between them the way is a TCP port that admits one caller.
 """
 
 import json
@@ -16,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 SOCKET = "/opt/torpor/way-out/socket"
+ADDRESS_VARIABLE = "TORPOR_PROXY"
 SQUID = ("127.0.0.1", 3128)
 MOST_REFUSED = 20
 # Squid's own pages are long, and hold the time, which would be a change to every watch.
@@ -30,7 +32,8 @@ PAGES = {
 
 def serve() -> None:
     """Reads Squid's configuration, says `ready`, and answers each line with the refused hosts."""
-    Path("/tmp/squid.conf").write_text(json.loads(sys.stdin.readline())["configuration"])
+    request = json.loads(sys.stdin.readline())
+    Path("/tmp/squid.conf").write_text(request["configuration"])
     Path("/tmp/pages").mkdir()
     for name, text in PAGES.items():
         Path("/tmp/pages", name).write_text(f"{text}\n")
@@ -52,14 +55,26 @@ def serve() -> None:
         if squid.poll() is not None:
             sys.exit("Squid did not start.")
         time.sleep(0.02)
+    door = request["door"] or {}
+    listener = _listen_at(door["address"], door["port"]) if door else _listen_in_volume()
+    arguments = (listener, _to_squid, door.get("caller"))
+    threading.Thread(target=_forward, args=arguments, daemon=True).start()
+    print("[]", flush=True)
+    for _ in sys.stdin:
+        print(json.dumps(list(refused)), flush=True)
+
+
+def _listen_in_volume() -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(SOCKET)
     Path(SOCKET).chmod(0o666)  # The sandbox, which alone shares the volume, may be another user.
     listener.listen(128)
-    threading.Thread(target=_forward, args=(listener, _to_squid), daemon=True).start()
-    print("[]", flush=True)
-    for _ in sys.stdin:
-        print(json.dumps(list(refused)), flush=True)
+    return listener
+
+
+def _listen_at(address: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    return socket.create_server((address, port), family=family, backlog=128)
 
 
 def relay(command: list[str]) -> None:
@@ -84,15 +99,23 @@ def _to_squid() -> socket.socket:
 
 
 def _to_proxy() -> socket.socket:
+    if ADDRESS_VARIABLE in os.environ:
+        address, port = os.environ[ADDRESS_VARIABLE].split()
+        return socket.create_connection((address, int(port)))
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(SOCKET)
     return connection
 
 
-def _forward(listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
+def _forward(
+    listener: socket.socket, connect: Callable[[], socket.socket], only_caller: str | None = None
+) -> None:
     while True:
         with suppress(OSError, RuntimeError):  # One connection too many must not end the others.
-            near, _ = listener.accept()
+            near, caller = listener.accept()
+            if only_caller and caller[0] != only_caller:
+                near.close()
+                continue
             far = connect()
             for ends in ((near, far), (far, near)):
                 threading.Thread(target=_pump, args=ends, daemon=True).start()

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from orchestrator.settings.sections.base import Section
 
-Backend = Literal["docker", "bubblewrap"]
+Backend = Literal["docker", "bubblewrap", "kubernetes"]
 
 
 def _valid_host(typed: str) -> str:
@@ -30,7 +30,7 @@ def _valid_package(name: str) -> str:
 
 class SandboxSettings(Section):
     backend: Backend | None = Field(
-        default=None, description="docker or bubblewrap. Recorded at spawn."
+        default=None, description="docker, bubblewrap or kubernetes. Recorded at spawn."
     )
     memory_mb: int = Field(default=2048, ge=64, description="Memory.")
     cpus: float = Field(default=2.0, ge=0.01, description="Processor cores.")
