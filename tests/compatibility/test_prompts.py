@@ -17,6 +17,8 @@ from tests.compatibility.driver import Driver, bash, cite_result
 PROMPTS = Path(__file__).with_name("prompts")
 _VARYING = {
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?([+-]\d\d:\d\d)?": "<time>",
+    r"\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun)\w*,? <time>( UTC| GMT| [+-]\d+)?": "<day and time>",
+    r"time zone is \S+\.": "time zone is <zone>.",
     r"\d{4}-\d\d-\d\d": "<date>",
     r"\$\d+\.\d+": "$<amount>",
     r"\be\d+\b": "e<n>",
