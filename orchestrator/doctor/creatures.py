@@ -36,7 +36,7 @@ def _open(creature: CreaturePaths, of_home: Sequence[Repair], clock: Clock) -> s
     cure = f"torpor repair {name}"
     damage = creature_damage(creature, of_home)
     _raise_for([each for each in damage if each.stops_cycles], cure)
-    if of_home:
+    if any(each.stops_cycles for each in of_home):
         _raise_for(damage, cure)
         raise CheckWarning(f"{name} can be opened only once the home's files are mended.")
     try:

@@ -15,6 +15,7 @@ from orchestrator.repair import journal_salvage
 from orchestrator.repair.git_salvage import commits_among
 from orchestrator.repair.journal_rewrite import Rewrite
 from orchestrator.repair.memory import committed_memory
+from orchestrator.repair.undone import what_may_be_undone
 from orchestrator.repair.workshop import Workshop, sqlite_companions
 from orchestrator.text import count
 
@@ -61,7 +62,7 @@ def rebuild(creature: CreaturePaths, workshop: Workshop) -> str:
         workshop.replace(creature.journal, scratch / "new.db", companions)
     total = max(had.event, last)
     lost = rewrite.stand_ins + total - last
-    return f"{lost:,} of its {count(total, 'event')}, {_WITH_THEM}" if lost else ""
+    return _loss(creature, f"{lost:,} of its {count(total, 'event')}") if lost else ""
 
 
 def check_end(creature: CreaturePaths) -> None:
@@ -73,7 +74,13 @@ def mend_end(creature: CreaturePaths, workshop: Workshop) -> str:
     missing = _missing_at_the_end(creature)
     with Records(creature, workshop.clock) as records:
         records.journal.skip_to(lost_events.numbers_given(creature, committed_memory(creature)))
-    return f"Its last {count(missing, 'event')}, {_WITH_THEM}"
+    return _loss(creature, f"Its last {count(missing, 'event')}")
+
+
+def _loss(creature: CreaturePaths, events: str) -> str:
+    with Journal(creature.journal, Clock()) as journal:
+        doubts = what_may_be_undone(journal, creature.name)
+    return " ".join([f"{events}, {_WITH_THEM}", *doubts])
 
 
 def _missing_at_the_end(creature: CreaturePaths) -> int:

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from orchestrator.errors import TorporError
 from orchestrator.home.damage import Damaged
 from orchestrator.home.paths import CreaturePaths, Home
-from orchestrator.repair import history, journal, memory, other_files, settings
+from orchestrator.messengers.connection import SERVICES
+from orchestrator.repair import feature_files, history, journal, memory, other_files, settings
 from orchestrator.repair.workshop import Workshop
 
 Owner = TypeVar("Owner", Home, CreaturePaths)
@@ -45,6 +47,15 @@ HOME_PARTS: Sequence[Part[Home]] = (
     Part(settings.check_home, settings.mend_home, _KEEP_LINES),
     DATABASE,
     Part(history.check_pools, history.mend_pools, _REBUILD_HISTORY),
+    *(
+        Part(
+            partial(feature_files.check_connection, service),
+            partial(feature_files.mend_connection, service),
+            "Put it aside. You then connect the phone again.",
+            stops_cycles=False,
+        )
+        for service in SERVICES
+    ),
 )
 CREATURE_PARTS: Sequence[Part[CreaturePaths]] = (
     Part(settings.check_creature, settings.mend_creature, _KEEP_LINES),
@@ -80,6 +91,24 @@ CREATURE_PARTS: Sequence[Part[CreaturePaths]] = (
         stops_cycles=False,
     ),
     Part(other_files.check_workspace, other_files.mend_workspace, "Make an empty one."),
+    Part(
+        feature_files.check_trigger_states,
+        feature_files.mend_trigger_states,
+        "Put it aside. The triggers stay, and each watch takes a first look again.",
+        stops_cycles=False,
+    ),
+    Part(
+        feature_files.check_calls,
+        feature_files.mend_calls,
+        "List the waiting calls again, and reject those whose file is lost.",
+        stops_cycles=False,
+    ),
+    Part(
+        feature_files.check_mirror,
+        feature_files.mend_mirror,
+        "Put it aside. The next fetch makes a new one.",
+        stops_cycles=False,
+    ),
     Part(
         other_files.check_schedule,
         other_files.mend_schedule,

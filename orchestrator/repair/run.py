@@ -81,7 +81,7 @@ def repair(home: Home, name: str | None, clock: Clock, progress: Progress) -> li
     if not planned:
         return []
     require_space(home.root)
-    concerns_all = any(each.creature is None for each in planned)
+    concerns_all = any(each.creature is None and each.stops_cycles for each in planned)
     damaged = {each.creature for each in planned}
     creatures = [each for each in all_creatures(home) if concerns_all or each.name in damaged]
     with ExitStack() as held:

@@ -32,10 +32,12 @@ def make_approved_calls(host: Host, tools_of: Callable[[Records], Sequence[Outwa
     """
     records = host.records
     for call in open_calls(records.journal):
-        if call.decided is None or call.is_settled:
+        if call.is_settled:
             continue
         if call.started:
             _end(records, call, "unknown", "The host was stopped during the call.")
+        elif call.decided is None:
+            continue
         elif events_were_lost_since(records.journal, call.decided):
             _end(records, call, "unknown", "The journal has lost what followed the approval.")
         else:

@@ -78,8 +78,12 @@ def _was_read(journal: Journal, call: AskedCall) -> bool:
 
 
 def waiting_calls(journal: Journal) -> list[AskedCall]:
-    """Gives the calls on which the operator has not decided."""
-    return [call for call in open_calls(journal) if not (call.decided or call.ended)]
+    """Gives the calls on which the operator has not decided.
+
+    One that has started was approved, even if the journal has lost that event.
+    """
+    calls = open_calls(journal)
+    return [call for call in calls if not (call.decided or call.started or call.ended)]
 
 
 def rousing_events(journal: Journal) -> list[Event]:

@@ -27,7 +27,7 @@ class State(BaseModel):
     failures: int = 0
 
 
-class _File(State):
+class StatesFile(State):
     """The sleep's watch stands at the top, where it has stood since the first release."""
 
     format: int = versions.WATCH
@@ -38,7 +38,7 @@ def read_states(creature: CreaturePaths, targets: Mapping[str, str]) -> dict[str
     """Gives a state for each trigger in `targets`, which maps ids to targets."""
     stored: dict[str, State] = defaultdict(State)
     with suppress(FileNotFoundError, ValidationError):
-        file = _File.model_validate_json(creature.watch.read_bytes())
+        file = StatesFile.model_validate_json(creature.watch.read_bytes())
         stored.update(file.standing)
         stored[SLEEP_WATCH] = State(**file.model_dump(include=set(State.model_fields)))
     states = {}
@@ -53,5 +53,5 @@ def read_states(creature: CreaturePaths, targets: Mapping[str, str]) -> dict[str
 def write_states(creature: CreaturePaths, states: Mapping[str, State]) -> None:
     """Only the holder of the creature's run lock may call this."""
     standing = dict(states)
-    file = _File(**standing.pop(SLEEP_WATCH).model_dump(), standing=standing)
+    file = StatesFile(**standing.pop(SLEEP_WATCH).model_dump(), standing=standing)
     write_file(creature.watch, file.model_dump_json().encode())
