@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from orchestrator.home.disk import lock
+from orchestrator.home.disk import is_locked, lock
 from orchestrator.home.paths import CreaturePaths, Home
 
 FOLDER = "app"
@@ -69,7 +69,7 @@ def last_announcement(home: Home) -> bytes:
 @contextmanager
 def app_held(creature: CreaturePaths) -> Iterator[None]:
     """Waits for the app to stop, and keeps it stopped during the block, so its files hold still."""
-    if not folder(creature).is_dir():
+    if not (folder(creature).is_dir() or is_locked(creature.lock(KEEPER_LOCK))):
         yield
         return
     with lock(creature.lock(HOLD_LOCK)), lock(creature.lock(KEEPER_LOCK)):
