@@ -1,0 +1,1 @@
+"""A command that a creature keeps running between wakes, with its log and its port."""
