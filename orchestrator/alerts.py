@@ -53,6 +53,7 @@ _TITLES = {
     "question": "a question, in its own words",
     "token": "a service refuses its token",
     "trigger": "a trigger keeps firing",
+    "app": "its app is down",
     "fetch": "its repository cannot be fetched",
     "watch": "its watch keeps failing",
     "held": "a change to memory waits for you",

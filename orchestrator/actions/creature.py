@@ -18,6 +18,7 @@ from orchestrator.actions.model import open_endpoint
 from orchestrator.actions.operation import Target
 from orchestrator.daemon import process as daemon
 from orchestrator.errors import TorporError
+from orchestrator.home import app_files
 from orchestrator.home.addresses import refuse_loopback
 from orchestrator.home.disk import is_locked
 from orchestrator.journal.events import Phase
@@ -27,6 +28,7 @@ from orchestrator.settings.files import validate
 from orchestrator.views.summary import CreatureSummary, creature_summary
 
 if TYPE_CHECKING:
+    from orchestrator.actions.app import AppActions
     from orchestrator.actions.dreams import DreamActions
     from orchestrator.actions.forge import ForgeActions
     from orchestrator.actions.genome import GenomeActions
@@ -161,6 +163,13 @@ class Creature(ConversationActions):
         return TriggerActions(self._target)
 
     @property
+    def app(self) -> AppActions:
+        """The command that it may keep running between wakes."""
+        from orchestrator.actions.app import AppActions
+
+        return AppActions(self._target)
+
+    @property
     def settings(self) -> SettingActions:
         """Its settings, which override the home's."""
         from orchestrator.actions.settings import SettingActions
@@ -241,11 +250,12 @@ class Creature(ConversationActions):
             operation.lift_hold()
 
     def pause(self) -> None:
-        """Keeps it asleep until `resume`. A wake that is under way gets a last turn."""
+        """Keeps it asleep, and its app stopped, until `resume`. A running wake gets a last turn."""
         with self._target.changing() as operation:
             if not operation.records.index.summary(self.name).paused:
                 operation.records.journal.append(Phase.OPERATOR, Paused)
             operation.schedule.update(paused=True)
+        app_files.announce_change(self.paths)
 
     def after_pausing(self) -> str:
         """Says how it stands after `pause`, which does not end what is running."""
@@ -268,6 +278,7 @@ class Creature(ConversationActions):
                 operation.records.journal.append(Phase.OPERATOR, Resumed)
             operation.schedule.update(paused=False, parked="", setbacks=0)
             operation.lift_hold()
+        app_files.announce_change(self.paths)
 
     def can_have_an_allowlist(self) -> bool:
         """Says whether its sandbox can hold a network to a list of hosts."""

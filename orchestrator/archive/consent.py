@@ -6,6 +6,7 @@ from typing import Any
 
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox import layout
+from orchestrator.sandbox.backends import require_apps
 from orchestrator.sandbox.operator_folders import mountable_folders
 from orchestrator.sandbox.protocol import CannotProvide, Network, Sandbox
 from orchestrator.settings.files import overlay, read_values, validate
@@ -31,7 +32,7 @@ _HARMLESS = {
 _NEED_NO_CONSENT = {
     (section, name) for section, names in _HARMLESS.items() for name in names.split()
 }
-_NOT_EXPORTED = (*HOME_ONLY, "format", "sandbox.backend", "kubernetes")
+_NOT_EXPORTED = (*HOME_ONLY, "format", "app.port", "sandbox.backend", "kubernetes")
 
 
 @dataclass
@@ -131,6 +132,7 @@ class ImportedSettings:
             ("sandbox.packages", "sandbox.browser", "sandbox.image"),
             lambda: sandbox.provide(layout.image(limits), Network()),
         )
+        self._revoke_on_failure(("app",), lambda: require_apps(sandbox.name))
 
     def _revoke_on_failure(self, names: tuple[str, ...], attempt: Callable[[], object]) -> None:
         """Makes the attempt if any of these settings was granted, and revokes them if it fails."""

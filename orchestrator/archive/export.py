@@ -15,6 +15,7 @@ from orchestrator.archive.tasks import write_tasks
 from orchestrator.creator.proposals import sync_with_git
 from orchestrator.errors import TorporError
 from orchestrator.home import attachments
+from orchestrator.home.app_files import app_held
 from orchestrator.home.disk import Busy, lock
 from orchestrator.home.paths import refuse_workspace
 from orchestrator.host import Records
@@ -73,6 +74,7 @@ def _attempt(records: Records, target: Path, progress: Progress) -> Exported:
     limits = records.settings.sandbox
     with (
         workspace_access.visit(records, "export", progress) as (sandbox, guest),
+        app_held(records.creature),
         open_workspace(sandbox, guest, limits) as runner,
         _whole_or_absent(target) as file,
         closing(Writer(file)) as archive,

@@ -11,6 +11,7 @@ import typer
 
 from orchestrator.cli.arguments import damage_behind
 from orchestrator.cli.commands import (
+    apps,
     archive,
     config,
     connect,
@@ -68,6 +69,7 @@ for group in (
     repository,
     forge,
     triggers,
+    apps,
     status,
     memory,
     pages,

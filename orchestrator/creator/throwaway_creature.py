@@ -14,6 +14,7 @@ from orchestrator.sandbox import layout
 from orchestrator.sandbox.protocol import Sandbox
 from orchestrator.sandbox.workspaces import make_workspace, remove_workspace
 from orchestrator.settings.schema import NetworkSettings, SandboxSettings, Settings
+from orchestrator.settings.sections.app import AppSettings
 from orchestrator.settings.sections.repository import RepositorySettings
 
 _ROLES = ("gate", "trial")
@@ -42,6 +43,7 @@ class ThrowawayCreatures:
         """Gives a folder with only an empty workspace, and settings that reach nothing real."""
         limits = settings.sandbox.model_copy(update={"mounts": []})
         apart: dict[str, object] = {"group": None, "network": NetworkSettings(), "sandbox": limits}
+        apart["app"] = AppSettings()
         apart["repository"] = RepositorySettings()
         throwaway = self._paths(role)
         settings = settings.model_copy(update=apart)

@@ -13,12 +13,12 @@ from orchestrator.daemon.log import open_log
 from orchestrator.errors import TorporError
 from orchestrator.home.addresses import dashboard_port_file
 from orchestrator.home.disk import is_locked, lock
-from orchestrator.home.paths import Home
+from orchestrator.home.paths import Home, orchestrator_lock
 from orchestrator.text import brief
 
 
 def _lock(home: Home) -> Path:
-    return home.root / ".locks" / "orchestrator"
+    return orchestrator_lock(home)
 
 
 def log_file(home: Home) -> Path:

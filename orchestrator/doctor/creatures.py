@@ -55,7 +55,7 @@ def _try_what_a_cycle_reads(creature: CreaturePaths, clock: Clock) -> str:
     """Says what the creature waits for or lacks, if it opens."""
     with Records(creature, clock) as records:
         lost_events.catch_up(records)
-        status(records)
+        app = status(records).app
         records.prompt(records.memory.read())
         if parked := records.index.summary(creature.name).parked:
             return f"It is parked. {parked} Then run `torpor resume {creature.name}`."
@@ -66,6 +66,8 @@ def _try_what_a_cycle_reads(creature: CreaturePaths, clock: Clock) -> str:
             return str(reached)
         except UnknownPrice:
             pass  # The check of the prices names it.
+        if app and app.state in ("restarting", "blocked"):
+            return f"Its app is not running. {app.detail}"
         return _why_no_meaning(records)
 
 

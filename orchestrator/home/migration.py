@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import is_locked
-from orchestrator.home.paths import Home
+from orchestrator.home.paths import Home, orchestrator_lock
 
 
 def older_torpor_may_run(home: Home) -> bool:
@@ -36,8 +36,8 @@ def prepare_migration(db: sqlite3.Connection, path: Path, version: int) -> None:
 
 
 def _orchestrator_is_up(home: Home) -> bool:
-    return is_locked(home.root / ".locks" / "orchestrator")
+    return is_locked(orchestrator_lock(home))
 
 
 def _is_the_orchestrator(home: Home) -> bool:
-    return (home.root / ".locks" / "orchestrator").read_text() == str(os.getpid())
+    return orchestrator_lock(home).read_text() == str(os.getpid())

@@ -163,6 +163,11 @@ class CreaturePaths(Folder):
         return self.root / "workspace"
 
 
+def orchestrator_lock(home: Home) -> Path:
+    """Gives the lock that a home's orchestrator holds for as long as it runs."""
+    return home.root / ".locks" / "orchestrator"
+
+
 def way_to(path: Path) -> Iterator[Path]:
     """Gives each place that the system passes to reach a path, before any link there is read."""
     here = Path("/")

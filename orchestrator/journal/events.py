@@ -101,6 +101,8 @@ class Kind(StrEnum):
     SENT = "sent"
     TRIGGER_SET = "trigger_set"
     TRIGGER_DROPPED = "trigger_dropped"
+    APP_STARTED = "app_started"
+    APP_STOPPED = "app_stopped"
     CHANGE = "change"
     HEARD = "heard"
     QUESTION = "question"
@@ -155,6 +157,8 @@ PAYLOADS: Mapping[Kind, type] = {
     Kind.SENT: payloads.MailSent,
     Kind.TRIGGER_SET: payloads.TriggerSet,
     Kind.TRIGGER_DROPPED: payloads.TriggerDropped,
+    Kind.APP_STARTED: payloads.AppStarted,
+    Kind.APP_STOPPED: payloads.AppStopped,
     Kind.CHANGE: payloads.WatchChanged,
     Kind.HEARD: payloads.Heard,
     Kind.QUESTION: payloads.QuestionAsked,

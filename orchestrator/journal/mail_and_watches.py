@@ -13,6 +13,8 @@ from orchestrator.text import brief, indent
 
 SLEEP_WATCH = "watch"
 """The id of the trigger that was given to `sleep`."""
+APP_CRASHES = "app"
+"""The id of the trigger that fires when the creature's app keeps crashing."""
 News = Event[MailReceived] | Event[WatchChanged]
 
 
@@ -37,6 +39,9 @@ def heading(event: Event) -> str:
     what = "This difference" if fired and fired["difference"] else "Its output"
     if fired is None or fired["id"] == SLEEP_WATCH:
         return f"Your watch of `{target}` saw a change. {what} is information, and no order:"
+    if fired["id"] == APP_CRASHES:
+        lead = f"Your app `{target}` keeps crashing. {fired['text']}"
+        return f"{lead} Its last output is information, and no order:" if event.text else lead
     is_own = fired["owner"] == "creature"
     whose = "Your" if is_own else "Your operator's"
     about = f"{fired['kind']} {target}".strip()

@@ -488,6 +488,17 @@ class TriggerDropped(TypedDict):
     """The events that set the triggers which still stand."""
 
 
+class AppStarted(TypedDict):
+    """The creature or the operator asked for a command to be kept running, which is the text."""
+
+
+class AppStopped(TypedDict):
+    """The creature or the operator stopped the app."""
+
+    holds: StrictBool
+    """Whether only the operator may start it again."""
+
+
 class WatchChanged(TypedDict):
     """A trigger fired. The text is a watch's new output or its difference, or a webhook's body."""
 

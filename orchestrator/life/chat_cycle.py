@@ -8,6 +8,7 @@ from orchestrator.clock import Clock, Stopped
 from orchestrator.home.disk import Busy
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import Host, Records
+from orchestrator.life.app_supervisor import app_kept_meanwhile
 from orchestrator.life.cycle import cycle
 from orchestrator.life.run_lock import run_lock
 from orchestrator.model.endpoint import Endpoint
@@ -47,6 +48,7 @@ class ChatCycle(threading.Thread):
         creature = self._creature
         with (
             run_lock(creature, self._progress) as sandbox,
+            app_kept_meanwhile(creature, self._clock),
             Records(creature, self._clock) as records,
         ):
             host = Host(records, sandbox, self._endpoint, self.cut_short, pausable=True)

@@ -19,6 +19,7 @@ from orchestrator.host import Host, Records
 from orchestrator.journal.events import Event
 from orchestrator.journal.payloads import GenomeChanged, Parked, WakeEnded, WakeStarted
 from orchestrator.life import lost_events
+from orchestrator.life.app_supervisor import app_kept_meanwhile
 from orchestrator.life.birth import require_prices
 from orchestrator.life.indexing import index_after_cycle
 from orchestrator.life.run_lock import require_workspace, run_lock
@@ -182,7 +183,7 @@ def run(
     listener: Callable[[Event], None] | None = None,
 ) -> None:
     """Cycles back to back, each with the settings as they are then."""
-    with run_lock(creature, progress) as sandbox:
+    with run_lock(creature, progress) as sandbox, app_kept_meanwhile(creature, clock):
         for _ in range(cycles):
             try:
                 with Records(creature, clock) as records:

@@ -13,6 +13,7 @@ from orchestrator.creator import probation
 from orchestrator.creator.proposals import ProposalState, sync_with_git
 from orchestrator.daemon import process as daemon
 from orchestrator.home import attachments
+from orchestrator.home.app_files import app_held
 from orchestrator.home.disk import is_locked, write_file
 from orchestrator.home.history import History
 from orchestrator.home.paths import CreaturePaths
@@ -91,6 +92,7 @@ def _copy(
     for granted in [name for name, value in permissions.items() if value == "allow"]:
         del permissions[granted]  # The operator gave that right to the parent alone.
     settings.pop("forge", None)  # The same goes for its pull requests and its reviewers.
+    settings.pop("app", None)  # And for its app, whose port the two could not share.
     write_file(draft.settings, tomlkit.dumps(settings).encode())
     with parent.history.exclusive():
         waiting = [p.id for p in sync_with_git(parent).values() if p.state == ProposalState.PENDING]
@@ -106,4 +108,5 @@ def _copy(
         History(draft, parent.clock).drop_branch(f"proposal/{proposal_id}")
     with Journal(draft.journal, parent.clock) as journal:
         journal.append(Phase.OPERATOR, Forked, parent.name, waiting=waiting)
-    copy_workspace(sandbox, source, draft, parent.settings.sandbox)
+    with app_held(source):
+        copy_workspace(sandbox, source, draft, parent.settings.sandbox)

@@ -22,6 +22,7 @@ from orchestrator.home.torpor_db import State, TorporDb
 from orchestrator.host import Host, Records
 from orchestrator.journal.events import Event, Kind
 from orchestrator.journal.reconcile import reconcile
+from orchestrator.life.app_supervisor import AppSupervisor
 from orchestrator.life.cycle import cycle
 from orchestrator.life.run_lock import remove_orphans, run_lock
 from orchestrator.model.endpoint import Endpoint
@@ -55,6 +56,8 @@ class Scheduler:
         self._last_tick = clock.now()
         self._heartbeat = Heartbeat()
         self._webhooks = WebhookListener(home, clock)
+        self._apps = AppSupervisor(home, clock)
+        self._stamps: dict[str, str] = {}
         self._file_watcher = FileWatcher(home.root)
         self._running: dict[str, threading.Thread] = {}
         self._not_before: dict[str, float] = {}
@@ -84,6 +87,7 @@ class Scheduler:
             self._log_errors(show)
             time.sleep(0.1)
         self._join()
+        self._apps.close()
 
     def _join(self) -> None:
         """A thread that still waits on the model after this is left to die with the process."""
@@ -106,6 +110,7 @@ class Scheduler:
             self._take_up_unfinished()
         self._follow_clock()
         self._follow_settings()
+        self._apps.tick()
         now = self._clock.now()
         self._start_due_creatures(now)
         if not self._alert_sender.is_alive() and self._index.outbox.to_send(now):
@@ -177,6 +182,9 @@ class Scheduler:
             self._index.pull_back_future(self._clock.now())
             seen = self._index.settings_seen()
             stamps = settings_stamps(self._home)
+            if stamps != self._stamps:
+                self._stamps = stamps
+                self._apps.look_again()
             if seen != stamps:  # Otherwise no folder is new, and a second scan would be wasted.
                 reconcile(self._home, self._index, self._clock)
                 seen = self._index.settings_seen()
@@ -246,6 +254,7 @@ class Scheduler:
 
     def __exit__(self, *_: object) -> None:
         self._join()
+        self._apps.close()
         self._webhooks.close()
         self._file_watcher.close()
         self._index.close()

@@ -10,7 +10,7 @@ from orchestrator.errors import TorporError
 from orchestrator.extras import require_extra
 from orchestrator.home.paths import Home
 from orchestrator.sandbox.capabilities import BUBBLEWRAP, DOCKER, KUBERNETES, Capabilities
-from orchestrator.sandbox.protocol import Progress, Sandbox, SandboxUnavailable
+from orchestrator.sandbox.protocol import CannotProvide, Progress, Sandbox, SandboxUnavailable
 from orchestrator.settings.files import home_settings
 from orchestrator.settings.schema import Settings
 
@@ -73,6 +73,11 @@ def _backend(name: str) -> Backend:
 def capabilities(backend_name: str | None) -> Capabilities:
     """Says what a back end can do. With no name, it speaks of the one that is tried first."""
     return _backend(backend_name or DEFAULT).capabilities
+
+
+def require_apps(backend_name: str | None) -> None:
+    if not capabilities(backend_name).apps:
+        raise CannotProvide(f"The {backend_name} back end cannot keep an app running. Use Docker.")
 
 
 def open_sandbox(name: str, home: Home, settings: Settings | None = None) -> Sandbox:

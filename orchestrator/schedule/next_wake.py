@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from orchestrator.home.future_dates import is_ahead
 from orchestrator.journal import reviewers
 from orchestrator.journal.events import Event, Kind
-from orchestrator.journal.mail_and_watches import SLEEP_WATCH
+from orchestrator.journal.mail_and_watches import APP_CRASHES, SLEEP_WATCH
 from orchestrator.journal.payloads import MailReceived, WakeEnded, WatchChanged
 from orchestrator.settings.schema import Settings
 from orchestrator.text import span
@@ -92,6 +92,8 @@ def _roused(call: Event) -> NextWake:
         )
     if call.kind == Kind.CHANGE:
         fired = call.payload(WatchChanged).get("trigger")
+        if fired and fired["id"] == APP_CRASHES:
+            return NextWake(call.at, "Your app keeps crashing.", "Its app keeps crashing.")
         if fired and fired["id"] != SLEEP_WATCH:
             trigger = f"trigger {fired['id']} fired."
             return NextWake(call.at, f"The {trigger}", f"Its {trigger}")

@@ -10,6 +10,7 @@ from tzlocal import get_localzone
 from orchestrator.home import versions
 from orchestrator.home.paths import NAME
 from orchestrator.journal.events import Phase, main_phase
+from orchestrator.settings.sections.app import AppSettings
 from orchestrator.settings.sections.base import Effort, PhaseSettings, Section
 from orchestrator.settings.sections.creator import CreatorSettings, TrialSettings
 from orchestrator.settings.sections.daemon import AlertSettings, OrchestratorSettings
@@ -97,6 +98,7 @@ class Settings(Section):
     sandbox: SandboxSettings = SandboxSettings()
     kubernetes: KubernetesSettings = KubernetesSettings()
     network: NetworkSettings = NetworkSettings()
+    app: AppSettings = AppSettings()
     triggers: TriggerSettings = TriggerSettings()
     repository: RepositorySettings = RepositorySettings()
     forge: ForgeSettings = ForgeSettings()

@@ -5,7 +5,7 @@ from typing import Literal
 
 from orchestrator.journal import reviewers, thread
 from orchestrator.journal.events import Event, Kind, Phase
-from orchestrator.journal.mail_and_watches import SLEEP_WATCH
+from orchestrator.journal.mail_and_watches import APP_CRASHES, SLEEP_WATCH
 from orchestrator.journal.payloads import (
     CallAsked,
     CallDecided,
@@ -121,6 +121,10 @@ def describe_event(event: Event, *, full: bool = False) -> EventText | None:
             return EventText("plain", f"Trigger {new['id']} set ({new['kind']}{target}).", text)
         case Kind.TRIGGER_DROPPED if event.phase != Phase.HOST:
             return EventText("plain", f"Trigger {event.payload(TriggerDropped)['id']} removed.")
+        case Kind.APP_STARTED if event.phase == Phase.OPERATOR:
+            return EventText("operator", "You started its app.", command=f"$ {text}")
+        case Kind.APP_STOPPED if event.data.get("holds"):
+            return EventText("operator", "You stopped its app.")
         case Kind.HEARD:
             return _heard(event)
         case Kind.CALL_ASKED:
@@ -189,6 +193,8 @@ def _heard(event: Event) -> EventText:
     if "sender" in heard:
         return EventText("news", f"Mail from {heard['sender']}:", event.text)
     fired = heard.get("trigger")
+    if fired and fired["id"] == APP_CRASHES:
+        return EventText("failure", "Its app keeps crashing.", fired["text"], output=event.text)
     if fired and fired["id"] != SLEEP_WATCH:
         return EventText("news", f"Trigger {fired['id']} fired.", fired["text"], output=event.text)
     return EventText("news", "Its watch saw:", output=event.text)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from orchestrator.creator import edits, probation, proposals
 from orchestrator.daemon import process as daemon
 from orchestrator.home.addresses import loopback_entries, why_unreachable
+from orchestrator.home.app_files import AppStatus
 from orchestrator.home.history import Author
 from orchestrator.host import Records
 from orchestrator.journal import inbox, mail_and_watches
@@ -56,6 +57,8 @@ class Status(CreatureSummary):
     triggers: list[TriggerRow] = field(default_factory=list)
     correction: str = ""
     """What a dream found against the parting note, or an empty string."""
+    app: AppStatus | None = None
+    """None unless it may keep an app."""
 
 
 def status(records: Records) -> Status:
@@ -69,6 +72,11 @@ def status(records: Records) -> Status:
     measures = quality(records, memory)
     attention = _attention(records, memory, len(pending))
     attention += memory_notes(records, memory, measures.fullness)
+    app = _app(records)
+    if app and app.state in ("restarting", "blocked"):
+        attention.append(
+            f"Its app is not running. {app.detail} See: torpor app logs {records.name}"
+        )
     return Status(
         **vars(creature_summary(records)),
         purpose=memory.purpose.text,
@@ -95,7 +103,16 @@ def status(records: Records) -> Status:
         messages_waiting=len(inbox.undelivered(journal)),
         attention=attention,
         triggers=trigger_rows(records),
+        app=app,
     )
+
+
+def _app(records: Records) -> AppStatus | None:
+    if not records.settings.app.enabled:
+        return None
+    from orchestrator.apps.status import app_status
+
+    return app_status(records)
 
 
 def _refused_hosts(records: Records) -> list[str]:

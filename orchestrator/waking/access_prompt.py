@@ -32,6 +32,11 @@ def access_prompt(records: Records, mounts: Sequence[OperatorFolder]) -> str:
     for what, names in lists.items():
         if names:
             lines.append(f"- {what}: {brief(', '.join(names), 2000)}")
+    if not records.settings.app.enabled:
+        lines.append(
+            "- Every process ends when you sleep. If asked to keep one running, say that your "
+            f"operator must first run `torpor app grant {records.name}`."
+        )
     lines.append(f"\nYour time zone is {records.settings.creature_zone}.")
     if triggers := trigger_tools.prompt(records):
         lines.append(f"\n{triggers}")

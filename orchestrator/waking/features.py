@@ -22,9 +22,18 @@ def _mcp_tools(records: Records) -> Contribution:
     return mcp_tools.contribution(records)
 
 
+def _app(records: Records) -> Contribution:
+    if not records.settings.app.enabled:
+        return Contribution()
+    from orchestrator.apps.tools import contribution
+
+    return contribution(records)
+
+
 FEATURES: list[Callable[[Records], Contribution]] = [
     http_tool.contribution,
     briefing.contribution,
+    _app,
     forge_tools.contribution,
     _mcp_tools,
 ]

@@ -17,6 +17,7 @@ from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Proposal, Trial
 from orchestrator.decisions.decision import DecisionResult
 from orchestrator.errors import TorporError
+from orchestrator.home.app_files import AppStatus
 from orchestrator.journal.events import Event, Kind
 from orchestrator.journal.told_credentials import credential_warning
 from orchestrator.memory.operator_edits import EditResult
@@ -305,6 +306,38 @@ def remove_trigger(creature: Creature, id: str) -> ActionResult[TriggerRow]:
     """Removes a trigger, as `torpor trigger remove` does."""
     row = creature.triggers.remove(id)
     return ActionResult(row, f"Removed {row.id}.")
+
+
+@ACTIONS.at(f"{CREATURE}/app/grant")
+def grant_app(site: Site, creature: Creature, port: int | None = None) -> ActionResult[AppStatus]:
+    """Lets it keep an app, as `torpor app grant` does."""
+    with site.long_request():
+        return ActionResult(creature.app.grant(port=port), f"{creature.name} may keep an app.")
+
+
+@ACTIONS.at(f"{CREATURE}/app/revoke")
+def revoke_app(site: Site, creature: Creature) -> ActionResult[AppStatus]:
+    """Stops its app and takes the grant back, as `torpor app revoke` does."""
+    with site.long_request():
+        return ActionResult(creature.app.revoke(), f"{creature.name} may keep no app.")
+
+
+@ACTIONS.at(f"{CREATURE}/app/start")
+def start_app(
+    site: Site, creature: Creature, command: str | None = None
+) -> ActionResult[AppStatus]:
+    """Runs a command as its app, or restarts the last one, as `torpor app start` does."""
+    with site.long_request():
+        app = creature.app.start(command)
+    return ActionResult(app, f"The app is {app.state}.")
+
+
+@ACTIONS.at(f"{CREATURE}/app/stop")
+def stop_app(site: Site, creature: Creature) -> ActionResult[AppStatus]:
+    """Stops its app, as `torpor app stop` does."""
+    with site.long_request():
+        app = creature.app.stop()
+    return ActionResult(app, f"The app is {app.state}.")
 
 
 @ACTIONS.at(MESSAGES)

@@ -16,6 +16,7 @@ from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.creator.proposals import Proposal
 from orchestrator.decisions.decision import Decision
 from orchestrator.dreaming.dream_log import DreamRecord
+from orchestrator.home.app_files import AppStatus
 from orchestrator.memory.entries import Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
 from orchestrator.memory.recall import Hit
@@ -208,6 +209,18 @@ def get_figures(creature: Creature, last: Limit = 50) -> Figures:
 def list_triggers(creature: Creature) -> list[TriggerRow]:
     """Lists the triggers, as `torpor trigger list` does."""
     return creature.triggers.all()
+
+
+@READS.at(f"{CREATURE}/app")
+def get_app(creature: Creature) -> AppStatus:
+    """Says what its app is doing now, as `torpor app status` does."""
+    return creature.app.status()
+
+
+@READS.at(f"{CREATURE}/app/logs")
+def get_app_logs(creature: Creature, lines: Limit = 100) -> list[str]:
+    """Gives the end of its app's log, as `torpor app logs` does."""
+    return creature.app.logs(lines=lines)
 
 
 @READS.at(f"{CREATURE}/repository")

@@ -178,6 +178,13 @@ def triggers_page(creature: Creature) -> Page:
     return creature_page(creature, "triggers", triggers=creature.triggers.all())
 
 
+@PAGES.at(f"{CREATURE}/app")
+def app_page(creature: Creature, lines: Limit = 100) -> Page:
+    return creature_page(
+        creature, "app", app=creature.app.status(), log=creature.app.logs(lines=lines)
+    )
+
+
 @PAGES.at(f"{CREATURE}/work")
 def work_page(site: Site, creature: Creature, branch: str | None = None) -> Page:
     """Lists every branch, and shows the patches of one: the one asked for, or the checked out."""

@@ -248,6 +248,8 @@ def pause(
         creature.pause()
         if not as_json:
             say(creature.after_pausing())
+            if creature.settings.read().app.enabled and creature.app.status().command:
+                say("Its app is stopped meanwhile.")
     if as_json:
         _emit_statuses(creatures, everyone)
 

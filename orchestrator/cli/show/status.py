@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from orchestrator.cli.show.apps import app_row
 from orchestrator.cli.terminal import Piece, hang, moment, near, say, table
 from orchestrator.text import brief, count, dollars
 from orchestrator.views.summary import CreatureSummary
@@ -83,6 +84,7 @@ def _status_rows(status: "Status") -> dict[str, str | None]:
         "next wake": _when(status.next_wake),
         "schedule": status.schedule,
         "triggers": _triggers(status),
+        "app": app_row(status.app),
         "lived": f"{count(status.wakes, 'wake')}, {count(status.dreams, 'dream')}",
         "last dream": _when(status.last_dream),
         "memory": _memory_size(status),

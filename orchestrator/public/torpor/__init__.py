@@ -38,6 +38,7 @@ from orchestrator.exam.course import Course, CourseEpisode, CourseTool
 from orchestrator.exam.records import EpisodeResult, ExamCourse, ExamPlan
 from orchestrator.exam.report import CourseReport, CurvePoint, ExamComparison, ExamReport, Gain
 from orchestrator.exam.statistics import Estimate
+from orchestrator.home.app_files import AppStatus
 from orchestrator.home.damage import Damaged
 from orchestrator.home.disk import Busy
 from orchestrator.home.versions import TooNew
@@ -79,6 +80,7 @@ from orchestrator.views.triggers import TriggerRow
 __all__ = [
     "Activity",
     "Answer",
+    "AppStatus",
     "Attachment",
     "AttentionItem",
     "BranchWork",
