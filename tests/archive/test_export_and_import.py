@@ -134,7 +134,9 @@ def test_a_creature_arrives_whole_on_the_other_back_end_and_lives_on(world, dock
     assert ([world.json(*v) for v in views], world.dreams(), world.git("for-each-ref")) == seen
     assert world.events()[:-1] == events
     (arrived,) = world.proposals()
-    assert arrived.model_copy(update={"gate": proposal.gate}) == proposal
+    assert arrived.reading is None  # An archive's word on a patch counts for nothing.
+    examined_again = {"gate": proposal.gate, "reading": proposal.reading}
+    assert arrived.model_copy(update=examined_again) == proposal
     assert [check.name for check in arrived.gate][:2] == ["files", "compiles"]
     assert inside(world, LISTING) == before
     assert (world.creature.tasks / "t.toml").exists()

@@ -157,7 +157,7 @@ def test_the_gate_policy_merges_new_proposals_but_none_that_changes_a_test(world
     assert world.git("log", "-1", "--format=%an", "--", "genome") == "Creator\n"
     assert world.git("log", "-1", "--format=%an", "--merges") == "Torpor\n"
     suite = world.genome()["tests/test_mind.py"]
-    offer(world, {"tests/test_mind.py": suite.replace("briefing(self):", "briefing(self): return")})
+    offer(world, {"tests/test_mind.py": suite.replace("missed(self):", "missed(self): return")})
     world.run()
     assert world.states() == ["pending", "merged", "pending"]
     shown = world.cli("review", "moth", "p3").stdout

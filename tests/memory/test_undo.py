@@ -34,7 +34,8 @@ def test_an_undo_spares_later_pins_and_edits_and_reopens_the_message(world):
     world.tell("Three things matter a great deal")
 
     def facts(request):
-        return [observe(f"Fact {n}", shown(request, "Three things matter a")) for n in (1, 2, 3)]
+        whole_message = shown(request, "Three things matter a great deal")
+        return [observe(f"Fact {n}", whole_message) for n in (1, 2, 3)]
 
     world.run(dream=[facts, use("finish_dream", reflection="Ok.", briefing="Trust fact 3")])
     world.run()

@@ -73,6 +73,8 @@ def typed_for(words):
     """Returns what the operator types when the command asks."""
     if "secret" in words:
         return "typed-at-the-prompt\n"
+    if "erase" in words:
+        return "Staging uses\n" if "--dry-run" in words else "Staging uses\ny\n"
     return "y\n" if "import" in words else ""
 
 
@@ -148,7 +150,8 @@ def test_the_commands_that_need_docker_run(world, docker, tmp_path, serve, monke
     follow(world, bundled.CHECKOUT / "docs/work.md", folder, serve)
 
 
-def test_the_calls_to_the_api_run(world, site):
+def test_the_calls_to_the_api_run(world, site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     variables = os.environ | {"TOKEN": site.token, "ORIGIN": site.origin}
     for line in commands(bundled.CHECKOUT / "docs/api.md"):
         subprocess.run(f"{line} --fail --silent", shell=True, env=variables, check=True)
