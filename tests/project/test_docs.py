@@ -17,7 +17,7 @@ from orchestrator.life import death
 from orchestrator.memory.entries import Tier
 from tests.dashboard import script_a_refuted_claim
 from tests.servers import make_repository
-from tests.world import MAIN, MINIMAL, as_gnat, hold_retirement, offer, saying, slow
+from tests.world import MAIN, MINIMAL, as_gnat, hold_retirement, offer, saying
 
 PAGES = [bundled.CHECKOUT / "README.md", *sorted((bundled.CHECKOUT / "docs").glob("*.md"))]
 NOT_TORPOR = re.compile(
@@ -115,28 +115,13 @@ APART = {
     "api.md": "below",
     "work.md": "below",
     "examples.md": "test_examples.py",
-}
-
-
-SLOW = {
-    "README.md",
-    "dashboard.md",
-    "exam.md",
-    "first-creature.md",
-    "lineage.md",
-    "moving.md",
-    "repositories.md",
-    "trials.md",
-    "unattended.md",
+    "phone.md": "tests/phone/, which has the services",
 }
 FOLLOWED = [page for page in PAGES if commands(page) and page.name not in APART]
 
 
-@pytest.mark.parametrize(
-    "page",
-    [slow(page) if page.name in SLOW else page for page in FOLLOWED],
-    ids=lambda page: page.name,
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("page", FOLLOWED, ids=lambda page: page.name)
 def test_a_pages_commands_run(world, page, tmp_path, serve, monkeypatch):
     (folder := tmp_path / "here").mkdir()
     monkeypatch.chdir(folder)
