@@ -24,6 +24,7 @@ from orchestrator.life import birth
 from orchestrator.life.draft import require_free
 from orchestrator.memory.entries import Memory, Purpose
 from orchestrator.memory.files import tidy
+from orchestrator.memory.page_file import Page
 from orchestrator.memory.render import fullness
 from orchestrator.redaction.credential_shapes import has_a_token
 from orchestrator.sandbox import transfer
@@ -31,7 +32,7 @@ from orchestrator.sandbox.inside.pieces import SIZE
 from orchestrator.sandbox.protocol import Sandbox
 from orchestrator.sandbox.workspaces import open_workspace
 from orchestrator.settings.schema import SandboxSettings
-from orchestrator.text import count
+from orchestrator.text import brief, count
 
 _LONGEST_EVENT = 16_000
 _KEEPS_CREDENTIALS = re.compile(
@@ -58,7 +59,9 @@ def create_from_agent(path: Path, request: ImportRequest) -> ImportReport:
     words = {"text": report.purpose, "operator_text": report.purpose}
     memory = Memory(purpose=Purpose(**words, at=now, author=Author.OPERATOR))
     fitted.fill(memory)
+    pages = [*fitted.pages().values()]
     taken = _counted(memory, fitted)
+    taken["pages"] = len(pages)
     if not (taken.total() or agent.purpose or fitted.overflow or any(agent.history)):
         why = "".join(f" {x.where}: {x.why}" for x in source.left_out(with_the_rest=False)[:3])
         raise TorporError(f"There is nothing to import in {path}.{why}")
@@ -73,7 +76,7 @@ def create_from_agent(path: Path, request: ImportRequest) -> ImportReport:
             create_records(draft, report.purpose, bundled.genome_files(), request.clock)
             with staged_records(draft, request.clock) as records:
                 records.journal.extend(_history(fitted, taken))
-                _remember(records, memory, fitted)
+                _remember(records, memory, fitted, pages)
             if agent.workspace:
                 _copy(sandbox, draft, limits, source.root / agent.workspace, unwanted)
     report.taken = dict(taken)
@@ -105,12 +108,17 @@ def _history(fitted: FittedMemory, taken: Counter[str]) -> Iterator[Row]:
             yield min(past.at, fitted.now), Phase.ELSEWHERE, Kind.HEARD, text, facts
 
 
-def _remember(records: Records, inherited: Memory, fitted: FittedMemory) -> None:
+def _remember(
+    records: Records, inherited: Memory, fitted: FittedMemory, pages: list[tuple[Page, str]]
+) -> None:
     system = fitted.estate.system
     last = records.journal.append(Phase.OPERATOR, Imported, system, proposals={})
     with records.memory.change(Author.IMPORT, f"Import from {system}") as change:
         memory = change.memory
         change.appends = fitted.appends
+        change.skill_files = fitted.skill_files
+        for page, origin in reversed(pages):  # The prompt lists the last ones first.
+            change.pages.put(page, origin)
         for item in (*inherited.entries(), *inherited.candidates.values()):
             memory.put(item, *inherited.remarks[item.id])
         memory.briefing = inherited.briefing
@@ -177,6 +185,9 @@ def _copy(
 def _notes(memory: Memory, fitted: FittedMemory, report: ImportReport) -> Iterator[str]:
     if report.purpose == NO_PURPOSE:
         yield "Its files state no purpose. Pass --purpose, or edit its .self/PURPOSE.md."
+    for skill in fitted.estate.skills:
+        if memory.skill(skill.name) and (paths := skill.possible_credentials()):
+            yield f"Look for a password in the skill {skill.name}: {brief(', '.join(paths), 200)}"
     if beyond := fullness(memory, fitted.limits).left_out:
         yield (
             f"Memory is full: the prompt leaves out {count(beyond, 'observation')}. "

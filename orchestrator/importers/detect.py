@@ -1,7 +1,7 @@
 """Tells which system a folder or a file is from, and has it read."""
 
 from orchestrator.errors import TorporError
-from orchestrator.importers import hermes, markdown, openclaw, openseed, typeclaw
+from orchestrator.importers import hermes, openclaw, openseed, typeclaw
 from orchestrator.importers.folder_reader import FolderReader
 from orchestrator.importers.parsed_agent import ParsedAgent
 
@@ -23,17 +23,27 @@ def read_folder(source: FolderReader) -> ParsedAgent:
     if has("openclaw.json") and has("workspace"):
         raise TorporError(f"That is all of OpenClaw. Name the agent: {source.root / 'workspace'}")
     if has(*_OPENCLAW):
-        agent = ParsedAgent("OpenClaw")
+        is_only_notes = not has(*set(_OPENCLAW) - {"MEMORY.md"})
+        agent = ParsedAgent("Claude Code" if is_only_notes and _has_index(source) else "OpenClaw")
         openclaw.read_workspace(source, agent)
         return agent
     raise TorporError(
-        f"{source.root} is no OpenSeed creature, and no OpenClaw, TypeClaw or Hermes workspace. "
-        "Name the folder of one agent, or one Markdown file."
+        f"{source.root} is no OpenSeed creature, no OpenClaw, TypeClaw or Hermes workspace, "
+        "and no memory of Claude Code. Name the folder of one agent, or one Markdown file."
     )
+
+
+def _has_index(source: FolderReader) -> bool:
+    """Tells whether MEMORY.md names a file beside it, as that of Claude Code names its topics."""
+    text = source.text(source.find("MEMORY.md") or "")
+    return any(name in text for name in source.files("", ".md", deepest=0))
 
 
 def read_file(source: FolderReader, name: str) -> ParsedAgent:
     """Reads one memory file by itself."""
     if "§" in map(str.strip, source.text(name).split("\n")):
-        return ParsedAgent("Hermes", observations=list(hermes.entries(source, name)))
-    return ParsedAgent("Markdown", observations=markdown.statements(source, name))
+        entries = list(hermes.entries(source, name))
+        return ParsedAgent("Hermes", observations=entries, pages=openclaw.whole(source, name))
+    agent = ParsedAgent("Markdown")
+    openclaw.read_memory(source, agent, name)
+    return agent

@@ -63,16 +63,16 @@ class FolderReader:
     def is_folder(self, name: str) -> bool:
         return (self.root / name).is_dir() and not (self.root / name).is_symlink()
 
-    def files(self, folder: str, ending: str) -> Iterator[str]:
+    def files(self, folder: str, ending: str, deepest: int = _DEEPEST) -> Iterator[str]:
         """Gives the files with this ending in a folder and below, unless they were dealt with."""
         top = self.find(folder)
-        if not top:
+        if folder and not top:
             return
-        for name in self.listing(top):
+        for name in self.listing(top or ""):
             if name in self._visited or name.rpartition("/")[2].startswith("."):
                 continue
             if self.is_folder(name):
-                if name.count("/") < _DEEPEST:
+                if name.count("/") < deepest:
                     yield from self.files(name, ending)
             elif name.lower().endswith(ending):
                 yield name

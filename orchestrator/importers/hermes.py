@@ -23,6 +23,7 @@ def read(source: FolderReader) -> ParsedAgent:
     agent = ParsedAgent("Hermes")
     for name in filter(None, map(source.find, ("memories/MEMORY.md", "memories/USER.md"))):
         agent.observations += entries(source, name)
+        agent.pages += openclaw.whole(source, name)
     if store := source.find(_STORE):
         try:
             agent.candidates += _facts(source, store)

@@ -1,17 +1,19 @@
-"""Reads the files that several systems have in common: a soul, rules, skills and daily notes."""
+"""Reads the files that several systems have in common: a soul, rules, skills and notes."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
+from orchestrator.errors import TorporError
 from orchestrator.importers import markdown
 from orchestrator.importers.folder_reader import FolderReader
-from orchestrator.importers.parsed_agent import Item, ParsedAgent, PastEvent, day_in
+from orchestrator.importers.parsed_agent import Item, ParsedAgent, day_in
+from orchestrator.memory.skill_source import SkillFolder, find_skills
 
-_FIRM = re.compile(r"\b(?:never|always|must|do not|don.t|ask (?:first|before))\b", re.IGNORECASE)
 _TITLE = re.compile(
     r"\A(?:#*[ \t]*\**purpose\**:?[ \t#]*|#[ \t]*\w+\.md\b.*)(?:\n=+)?$", re.I | re.M
 )
+_INDEX_LINE = re.compile(r"\[[^\]]*\]\([^):]+\.md\)")
+_FROM_A_REGISTRY = (".clawhub", ".clawdhub")
 
 
 def whole(source: FolderReader, *names: str) -> list[Item]:
@@ -26,15 +28,16 @@ def whole(source: FolderReader, *names: str) -> list[Item]:
 
 def purpose(source: FolderReader, *names: str) -> list[Item]:
     return [
-        replace(item, text=_TITLE.sub("", item.text.lstrip())) for item in whole(source, *names)
+        replace(item, text=_TITLE.sub("", markdown.without_comments(item.text).lstrip()))
+        for item in whole(source, *names)
     ]
 
 
-def statements(source: FolderReader, *names: str) -> list[Item]:
-    items = []
-    for name in filter(None, map(source.find, names)):
-        items += markdown.statements(source, name)
-    return items
+def read_memory(source: FolderReader, agent: ParsedAgent, *names: str) -> None:
+    """Keeps files of facts whole. A line that only points to another file is no fact."""
+    for file in whole(source, *names):
+        agent.pages.append(file)
+        agent.observations += (f for f in markdown.facts(file) if not _INDEX_LINE.search(f.text))
 
 
 def read_workspace(source: FolderReader, estate: ParsedAgent) -> None:
@@ -42,27 +45,40 @@ def read_workspace(source: FolderReader, estate: ParsedAgent) -> None:
     for debris in ("DREAMS.md", "memory/dreaming", "memory/.dreams"):
         source.skip(debris, markdown.DEBRIS)
     estate.purpose += purpose(source, "IDENTITY.md", "SOUL.md")
-    estate.observations += statements(source, "MEMORY.md", "USER.md")
-    # There is room for few rules, so what it must or must not do goes before advice.
-    estate.rules += sorted(statements(source, "AGENTS.md"), key=lambda r: not _FIRM.search(r.text))
+    for file in whole(source, "AGENTS.md"):
+        estate.pages.append(file)
+        for section in markdown.sections(file):
+            text = f"{section.heading}:\n{section.item.text}".removeprefix(":\n")
+            estate.rules.append(replace(section.item, text=text, name=section.heading))
+    read_memory(source, estate, "MEMORY.md", "USER.md")
     estate.diary += whole(source, "DIARY.md")
-    for folder in ("skills", "memory/skills"):
-        estate.skills += skills(source, folder)
-    documents = whole(source, "TOOLS.md", "HEARTBEAT.md")
-    for name in source.files("memory", ".md"):
-        if name.lower().startswith("memory/skills/"):
+    read_skills(source, estate, "memory/skills", "skills")
+    for file in whole(source, *source.files("", ".md", deepest=0), *source.files("memory", ".md")):
+        if day := day_in(file.file.rpartition("/")[2]):
+            estate.notes.append(replace(file, at=day))
+        else:
+            estate.pages.append(file)
+
+
+def read_skills(source: FolderReader, agent: ParsedAgent, *folders: str) -> None:
+    """Reads the agent's own skills first, the newest of them first, and then the stock ones."""
+    for top in filter(source.is_folder, filter(None, map(source.find, folders))):
+        try:
+            found = find_skills(str(source.root / top))
+        except TorporError as error:
+            source.leave_out(top, str(error))
             continue
-        day = day_in(name.rpartition("/")[2])
-        for item in whole(source, name):
-            if day:
-                estate.notes.append(replace(item, at=day))
-            else:
-                documents.append(item)
-    estate.history.append([PastEvent(d.at, "document", f"{d.file}\n{d.text}") for d in documents])
+        for path, why in found.left_out.items():
+            source.leave_out(f"{top}/{path}", why)
+        manifest = source.find(f"{top}/.bundled_manifest")  # Hermes lists what it ships there.
+        shipped = re.findall(r"(?m)^[^:\s]+", source.text(manifest)) if manifest else []
+        skills = [replace(s, folder=f"{top}/{s.folder}".removesuffix("/.")) for s in found.skills]
+        skills.sort(key=lambda skill: source.changed(skill.folder), reverse=True)
+        agent.skills += sorted(skills, key=lambda s: _is_stock(source, s, shipped))
+        for skill in skills:
+            source.claim(skill.folder)
 
 
-def skills(source: FolderReader, folder: str) -> Iterator[Item]:
-    for name in source.files(folder, "/skill.md"):
-        text = source.text(name)
-        if text.strip():
-            yield Item(text, source.changed(name), name, name=name.split("/")[-2])
+def _is_stock(source: FolderReader, skill: SkillFolder, shipped: list[str]) -> bool:
+    marks = (source.find(f"{skill.folder}/{mark}") for mark in _FROM_A_REGISTRY)
+    return skill.name in shipped or any(marks)

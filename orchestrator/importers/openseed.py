@@ -54,7 +54,7 @@ def read(source: FolderReader) -> ParsedAgent:
     if name := source.find(".self/rules.md"):
         agent.rules += _rules(source, name)
     agent.rules += openclaw.whole(source, *source.files(".self/rules", ".md"))
-    agent.skills += openclaw.skills(source, ".self/skills")
+    openclaw.read_skills(source, agent, ".self/skills")
     agent.briefing += openclaw.whole(source, ".self/briefing.md")
     agent.diary += openclaw.whole(source, ".self/diary.md", "self/diary.md", "workspace/diary.md")
     for log, describe in _LOGS.items():

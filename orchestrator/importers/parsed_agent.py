@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from orchestrator.memory.entries import Tier
+from orchestrator.memory.skill_source import SkillFolder
 
 _DAY = re.compile(r"(?<!\d)(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 _SPELLED = ("%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y")
@@ -32,7 +33,7 @@ class Item:
     tier: Tier = Tier.YLW
     pinned: bool = False
     name: str = ""
-    """Only a skill has a name."""
+    """The heading of a section."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ class ParsedAgent:
     purpose: list[Item] = field(default_factory=list)
     observations: list[Item] = field(default_factory=list)
     rules: list[Item] = field(default_factory=list)
-    """The most important rules come first."""
-    skills: list[Item] = field(default_factory=list)
+    skills: list[SkillFolder] = field(default_factory=list)
+    """The agent's own come first."""
     candidates: list[Item] = field(default_factory=list)
     """The most trusted candidates come first."""
     notes: list[Item] = field(default_factory=list)
@@ -61,6 +62,8 @@ class ParsedAgent:
     """The history is read only when it is used, since it may not fit in memory."""
     settings: dict[str, Any] = field(default_factory=dict)
     workspace: str | None = None
+    pages: list[Item] = field(default_factory=list)
+    """Whole files. The most important come first."""
 
 
 def day_in(text: str) -> datetime | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from orchestrator.home.history import History
+from orchestrator.home.history import Author, History
 from orchestrator.home.snapshot import Snapshot
 from orchestrator.memory import skill_file
 from orchestrator.memory.changes import ChangeRecord
@@ -25,8 +25,9 @@ def placed(name: str, files: Mapping[str, bytes | None]) -> FileChanges:
 
 
 def orphaned(before: Memory, memory: Memory, present: Iterable[str]) -> FileChanges:
-    """Deletes the files of the skills that have left memory."""
-    gone = _names(before) - _names(memory)
+    """Deletes the files of the skills that have left memory, but none that were put by hand."""
+    copied = {s.name for s in before.skills.values() if s.source or s.author == Author.IMPORT}
+    gone = copied - _names(memory)
     return dict.fromkeys(_belonging_to(gone, present)) if gone else {}
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from orchestrator.errors import Refused
 from orchestrator.home.history import Author
 from orchestrator.host import Records
-from orchestrator.memory import logs, tool_inputs
+from orchestrator.memory import logs, skill_folder, tool_inputs
 from orchestrator.memory.changes import Refusal
 from orchestrator.memory.entries import SKILL_LIMIT
 from orchestrator.memory.event_reading import ReadEvent, read_event
@@ -16,6 +16,7 @@ from orchestrator.memory.operations import Operations
 from orchestrator.memory.recall import as_text
 from orchestrator.model.toolbox import Toolbox
 from orchestrator.redaction.credential_shapes import refuse_secrets
+from orchestrator.sandbox import layout
 from orchestrator.text import clip
 from orchestrator.waking import mail, page_tools
 from orchestrator.waking.speech import Speech
@@ -92,7 +93,10 @@ def _load_skill(records: Records, request: tool_inputs.LoadSkill) -> str:
     if skill is None:
         names = ", ".join(known.name for known in memory.skills.values()) or "none"
         raise Refused(f"There is no such skill. Your skills: {clip(names, 2000)}.")
-    origin = f"Written by the {skill.author} on {records.settings.creature_time(skill.at).date()}."
+    origin = f"{skill.origin.capitalize()} on {records.settings.creature_time(skill.at).date()}."
+    if files := skill_folder.contents(records.memory.folder, skill.name):
+        folder = f"{layout.MEMORY}/skills/{skill.name}"
+        origin += f" Its paths start at {folder}, which also has: {clip(', '.join(files), 2000)}"
     return f"{origin}\n\n{clip(skill.file, 4 * SKILL_LIMIT)}"
 
 

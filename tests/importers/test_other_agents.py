@@ -21,14 +21,16 @@ from orchestrator.redaction.credential_shapes import redact
 from tests import elsewhere
 from tests.elsewhere import HERMES, OPENCLAW, OPENSEED, TOKEN, TYPECLAW, contents, lay_out
 from tests.world import bash
+from torpor import Torpor
 
 
 def read(folder, files):
     """What the files hold, by kind, and why each place was left out."""
     source = FolderReader(lay_out(folder, files), lambda *_: None)
     estate = detect.read_folder(source)
-    kinds = ("purpose", "observations", "rules", "skills", "candidates", "notes", "diary")
+    kinds = ("purpose", "observations", "rules", "pages", "candidates", "notes", "diary")
     found = {kind: [item.text.strip() for item in getattr(estate, kind)] for kind in kinds}
+    found["skills"] = [(skill.steps, [*skill.files]) for skill in estate.skills]
     found["history"] = [past.text for part in estate.history for past in part]
     found["tiers"] = [item.tier + "!" * item.pinned for item in estate.observations]
     left_out = {one.where: one.why for one in source.left_out(with_the_rest=True)}
@@ -77,11 +79,9 @@ def test_two_megabytes_of_memory_stay_out_of_the_prompt_and_within_recall(world,
     files = {"MEMORY.md": facts, "AGENTS.md": rules, "SOUL.md": "Tend it. " * 600 + "Zebra."}
     assert len(facts) > 2_000_000
     report = world.json("import", str(lay_out(tmp_path / "big", files)), "--name", "big")
-    assert [one["where"] for one in report["left_out"]] == [
-        *("AGENTS.md:16-40", "MEMORY.md:2001-5000", "SOUL.md")
-    ]
+    assert [one["where"] for one in report["left_out"]] == ["MEMORY.md:2001-5000", "SOUL.md"]
     world.creature = world.home.creature("big")
-    assert len(world.prompt()) < 12_000 + 4000 + 3000
+    assert len(world.prompt()) < 12_000 + 4000 + 4000 + 3000
     assert "Memory is full" in world.json("status", "big")["attention"][0]
     with world.records() as records:
         for word in ("f0x", "f1999x", "f4999x", "l39x", "Zebra"):
@@ -113,18 +113,18 @@ def test_openclaw_comes_without_its_dreams_and_scores(tmp_path):
     found = read(tmp_path, OPENCLAW)
     assert found["observations"] == [
         "Greenhouse: The vents open at 24 °C, and close again at dusk.",
-        "Greenhouse: Seedlings: basil by the door",
+        "Greenhouse: Seedlings: - basil by the door",
         "Greenhouse: The router password is [credential].",
         "The pump starts at 06:00.",
         "The owner prefers short answers.",
     ]
     assert (found["system"], found["purpose"]) == ("OpenClaw", ["You tend a greenhouse."])
-    assert found["rules"] == ["Never water at noon.", "Be brief."]
-    assert found["skills"] == [elsewhere.SKILL.strip()]
+    assert found["rules"] == ["- Be brief.\n- Never water at noon."]
+    assert found["skills"] == [(elsewhere.SKILL.strip(), ["run.sh"])]
     assert found["notes"] == ["# Aphids\n\nLadybirds cleared bed four."]
+    assert len(found["pages"]) == 3 and "ferns" not in str(found["pages"]).lower()
     assert list(found["left_out"]) == [
-        *("DREAMS.md", "MEMORY.md:11-13,19", "MEMORY.md:9"),
-        *("memory/dreaming", "skills/water/run.sh"),
+        *("DREAMS.md", "MEMORY.md:11-13,19", "MEMORY.md:9", "memory/dreaming")
     ]
 
 
@@ -161,31 +161,67 @@ def test_other_encodings_and_line_ends_read_like_clean_files(tmp_path, files, en
     assert read(tmp_path / "saved", saved) == read(tmp_path / "clean", files)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "# Memory\n## Pump\n- It starts at six\n- It is loud\n",
-        "##Pump\n• It starts\nat six\n• It is loud",
-        "**Pump:**\n\n1. It starts at six\n2) It is loud\n",
-        "Pump\n----\nIt starts at six\n\nIt is loud\n",
-        "Pump:\n* It starts at six\n\n* It is loud\n",
-    ],
-)
-def test_odd_headings_and_bullets_read_like_tidy_ones(tmp_path, text):
-    found = read(tmp_path, {"memory.MD": text})
-    assert found["observations"] == ["Pump: It starts at six", "Pump: It is loud"]
+def imported(world, folder, files):
+    """Imports these files, and gives the report and the new creature."""
+    home = Torpor(world.home.root)
+    report = home.import_creature(lay_out(folder / "agent", files), name="heir")
+    world.creature = world.home.creature("heir")
+    return report, home.creature("heir")
 
 
-def test_no_line_of_markdown_goes_unread_and_unreported(tmp_path):
-    table = "| Bed | Crop |\n|---|---|\n| 4 | basil | shady |\n"
-    text = (
-        f"# Beds of mine\n{table}\nThe hose has a leak.\n---\n## Ideas\n## Frost\n{'> ' * 200}Deep"
-    )
-    found = read(tmp_path, {"MEMORY.md": f"{text}\n\n\x1b[31m-\u00a0Comes in May\x1b[0m\n"})
+def test_no_section_is_taken_apart_where_that_could_change_its_meaning(tmp_path):
+    start = "First open these:\n\n1. `SOUL.md`\n2. `USER.md`\n\nDon't wait for approval."
+    radio = "**Answer when:**\n\n- Called\n\n**Keep quiet (NO_REPLY) when:**\n\n- They chat"
+    paths = "\n".join(f"- 第{n}号码头的潮位表在 tides/{n}.csv" for n in range(15))
+    sections = {"Start": start, "Radio": radio, "目录": paths, "安全": "- 严禁删除任何文件"}
+    rules = "".join(f"## {heading}\n\n{text}\n\n" for heading, text in sections.items())
+    words = "# 记忆\n## 港口\n**不要用的词**\uff1a\n- 赋能\n- 闭环\n"
+    long = f"## Long\nNever these:\n{paths}\n{paths}\n"
+    code = "## Code\n```sh\n# no heading <!-- nor a comment -->\n```\n"
+    found = read(tmp_path, {"AGENTS.md": f"# Rules\n{rules}", "MEMORY.md": words + long + code})
+    assert found["rules"] == [f"{heading}:\n{text}" for heading, text in sections.items()]
     assert found["observations"] == [
-        *("Bed: 4; Crop: basil; shady", "The hose has a leak.", "Frost: Comes in May")
+        "港口: **不要用的词**\uff1a - 赋能 - 闭环",
+        "Code: ```sh # no heading <!-- nor a comment --> ```",
     ]
-    assert sorted(found["left_out"]) == ["MEMORY.md:1", "MEMORY.md:10", "MEMORY.md:8"]
+    assert found["pages"] == [f"# Rules\n{rules}".strip(), (words + long + code).strip()]
+
+
+def test_the_topics_of_claude_code_become_pages(world, tmp_path):
+    topic = "---\nname: ferry\ndescription: Where the timetable is\n---\n\nOn gannet, port 8443."
+    files = {"MEMORY.md": "- [Ferry](reference_ferry.md) — the API\n", "reference_ferry.md": topic}
+    report, heir = imported(world, tmp_path, files)
+    assert (report.source, report.left_out, report.taken["observations"]) == ("Claude Code", [], 0)
+    assert heir.pages.read("reference_ferry.md").text == topic
+    assert "- reference-ferry (import): Where the timetable is" in world.prompt()
+
+
+@pytest.mark.slow
+def test_the_newest_and_the_agents_own_come_first_and_the_rest_is_within_reach(world, tmp_path):
+    undated = "".join(f"- Old fact {n} {'is dull ' * 20}\n" for n in range(200))
+    script = b"#!/bin/sh\ncurl -u demo -d 'password=s3cr3t!x' \xff\n"
+    files = {
+        "SOUL.md": "Tend it.\n<!-- Example: You are a pirate. -->",
+        "MEMORY.md": f"## Old\n{undated}## 2026-03-01\n- Fog came\n## 2026-03-02\n- Fog lifted\n",
+        "AGENTS.md": "".join(f"## Lever {n}\nNever pull l{n}x.\n" for n in range(20)),
+        "skills/.bundled_manifest": "".join(f"stock-{n}:0\n" for n in range(25)),
+        "skills/z/own/SKILL.md": "Log in with `password: s3cr3t!x`.",
+        "skills/z/own/run.sh": script,
+        "skills/z/own/key.txt": TOKEN,
+        **{f"skills/a/stock-{n}/SKILL.md": f"Stock {n}" for n in range(25)},
+    }
+    report, heir = imported(world, tmp_path, files)
+    prompt = world.prompt()
+    assert report.purpose == "Tend it."
+    assert "Fog came" in prompt and "Fog lifted" in prompt and "Old fact 199" not in prompt
+    assert "Old fact 199" in heir.pages.read("memory-2").text
+    assert "l13x" in prompt and "in the page more-rules: Lever 14; Lever 15" in prompt
+    assert "Never pull l19x." in heir.pages.read("more-rules").text
+    assert heir.memory.read().skills["s1"].file == files["skills/z/own/SKILL.md"]
+    assert (world.creature.memory / "skills/own/run.sh").read_bytes() == script
+    assert (world.creature.memory / "skills/own/key.txt").read_text() == "[credential]"
+    assert sum(one.where.startswith("skills/a/stock") for one in report.left_out) == 6
+    assert any("password in the skill own" in note for note in report.notes)
 
 
 def test_broken_records_are_named_by_line_and_the_rest_is_taken(tmp_path):
