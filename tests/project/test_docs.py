@@ -84,6 +84,7 @@ def lay_out_files(folder):
     make_repository(folder / "minds.git", {"main.py": MAIN})
     subprocess.run(["git", "tag", "v2"], cwd=folder / "minds.git", check=True)
     shutil.copytree(MINIMAL, folder / "docs/examples/minimal")
+    shutil.copytree(MINIMAL.with_name("skills"), folder / "docs/examples/skills")
     for name in ("my-project/a.py", "notes/a.md", "manuals/a.md", "data.csv", "purpose.md"):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text("Watch the tides\n")
