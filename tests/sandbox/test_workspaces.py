@@ -1,6 +1,7 @@
 """A creature's whole life works when only the back end knows where its workspace is."""
 
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -17,6 +18,7 @@ from orchestrator.life import birth, workspace_access
 from orchestrator.life.death import destroy
 from orchestrator.life.fork import fork
 from orchestrator.life.run_lock import creature_sandbox
+from orchestrator.sandbox.backends import BACKENDS
 from orchestrator.sandbox.local import LocalWorkspaces
 from orchestrator.sandbox.protocol import Workspace
 from tests.world import as_gnat, bash, offer, saying
@@ -37,6 +39,9 @@ def volumes(world, tmp_path, monkeypatch):
 
     monkeypatch.setattr(CreaturePaths, "workspace", property(host_path))
     monkeypatch.setattr(LocalWorkspaces, "workspace_folder", by_id)
+    for name, backend in BACKENDS.items():
+        elsewhere = replace(backend.capabilities, workspaces_in_home=False)
+        monkeypatch.setitem(BACKENDS, name, replace(backend, capabilities=elsewhere))
     as_gnat(world)
     return folder
 
@@ -86,7 +91,7 @@ def test_the_doctors_probe_passes_and_leaves_no_workspace(world, backend, volume
 
 def test_a_spawn_that_fails_leaves_no_workspace(world, volumes, tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path / "empty"], check=True)
-    with pytest.raises(TorporError, match="Could not clone"):
+    with pytest.raises(TorporError, match="Upstream has no branch missing"):
         repository = f"{tmp_path}/empty#missing"
         birth.spawn(world.home, "wasp", "Wait.", {}, world.clock, print, repository=repository)
     assert len(list(volumes.iterdir())) == 1

@@ -50,6 +50,7 @@ def tell(
     text: Annotated[
         list[str] | None, typer.Argument(help="The message, or - to read it from standard input.")
     ] = None,
+    as_json: Json = False,
     files: Annotated[
         list[str] | None,
         typer.Option("--file", metavar="FILE", help="Send a file or a picture too. Repeatable."),
@@ -60,7 +61,6 @@ def tell(
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait for the answer, and print it.")
     ] = False,
-    as_json: Json = False,
 ) -> None:
     """Send a creature a message.
 
