@@ -177,8 +177,11 @@ class World:
         self.model = ScriptedModel(self._answer)
         self._lines = defaultdict(deque)
         self._processes = []
-        root.mkdir()
-        self.home.settings.write_text(f'[sandbox]\nbackend = "{backend}"\n')
+        self.populate()
+
+    def populate(self):
+        self.home.root.mkdir()
+        self.home.settings.write_text(f'[sandbox]\nbackend = "{self.backend}"\n')
         self.creature = self.spawn("moth")
 
     def __enter__(self):

@@ -242,6 +242,16 @@ class Torpor:
         with closing(choose_sandbox(self.paths, backend, progress)) as sandbox:
             return sandbox.name
 
+    def kubernetes_manifest(self, namespace: str | None = None) -> str:
+        """Gives the YAML that a cluster needs: a namespace, a role and the network policies."""
+        from orchestrator.sandbox.kubernetes.manifest import manifest
+        from orchestrator.settings.files import validate
+
+        if namespace is None:
+            return manifest(self.settings.read().kubernetes.namespace)
+        chosen = validate({"kubernetes": {"namespace": namespace}}, "No manifest")
+        return manifest(chosen.kubernetes.namespace)
+
     def doctor(
         self,
         *,

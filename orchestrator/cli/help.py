@@ -5,7 +5,7 @@ from typing import Any
 from typer.core import TyperGroup
 
 TOPICS = {
-    "Start": "demo doctor repair setup spawn run config",
+    "Start": "demo doctor repair setup kubernetes spawn run config",
     "Keep them running": "up down service connect wake stop pause resume destroy",
     "Watch": "web ls status digest logs dreams cost",
     "Decide": "decisions decide permission",

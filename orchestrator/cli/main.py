@@ -22,6 +22,7 @@ from orchestrator.cli.commands import (
     exam,
     forge,
     genome,
+    kubernetes,
     memory,
     pages,
     repair,
@@ -79,6 +80,7 @@ for group in (
     genome,
     exam,
     config,
+    kubernetes,
     repair,
     archive,
 ):

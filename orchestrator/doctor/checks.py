@@ -40,8 +40,8 @@ def examine(
     yield run_check("git", lambda: run_git(home.root, "version").decode().strip())
     yield run_check("disk", lambda: _disk(home, shared, used))
     yield from check_creatures(home, clock or Clock())
-    for backend in sorted({each.sandbox.backend or "" for each in used}):
-        yield from check_sandbox(home, backend, shared, progress)
+    for backend, place in _places(shared, used):
+        yield from check_sandbox(home, backend, place, progress)
     yield from check_models(used)
     if everyone:
         yield run_check("budget", lambda: _budget(home, shared))
@@ -49,6 +49,17 @@ def examine(
         yield run_check("alerts", lambda: _alerts(shared, test_alerts))
     yield from check_phones(home, test_alerts)
     yield run_check("orchestrator", lambda: _orchestrator(home))
+
+
+def _places(shared: Settings, used: list[Settings]) -> list[tuple[str, Settings]]:
+    """Gives each back end in use, and Kubernetes once for each context and namespace."""
+    places = {}
+    for each in used:
+        backend = each.sandbox.backend or ""
+        cluster = each.kubernetes if backend == "kubernetes" else shared.kubernetes
+        key = (backend, cluster.context or "", cluster.namespace)
+        places[key] = (backend, shared.model_copy(update={"kubernetes": cluster}))
+    return [places[key] for key in sorted(places)]
 
 
 def _disk(home: Home, settings: Settings, used: list[Settings]) -> str:

@@ -11,7 +11,7 @@ from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.secrets import read_secrets
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox, pick_sandbox
-from orchestrator.sandbox.operator_folders import operator_folders
+from orchestrator.sandbox.operator_folders import mountable_folders
 from orchestrator.sandbox.probe import probe_mounts
 from orchestrator.sandbox.protocol import Network, Progress, Sandbox
 from orchestrator.settings.files import creature_settings
@@ -22,27 +22,49 @@ def check_sandbox(
     home: Home, backend: str, settings: Settings, progress: Progress
 ) -> Iterator[Finding]:
     try:
-        sandbox = open_sandbox(backend, home) if backend else pick_sandbox(home, None, progress)
+        sandbox = (
+            open_sandbox(backend, home, settings) if backend else pick_sandbox(home, None, progress)
+        )
     except TorporError as error:
         yield Finding("engine", "failed", str(error))
         return
 
+    with closing(sandbox):
+        if sandbox.capabilities.workspaces_in_home:
+            findings = _check_engine(home, sandbox, settings, progress)
+        else:
+            findings = _check_cluster(home, sandbox, settings)
+        has_image = False
+        for finding in findings:
+            yield finding
+            has_image |= (finding.check, finding.grade) == ("image", "ok")
+        for name in home.names() if has_image else ():
+            found = run_check("equipment", partial(_equipment, home.place_for(name), sandbox))
+            if found.grade != "ok":
+                yield replace(found, text=f"{name}: {found.text}")
+
+
+def _check_engine(
+    home: Home, sandbox: Sandbox, settings: Settings, progress: Progress
+) -> Iterator[Finding]:
     def image() -> str:
         sandbox.prepare(progress)
         return sandbox.image
 
-    with closing(sandbox):
-        yield Finding(
-            "engine", "warning" if sandbox.caveat else "ok", sandbox.caveat or sandbox.engine
-        )
-        ready = run_check("image", image)
-        yield ready
-        if ready.grade == "ok":
-            yield run_check("mounts", lambda: _probe(home, sandbox, settings))
-            for name in home.names():
-                found = run_check("equipment", partial(_equipment, home.place_for(name), sandbox))
-                if found.grade != "ok":
-                    yield replace(found, text=f"{name}: {found.text}")
+    yield Finding("engine", "warning" if sandbox.caveat else "ok", sandbox.caveat or sandbox.engine)
+    ready = run_check("image", image)
+    yield ready
+    if ready.grade == "ok":
+        yield run_check("mounts", lambda: _probe(home, sandbox, settings))
+
+
+def _check_cluster(home: Home, sandbox: Sandbox, settings: Settings) -> Iterator[Finding]:
+    from orchestrator.doctor.kubernetes import check_cluster
+    from orchestrator.sandbox.kubernetes.backend import KubernetesSandbox
+
+    assert isinstance(sandbox, KubernetesSandbox)
+    yield Finding("engine", "ok", sandbox.engine)
+    yield from check_cluster(home, sandbox, settings)
 
 
 def _equipment(creature: CreaturePaths, sandbox: Sandbox) -> str:
@@ -52,7 +74,7 @@ def _equipment(creature: CreaturePaths, sandbox: Sandbox) -> str:
         return ""  # The check of the settings has named it.
     if settings.sandbox.backend == sandbox.name:
         read_secrets(creature)
-        operator_folders(settings.sandbox.mounts, creature.home, sandbox.socket)
+        mountable_folders(settings.sandbox.mounts, creature.home, sandbox)
         sandbox.provide(layout.image(settings.sandbox), Network(settings.network.mode))
     return ""
 

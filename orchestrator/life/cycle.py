@@ -142,7 +142,7 @@ def _supervised(host: Host) -> Iterator[None]:
     try:
         require_space(records.creature.root)
         require_prices(records.settings)
-        require_workspace(records.creature, host.sandbox.name)
+        require_workspace(records.creature, host.sandbox)
         lost_events.catch_up(records)
         close_interrupted_wake(records)
         host.require_equipment()

@@ -53,7 +53,7 @@ def fork(
     if waits and is_locked(parent.creature.lock("life")):
         progress(f"Waiting for {parent.name} to sleep.")
     with run_lock(parent.creature, progress, wait=waits) as sandbox:
-        require_workspace(parent.creature, sandbox.name)
+        require_workspace(parent.creature, sandbox)
         parent.journal.require_intact()
         lost_events.catch_up(parent)
         close_interrupted_wake(parent)

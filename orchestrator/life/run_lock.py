@@ -8,8 +8,8 @@ from orchestrator.home.damage import Damaged
 from orchestrator.home.disk import Busy, lock
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.backends import BACKENDS, capabilities, open_sandbox
-from orchestrator.sandbox.protocol import Progress, Sandbox, SandboxUnavailable
+from orchestrator.sandbox.backends import BACKENDS, open_sandbox
+from orchestrator.sandbox.protocol import Progress, Sandbox, SandboxUnavailable, Workspace
 from orchestrator.settings.files import creature_settings
 
 
@@ -28,9 +28,16 @@ def creature_sandbox(creature: CreaturePaths, progress: Progress) -> Iterator[Sa
         yield sandbox
 
 
-def require_workspace(creature: CreaturePaths, backend: str | None) -> None:
-    if capabilities(backend).workspaces_in_home and not creature.workspace.is_dir():
+def require_workspace(creature: CreaturePaths, sandbox: Sandbox) -> None:
+    workspace = Workspace(creature)
+    if sandbox.has_workspace(workspace):
+        return
+    if sandbox.capabilities.workspaces_in_home:
         raise Damaged(creature.workspace, "is missing")
+    if workspace.read_id() is None:
+        raise Damaged(workspace.id_file, "is missing, so the workspace cannot be found")
+    where = sandbox.describe_workspace(workspace)
+    raise Damaged(workspace.id_file, f"names {where}, which is missing")
 
 
 @contextmanager

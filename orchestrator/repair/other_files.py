@@ -1,6 +1,6 @@
 """Checks and mends what cannot be salvaged in part: secrets, the workspace and torpor.db."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 
 from orchestrator.creator.proposals import proposals
 from orchestrator.errors import TorporError
@@ -12,7 +12,9 @@ from orchestrator.home.versions import TooNew
 from orchestrator.host import Records
 from orchestrator.life.run_lock import require_workspace
 from orchestrator.repair.workshop import Workshop, sqlite_companions
-from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.sandbox.backends import capabilities, open_sandbox
+from orchestrator.sandbox.local import LocalWorkspaces
+from orchestrator.sandbox.protocol import SandboxUnavailable, Workspace
 from orchestrator.sandbox.workspaces import make_workspace
 from orchestrator.schedule.plan import replan
 from orchestrator.settings.files import creature_settings
@@ -49,14 +51,25 @@ def mend_mcp_servers(creature: CreaturePaths, workshop: Workshop) -> str:
 
 
 def check_workspace(creature: CreaturePaths) -> None:
-    require_workspace(creature, creature_settings(creature).sandbox.backend)
+    settings = creature_settings(creature)
+    backend = settings.sandbox.backend
+    if backend and not capabilities(backend).workspaces_in_home:
+        with (
+            suppress(SandboxUnavailable),  # A cluster that does not answer is no damage.
+            closing(open_sandbox(backend, creature.home, settings)) as sandbox,
+        ):
+            require_workspace(creature, sandbox)
+    elif not LocalWorkspaces().has_workspace(Workspace(creature)):
+        raise Damaged(creature.workspace, "is missing")
 
 
 def mend_workspace(creature: CreaturePaths, workshop: Workshop) -> str:
-    backend = creature_settings(creature).sandbox.backend
+    settings = creature_settings(creature)
+    backend = settings.sandbox.backend
     assert backend, "The settings are mended first."
-    workshop.put_aside(creature.workspace)
-    with closing(open_sandbox(backend, creature.home)) as sandbox:
+    with closing(open_sandbox(backend, creature.home, settings)) as sandbox:
+        is_in_home = sandbox.capabilities.workspaces_in_home
+        workshop.put_aside(creature.workspace if is_in_home else Workspace(creature).id_file)
         make_workspace(sandbox, creature)
     return "The files of its workspace. `torpor cp` brings files in."
 

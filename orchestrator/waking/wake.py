@@ -14,7 +14,7 @@ from orchestrator.model.meter import Meter
 from orchestrator.model.prompt_cache import PhaseDeadline
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.lines import Ended, LineFault
-from orchestrator.sandbox.protocol import Mount, SandboxUnavailable, require_not_lost
+from orchestrator.sandbox.protocol import CannotProvide, Mount, SandboxUnavailable, require_not_lost
 from orchestrator.text import brief, span
 from orchestrator.waking.channel import Channel, WorkspaceGrew
 from orchestrator.waking.ending import Ending, Outcome, record_ending
@@ -66,7 +66,7 @@ def wake(host: Host, cause: str, workspace: Mount | None = None) -> Ending:
         ending = Ending(Outcome.MODEL, str(error), 0, error=error)
     except WorkspaceGrew:
         ending = Ending(Outcome.LIMIT, "It wrote more to the disk than its workspace may hold.")
-    except (SandboxUnavailable, DiskFull) as error:
+    except (SandboxUnavailable, CannotProvide, DiskFull) as error:
         ending = Ending(Outcome.SANDBOX, str(error), 0, error=error)
     except (KeyboardInterrupt, Stopped):
         ending = Ending(Outcome.INTERRUPTED, "The operator stopped the host.", seconds=0)

@@ -11,7 +11,11 @@ import pytest
 import tomlkit
 
 from orchestrator import bundled
+from orchestrator.sandbox.kubernetes import labels
+from orchestrator.sandbox.kubernetes.manifest import manifest
+from orchestrator.sandbox.layout import HOME_LABEL
 from tests.kubernetes.policies import Enforcer
+from tests.world import World
 
 FOLDER = Path(os.environ.get("TORPOR_TEST_CLUSTER", ""))
 IF_THERE_IS_A_CLUSTER = [pytest.param("kubernetes", marks=pytest.mark.slow)] if FOLDER.name else []
@@ -20,6 +24,8 @@ HUB = "10.250.0.1"
 
 
 class Cluster:
+    folder = FOLDER
+
     def __init__(self, scratch, enforced=True):
         from orchestrator.sandbox.docker.images import image_tag
 
@@ -29,8 +35,6 @@ class Cluster:
         self._enforcer = Enforcer(self) if enforced else None
 
     def __enter__(self):
-        from orchestrator.sandbox.kubernetes.manifest import manifest
-
         self.kubectl("apply", "--validate=false", "-f", "-", stdin=manifest(self.namespace))
         config = json.loads((FOLDER / "state/kubeconfig").read_text())
         token = self.kubectl("create", "token", "torpor", "--duration=4h")
@@ -91,3 +95,23 @@ def _output(command, stdin):
     done = subprocess.run(command, input=stdin, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+class ClusterWorld(World):
+    def __init__(self, root, cluster):
+        self.cluster = cluster
+        super().__init__(root, "kubernetes")
+
+    def populate(self):
+        """Leaves the home as it is, since a spawn costs a pod."""
+
+    def containers(self):
+        """Gives this home's pods, as kubectl shows them."""
+        return self.cluster.items("pods", "--selector", self._selector())
+
+    def claims(self):
+        claims = self.cluster.items("persistentvolumeclaims", "--selector", self._selector())
+        return [c["metadata"]["name"] for c in claims if "deletionTimestamp" not in c["metadata"]]
+
+    def _selector(self):
+        return labels.selector(labels.hashed({HOME_LABEL: str(self.home.root)}))

@@ -71,8 +71,10 @@ def _family(workspace: Workspace) -> str | None:
 
 
 def find(api: Api, workspace: Workspace) -> Resource | None:
+    """Gives the claim, unless it is missing or is being deleted."""
     name = claim_name(workspace)
-    return api.get(CLAIMS, name) if name else None
+    found = api.get(CLAIMS, name) if name else None
+    return found if found and not found["metadata"].get("deletionTimestamp") else None
 
 
 def require(api: Api, workspace: Workspace) -> Claim:
@@ -84,8 +86,8 @@ def require(api: Api, workspace: Workspace) -> Claim:
             f"{workspace.id_file} is missing or damaged, so the workspace cannot be found. "
             "`torpor doctor` lists the claims that no creature names."
         )
-    found = api.get(CLAIMS, name)
-    if found is None or found["metadata"].get("deletionTimestamp"):
+    found = find(api, workspace)
+    if found is None:
         raise SandboxUnavailable(
             f"The workspace's claim {name} is missing from the namespace {api.namespace}. "
             f"Restore it, or get an empty one with: torpor repair {creature.root.name}"
