@@ -138,8 +138,7 @@ class EpisodeRunner:
                 _wake(host)  # It slept before it had read the verdict, which wakes it.
             verdict = examiner.final_verdict()
             actions = examiner.steps()
-        is_last = number == len(self.course.episodes)
-        if self.track.arm == "torpor" and not is_last:
+        if self.track.arm == "torpor":  # After the last one too, or it would look cheaper.
             _dream(host)
         notices = records.journal.since(began, NoticeGiven)
         if any(notice.text.startswith(BUDGET_WARNING) for notice in notices):

@@ -55,7 +55,7 @@ class ExamPlan(BaseModel):
     def dreams(self) -> int:
         if "torpor" not in self.arms:
             return 0
-        return sum(course.episodes - 1 for course in self.courses)
+        return sum(course.episodes for course in self.courses)
 
 
 class EpisodeResult(BaseModel):

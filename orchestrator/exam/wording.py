@@ -7,7 +7,7 @@ from orchestrator.exam.report import CurvePoint, Gain
 from orchestrator.exam.statistics import Estimate
 from orchestrator.text import count, dollars
 
-GAIN_HEADINGS = ("Passed", "Success, in points", "Steps", "Cost of an episode", "Finding")
+GAIN_HEADINGS = ("Finding", "Passed", "Success, in points", "Steps", "Cost of an episode")
 HOW_TO_READ = (
     "Gains leave out each first episode, and have their 95% interval in brackets. Steps count up "
     "to the handing in, and are compared where both passed."
@@ -43,11 +43,11 @@ def point_in_words(point: CurvePoint) -> str:
 def gain_cells(gain: Gain) -> list[str]:
     """Gives a text for each of `GAIN_HEADINGS`."""
     return [
+        finding(gain),
         f"{gain.passed} vs {gain.passed_by_other} of {gain.episodes}",
         _estimate(gain.success, lambda share: f"{100 * share:+.0f}"),
         _estimate(gain.steps, lambda steps: f"{steps:+.1f}"),
         _estimate(gain.cost_usd, lambda usd: f"{'-' if usd < 0 else '+'}${abs(usd):.3f}"),
-        finding(gain),
     ]
 
 

@@ -1,12 +1,16 @@
 """The exam as an instrument: what it shows, what it hides, and what it spends."""
 
 import json
+import shutil
 import signal
 import threading
 
 import pytest
 
+from orchestrator import bundled
 from orchestrator.exam.course import Course, CourseEpisode, CourseTool
+from orchestrator.exam.records import find_exam
+from orchestrator.exam.setting_up import stored_settings
 from orchestrator.journal.events import Phase
 from orchestrator.model.fake.script import Failure, Turn, use
 from orchestrator.model.prices import Usage
@@ -58,7 +62,7 @@ def test_a_learner_gains_in_success_with_either_memory(world, exams):
         assert gains[arm, "reset"].normalised == 5 / 7
         assert gains[arm, "reset"].success.low > 0
     assert not gains["torpor", "notes"].success.is_clear
-    assert len(world.requests(Phase.DREAM)) == report.plan.dreams == 7
+    assert len(world.requests(Phase.DREAM)) == report.plan.dreams == 8
 
 
 @pytest.mark.slow
@@ -119,7 +123,7 @@ def test_no_arm_reads_what_is_hidden_or_keeps_more_than_its_own_memory(world, ex
 
 def test_it_states_the_budget_and_does_nothing_without_a_yes(world):
     refused = world.cli("exam", "--course", "quirks", "--budget", "3", stdin="n\n", status=1)
-    assert "24 wakes and 7 dreams" in refused.stderr
+    assert "24 wakes and 8 dreams" in refused.stderr
     assert "Spend up to $3.00?" in refused.stderr
     assert not world.home.exams.exists()
     assert not world.model.requests
@@ -202,3 +206,15 @@ def test_a_model_and_a_genome_are_chosen_and_stay_chosen(world, exams, own):
     assert "# Your sandbox" not in world.requests()[0].system
     assert exams.create([own], genome="moth").plan.genome.startswith("moth ")
     one_line(world.cli("exam", "compare", "x1", "x2", status=1), "no episode in common")
+
+
+def test_an_exam_of_the_first_format_opens(world, exams):
+    shutil.copytree(bundled.CHECKOUT / "tests/fixtures/exam-1", world.home.exams / "x1")
+    report = exams.report()
+    assert (report.state, len(report.gains)) == ("finished", 3)
+    exam = find_exam(world.home, "x1")
+    assert exam.course(report.plan.courses[0]).hidden == {"owners.txt": b"disk ibis\nlogin heron\n"}
+    assert stored_settings(exam).model.default == report.plan.model
+    plan = world.home.exams / "x1/exam.json"
+    plan.write_text(plan.read_text().replace('"format": 1', '"format": 2'))
+    one_line(world.cli("exam", "show", status=1), "newer Torpor")
