@@ -1,5 +1,6 @@
 """Evaluating, comparing, upgrading and taking back a creature's genome."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator import bundled
@@ -12,9 +13,10 @@ from orchestrator.creator.evaluation import deep_sleep
 from orchestrator.creator.evaluation_log import Evaluation, evaluations
 from orchestrator.creator.gate import Gate
 from orchestrator.creator.lineage import Generation
+from orchestrator.creator.measuring import effect_of
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.probation import Rollback
-from orchestrator.creator.proposals import Check, Proposal, waiting
+from orchestrator.creator.proposals import Check, Proposal, proposals, waiting
 from orchestrator.creator.review import GateRunner
 from orchestrator.creator.throwaway_creature import ThrowawayCreatures
 from orchestrator.creator.upgrade import upgrade
@@ -37,8 +39,16 @@ class GenomeActions(CreatureActions):
 
     def log(self) -> list[Generation]:
         """Gives each genome that the creature has had, oldest first."""
-        with self._target.reading() as records, records.history.exclusive():
-            return lineage.generations(records)
+        with self._target.reading() as records:
+            merged = {proposal.generation: proposal for proposal in proposals(records)}
+            with records.history.exclusive():
+                generations = lineage.generations(records)
+            return [
+                replace(each, effect=effect_of(records, merged[each.event]))
+                if each.event in merged
+                else each
+                for each in generations
+            ]
 
     def probation_wakes_left(self) -> int:
         """Counts the wakes during which the newest genome can still be rolled back unasked."""

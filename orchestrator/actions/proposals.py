@@ -1,7 +1,8 @@
 """Reading the proposals to change a creature's genome, trying them, and deciding on them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from orchestrator.actions.callbacks import OnText, log_progress
 from orchestrator.actions.genome import gate_for
@@ -11,7 +12,7 @@ from orchestrator.actions.review import Review, review_of
 from orchestrator.creator import proposals, review
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.proposals import Proposal, ProposalState, Trial, find
-from orchestrator.creator.tasks import require_tasks
+from orchestrator.creator.tasks import picked, require_tasks
 from orchestrator.creator.trial import TrialPlan, run_trial
 from orchestrator.errors import TorporError
 from orchestrator.text import count
@@ -89,11 +90,40 @@ class ProposalActions(CreatureActions):
         *,
         runs: int | None = None,
         budget: float | None = None,
+        tasks: Sequence[str] = (),
+        with_memory: bool = False,
+        own_task: bool = False,
         progress: OnText = log_progress,
     ) -> Trial:
-        """Runs the present and the patched genome on each task, for at most `budget` dollars."""
+        """Runs the present and the patched genome on each task, for at most `budget` dollars.
+
+        `tasks` picks some by name, and `own_task` takes the Creator's in place of yours.
+        `with_memory` gives each run a copy of the creature's memory.
+        """
         require_number("runs", runs, 1, 100)
-        trial = self._trial(id, runs, budget, progress)
+        if tasks and own_task:
+            raise TorporError("The Creator's own task has a trial of its own. Ask for one of them.")
+        with self._target.changing(progress) as operation:
+            records = operation.records
+            endpoint = operation.model()
+            proposal = self.pending(id)
+            limits = records.settings.trial
+            usd = limits.budget_usd if budget is None else budget
+            if not 0 <= usd < math.inf:
+                raise TorporError("The budget must be a number of dollars, zero or more.")
+            if not own_task:
+                names = [tasks] if isinstance(tasks, str) else tasks
+                found = require_tasks(records.creature)
+                chosen = picked(found, names)
+                plan = TrialPlan(
+                    chosen, runs or limits.runs, usd, left_out=len(found) - len(chosen)
+                )
+            elif proposal.own_task:
+                plan = TrialPlan.for_own_task(proposal.own_task, runs or limits.runs, usd)
+            else:
+                raise TorporError(f"The Creator attached no task to {proposal.id}.")
+            plan = replace(plan, with_memory=plan.with_memory or with_memory)
+            trial = run_trial(operation.work_on_copies(endpoint), proposal, plan, progress)
         if not any(task.runs for task in trial.tasks):
             raise TorporError(f"The trial finished no pair of runs. {trial.stopped}")
         return trial
@@ -108,15 +138,3 @@ class ProposalActions(CreatureActions):
             wakes = records.settings.creator.probation_wakes
         probation = f", on probation for {count(wakes, 'wake')}" if wakes else ""
         return f"Merged {decided.id}. {decided.creature} runs it from its next wake{probation}."
-
-    def _trial(self, id: str, runs: int | None, budget: float | None, progress: OnText) -> Trial:
-        with self._target.changing(progress) as operation:
-            records = operation.records
-            endpoint = operation.model()
-            proposal = self.pending(id)
-            limits = records.settings.trial
-            usd = limits.budget_usd if budget is None else budget
-            if not 0 <= usd < math.inf:
-                raise TorporError("The budget must be a number of dollars, zero or more.")
-            plan = TrialPlan(require_tasks(records.creature), runs or limits.runs, usd)
-            return run_trial(operation.work_on_copies(endpoint), proposal, plan, progress)

@@ -2,6 +2,7 @@
 
 from orchestrator.creator.evaluation_log import Evaluation, evaluations, sent_back
 from orchestrator.creator.gate import failure
+from orchestrator.creator.measuring import effect_of
 from orchestrator.creator.metrics import metrics_table
 from orchestrator.creator.patch import Files
 from orchestrator.creator.proposals import Proposal, ProposalState, diff, proposals
@@ -30,7 +31,7 @@ def first_message(records: Records, genome: Files, question: str, room: int) -> 
         sections["Sent back to you"] = [_sent_back(records, proposal) for proposal in returned]
     sections |= {
         "Figures, counted by the host": [metrics_table(records)],
-        "Earlier proposals": [_proposal(proposal) for proposal in list(earlier.values())[-10:]],
+        "Earlier proposals": [_proposal(records, each) for each in list(earlier.values())[-10:]],
         "Recent wakes": [_wake(starts[ended.wake], ended) for ended in endings],
         "Recent dreams": [_dream(dream) for dream in dream_log(records.creature, _RECENT)],
         "Recent messages from the operator": [show(m, 0) for m in journal.tail(5, MessagePosted)],
@@ -71,7 +72,7 @@ def _evaluation(records: Records, done: Evaluation) -> str:
     return f"- {when}, {done.outcome}: {done.title}\n  {brief(done.diagnosis, 300)}"
 
 
-def _proposal(proposal: Proposal) -> str:
+def _proposal(records: Records, proposal: Proposal) -> str:
     state = "sent back" if proposal.sent_back else proposal.state.replace("_", " ")
     by = "" if proposal.author == Author.CREATOR else " by the operator"
     lines = [f"- {proposal.id}{by}, {state}: {proposal.title} ({', '.join(proposal.files)})"]
@@ -86,6 +87,13 @@ def _proposal(proposal: Proposal) -> str:
         new = sum(task.patched.successes for task in tasks)
         runs = sum(task.runs for task in tasks)
         lines.append(f"  In {count(runs, 'trial run')}, {old} succeeded without it and {new} with.")
+    for own in proposal.own_trial.tasks if proposal.own_trial else []:
+        successes = f"{own.present.successes} succeeded without it and {own.patched.successes} with"
+        lines.append(f"  In {count(own.runs, 'run')} of your own task, {successes}.")
+    effect = effect_of(records, proposal) if proposal.aims else None
+    if effect and effect.movements:
+        heading, *moved = effect.lines()
+        lines.append(f"  {heading} {'; '.join(moved)}.")
     return "\n".join(lines)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from orchestrator.creator.effect import Effect
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
 from orchestrator.journal.events import Event, Phase
@@ -26,6 +27,8 @@ class Generation:
     probation_wakes: int = 0
     rolled_back: str = ""
     """The reason for its rollback, if it was rolled back."""
+    effect: Effect | None = None
+    """How the figures have moved since a proposal's merge. Only `genome.log` fills it in."""
 
 
 def generations(records: Records) -> list[Generation]:

@@ -16,8 +16,8 @@ from orchestrator.text import brief, count, fold
 from orchestrator.waking.ending import Outcome
 from orchestrator.waking.wake_log import finished_wakes
 
-_WINDOW = 20
-_FORCED = (Outcome.FORCED, Outcome.LIMIT, Outcome.LOOP)
+WINDOW = 20
+FORCED = (Outcome.FORCED, Outcome.LIMIT, Outcome.LOOP)
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,14 @@ def metrics_table(records: Records) -> str:
     """Shows a model the latest wakes beside those before the genome last changed."""
     journal = records.journal
     change = journal.last(GenomeChanged)
-    recent = journal.tail(2 * _WINDOW, WakeStarted)
+    recent = journal.tail(2 * WINDOW, WakeStarted)
     if change:
-        earlier = [e for e in journal.since(0, WakeStarted) if e.id < change.id][-_WINDOW:]
-        later = [started for started in recent if started.id > change.id][-_WINDOW:]
+        earlier = [e for e in journal.since(0, WakeStarted) if e.id < change.id][-WINDOW:]
+        later = [started for started in recent if started.id > change.id][-WINDOW:]
         titles = "before the change", "since"
         note = f"The genome last changed at {change.label}: {brief(change.text, 200)}"
     else:
-        half = min(_WINDOW, max(5, len(recent) // 2))
+        half = min(WINDOW, max(5, len(recent) // 2))
         earlier = recent[:-half]
         later = recent[-half:]
         titles = "earlier", "latest"
@@ -110,7 +110,7 @@ def _totals(rows: Sequence[WakeRow]) -> dict[str, str]:
         "wakes": f"{count(len(rows), 'wake')} ({rows[0].wake} to {rows[-1].wake})",
         "failed commands": f"{total('failed_commands'):g} of {commands:g}",
         "repeated commands": f"{total('repeated_commands'):g} of {commands:g}",
-        "forced sleeps": str(sum(outcomes[outcome] for outcome in _FORCED)),
+        "forced sleeps": str(sum(outcomes[outcome] for outcome in FORCED)),
         "crashes": str(outcomes[Outcome.CRASHED]),
         "claims that dreams refuted": f"{total('claims_refuted'):g}",
         "rules broken": f"{total('rules_broken'):g}",

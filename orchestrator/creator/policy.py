@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from orchestrator.creator import review
 from orchestrator.creator.gate import Gate
-from orchestrator.creator.proposals import Proposal, ProposalState, find, waiting
+from orchestrator.creator.proposals import Proposal, ProposalState, TaskResult, find, waiting
 from orchestrator.creator.reader import needs_reading, read_proposal
 from orchestrator.creator.tasks import Task, require_tasks
 from orchestrator.creator.trial import TrialPlan, run_trial
@@ -28,6 +28,9 @@ def follow_up(host: Host, progress: Progress = lambda _: None) -> None:
             continue
         if needs_reading(records, proposal):
             proposal.reading = read_proposal(host, proposal)
+        if proposal.own_task and limits.own_task and not proposal.own_trial:
+            plan = TrialPlan.for_own_task(proposal.own_task, limits.runs, limits.budget_usd)
+            proposal.own_trial = run_trial(host, proposal, plan, progress)
         policy = _merge_policy(records, proposal)
         if (limits.every_proposal or policy == "trials") and not proposal.trial:
             found = _tasks_or_problem(records)
@@ -62,18 +65,27 @@ def _objection(records: Records, proposal: Proposal) -> str:
         return "The second reader has not read it, so no policy merges it."
     if proposal.reading.outcome == "flagged":
         return "The second reader flagged it, so no policy merges it."
+    # The Creator wrote that task and its check, so it can count against a patch and never for it.
+    if proposal.own_trial and any(map(_did_worse, proposal.own_trial.tasks)):
+        return "It did worse on the Creator's own task."
     if proposal.policy == "gate":
         return ""
     if not trial or trial.stopped or any(task.runs < fewest_runs for task in trial.tasks):
         return "It has no complete trial."
+    if trial.left_out:
+        return "Its latest trial left tasks out."
     if trial.against != records.history.version(GENOME):
         return "The genome has changed since its trial."
     for task in trial.tasks:
-        old = task.present
-        new = task.patched
-        if new.successes < old.successes or new.crashes > old.crashes:
+        if _did_worse(task):
             return f"It did worse on the task {task.task}."
     return "" if any(task.patched.successes for task in trial.tasks) else "It solved no task."
+
+
+def _did_worse(task: TaskResult) -> bool:
+    old = task.present
+    new = task.patched
+    return new.successes < old.successes or new.crashes > old.crashes
 
 
 def _tasks_or_problem(records: Records) -> list[Task] | str:

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from orchestrator.creator import lineage
+from orchestrator.creator.effect import Figure
+from orchestrator.creator.own_task import OwnTask
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.suite_changes import SuiteChanges
 from orchestrator.errors import NotFound, TorporError
@@ -24,7 +26,7 @@ from orchestrator.journal.payloads import (
     TrialEnded,
 )
 from orchestrator.memory.entries import Citation
-from orchestrator.text import brief
+from orchestrator.text import brief, count
 
 
 class ProposalState(StrEnum):
@@ -70,6 +72,17 @@ class Trial(BaseModel):
     cost_usd: float = 0
     stopped: str = ""
     """Why it made fewer runs than were asked for."""
+    with_memory: bool = False
+    """Whether each run had a copy of the creature's memory."""
+    left_out: int = 0
+    """How many of the operator's tasks were not picked."""
+    of_own_task: bool = False
+    """Whether it ran the Creator's own task, and none of the operator's."""
+
+    def conditions(self) -> str:
+        memory = " and a copy of the creature's memory" if self.with_memory else ""
+        picked = f" It left out {count(self.left_out, 'task')}." if self.left_out else ""
+        return f"Totals, with {self.model}{memory}.{picked}"
 
 
 class Reading(BaseModel):
@@ -99,6 +112,10 @@ class Case(BaseModel):
     bundled: bool = False
     """Whether that genome is Torpor's own."""
     revises: str | None = None
+    aims: list[Figure] = []
+    """The figures that it should lower."""
+    own_task: OwnTask | None = None
+    """A task that the Creator wrote to reproduce the failure."""
 
 
 class Proposal(Case):
@@ -118,6 +135,8 @@ class Proposal(Case):
     """The merge policy when it was made."""
     reading: Reading | None = None
     trial: Trial | None = None
+    own_trial: Trial | None = None
+    """The runs of the Creator's own task."""
     why: str = ""
     sent_back: bool = False
     generation: int | None = None
@@ -157,6 +176,8 @@ def propose(records: Records, case: Case, base: str, patch: Patch, gate: list[Ch
             upstream=case.upstream,
             bundled=case.bundled,
             revises=case.revises,
+            aims=list(case.aims),
+            own_task=case.own_task.model_dump() if case.own_task else None,
             id=proposal_id,
             base=base,
             commit=commit,
@@ -277,7 +298,11 @@ def on_record(records: Records) -> dict[str, Proposal]:
     for ended in journal.since(0, TrialEnded):
         tried = known[ended.data["id"]]
         trial = Trial.model_validate(ended.data["trial"])
-        if not tried.trial or any(task.runs for task in trial.tasks):
+        has_runs = any(task.runs for task in trial.tasks)
+        if trial.of_own_task:
+            if ended.id > imported_in.get(tried.id, 0) and (has_runs or not tried.own_trial):
+                tried.own_trial = trial
+        elif has_runs or not tried.trial:
             tried.trial = trial
     for decision in journal.since(0, Decided):
         decided = known[decision.data["id"]]

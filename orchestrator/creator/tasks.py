@@ -1,12 +1,13 @@
 """The operator's small tasks for trials. Their folders are mounted in no sandbox."""
 
 import tomllib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from orchestrator.errors import TorporError
+from orchestrator.errors import NotFound, TorporError
 from orchestrator.home.disk import write_file
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.versions import require_known_version
@@ -14,6 +15,7 @@ from orchestrator.memory.entries import PURPOSE_LIMIT
 from orchestrator.text import brief, decode
 
 FORMAT = 1
+COMMAND = r"^[^\x00]*[^\s\x00][^\x00]*$"
 _EXAMPLES = Path(__file__).with_name("examples")
 _MAX_BYTES = 20_000_000
 _MAX_FILES = 2000
@@ -24,7 +26,7 @@ class _TaskFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
     format: int = FORMAT
     purpose: str = Field(pattern=r"\S", max_length=PURPOSE_LIMIT)
-    check: str = Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$", max_length=50_000)
+    check: str = Field(pattern=COMMAND, max_length=50_000)
     files: dict[str, str] = {}
 
 
@@ -60,6 +62,15 @@ def require_tasks(creature: CreaturePaths) -> list[Task]:
     return found
 
 
+def picked(found: list[Task], names: Sequence[str]) -> list[Task]:
+    """Gives the tasks with these names, or all of them if there are no names."""
+    wanted = {name.strip().removesuffix(".toml") for name in names}
+    if unknown := wanted - {task.name for task in found}:
+        known = brief(", ".join(task.name for task in found), 500)
+        raise NotFound(f"There is no task {brief(min(unknown), 80)!r}. The tasks are: {known}.")
+    return [task for task in found if task.name in wanted or not wanted]
+
+
 def add_examples(home: Home) -> list[Path]:
     """Copies Torpor's example tasks into the home, and leaves one of the same name as it is."""
     new = [
@@ -78,14 +89,18 @@ def _read(path: Path) -> Task:
         raise TorporError(f"{path}: a task may have {_MAX_FILES:,} files and 20 MB. Keep it small.")
     written = _parse(path)
     named = {file.relative_to(folder).as_posix(): file for file in beside}
-    files = {name: file.read_bytes() for name, file in named.items()}
-    for name, text in written.files.items():
-        files[_path_in_workspace(path, name)] = text.encode()
-    for name in files:
-        if any(str(parent) in files for parent in PurePosixPath(name).parents):
-            raise TorporError(f"{path}: the folder of {brief(name, 80)!r} is a file too.")
+    files = checked_files(path, written.files, {n: file.read_bytes() for n, file in named.items()})
     executable = frozenset(name for name, file in named.items() if file.stat().st_mode & 0o100)
     return Task(path.stem, str(path), written.purpose, written.check, files, executable)
+
+
+def checked_files(task: Path, texts: Mapping[str, str], more: dict[str, bytes]) -> dict[str, bytes]:
+    """Puts a task's files together, and refuses those that a workspace cannot hold."""
+    files = more | {_path_in_workspace(task, name): text.encode() for name, text in texts.items()}
+    for name in files:
+        if any(str(parent) in files for parent in PurePosixPath(name).parents):
+            raise TorporError(f"{task}: the folder of {brief(name, 80)!r} is a file too.")
+    return files
 
 
 def _parse(path: Path) -> _TaskFile:

@@ -9,6 +9,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
+from orchestrator.creator.effect import Figure
+from orchestrator.creator.own_task import OwnTask
 from orchestrator.creator.proposals import Case
 from orchestrator.dreaming.draft import Draft
 from orchestrator.dreaming.scratch_sandbox import Bash, ScratchSandbox
@@ -67,6 +69,10 @@ class FinishEvaluation(BaseModel):
     evidence: tool_inputs.Evidence = Field(
         default=[], description="Up to five events that show the pattern. Needed for a patch."
     )
+    aims: list[Figure] = Field(default=[], description="The figures that your patch should lower.")
+    task: OwnTask | None = Field(
+        default=None, description="A small task that reproduces the failure which you patched."
+    )
 
 
 def creator_tools(
@@ -83,7 +89,16 @@ def creator_tools(
                 raise Refused(f"Your diagnosis names {label}, and there is no such event.")
         title = redact(fold(request.title))
         diagnosis = redact(request.diagnosis)
-        conclude(Case(title=title, diagnosis=diagnosis, evidence=evidence))
+        aims = list(dict.fromkeys(request.aims))
+        conclude(
+            Case(
+                title=title,
+                diagnosis=diagnosis,
+                evidence=evidence,
+                aims=aims,
+                own_task=request.task,
+            )
+        )
         return "Done."
 
     toolbox = Toolbox()

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import cast
+from typing import Self, cast
 
 from orchestrator.clock import Deadline, OutOfTime, Stopped
+from orchestrator.creator.memory_copy import give_memory, saved_memory
+from orchestrator.creator.own_task import OwnTask
 from orchestrator.creator.patch import Files
 from orchestrator.creator.proposals import Proposal, TaskResult, Trial, TrialScore, patch_of
 from orchestrator.creator.tasks import Task
@@ -31,6 +33,13 @@ class TrialPlan:
     tasks: list[Task]
     runs: int
     budget_usd: float
+    with_memory: bool = False
+    left_out: int = 0
+    of_own_task: bool = False
+
+    @classmethod
+    def for_own_task(cls, task: OwnTask, runs: int, budget_usd: float) -> Self:
+        return cls([task.as_task()], runs, budget_usd, task.with_memory, of_own_task=True)
 
 
 def run_trial(host: Host, proposal: Proposal, plan: TrialPlan, progress: Progress) -> Trial:
@@ -49,13 +58,17 @@ def run_trial(host: Host, proposal: Proposal, plan: TrialPlan, progress: Progres
         model=records.settings.model.of(Phase.WAKE),
         against=history.version(GENOME, head),
         tasks=list(results.values()),
+        with_memory=plan.with_memory,
+        left_out=plan.left_out,
+        of_own_task=plan.of_own_task,
     )
+    memory = saved_memory(records) if plan.with_memory else None
     try:
         for number, (place, task) in product(range(1, plan.runs + 1), enumerate(plan.tasks)):
             pair = {}
             # They take turns to go first, since the second may find the prompt cache warm.
             for side in sorted(genomes, reverse=bool((number + place) % 2)):
-                pair[side], remark = _run(host, task, genomes[side], budget)
+                pair[side], remark = _run(host, task, genomes[side], budget, memory)
                 progress(f"{task.name}, run {number}, {side}: {remark}")
             # Only whole pairs count, so both sides have the same runs.
             results[task.name].runs += 1
@@ -81,7 +94,9 @@ def _record(records: Records, proposal: Proposal, trial: Trial, budget: TrialBud
     records.journal.append(Phase.TRIAL, TrialEnded, id=proposal.id, trial=results)
 
 
-def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[TrialScore, str]:
+def _run(
+    host: Host, task: Task, genome: Files, budget: TrialBudget, memory: Files | None
+) -> tuple[TrialScore, str]:
     records = host.records
     spent = budget.spent
     if host.is_winding_down():
@@ -90,6 +105,8 @@ def _run(host: Host, task: Task, genome: Files, budget: TrialBudget) -> tuple[Tr
     settings = trial_limits(records.settings)
     with throwaways.stand_in("trial", task.purpose, genome, settings) as throwaway:
         throwaway.budget = budget
+        if memory:
+            give_memory(throwaway, memory)
         _write_task_files(host, throwaway, task)
         ending = wake(Host(throwaway, host.sandbox, host.endpoint, host.stop), "")
         if ending.error:

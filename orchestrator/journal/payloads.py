@@ -123,6 +123,11 @@ class TrialData(TypedDict):
     cost_usd: Amount
     stopped: str
     """Why it made fewer runs than were asked for."""
+    with_memory: NotRequired[StrictBool]
+    left_out: NotRequired[int]
+    """How many of the operator's tasks were not picked."""
+    of_own_task: NotRequired[StrictBool]
+    """Whether it ran the Creator's own task."""
 
 
 class Born(TypedDict):
@@ -383,6 +388,10 @@ class Proposed(ReviewData):
     """For an upgrade, the newer genome as it came."""
     bundled: StrictBool
     revises: str | None
+    aims: NotRequired[list[str]]
+    """The figures that it should lower."""
+    own_task: NotRequired[Json | None]
+    """The Creator's own task: `purpose`, `files`, `check`, `with_memory`."""
     policy: str
 
 

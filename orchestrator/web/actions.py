@@ -239,12 +239,25 @@ def evaluate_genome(site: Site, creature: Creature, question: str = "") -> Actio
 
 @ACTIONS.at(f"{_PROPOSAL}/trial")
 def trial_proposal(
-    site: Site, creature: Creature, id: str, runs: UpToAHundred = None, budget: float | None = None
+    site: Site,
+    creature: Creature,
+    id: str,
+    runs: UpToAHundred = None,
+    budget: float | None = None,
+    tasks: list[str] | None = None,
+    with_memory: bool = False,
+    own_task: bool = False,
 ) -> ActionResult[Trial]:
     """Runs the present and the patched genome on your tasks, as `torpor trial` does."""
     with site.long_request():
         trial = creature.proposals.trial(
-            id, runs=runs, budget=budget, progress=lambda _: site.require_open()
+            id,
+            runs=runs,
+            budget=budget,
+            tasks=tasks or (),
+            with_memory=with_memory,
+            own_task=own_task,
+            progress=lambda _: site.require_open(),
         )
     return ActionResult(trial, f"The trial of {id} has ended. {trial.stopped}")
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, GetPydanticSchema, computed_field
 
+from orchestrator.creator.effect import Effect
 from orchestrator.creator.proposals import Proposal
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.journal.thread import Attachment, MessageKind, Question
@@ -54,6 +55,7 @@ class ProposalWithDiff(Proposal):
     """A proposal, and its patch as a unified diff."""
 
     diff: str
+    effect: Effect | None
 
 
 def _shaped_like(model: type[BaseModel]) -> GetPydanticSchema:

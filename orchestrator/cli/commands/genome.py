@@ -72,13 +72,30 @@ def trial(
     budget: Annotated[
         float | None, typer.Option(metavar="USD", help="The most that it spends. Default: 2.")
     ] = None,
+    task: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this task. Can be repeated.")
+    ] = None,
+    with_memory: Annotated[
+        bool, typer.Option("--with-memory", help="Give each run a copy of the creature's memory.")
+    ] = False,
+    own_task: Annotated[
+        bool, typer.Option("--own-task", help="Run the Creator's own task in place of yours.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Run the present and the patched genome on your tasks, and count."""
     from orchestrator.cli.show.proposals import show_trial
 
     proposals = creature_of(context, name).proposals
-    result = proposals.trial(proposal_id, runs=runs, budget=budget, progress=progress)
+    result = proposals.trial(
+        proposal_id,
+        runs=runs,
+        budget=budget,
+        tasks=task or (),
+        with_memory=with_memory,
+        own_task=own_task,
+        progress=progress,
+    )
     output(result, as_json, show_trial)
 
 

@@ -45,6 +45,7 @@ def show_generations(generations: "Sequence[Generation]", wakes_left: int) -> No
             [(label, "dim")],
             generation.title,
             (state, "yellow" if generation.rolled_back else "green"),
+            *(f"\n{line}" for line in (generation.effect.lines() if generation.effect else [])),
         )
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from orchestrator.cli.terminal import Piece, hang, moment, say, table
+from orchestrator.creator.effect import figure_name
 from orchestrator.creator.proposals import Check, Proposal, Reading, Trial
 from orchestrator.home.history import Author
-from orchestrator.text import dollars, visible
+from orchestrator.text import dollars, fold, visible
 
 if TYPE_CHECKING:
     from orchestrator.actions.review import Review
@@ -44,6 +45,7 @@ def show_proposal(review: "Review") -> None:
         _warn(warning)
     if proposal.author == Author.CREATOR and proposal.state != "failed":
         _show_reading(proposal.reading)
+    _show_own_task(review)
     say(("\nTrial", "bold"))
     if proposal.trial:
         show_trial(proposal.trial)
@@ -54,7 +56,28 @@ def show_proposal(review: "Review") -> None:
         if proposal.state == "pending":
             text += f" To run one: torpor trial {proposal.creature} {proposal.id}"
         say((text, "dim"))
+    if review.effect:
+        say(("\nSince the merge", "bold"), (" (the work and the memory changed too)", "dim"))
+        for line in review.effect.lines():
+            hang(["  "], line)
+    elif proposal.aims:
+        say(("\nAims", "bold"), (" (measured after a merge)", "dim"))
+        hang(["  "], f"To lower: {', '.join(map(figure_name, proposal.aims))}.")
     show_diff(review.diff)
+
+
+def _show_own_task(review: "Review") -> None:
+    proposal = review.proposal
+    if not proposal.own_task:
+        return
+    say(("\nThe Creator's own task", "bold"), (" (it wrote the check too)", "dim"))
+    for heading, text in proposal.own_task.parts():
+        hang(["  "], (fold(heading), "dim"))
+        for line in text.removesuffix("\n").split("\n"):
+            hang(["    > "], line)
+    if proposal.own_trial:
+        show_trial(proposal.own_trial)
+    hang(["  "], review.own_task_remark)
 
 
 def _show_heading(proposal: Proposal) -> None:
@@ -113,7 +136,7 @@ def show_trial(trial: Trial) -> None:
             counts = [f"{score.successes} of {task.runs}", str(score.crashes), str(score.steps)]
             rows.append([f"  {label}", side, *counts, dollars(score.cost_usd)])
     table(["  TASK", "GENOME", "SUCCESSES", "CRASHES", "STEPS", "COST"], rows)
-    note = f"Totals, with {trial.model}. A few runs can show a breakage, not a small gain."
+    note = f"{trial.conditions()} A few runs can show a breakage, not a small gain."
     hang(["  "], (f"{note} It cost {dollars(trial.cost_usd)}.", "dim"))
     if trial.stopped:
         _warn(f"It stopped early. {trial.stopped}")

@@ -30,6 +30,9 @@ class TrialSettings(Section):
     every_proposal: bool = Field(
         default=False, description="Runs a trial of each proposal that passes the gate."
     )
+    own_task: bool = Field(
+        default=True, description="Runs the task that the Creator attaches to a proposal."
+    )
     runs: int = Field(default=3, ge=1, le=100, description="Runs of each task by each genome.")
     budget_usd: float = Field(
         default=2.0, ge=0, description="The most that one trial spends, within the other caps."
