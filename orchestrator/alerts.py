@@ -45,6 +45,7 @@ _TITLES = {
     "call": "a call waits for your approval",
     "outcome": "the outcome of a call is unknown",
     "parked": "parked",
+    "recall": "recall by meaning does not work",
     "dreams": "dreams keep failing",
     "purpose": "purpose rewritten",
     "rollback": "genome rolled back",

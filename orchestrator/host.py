@@ -184,7 +184,8 @@ class Records:
         return Search(self.creature, self.memory, self.journal, self.board, self.settings.memory)
 
     def recall(self, query: str, limit: int = 10) -> list[Hit]:
-        return self.search.recall(query, limit)
+        """Searches for a model's tool, which always gets a few hits by meaning if there are any."""
+        return self.search.recall(query, limit, beyond_limit=2)
 
     def approved_genome(self) -> Path:
         return self.history.export(self.history.head(), GENOME)

@@ -17,7 +17,7 @@ MOST_EVENTS = 50_000
 _PIECE = 400
 _OVERLAP = 60
 _MOST_PIECES = 8
-_CLOSE = 0.25
+_CLOSE = 0.2
 """The cosine below which a text is taken to be about something else."""
 _SCALE = 127
 """A vector's numbers are stored as bytes."""

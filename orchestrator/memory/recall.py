@@ -24,12 +24,11 @@ _LONGEST_QUERY = 2000
 _EXCERPT = 400
 _STRONG = 0.7
 """A passage leads if it holds this much of the query, compared with the best event."""
-_GOOD = 0.5
+_GOOD = 0.35
 """A hit that holds less of the query is a weak match."""
 _SECTIONS_OF_A_PAGE = 2
-_MEANING_FIRST = 0.4
-_MEANING_LAST = 0.2
-"""The shares of the hits that go by meaning, when words match badly and when they match well."""
+_BY_MEANING = 0.4
+"""The share of the hits that go by meaning, when no words match well."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Reach:
     model: Embedder | None = None
     shared: Sequence[Hit] = ()
     """The pages of its group."""
+    beyond_limit: int = 0
+    """How many hits by meaning may follow a full list of good matches by words."""
 
 
 def recall(
@@ -68,7 +69,7 @@ def recall(
         pieces = {}
         if reach.model and words(query):
             pieces = dict(Meanings(reach.model, index, journal, current).nearest(query, limit))
-            hits = _with_meanings(hits, list(pieces), limit)
+            hits = _with_meanings(hits, list(pieces), limit)[: limit + reach.beyond_limit]
     if full:
         return hits
     return [replace(hit, text=_shortened(hit, query, pieces.get(hit))) for hit in hits]
@@ -124,12 +125,10 @@ def _in_order(strong: list[Hit], events: list[Hit], weak: list[Hit], limit: int)
 
 def _with_meanings(by_words: list[Hit], by_meaning: list[Hit], limit: int) -> list[Hit]:
     """Keeps the two lists apart, because one blended ranking is worse than words alone."""
+    short_list = by_meaning[: max(1, round(_BY_MEANING * limit))]
     if _matches_well(by_words):
-        kept = by_words[: limit - int(_MEANING_LAST * limit)]
-        added = _others(by_meaning, kept)[: int(_MEANING_LAST * limit)]
-        return [*_others(by_words, added)[: limit - len(added)], *added]
-    first = by_meaning[: max(1, round(_MEANING_FIRST * limit))]
-    return [*first, *_others(by_words, first)][:limit]
+        return [*by_words, *_others(short_list, by_words)]
+    return [*short_list, *_others(by_words, short_list)][:limit]
 
 
 def _others(hits: Sequence[Hit], shown: Sequence[Hit]) -> list[Hit]:

@@ -25,11 +25,13 @@ class Search:
     board: Board
     settings: MemorySettings
 
-    def recall(self, query: str, limit: int, *, full: bool = False) -> list[Hit]:
+    def recall(
+        self, query: str, limit: int, *, full: bool = False, beyond_limit: int = 0
+    ) -> list[Hit]:
         """Works without the kept index if that is damaged or cannot be written."""
         memory = self.store.read()
         folder = self.creature.memory
-        reach = Reach(model=self._model(), shared=self._shared())
+        reach = Reach(model=self._model(), shared=self._shared(), beyond_limit=beyond_limit)
         try:
             with self.index() as index:
                 kept = replace(reach, index=index)

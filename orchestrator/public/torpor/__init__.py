@@ -19,9 +19,11 @@ from orchestrator.archive.export import Exported
 from orchestrator.archive.staging import ImportReport
 from orchestrator.clock import Clock
 from orchestrator.creator.edits import Edit
+from orchestrator.creator.effect import Effect, Movement
 from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.creator.lineage import Generation
 from orchestrator.creator.metrics import WakeRow
+from orchestrator.creator.own_task import OwnTask
 from orchestrator.creator.patch import Patch
 from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Proposal, ProposalState, Reading, Trial
@@ -44,6 +46,7 @@ from orchestrator.home.disk import Busy
 from orchestrator.home.versions import TooNew
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.thread import Attachment, Message, Question
+from orchestrator.life.indexing import Indexed
 from orchestrator.memory.candidates import Standing
 from orchestrator.memory.entries import Hold, Memory, Observation, Purpose, Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
@@ -112,6 +115,7 @@ __all__ = [
     "DreamRecord",
     "Edit",
     "EditResult",
+    "Effect",
     "Endpoint",
     "EntryHistory",
     "Episode",
@@ -137,11 +141,13 @@ __all__ = [
     "Hit",
     "Hold",
     "ImportReport",
+    "Indexed",
     "InstalledService",
     "Kind",
     "Logged",
     "Memory",
     "Message",
+    "Movement",
     "NewTrigger",
     "Night",
     "NightReport",
@@ -149,6 +155,7 @@ __all__ = [
     "Notice",
     "Observation",
     "OpenPullRequest",
+    "OwnTask",
     "Page",
     "PageSummary",
     "Patch",
