@@ -194,8 +194,6 @@ def stop(context: typer.Context, name: Name, as_json: Json = False) -> None:
         emit({"name": name, "stopped": stopped})
     elif not stopped:
         say(f"{name} is not awake, so there is no wake to stop.")
-    elif creature.summary().paused:
-        say(f"Stopped. {name} is paused, until you run: torpor resume {name}")
     elif next_wake := creature.summary().next_wake:
         say(f"Stopped. {name} wakes {near(next_wake)}. To keep it asleep: torpor pause {name}")
     else:
