@@ -116,6 +116,8 @@ APART = {
     "api.md": "below",
     "work.md": "below",
     "examples.md": "test_examples.py",
+    "first-creature.md": "tests/forge/test_story.py",
+    "pull-requests.md": "tests/forge/test_story.py",
     "phone.md": "tests/phone/, which has the services",
 }
 FOLLOWED = [page for page in PAGES if commands(page) and page.name not in APART]
