@@ -10,7 +10,7 @@ TOPICS = {
     "Watch": "web ls status digest logs dreams cost",
     "Decide": "decisions decide permission",
     "Talk with one": "chat tell messages purpose",
-    "Work with one": "cp shell allow secret trigger app",
+    "Work with one": "cp shell allow secret mcp trigger app",
     "Its git repository": "repo diff pull forge",
     "Memory": "memory page skill recall reflect pool",
     "Review the Creator": "proposals review approve reject send-back edit rollback",

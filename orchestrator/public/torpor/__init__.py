@@ -8,6 +8,7 @@ from orchestrator.actions.daemon import InstalledService, StartedDaemon
 from orchestrator.actions.decisions import StaleDecision
 from orchestrator.actions.forge import ForgeState, OpenPullRequest
 from orchestrator.actions.home import Torpor
+from orchestrator.actions.mcp import McpServer, McpTool
 from orchestrator.actions.repository import UpstreamState
 from orchestrator.actions.review import Review
 from orchestrator.actions.secrets import SecretUse
@@ -47,6 +48,8 @@ from orchestrator.home.versions import TooNew
 from orchestrator.journal.events import Event, Kind, Phase
 from orchestrator.journal.thread import Attachment, Message, Question
 from orchestrator.life.indexing import Indexed
+from orchestrator.mcp_client.changes import McpChanges
+from orchestrator.mcp_client.servers import McpSandbox
 from orchestrator.memory.candidates import Standing
 from orchestrator.memory.entries import Hold, Memory, Observation, Purpose, Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
@@ -145,6 +148,10 @@ __all__ = [
     "InstalledService",
     "Kind",
     "Logged",
+    "McpChanges",
+    "McpSandbox",
+    "McpServer",
+    "McpTool",
     "Memory",
     "Message",
     "Movement",
