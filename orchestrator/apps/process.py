@@ -17,7 +17,14 @@ from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox import inside, layout
 from orchestrator.sandbox.inside import tunnel
 from orchestrator.sandbox.operator_folders import operator_folders
-from orchestrator.sandbox.protocol import Description, Mount, Sandbox, StaticFiles, require_not_lost
+from orchestrator.sandbox.protocol import (
+    Description,
+    Mount,
+    Sandbox,
+    SandboxUnavailable,
+    StaticFiles,
+    require_not_lost,
+)
 from orchestrator.settings.schema import SandboxSettings
 from orchestrator.text import short_hash
 
@@ -57,7 +64,7 @@ class AppProcess:
         self._has_ended = False
         self._broke_tunnel = False
         self._process = sandbox.start(_describe(sandbox, creature, recipe))
-        self._tunnel = tunnel.Tunnel(lambda data: self._process.send(data, _SEND_SECONDS))
+        self._tunnel = tunnel.Tunnel(self._send)
         order = {
             "command": recipe.command,
             "variables": recipe.access.variables,
@@ -65,7 +72,14 @@ class AppProcess:
             "grace": GRACE_SECONDS,
         }
         with suppress(BrokenPipeError, TimeoutError):  # `follow` will see it fail.
-            self._process.send(json.dumps(order).encode() + b"\n", _SEND_SECONDS)
+            self._send(json.dumps(order).encode() + b"\n")
+
+    def _send(self, data: bytes) -> None:
+        """Any thread may call it, so a lost engine is left for `follow` to report."""
+        try:
+            self._process.send(data, _SEND_SECONDS)
+        except SandboxUnavailable as error:
+            raise BrokenPipeError from error
 
     @property
     def refused_hosts(self) -> list[str]:
