@@ -1,6 +1,5 @@
-"""Turns the tools that a server lists into tools that a model's API accepts."""
+"""Turns the tools that a server lists into tools with names that a model's API accepts."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -11,10 +10,7 @@ from orchestrator.text import short_hash
 Json = dict[str, Any]
 _LONGEST_NAME = 64
 _LONGEST_DESCRIPTION = 5000
-_LARGEST_SCHEMA = 9000
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
-_PROPERTY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
-_NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf")
 
 
 def as_tools(server: str, listed: Sequence[Json], known: Sequence[Tool] = ()) -> list[Tool]:
@@ -34,10 +30,7 @@ def as_tools(server: str, listed: Sequence[Json], known: Sequence[Tool] = ()) ->
             input_schema=schema,
             claims_read_only=definition.get("annotations", {}).get("readOnlyHint", False),
         )
-        if same := unchanged.get((tool.name, tool.version)):
-            tools.append(same)
-        else:
-            tools.append(tool.model_copy(update={"fits_a_prompt": _fits_a_prompt(schema)}))
+        tools.append(unchanged.get((tool.name, tool.version), tool))
     return tools
 
 
@@ -53,18 +46,3 @@ def _model_names(server: str, own_names: Sequence[str]) -> dict[str, str]:
         names[own] = name
         taken.add(name)
     return names
-
-
-def _fits_a_prompt(schema: Json) -> bool:
-    """One schema that the API refuses would have it refuse every request of the creature's."""
-    from jsonschema import Draft202012Validator, SchemaError
-
-    try:
-        if len(json.dumps(schema, allow_nan=False)) > _LARGEST_SCHEMA:
-            return False
-        Draft202012Validator.check_schema(schema)
-    except (SchemaError, ValueError, RecursionError):
-        return False
-    if schema.get("type") != "object" or any(key in schema for key in _NOT_AT_THE_TOP):
-        return False
-    return all(_PROPERTY.fullmatch(name) for name in schema.get("properties", {}))

@@ -76,8 +76,6 @@ class Tool(BaseModel):
     input_schema: dict[str, Any]
     claims_read_only: bool = False
     """The server's word, which decides nothing."""
-    fits_a_prompt: bool = True
-    """The model's API would take its schema."""
     read_only: bool = False
     """The operator's word."""
     news: Literal["", "new", "changed"] = ""

@@ -15,6 +15,7 @@ from orchestrator.host import Host, Records
 from orchestrator.mcp_client import calling
 from orchestrator.mcp_client.calling import Target
 from orchestrator.mcp_client.results import Result, read_result
+from orchestrator.mcp_client.schemas import Json, portable
 from orchestrator.mcp_client.servers import Entry, Tool, read_servers
 from orchestrator.model.images import image_block
 from orchestrator.model.toolbox import Output
@@ -63,7 +64,8 @@ class Call(Check):
 class _Offer:
     """The tools that one kind of conversation may use."""
 
-    listed: set[str]
+    listed: dict[str, Json]
+    """The schema for the prompt, by the name of each tool that goes there."""
     unlisted: list[Tool]
     targets: dict[str, Target]
 
@@ -93,26 +95,26 @@ def contribution(records: Records) -> Contribution:
 
 def _offer(entries: Sequence[Entry], usable: set[str], *, in_a_dream: bool) -> _Offer:
     """Lists whole servers, the smallest first, for as long as they fit."""
-    groups = [[t for t in entry.tools if t.name in usable and t.fits_a_prompt] for entry in entries]
-    listed: list[Tool] = []
-    for group in sorted(groups, key=_size):
-        together = listed + group
-        if len(together) <= _MOST_LISTED and _size(together) <= _LISTED_CHARACTERS:
-            listed = together
-    names = {tool.name for tool in listed}
+    groups = [[tool for tool in entry.tools if tool.name in usable] for entry in entries]
+    listed: dict[str, Json] = {}
+    room = _LISTED_CHARACTERS
+    for group in sorted(groups, key=len):
+        if len(listed) + len(group) > _MOST_LISTED:
+            break
+        schemas = {tool.name: plain for tool in group if (plain := portable(tool.input_schema))}
+        size = len(json.dumps(schemas)) + sum(len(tool.description) for tool in group)
+        if size <= room:
+            listed |= schemas
+            room -= size
     unlisted = []
     targets = {}
     for entry in entries:
         for tool in entry.tools:
             if tool.name in usable or not in_a_dream:
                 targets[tool.name] = Target(entry.server.name, tool.name, in_a_dream)
-            if tool.name in usable and tool.name not in names:
+            if tool.name in usable and tool.name not in listed:
                 unlisted.append(tool)
-    return _Offer(names, unlisted, targets)
-
-
-def _size(tools: Sequence[Tool]) -> int:
-    return sum(len(tool.description) + len(json.dumps(tool.input_schema)) for tool in tools)
+    return _Offer(listed, unlisted, targets)
 
 
 def _prompt(entries: Sequence[Entry], usable: set[str]) -> str:
@@ -133,7 +135,7 @@ def _by_name(tool: Tool, offer: _Offer) -> OutwardTool:
     target = offer.targets[tool.name]
     return OutwardTool(
         name=tool.name,
-        schema=tool.input_schema,
+        schema=offer.listed.get(tool.name, tool.input_schema),
         description=tool.description.strip() or tool.name,
         run=lambda host, given, pin: _run(host, target, Call(tool=tool.name, input=given), pin),
         pin=lambda host, given: calling.pin(host.records, target),
