@@ -115,6 +115,7 @@ def follow(world, page, folder, serve):
 APART = {
     "api.md": "below",
     "work.md": "below",
+    "kubernetes.md": "tests/kubernetes/, which has a cluster",
     "examples.md": "test_examples.py",
     "first-creature.md": "tests/forge/test_story.py",
     "pull-requests.md": "tests/forge/test_story.py",
