@@ -147,7 +147,7 @@ class Process(Protocol):
     def receive(self, timeout: float) -> bytes:
         """The next bytes of standard output, or none at its end. Raises TimeoutError.
 
-        A back end that knows the sandbox to be lost may raise SandboxLost, here and in `send`.
+        A back end that knows the sandbox to be lost may raise SandboxLost, to say why.
         """
 
     def stop(self, grace: float = 0) -> int:

@@ -98,6 +98,20 @@ def test_a_server_has_a_claim_of_its_own_beside_the_workspace(world):
     assert world.claims() == []
 
 
+def test_an_app_runs_in_a_pod_beside_the_wake_and_serves_its_files(world):
+    as_gnat(world)
+    world.handle.app.grant()
+    world.run(
+        wake=[
+            bash("echo served > page"),
+            use("start_app", command="python3 -m http.server 8000"),
+            use("call_app", path="/page"),
+        ]
+    )
+    assert world.results()[-1].strip().endswith("served")
+    until(lambda: not world.containers())
+
+
 def test_a_workspace_is_never_replaced_or_removed_by_mistake(world):
     as_gnat(world)
     (claim,) = world.claims()

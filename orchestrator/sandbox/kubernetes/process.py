@@ -19,6 +19,7 @@ from orchestrator.sandbox.protocol import (
     Description,
     LiveMemory,
     ReadOnlyFolder,
+    SandboxLost,
     SandboxUnavailable,
 )
 from orchestrator.settings.sections.kubernetes import KubernetesSettings
@@ -33,7 +34,7 @@ _LOOK_SECONDS = 1.0
 class PodProcess:
     """It is created, then prepared, and only then launched, so the network can be probed first.
 
-    When the cluster takes the pod away, `send` and `receive` raise SandboxLost and say why.
+    When the cluster takes the pod away, `receive` raises SandboxLost and says why.
     """
 
     def __init__(
@@ -106,11 +107,12 @@ class PodProcess:
         assert self._stream
         if self._status is not None:
             raise BrokenPipeError
-        self._deliver(self._live)  # First, so that whoever hears "done" can read what was done.
         try:
+            self._deliver(self._live)  # First, so that whoever hears "done" can read what was done.
             self._stream.send(data, timeout)
-        except TimeoutError:
-            self._require_reachable()
+        except (TimeoutError, SandboxLost):
+            if self.was_ended_from_outside():
+                raise BrokenPipeError from None  # `receive` will say why.
             raise
 
     def receive(self, timeout: float) -> bytes:
