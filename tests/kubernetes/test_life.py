@@ -93,6 +93,8 @@ def test_a_server_has_a_claim_of_its_own_beside_the_workspace(world):
     world.configure(permissions={"notes__read": "allow"})
     world.run(wake=[bash("echo shared > note"), use("notes__read")])
     assert "shared" in world.results()[-1]
+    shutil.copytree(world.creature.root, world.home.root / "copy")
+    world.cli("destroy", "copy", "--yes")
     assert len(world.claims()) == 2
     world.cli("destroy", "gnat", "--yes")
     assert world.claims() == []

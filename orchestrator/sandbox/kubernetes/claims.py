@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orchestrator.home.paths import Home
+from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.sandbox.kubernetes import labels, pods
 from orchestrator.sandbox.kubernetes.api import CLAIMS, Api, Resource
 from orchestrator.sandbox.layout import HOME_LABEL
@@ -41,7 +41,7 @@ def claim_name(workspace: Workspace) -> str | None:
 def make(api: Api, workspace: Workspace, size_mb: int, storage_class: str | None) -> None:
     creature = workspace.creature
     home = {HOME_LABEL: str(creature.home.root)}
-    owner = creature.home.root / creature.name.partition(".")[0]  # A draft is yet to move there.
+    owner = _final_folder(creature)
     claim = {
         "metadata": {
             "name": claim_name(workspace),
@@ -60,14 +60,24 @@ def make(api: Api, workspace: Workspace, size_mb: int, storage_class: str | None
 def _family(workspace: Workspace) -> str | None:
     """A workspace that is kept in a creature's folder, like a server's home, goes with its own."""
     creature = workspace.creature
+    steps = _steps_from_home(creature)
+    if len(steps) < 2 or ".cache" in steps:
+        return claim_name(workspace)
+    keeper = replace(creature, root=creature.home.root / steps[0])
+    return claim_name(Workspace(keeper)) or claim_name(workspace)
+
+
+def _final_folder(creature: CreaturePaths) -> Path:
+    """Gives the folder that holds the id, or for a draft the one that it is yet to become."""
+    steps = _steps_from_home(creature)
+    if steps and steps[0].startswith("."):
+        return creature.home.root.joinpath(creature.name.partition(".")[0], *steps[1:])
+    return creature.root
+
+
+def _steps_from_home(creature: CreaturePaths) -> tuple[str, ...]:
     home = creature.home.root
-    if creature.root.is_relative_to(home):
-        top, *below = creature.root.relative_to(home).parts
-        if below and ".cache" not in below:
-            return claim_name(Workspace(replace(creature, root=home / top))) or claim_name(
-                workspace
-            )
-    return claim_name(workspace)
+    return creature.root.relative_to(home).parts if creature.root.is_relative_to(home) else ()
 
 
 def find(api: Api, workspace: Workspace) -> Resource | None:
@@ -119,7 +129,7 @@ def strays(api: Api, home: Home) -> list[str]:
     selector = labels.selector(labels.hashed({HOME_LABEL: str(home.root)}))
     made = [claim["metadata"] for claim in api.find(CLAIMS, labelSelector=selector)]
     return [
-        f"{about['name']} (made for {Path(about['annotations'][_OWNER]).name})"
+        f"{about['name']} (made for {os.path.relpath(about['annotations'][_OWNER], home.root)})"
         for about in made
         if about["name"] not in known and not about.get("deletionTimestamp")
     ]
