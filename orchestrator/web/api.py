@@ -16,6 +16,7 @@ from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.creator.proposals import Proposal
 from orchestrator.decisions.decision import Decision
 from orchestrator.dreaming.dream_log import DreamRecord
+from orchestrator.exam.report import ExamReport
 from orchestrator.home.app_files import AppStatus
 from orchestrator.memory.entries import Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
@@ -70,6 +71,18 @@ def get_decision(site: Site, id: str) -> Decision:
 def list_permissions(creature: Creature) -> list[ToolPermission]:
     """Lists the permissions of its outward tools, as `torpor permission list` does."""
     return creature.permissions.all()
+
+
+@READS.at("/exams")
+def list_exams(site: Site) -> list[ExamReport]:
+    """Lists the exams, as `torpor exam list` does."""
+    return site.torpor.exams.all()
+
+
+@READS.at("/exams/{id}")
+def get_exam(site: Site, id: str) -> ExamReport:
+    """Gives an exam's learning curves and gains, as `torpor exam show` does."""
+    return site.torpor.exams.report(id)
 
 
 @READS.at("/digest")

@@ -1,5 +1,8 @@
 """The OpenAPI description, held against what the server really does."""
 
+import shutil
+
+from orchestrator import bundled
 from orchestrator.web.app import make_app
 from orchestrator.web.rendering import Templates
 from orchestrator.web.routing import Site
@@ -120,6 +123,8 @@ def test_every_answer_fits_its_description(world, server_key, task, site):
     ids = {f"{ONE}/events/{{id}}": "e2", ENTRY: "o1", PROPOSAL: "p1"}
     call("post", f"{ONE}/pages", page="tides", text="High water is at six.")
     ids[f"{ONE}/pages/{{id}}"] = "tides"
+    shutil.copytree(bundled.CHECKOUT / "tests/fixtures/exam-1", world.home.exams / "x1")
+    ids["/exams/{id}"] = "x1"
     ids["/decisions/{id}"] = call("get", "/decisions")[0]["id"]
     for method, path in sorted(operations(call.document)):
         if method == "get" and path not in special:
