@@ -66,8 +66,8 @@ def _try_what_a_cycle_reads(creature: CreaturePaths, clock: Clock) -> str:
             return str(reached)
         except UnknownPrice:
             pass  # The check of the prices names it.
-        if app and app.state in ("restarting", "blocked"):
-            return f"Its app is not running. {app.detail}"
+        if app and app.trouble:
+            return f"{app.trouble} See: torpor app logs {creature.name}"
         return _why_no_meaning(records)
 
 

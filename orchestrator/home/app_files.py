@@ -41,6 +41,15 @@ class AppStatus:
     crashes: int = 0
     """How many times in a row it has ended soon after its start."""
 
+    @property
+    def trouble(self) -> str:
+        """Says what is wrong, if anything is, also while a crashing app runs for a moment."""
+        if self.state in ("restarting", "blocked"):
+            return f"Its app is not running. {self.detail}"
+        if self.crashes > 1 and not self.listening:
+            return f"Its app has crashed {self.crashes} times in a row."
+        return ""
+
 
 def folder(creature: CreaturePaths) -> Path:
     """Gives the folder of the app's log. It exists once an app has been started."""

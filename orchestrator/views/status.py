@@ -73,10 +73,8 @@ def status(records: Records) -> Status:
     attention = _attention(records, memory, len(pending))
     attention += memory_notes(records, memory, measures.fullness)
     app = _app(records)
-    if app and app.state in ("restarting", "blocked"):
-        attention.append(
-            f"Its app is not running. {app.detail} See: torpor app logs {records.name}"
-        )
+    if app and app.trouble:
+        attention.append(f"{app.trouble} See: torpor app logs {records.name}")
     return Status(
         **vars(creature_summary(records)),
         purpose=memory.purpose.text,
