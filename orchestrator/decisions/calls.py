@@ -34,7 +34,7 @@ def as_decision(records: Records, call: AskedCall) -> Decision:
     )
     details = [Detail("Input", exact_input.removesuffix("\n"), "creature")]
     if call.asked.text:
-        details.append(Detail("Warning: this call always asks", call.asked.text))
+        details.append(Detail("Warning: why this call asks", call.asked.text))
     if events_were_lost_since(records.journal, call.asked):
         lost = "The journal has lost some of what followed the asking. Check at the other end."
         details.append(Detail("Warning: it may have been made already", lost))

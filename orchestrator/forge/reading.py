@@ -25,7 +25,11 @@ def overview(records: Records, forge: Forge, page: int) -> str:
     start = (page - 1) * _PER_PAGE
     lists = {"pull requests": forge.open_pull_requests(), "issues": forge.open_issues()}
     for what, found in lists.items():
-        items = list(islice(found, start, start + _PER_PAGE + 1))
+        try:
+            items = list(islice(found, start, start + _PER_PAGE + 1))
+        except Declined as error:  # A project may have turned its issues off.
+            lines.append(f"The {what} cannot be read. {error}")
+            continue
         lines.append(f"Open {what}:" if items else f"No {'more ' if start else ''}open {what}.")
         for item in items[:_PER_PAGE]:
             lines += [f"#{item.number} by {_whose(records, item)}", _quoted(brief(item.title, 150))]

@@ -17,7 +17,7 @@ from tests.forge.gitea import PASSWORD
 from tests.project import test_docs
 from tests.world import bash, cite, last_result, nap, observe, shown, until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 FILES = {
     "tides.py": "def tidal_range(heights):\n    return min(heights) - max(heights)\n",
     "test_tides.py": (

@@ -29,7 +29,6 @@ LONGEST_TEXT = 1000
 LONGEST_TARGET = 2000
 _USUAL_INTERVAL = 300.0
 LONGEST_INTERVAL = 10**8
-_ON_NEWS = "Do what the news calls for, if anything."
 Recent = tuple[Event[WatchChanged], ...]
 
 KINDS: dict[str, type[Trigger]] = {
@@ -53,7 +52,7 @@ def _from_forge(records: Records, recent: Recent) -> Iterator[Trigger]:
     forge = records.settings.forge
     if records.settings.forge_in_use and forge.url:
         since = records.journal.birth().at
-        yield ForgeNews("forge", "operator", _ON_NEWS, forge.url, forge.poll_seconds, since, recent)
+        yield ForgeNews("forge", "operator", "", forge.url, forge.poll_seconds, since, recent)
 
 
 def _from_journal(records: Records, recent: Recent) -> Iterator[Trigger]:
