@@ -28,7 +28,8 @@ from sleepers import footprint
 from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
 from orchestrator.host import Host, Records
-from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.events import Event, Kind, Payload, Phase
+from orchestrator.journal.payloads import DreamEnded, GenomeChanged, WakeEnded
 from orchestrator.life.cycle import BY_HAND, cycle
 from orchestrator.life.run_lock import run_lock
 from orchestrator.model.fake.script import NO_OPINION, Answer, Request, turn, use
@@ -89,7 +90,7 @@ def on(host: str, *command: str, given: str = "") -> None:
 
 
 def kubectl(*arguments: str, given: str = "") -> str:
-    command = [CLUSTER / "tools/bin/kubectl", f"--cache-dir={CLUSTER}/state/kubectl-cache"]
+    command = [f"{CLUSTER}/tools/bin/kubectl", f"--cache-dir={CLUSTER}/state/kubectl-cache"]
     return subprocess.check_output([*command, *arguments], input=given, text=True)
 
 
@@ -171,15 +172,15 @@ def nodes_of_claims(api: Api) -> dict[str, str]:
     }
 
 
-def events(creature: Creature, kind: Kind) -> list[Event]:
+def events(creature: Creature, kind: type[Payload]) -> list[Event[Payload]]:
     with Records(creature.paths, Clock()) as records:
         return list(records.journal.since(0, kind))
 
 
 def doubled_dreams(creature: Creature) -> int:
     """Counts the dreams that were completed with no wake since the one before."""
-    dreams = [e.id for e in events(creature, Kind.DREAM_ENDED) if e.data["outcome"] != "failed"]
-    wakes = [event.id for event in events(creature, Kind.WAKE_ENDED)]
+    dreams = [e.id for e in events(creature, DreamEnded) if e.data["outcome"] != "failed"]
+    wakes = [event.id for event in events(creature, WakeEnded)]
     return sum(not any(a < wake < b for wake in wakes) for a, b in pairwise(dreams))
 
 
@@ -234,8 +235,8 @@ def outage(home: Torpor, api: Api, mind: Mind, seconds: float) -> dict[str, Any]
     finally:
         mind.may_sleep.set()
         daemon.stop(home.paths, now=True)
-    endings = [event for creature in everyone for event in events(creature, Kind.WAKE_ENDED)]
-    changes = [event for creature in everyone for event in events(creature, Kind.GENOME_CHANGED)]
+    endings = [event for creature in everyone for event in events(creature, WakeEnded)]
+    changes = [event for creature in everyone for event in events(creature, GenomeChanged)]
     return {
         "creatures_on": Counter(nodes.values()),
         "cut_off_s": seconds,
@@ -244,7 +245,7 @@ def outage(home: Torpor, api: Api, mind: Mind, seconds: float) -> dict[str, Any]
         "wakes": Counter(event.data["outcome"] for event in endings),
         "messages": len(told),
         "messages_lost": len(told - mind.heard),
-        "dreams": sum(len(events(creature, Kind.DREAM_ENDED)) for creature in everyone),
+        "dreams": sum(len(events(creature, DreamEnded)) for creature in everyone),
         "dreams_doubled": sum(map(doubled_dreams, everyone)),
         "probation_wakes_left_before": probation,
         "rollbacks": sum(bool(event.data["returns_to"]) for event in changes),

@@ -78,7 +78,7 @@ def test_the_pod_ends_when_the_host_is_killed_and_the_next_wake_has_the_files(wo
     until(lambda: all(pod["status"]["phase"] != "Running" for pod in world.containers()), 120)
 
     world.run(wake=[bash("cat note")])
-    assert world.results()[-1].endswith("kept")
+    assert world.results()[-1] == "kept\n"
     assert name not in [pod["metadata"]["name"] for pod in world.containers()]
     assert outcomes(world) == ["interrupted", "slept"]
 
@@ -102,6 +102,6 @@ def test_on_a_node_that_is_cut_off_it_waits_until_its_old_pod_has_ended(world, m
 
     until(lambda: not world.containers(), 300)
     world.run(wake=[bash("cat note")])
-    assert world.results()[-1].endswith("kept")
+    assert world.results()[-1] == "kept\n"
     assert "Are you there?" in json.dumps(world.requests()[-1].body)
     assert outcomes(world) == ["sandbox", "slept"]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 FIRST_SILENCE_SECONDS = 180
 SILENCE_SECONDS = 60
-_listeners = []
+_listeners: list[socket.socket] = []
 
 
 def pulse() -> None:
