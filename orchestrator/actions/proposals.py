@@ -103,6 +103,32 @@ class ProposalActions(CreatureActions):
         require_number("runs", runs, 1, 100)
         if tasks and own_task:
             raise TorporError("The Creator's own task has a trial of its own. Ask for one of them.")
+        trial = self._trial(id, runs, budget, progress, tasks, with_memory, own_task)
+        if not any(task.runs for task in trial.tasks):
+            raise TorporError(f"The trial finished no pair of runs. {trial.stopped}")
+        return trial
+
+    def consequence(self, decided: Proposal) -> str:
+        """Says what follows from a decision that was just made."""
+        if decided.sent_back:
+            return f"Sent {decided.id} back. The Creator is due."
+        if decided.state != ProposalState.MERGED:
+            return f"Rejected {decided.id}. The Creator will see your reason."
+        with self._target.reading() as records:
+            wakes = records.settings.creator.probation_wakes
+        probation = f", on probation for {count(wakes, 'wake')}" if wakes else ""
+        return f"Merged {decided.id}. {decided.creature} runs it from its next wake{probation}."
+
+    def _trial(
+        self,
+        id: str,
+        runs: int | None,
+        budget: float | None,
+        progress: OnText,
+        tasks: Sequence[str] = (),
+        with_memory: bool = False,
+        own_task: bool = False,
+    ) -> Trial:
         with self._target.changing(progress) as operation:
             records = operation.records
             endpoint = operation.model()
@@ -123,18 +149,4 @@ class ProposalActions(CreatureActions):
             else:
                 raise TorporError(f"The Creator attached no task to {proposal.id}.")
             plan = replace(plan, with_memory=plan.with_memory or with_memory)
-            trial = run_trial(operation.work_on_copies(endpoint), proposal, plan, progress)
-        if not any(task.runs for task in trial.tasks):
-            raise TorporError(f"The trial finished no pair of runs. {trial.stopped}")
-        return trial
-
-    def consequence(self, decided: Proposal) -> str:
-        """Says what follows from a decision that was just made."""
-        if decided.sent_back:
-            return f"Sent {decided.id} back. The Creator is due."
-        if decided.state != ProposalState.MERGED:
-            return f"Rejected {decided.id}. The Creator will see your reason."
-        with self._target.reading() as records:
-            wakes = records.settings.creator.probation_wakes
-        probation = f", on probation for {count(wakes, 'wake')}" if wakes else ""
-        return f"Merged {decided.id}. {decided.creature} runs it from its next wake{probation}."
+            return run_trial(operation.work_on_copies(endpoint), proposal, plan, progress)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.errors import TorporError
 from orchestrator.extras import is_installed, require_extra
+from orchestrator.home.paths import refuse_workspace
 from orchestrator.text import brief, short_hash
 
 if TYPE_CHECKING:
@@ -82,8 +83,13 @@ def embedder(model: str, home: Path, *, download: bool = False) -> Embedder:
     """Loads a model by its folder, which may be relative to the home, or its Hugging Face name."""
     if not all(map(is_installed, _LIBRARIES)):
         raise ModelUnavailable("The extra 'meaning' is not installed.")
-    folder = home / Path(model).expanduser()
-    if folder.is_dir() or model.startswith(("/", "~", ".")):
+    try:
+        folder = home / Path(model).expanduser()
+        refuse_workspace(folder)
+        is_a_folder = folder.is_dir()
+    except (TorporError, RuntimeError, OSError, ValueError) as error:
+        raise ModelUnavailable(f"memory.meaning_model cannot be used. {error}") from None
+    if is_a_folder or model.startswith(("/", "~", ".")):
         files = _in_folder(folder)
         lacks = f"{folder} is no folder with model.onnx and {_TOKENIZER}."
     else:

@@ -85,7 +85,9 @@ class SearchIndex:
         return self._stamps([file]).get(file) == str(stamp)
 
     def matches(self, terms: Sequence[str], limit: int) -> bm25.Matches:
-        return bm25.matches(self.db, terms, limit, prune=False, size=self.size())
+        with self.db:
+            self.db.execute("BEGIN")  # The counts must agree, though the indexer may be writing.
+            return bm25.matches(self.db, terms, limit, prune=False, size=self.size())
 
     def size(self) -> int:
         return int(self.db.execute("SELECT count(*) FROM search_docsize").fetchone()[0])

@@ -181,3 +181,5 @@ def test_a_model_that_does_not_run_is_reported_and_words_still_work(world, model
     world.run(wake=[bash("echo walrus")])
     until(lambda: "recall" in world.alerts())
     assert found(world, "walrus")
+    world.configure(memory={"meaning_model": "moth/workspace/model"})
+    one_line(world.cli("memory", "index", "moth", status=1), "which Torpor never opens")
