@@ -111,7 +111,7 @@ class GitHub(Forge):
 
     def in_authors_words(self, comments: Sequence[Comment]) -> list[Comment]:
         """Asks GraphQL, since REST names no editor, and does not show that a review was edited."""
-        texts = {}
+        texts: dict[str, str] = {}
         for start in range(0, len(comments), _PAGE_SIZE):
             histories = self._histories([c.node for c in comments[start : start + _PAGE_SIZE]])
             texts |= {found.id: found.body for found in histories if found.is_the_authors}

@@ -78,7 +78,7 @@ def plan_push(host: Host, branch: str, *, force: bool = False) -> tuple[Pin, boo
     work = describe_branch(mirror, branch, commit, [start], _MOST_PATCH_BYTES)
     if not work.commits:
         raise Refused(f"{branch} has no commit that origin/{base} lacks. Commit your work first.")
-    _refuse_secrets(records, mirror, start, commit)
+    is_searched = _refuse_secrets(records, mirror, start, commit)
     push = Push(require_url(records), target, commit, base, pushed if dropped else None)
     facts = push.as_facts()
     facts["Commits"] = _listed([f"{c.id[:10]} {c.subject}" for c in work.commits])
@@ -88,6 +88,8 @@ def plan_push(host: Host, branch: str, *, force: bool = False) -> tuple[Pin, boo
         reasons.append("It changes what CI runs.")
     if dropped and pushed != mirror.refs(_PUSHED).get(_PUSHED + target):
         reasons.append("It overwrites commits that someone else may have pushed.")
+    if not is_searched:
+        reasons.append("It is too large to be searched for secrets.")
     if work.changes.is_cut:
         facts["The diff is cut short"] = f"Read it all with: torpor pull {records.name}"
     return Pin(facts, work.changes.patch, must_ask=" ".join(reasons)), pushed != commit
@@ -150,12 +152,14 @@ def _new_ci_files(
     return changed_ci_files(mirror, start, commit, more)
 
 
-def _refuse_secrets(records: Records, mirror: Mirror, start: str, commit: str) -> None:
-    """Reads every new commit, because a secret that a later one removes is published too."""
+def _refuse_secrets(records: Records, mirror: Mirror, start: str, commit: str) -> bool:
+    """Says whether it could read every new commit. A secret that a later one removes counts."""
     options = ["--patch", "--text", "--cc", "--no-ext-diff", "--no-textconv", "--format=raw"]
-    log = mirror.run("log", *options, commit, f"^{start}").output.decode(errors="replace")
+    done = mirror.run("log", *options, commit, f"^{start}")
+    log = done.output.decode(errors="replace")
     if records.journal.redact(log) != log:
         raise Refused("A commit holds one of your operator's secrets. Take it out of the history.")
+    return not (done.is_cut or done.status)
 
 
 def _listed(lines: list[str]) -> str:

@@ -187,7 +187,7 @@ class Forge(ABC):
     def comments(self, item: Issue) -> list[Comment]:
         """Gives all that was said under an issue or a pull request, oldest first."""
         raw = self._issue_comments(item.number)
-        comments = []
+        comments: list[Comment] = []
         if isinstance(item, PullRequest):
             reviews = list(self._list(RawReview, f"pulls/{item.number}/reviews"))
             raw += self._line_comments(item.number, reviews)

@@ -10,6 +10,7 @@ import typer
 from orchestrator.cli.arguments import Json, Name, creature_of
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import emit, output, progress, say, warn
+from orchestrator.text import decode
 
 commands = typer.Typer()
 repo = typer.Typer(cls=Listing, no_args_is_help=True, help="Give a creature a git repository.")
@@ -59,7 +60,7 @@ def set_(
 def _read_token() -> str:
     if sys.stdin.isatty():
         return getpass.getpass("The token (not shown): ")
-    return sys.stdin.buffer.read(_MOST_TOKEN_BYTES).decode("utf-8-sig", errors="replace")
+    return decode(sys.stdin.buffer.read(_MOST_TOKEN_BYTES))
 
 
 @repo.command()
