@@ -227,8 +227,8 @@ class McpActions(CreatureActions):
 
     def _store(self, entry: Entry, secrets: Mapping[str, str], is_allowed: bool) -> None:
         creature = self._target.paths
-        for name, value in secrets.items():
-            stored_secrets.set_secret(creature, name, stored_secrets.Secret(value=""), value)
+        for name, text in secrets.items():
+            stored_secrets.set_secret(creature, name, stored_secrets.Secret(value=""), text)
         chosen = creature_settings(creature).permissions
         value: Permission = "allow" if is_allowed else "ask"
         names = [tool.name for tool in entry.tools if chosen.get(tool.name, "ask") != "deny"]

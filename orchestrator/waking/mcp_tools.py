@@ -24,7 +24,6 @@ from orchestrator.tools.outward import Contribution, OutwardTool, Pin
 from orchestrator.waking import http_files, json_pick
 
 _MOST_LISTED = 30
-"""A genome may offer 64 tools, its own and the host's among them."""
 _LISTED_CHARACTERS = 24_000
 _SHOWN = 20_000
 _FOUND_IN_FULL = 5

@@ -45,7 +45,7 @@ class Tool(BaseModel):
 class Open(_Message):
     type: Literal["open"]
     system: str = Field(max_length=100_000)
-    tools: list[Tool] = Field(max_length=64)
+    tools: list[Tool] = Field(max_length=128)
 
     @field_validator("tools")
     @classmethod

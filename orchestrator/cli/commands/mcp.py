@@ -109,8 +109,9 @@ def add(
         source = sys.stdin.buffer.read(LARGEST_CONFIG + 1) if file == "-" else file
         added = actions.add_from(source, server, **shared)
     elif server:
-        given = {"env": _variables(env or [], secrets or []), "headers": _headers(headers, token)}
-        added = [actions.add(server, command or (), url=url, **given, **shared)]
+        shared["env"] = _variables(env or [], secrets or [])
+        shared["headers"] = _headers(headers, token)
+        added = [actions.add(server, command or (), url=url, **shared)]
     else:
         raise TorporError(
             f"Name the server, as in: torpor mcp add {name} time -- uvx mcp-server-time"
