@@ -122,9 +122,14 @@ class ForgeActions(CreatureActions):
 
     def pull_requests(self) -> list[OpenPullRequest]:
         """Asks the forge for its open pull requests."""
-        with self._target.changing() as operation, access.open_forge(operation.records) as forge:
-            prefix = access.branch_prefix(operation.records.name)
-            own = [pull for pull in forge.open_pull_requests() if pull.comes_from(prefix)]
+        with self._target.changing() as operation:
+            records = operation.records
+            try:
+                with access.open_forge(records) as forge:
+                    found = list(forge.open_pull_requests())
+            except TokenRefused as error:
+                raise _with_cure(records, error) from None
+        own = [pull for pull in found if pull.comes_from(access.branch_prefix(records.name))]
         return [OpenPullRequest(p.number, p.title, p.branch, p.url, p.updated_at) for p in own]
 
     def _store(self, **changes: Any) -> None:
@@ -147,13 +152,17 @@ def _trying(records: Records, kind: ForgeKind) -> Iterator[Forge]:
         with access.open_as(records, kind) as forge:
             yield forge
     except TokenRefused as error:
-        command = f"torpor repo set {records.name} {records.settings.repository.url} --token"
-        raise TorporError(f"{error} Run: {command}") from None
+        raise _with_cure(records, error) from None
     except (Declined, Unanswered) as error:
         raise TorporError(
             f"{error} It was taken for {access.KINDS[kind].title}. Check that, which --kind "
             "changes, and the token's scopes."
         ) from None
+
+
+def _with_cure(records: Records, error: TokenRefused) -> TorporError:
+    url = records.settings.repository.url
+    return TorporError(f"{error} Run: torpor repo set {records.name} {url} --token")
 
 
 def _reviewer(forge: Forge, typed: str, own_account: str) -> str:

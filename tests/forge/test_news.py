@@ -9,7 +9,7 @@ from orchestrator.journal.payloads import ReviewerSaid
 from orchestrator.memory.entries import Tier
 from orchestrator.model.fake.script import use
 from tests.forge.conftest import call, look
-from tests.world import nap, observe, shown
+from tests.world import nap, observe, shown, slow
 
 OWN = "torpor/moth/fix"
 
@@ -93,6 +93,7 @@ def test_quiet_looks_are_conditional_and_rate_limits_are_waited_out(world, githu
     assert world.alerts() == []
 
 
+@pytest.mark.slow
 def test_the_token_follows_no_link_to_another_server(world, github, serve):
     elsewhere = serve(lambda seen: "[]")
     github.link_base = elsewhere.url
@@ -104,7 +105,7 @@ def test_the_token_follows_no_link_to_another_server(world, github, serve):
     assert elsewhere.seen == []
 
 
-@pytest.mark.parametrize("may_read_checks", [True, False])
+@pytest.mark.parametrize("may_read_checks", [True, slow(False)])
 def test_each_piece_of_news_is_told_once_and_in_no_strangers_words(world, github, may_read_checks):
     world.configure(forge={"wake_for": ["merges", "checks", "issues", "comments"]})
     github.may_read_checks = may_read_checks
@@ -170,6 +171,8 @@ def test_an_expired_token_alerts_once_and_nothing_is_lost_meanwhile(world, githu
     assert "Your operator has been told" in world.requests()[-1].system
     assert ["token may have expired" in result for result in world.results()] == [True, True]
     assert world.alerts() == ["fetch"]
+    with pytest.raises(TorporError, match=r"Bad credentials\. Run: torpor repo set moth"):
+        moth.forge.pull_requests()
 
     moth.repository.set(github.clone_url, token=github.token)
     assert world.settle(minutes=20) == 3
