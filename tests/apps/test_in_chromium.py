@@ -70,7 +70,7 @@ def test_the_dashboards_token_never_reaches_an_app(world, port, site, page):
     assert "torpor-" not in seen
 
     page.get_by_role("button", name="Stop").click()
-    expect(page.get_by_role("button", name="Start")).to_be_visible()
+    expect(page.get_by_role("button", name="Start", exact=True)).to_be_visible()
     assert world.handle.app.status().state == "stopped"
 
 
