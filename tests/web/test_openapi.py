@@ -115,6 +115,10 @@ def test_every_answer_fits_its_description(world, server_key, task, site):
     call("post", f"{ONE}/triggers", cron="0 8 * * *", text="Report.")
     call("post", f"{ONE}/triggers", webhook=True)
     call("post", f"{ONE}/triggers/{{id}}/remove", "t2")
+    call("post", f"{ONE}/app/grant")
+    call("post", f"{ONE}/app/start", command="sleep 60")
+    call("post", f"{ONE}/app/stop")
+    call("post", f"{ONE}/app/revoke")
 
     world.secret("a-token-for-it", url="http://127.0.0.1:9")
     call("post", f"{ONE}/permissions", permission="http:token:POST", value="ask")
