@@ -119,6 +119,7 @@ def test_every_answer_fits_its_description(world, server_key, task, site):
     call("post", f"{ONE}/app/start", command="sleep 60")
     call("post", f"{ONE}/app/stop")
     call("post", f"{ONE}/app/revoke")
+    (world.creature.root / "app/output.log").write_text("A line of its log\n")
 
     world.secret("a-token-for-it", url="http://127.0.0.1:9")
     call("post", f"{ONE}/permissions", permission="http:token:POST", value="ask")
