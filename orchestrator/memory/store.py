@@ -67,7 +67,7 @@ class MemoryChange:
     undoes: str | None = None
     logged: ChangeRecord | None = None
     """The record in the log, which is set once the change is committed."""
-    pages: Pages = field(default_factory=lambda: Pages({}.get))
+    pages: Pages = field(default_factory=lambda: Pages(lambda _: None))
     skill_files: skill_folder.FileChanges = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -1,9 +1,13 @@
 """Pages: who writes them, when a prompt lists them, and how each change is taken back."""
 
+from pathlib import Path
+
 import pytest
 
 from orchestrator.errors import TorporError
+from orchestrator.home.versions import TooNew
 from orchestrator.journal.events import Phase
+from orchestrator.memory.pages import RECORD, Pages, parse_record
 from orchestrator.model.fake.script import use
 from tests.elsewhere import lay_out
 from tests.world import rulings
@@ -101,6 +105,7 @@ def test_a_bad_page_is_refused(world, name, given, complaint):
     assert names(world) == []
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_file_as_people_save_it(world, tmp_path):
     file = tmp_path / "Orders.md"
     saved = f"---\ndescription: Die Tabellen für Bestellungen\n---\n{SCHEMA}  \n"
@@ -114,6 +119,7 @@ def test_the_commands_take_a_file_as_people_save_it(world, tmp_path):
     assert text(world, "orders-table") == SCHEMA
 
 
+@pytest.mark.slow
 def test_a_held_page_reaches_the_operator_as_every_held_change_does(world):
     world.configure(memory={"review": "lasting"})
     world.run(wake=[write()], referee=[rulings(True)])
@@ -135,6 +141,7 @@ def test_a_file_that_is_no_page_or_too_long_for_one_is_reported(world):
     assert [note.split()[0] for note in notes] == ["pages/a.txt", "pages/b", "pages/d.md"]
 
 
+@pytest.mark.slow
 def test_the_list_of_pages_keeps_to_its_share_of_the_prompt(world):
     before = len(prompt(world))
     lay_out(world.creature.memory / "pages", {f"p{n}.md": "Word " * 50 for n in range(200)})
@@ -186,3 +193,12 @@ def test_pages_go_with_a_fork_and_an_export_and_a_text_can_be_erased_from_them(w
         assert copy.pages.held()[0].proposed.text == "Ask the [erased]."
         copy.memory.undo("operator-1")
         assert copy.pages.list() == []
+
+
+def test_the_first_format_of_the_record_opens_and_a_newer_one_is_refused():
+    saved = (Path(__file__).parents[1] / "fixtures/pages-1.json").read_bytes()
+    pages = Pages({RECORD: saved, "pages/berths.md": b"Tern is at 4."}.get)
+    assert (pages.get("berths").text, pages.get("berths").shared) == ("Tern is at 4.", True)
+    assert (list(pages.settled_listings()), list(pages.held)) == (["berths"], ["berths"])
+    with pytest.raises(TooNew):
+        parse_record(saved.replace(b'"format":1', b'"format":99'))
