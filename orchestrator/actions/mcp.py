@@ -193,7 +193,17 @@ class McpActions(CreatureActions):
 
         for one in wanted:
             self._require_free(one.name)
-        return [prepare(one, sandbox, timeout, value_of) for one in wanted]
+        prepared = []
+        for one in wanted:
+            try:
+                prepared.append(prepare(one, sandbox, timeout, value_of))
+            except TorporError as error:
+                if len(wanted) == 1:
+                    raise
+                raise TorporError(
+                    f"{one.name}: {error} Nothing was added. To add one server alone, name it."
+                ) from None
+        return prepared
 
     def _require_free(self, name: str) -> None:
         creature = self._target.existing()

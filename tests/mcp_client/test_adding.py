@@ -139,6 +139,12 @@ def test_a_schema_keeps_its_meaning_in_keywords_that_the_api_takes():
         assert portable({"type": "object", "properties": {"a": wrong, "b": wrong}}) is None
 
 
+def test_one_server_that_cannot_run_is_named_before_any_is_added(world):
+    servers = {"time": {"command": "mcp-server-time"}, "hub": {"command": "docker run -i hub"}}
+    with pytest.raises(TorporError, match=r"^hub: .* no Docker.* Nothing was added"):
+        world.handle.mcp.add_from(json.dumps({"mcpServers": servers}).encode())
+
+
 def test_the_first_format_still_opens(world):
     shutil.copy(Path(__file__).parents[1] / "fixtures/mcp-1.json", world.creature.mcp_servers)
     (server,) = world.handle.mcp.all()
