@@ -8,7 +8,7 @@ import json
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -96,15 +96,14 @@ def ask(sample: dict[str, Any], model: Embedder | None) -> Iterator[tuple[int, f
                     yield int(question["category"]), ours, plain, bool(caveat(hits))
 
 
-def paraphrases(model: Embedder | None, half: str, others: int) -> dict[str, Any]:
-    result: dict[str, Any] = {"half": half}
+def paraphrases(model: Embedder | None, parts: Iterable[str], others: int) -> dict[str, Any]:
+    result = {}
+    models = {"by_words": None} | ({"with_meaning": model} if model else {})
     with tempfile.TemporaryDirectory() as folder, Journal(Path(folder, "j.db"), Clock()) as journal:
         labels = recall_paraphrases.live(journal, others)
-        with searching(journal, None) as search:
-            result["by_words"] = recall_paraphrases.score(half, labels, search)
-        if model:
-            with searching(journal, model) as search:
-                result["with_meaning"] = recall_paraphrases.score(half, labels, search)
+        for name, used in models.items():
+            with searching(journal, used) as search:
+                result[name] = {p: recall_paraphrases.score(p, labels, search) for p in parts}
     return result
 
 
@@ -126,12 +125,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, nargs="?")
     parser.add_argument("--model", help="Also search by meaning, as memory.meaning_model does.")
-    parser.add_argument("--half", choices=recall_paraphrases.HALVES, default="held_out")
+    parser.add_argument("--part", choices=recall_paraphrases.PARTS, help="Only these queries.")
     parser.add_argument("--others", type=int, default=1000, help="The outputs nobody asks for.")
     options = parser.parse_args()
     model = embedder(options.model, Path.cwd(), download=True) if options.model else None
     if options.file is None:
-        print(json.dumps(paraphrases(model, options.half, options.others)))
+        parts = [options.part] if options.part else list(recall_paraphrases.PARTS)
+        print(json.dumps(paraphrases(model, parts, options.others)))
         return
     doubts = []
     categories = defaultdict(list)

@@ -12,8 +12,13 @@ from orchestrator.journal.events import Phase
 from orchestrator.journal.store import Journal
 from orchestrator.memory.recall import Hit, caveat
 
-SET = tomllib.loads(Path(__file__).with_name("recall_shell.toml").read_text())
-HALVES = {"tuning": slice(0, None, 2), "held_out": slice(1, None, 2)}
+FIRST = tomllib.loads(Path(__file__).with_name("recall_shell.toml").read_text())
+LATER = tomllib.loads(Path(__file__).with_name("recall_shell_later.toml").read_text())
+PARTS = {
+    "tuning": {key: rows[0::2] for key, rows in FIRST.items()},
+    "held_out": {key: rows[1::2] for key, rows in FIRST.items()},
+    "held_out_later": LATER,
+}
 ACTIONS_IN_A_WAKE = 20
 
 
@@ -43,7 +48,7 @@ def other_outputs(number: int) -> Iterator[tuple[str, str]]:
 
 def live(journal: Journal, others: int) -> dict[str, str]:
     """Shuffles the set's outputs among the others, and gives the event of each command."""
-    actions = [(event["command"], event["output"]) for event in SET["events"]]
+    actions = [(event["command"], event["output"]) for event in FIRST["events"] + LATER["events"]]
     actions += other_outputs(others)
     random.Random(2).shuffle(actions)
     labels = {}
@@ -71,9 +76,9 @@ def live(journal: Journal, others: int) -> dict[str, str]:
 
 
 def score(
-    half: str, labels: dict[str, str], search: Callable[[str], list[Hit]]
+    part: str, labels: dict[str, str], search: Callable[[str], list[Hit]]
 ) -> dict[str, float]:
-    events = SET["events"][HALVES[half]]
+    events = PARTS[part]["events"]
 
     def in_top_five(key: str) -> float:
         return mean(
@@ -87,7 +92,7 @@ def score(
     shares = {
         "paraphrase_in_top_five": in_top_five("paraphrase"),
         "words_in_top_five": in_top_five("words"),
-        "says_no_good_match_when_absent": doubted(SET["absent"][HALVES[half]]),
+        "says_no_good_match_when_absent": doubted(PARTS[part]["absent"]),
         "says_no_good_match_for_its_words": doubted([event["words"] for event in events]),
     }
     return {name: round(share, 3) for name, share in shares.items()}

@@ -190,7 +190,7 @@ class Journal(Database):
         if body := searchable_text(event):
             place = self._db.execute(
                 "INSERT INTO places VALUES (NULL, ?, ?, ?, ?)",
-                SearchRow(event.id, event.wake, _author(event), len(body.encode())),
+                SearchRow(event.id, event.wake, author_of(event), len(body.encode())),
             ).lastrowid
             self._db.execute(INSERT, (place, indexed(body, event.at.date())))
         if event.kind == Kind.ACTION:
@@ -370,7 +370,7 @@ def searchable_text(event: Event) -> str:
     return event.text if spoken or told or event.kind == Kind.REVIEW else ""
 
 
-def _author(event: Event) -> str:
+def author_of(event: Event) -> str:
     usual = "operator" if event.kind == Kind.MESSAGE else "creature"
     return str(event.data.get("author") or event.data.get("account") or usual)
 

@@ -1,14 +1,17 @@
 """Keeps a vector for each piece of the journal and of memory, and finds those nearest a query."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from heapq import nlargest
 from itertools import accumulate
 
-from orchestrator.journal.store import Journal
+from orchestrator.journal.store import Journal, author_of
+from orchestrator.journal.tokenizer import words
 from orchestrator.memory.embedding import Embedder
 from orchestrator.memory.keyword_search import without_repeats
 from orchestrator.memory.passages import Hit, of_event, with_context
+from orchestrator.memory.ranking import authors_named
 from orchestrator.memory.search_index import SearchIndex
 from orchestrator.text import fold, short_hash
 
@@ -19,6 +22,7 @@ _OVERLAP = 60
 _MOST_PIECES = 8
 _CLOSE = 0.2
 """The cosine below which a text is taken to be about something else."""
+_CANDIDATES = 60
 _SCALE = 127
 """A vector's numbers are stored as bytes."""
 _ROWS_AT_ONCE = 2000
@@ -57,11 +61,27 @@ class Meanings:
     def nearest(self, query: str, limit: int) -> list[tuple[Hit, str]]:
         """Gives the closest texts, each with its closest piece. Equal pieces show once."""
         hits: dict[str, Hit] = {}
-        for _, key, number in self._closest(query, 20 * limit):
+        for _, key, number in self._named_authors_first(query, max(_CANDIDATES, 2 * limit)):
             if len(hits) < limit and (hit := self._hit(key)):
                 pieces = _pieces(hit.text)
                 hits.setdefault(pieces[min(number, len(pieces) - 1)], replace(hit, match="meaning"))
         return [(hit, piece) for piece, hit in hits.items()]
+
+    def _named_authors_first(self, query: str, limit: int) -> list[tuple[float, str, int]]:
+        """Takes the name in "what did the operator say about X?" as who spoke, not as a topic."""
+        close = self._closest(query, limit)
+        named = authors_named(query, {self._author(key) for _, key, _ in close})
+        if not named:
+            return close
+        names = "|".join(re.escape(word) for author in named for word in words(author))
+        subject = re.sub(rf"(?i)\b({names})('s)?\b", "", query)
+        if words(subject):
+            close = self._closest(subject, limit)
+        return sorted(close, key=lambda found: self._author(found[1]) not in named)
+
+    def _author(self, key: str) -> str:
+        event = self.journal.get(int(key[1:])) if key.startswith("e") else None
+        return author_of(event) if event else ""
 
     def _closest(self, query: str, limit: int) -> list[tuple[float, str, int]]:
         """Gives the cosine, the key and the number of the closest piece of each close text."""

@@ -29,7 +29,7 @@ def surroundings(matched: Iterable[int]) -> set[int]:
 
 def rank(query: str, matched: Mapping[int, Scores], places: Mapping[int, SearchRow]) -> list[int]:
     """Gives the numbers of the rows, best first. Of two equals, the later comes first."""
-    named = _authors_named(query, {place.author for place in places.values()})
+    named = authors_named(query, {place.author for place in places.values()})
     names = {quoted(word): _MENTION for author in named for word in words(author)}
     matched = {
         number: {term: score * names.get(term, 1) for term, score in scores.items()}
@@ -76,6 +76,6 @@ def _openness(place: SearchRow) -> float:
     return 1 / (1 + (place.length / _SELF_CONTAINED) ** 4)
 
 
-def _authors_named(query: str, authors: set[str]) -> set[str]:
+def authors_named(query: str, authors: set[str]) -> set[str]:
     asked = set(words(query)) - STOP_WORDS
     return {author for author in authors if asked.intersection(words(author))}

@@ -27,8 +27,8 @@ _STRONG = 0.7
 _GOOD = 0.35
 """A hit that holds less of the query is a weak match."""
 _SECTIONS_OF_A_PAGE = 2
-_BY_MEANING = 0.4
-"""The share of the hits that go by meaning, when no words match well."""
+_CONVINCING = 0.5
+"""Unless a hit holds this much of the query, the hits by meaning come first."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,18 @@ def recall(
         index.refresh()
         if not query_terms(query):
             hits = _by_signs(query, index, current, journal, limit)
+            best_share = 1.0
         else:
-            hits = _by_words(query, index, current, journal, limit)
+            hits, best_share = _by_words(query, index, current, journal, limit)
         pieces = {}
         if reach.model and words(query):
             pieces = dict(Meanings(reach.model, index, journal, current).nearest(query, limit))
-            hits = _with_meanings(hits, list(pieces), limit)[: limit + reach.beyond_limit]
+            # The two lists stay apart, because one blended ranking is worse than words alone.
+            by_meaning = list(pieces)[: max(1, limit // 2)]
+            if best_share >= _CONVINCING:
+                hits = [*hits, *_others(by_meaning, hits)][: limit + reach.beyond_limit]
+            else:
+                hits = [*_as_found_by_words(by_meaning, hits), *_others(hits, by_meaning)][:limit]
     if full:
         return hits
     return [replace(hit, text=_shortened(hit, query, pieces.get(hit))) for hit in hits]
@@ -77,19 +83,22 @@ def recall(
 
 def _by_words(
     query: str, index: SearchIndex, current: Sequence[Hit], journal: Journal, limit: int
-) -> list[Hit]:
-    """Gives the strong matches in memory, then events, then the weak matches in memory.
+) -> tuple[list[Hit], float]:
+    """Gives the hits, and the largest share of the query that one of them holds.
 
-    Memory leads because it is the distilled part. The scores of two indexes do not compare, so it
-    goes by how much of the query a passage holds.
+    The strong matches in memory lead because it is the distilled part, and the weak ones follow the
+    events. The scores of two indexes do not compare, so it goes by the share that each holds.
     """
     terms = query_terms(query)
     in_journal = journal.matches(terms, limit)
     in_memory, counted = search_memory(terms, index, current, limit)
     rarity = Rarity(query, [*counted, in_journal])
 
+    shares = [0.0]
+
     def judged(hit: Hit, held: Collection[str]) -> Hit:
-        return hit if rarity.share(held) >= _GOOD else replace(hit, match="weak")
+        shares.append(rarity.share(held))
+        return hit if shares[-1] >= _GOOD else replace(hit, match="weak")
 
     events = [
         judged(of_event(event), in_journal.best.get(place, ()))
@@ -106,7 +115,7 @@ def _by_words(
                 continue
         part = strong if rarity.of(found.terms) >= threshold else weak
         part.append(judged(found.hit, found.terms))
-    return _in_order(strong, events, weak, limit)
+    return _in_order(strong, events, weak, limit), max(shares)
 
 
 def _by_signs(
@@ -123,12 +132,10 @@ def _in_order(strong: list[Hit], events: list[Hit], weak: list[Hit], limit: int)
     return [*strong[:lead], *events, *weak][:limit]
 
 
-def _with_meanings(by_words: list[Hit], by_meaning: list[Hit], limit: int) -> list[Hit]:
-    """Keeps the two lists apart, because one blended ranking is worse than words alone."""
-    short_list = by_meaning[: max(1, round(_BY_MEANING * limit))]
-    if _matches_well(by_words):
-        return [*by_words, *_others(short_list, by_words)]
-    return [*short_list, *_others(by_words, short_list)][:limit]
+def _as_found_by_words(by_meaning: Sequence[Hit], by_words: Sequence[Hit]) -> list[Hit]:
+    """Lets a hit that is in both lists stay a good match by words, if it is one."""
+    good = {(hit.id, hit.text): hit for hit in by_words if hit.match == "words"}
+    return [good.get((hit.id, hit.text), hit) for hit in by_meaning]
 
 
 def _others(hits: Sequence[Hit], shown: Sequence[Hit]) -> list[Hit]:

@@ -169,6 +169,9 @@ def test_a_paraphrase_is_found_once_the_indexer_has_run_and_no_cycle_waits_for_i
     assert world.handle.memory.index().embedded == 1
     assert found(world, "vehicle wheels")[0] == ("car", "Upkeep")
     assert world.handle.memory.recall("automobile tyres")[0].match == "words"
+    told = world.tell("Storage is getting tight, by the way.")
+    world.handle.memory.index()
+    assert found(world, "operator on disk full")[0][0] == told
 
 
 @pytest.mark.slow
