@@ -28,7 +28,8 @@ from orchestrator.journal.tokenizer import STOP_WORDS, query_terms
 from orchestrator.memory import logs
 from orchestrator.memory.entries import Memory, Purpose, Retirement, Rule
 from orchestrator.memory.evidence import cite
-from orchestrator.memory.recall import best_events, recall
+from orchestrator.memory.recall import Reach, best_events, recall
+from orchestrator.memory.search_index import SearchIndex
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 MEMORY = Memory(purpose=Purpose(text="", at=START, author=Author.OPERATOR, operator_text=""))
@@ -182,19 +183,22 @@ def measure(folder: Path, events: int, queries: int) -> dict[str, Any]:
     with (
         Journal(build(folder, SMALL), Clock()) as small,
         Journal(path, Clock()) as journal,
+        SearchIndex(folder / "empty") as no_memory,
+        SearchIndex(year) as a_year,
     ):
         asked = list(islice(questions(journal, events), queries))
 
-        def recalling(memory: Path, count: int) -> dict[str, float]:
-            return timed(partial(recall, q, MEMORY, memory, journal, 10) for q, _ in asked[:count])
+        def recalling(index: SearchIndex, count: int) -> dict[str, float]:
+            search = partial(recall, memory=MEMORY, folder=index.folder, journal=journal, limit=10)
+            return timed(partial(search, q, reach=Reach(index)) for q, _ in asked[:count])
 
         return {
             "events": events,
             "megabytes": round(path.stat().st_size / 1e6),
             "queries": queries,
-            **recalling(folder / "empty", queries),
-            "first_with_a_year_of_memory": recalling(year, 1),
-            "with_a_year_of_memory": recalling(year, queries),
+            **recalling(no_memory, queries),
+            "first_with_a_year_of_memory": recalling(a_year, 1),
+            "with_a_year_of_memory": recalling(a_year, queries),
             "load_average": round(os.getloadavg()[0], 1),
             **compared(asked, journal),
             "by_size": {SMALL: reading(small), events: reading(journal)},

@@ -10,7 +10,7 @@ from orchestrator.journal.store import Journal, author_of
 from orchestrator.journal.tokenizer import words
 from orchestrator.memory.embedding import Embedder
 from orchestrator.memory.keyword_search import without_repeats
-from orchestrator.memory.passages import Hit, of_event, with_context
+from orchestrator.memory.passages import PAGE, Hit, of_event, with_context
 from orchestrator.memory.ranking import authors_named
 from orchestrator.memory.search_index import SearchIndex
 from orchestrator.text import fold, short_hash
@@ -59,10 +59,11 @@ class Meanings:
             yield len(missing) - start - len(keys)
 
     def nearest(self, query: str, limit: int) -> list[tuple[Hit, str]]:
-        """Gives the closest texts, each with its closest piece. Equal pieces show once."""
+        """Gives the closest texts, each with its closest piece. A page, or a piece, shows once."""
         hits: dict[str, Hit] = {}
         for _, key, number in self._named_authors_first(query, max(_CANDIDATES, 2 * limit)):
-            if len(hits) < limit and (hit := self._hit(key)):
+            hit = self._hit(key) if len(hits) < limit else None
+            if hit and not (hit.kind == PAGE and any(hit.id == h.id for h in hits.values())):
                 pieces = _pieces(hit.text)
                 hits.setdefault(pieces[min(number, len(pieces) - 1)], replace(hit, match="meaning"))
         return [(hit, piece) for piece, hit in hits.items()]
