@@ -42,6 +42,7 @@ from torpor import Creature, Torpor
 
 CLUSTER = Path(os.environ.get("TORPOR_TEST_CLUSTER", ""))
 NODES = ("node1", "node2")
+PODS_AT = "10.251.0.0/16"
 NAMESPACE = f"benchmark-{secrets.token_hex(4)}"
 # The lock is held for as long as the wake's sandbox lives, so a second one would find it taken.
 WORK = "exec 9>.wake; flock -n 9 || echo SHARED; date >> work.log"
@@ -96,8 +97,9 @@ def kubectl(*arguments: str, given: str = "") -> str:
 
 @contextmanager
 def namespace(home: Torpor) -> Iterator[None]:
-    """A rule on each node stands in for a network plugin: no pod reaches anything."""
-    rule = "table ip benchmark { chain closed { type filter hook forward priority 0; drop; }; }"
+    """A rule on each node stands in for a network plugin: no pod reaches another."""
+    chain = f"type filter hook forward priority 0; ip saddr {PODS_AT} ip daddr {PODS_AT} drop;"
+    rule = f"table ip benchmark {{ chain closed {{ {chain} }}; }}"
     kubectl("apply", "--validate=false", "-f", "-", given=home.kubernetes_manifest())
     for node in NODES:
         on(node, "nft", rule)

@@ -5,10 +5,15 @@ import shutil
 
 import pytest
 
+from orchestrator.creator.tasks import tasks
+from orchestrator.creator.trial import TrialPlan, run_trial
+from orchestrator.host import Host
 from orchestrator.journal.events import Kind
+from orchestrator.life.run_lock import creature_sandbox
 from orchestrator.model.fake.script import use
+from orchestrator.waking.triggers.standing import Triggers
 from tests.servers import make_repository
-from tests.world import as_gnat, bash, one_line, until
+from tests.world import as_gnat, bash, offer, one_line, saying, until
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -89,8 +94,9 @@ def test_files_go_in_and_on_to_a_fork_to_another_back_end_and_back(world, docker
 
 def test_a_server_has_a_claim_of_its_own_beside_the_workspace(world):
     as_gnat(world)
-    world.cli("mcp", "add", "gnat", "notes", "--workspace", "read", "--", "python3", "-c", SERVER)
-    world.configure(permissions={"notes__read": "allow"})
+    world.cli(
+        "mcp", "add", "gnat", "notes", "--workspace", "read", "-y", "--", "python3", "-c", SERVER
+    )
     world.run(wake=[bash("echo shared > note"), use("notes__read")])
     assert "shared" in world.results()[-1]
     shutil.copytree(world.creature.root, world.home.root / "copy")
@@ -98,6 +104,30 @@ def test_a_server_has_a_claim_of_its_own_beside_the_workspace(world):
     assert len(world.claims()) == 2
     world.cli("destroy", "gnat", "--yes")
     assert world.claims() == []
+
+
+def test_a_watch_a_recheck_and_a_trial_each_see_the_files_that_they_should(world):
+    as_gnat(world)
+    world.handle.triggers.add("Look.", command="cat state", every=3600)
+    world.run(wake=[bash("echo open > state")])
+    world.cli("memory", "add", "gnat", "It is open.", "--check", "grep open state")
+    world.cli("shell", "gnat", "--", "echo closed > state")
+    world.night()
+    (recheck,) = world.events(Kind.RECHECKED)
+    assert recheck.data["passed"] is False
+
+    world.clock.advance(hours=2)
+    with world.records() as records, creature_sandbox(world.creature, print) as sandbox:
+        host = Host(records, sandbox, world.model.endpoint)
+        Triggers(records).look_at_due(host)
+        (world.home.tasks / "run").mkdir(parents=True)
+        (world.home.tasks / "run/given").touch()
+        (world.home.tasks / "run.toml").write_text('purpose = "Wait"\ncheck = "test -e given"\n')
+        plan = TrialPlan(tasks(world.home, None), runs=1, budget_usd=5)
+        (result,) = run_trial(host, offer(world, saying("Hello")), plan, print).tasks
+    assert "closed" in world.events(Kind.HEARD)[-1].text
+    assert (result.present.successes, result.patched.successes) == (1, 1)
+    assert len(world.claims()) == 1
 
 
 def test_an_app_runs_in_a_pod_beside_the_wake_and_serves_its_files(world):
