@@ -1,4 +1,4 @@
-"""The two kinds of failure that are addressed to someone: the operator, or a model."""
+"""The kinds of failure that are addressed to someone: the operator, or a model."""
 
 
 class TorporError(Exception):
@@ -7,6 +7,10 @@ class TorporError(Exception):
 
 class NotFound(TorporError):
     """What the operator named does not exist."""
+
+
+class CheckWarning(Exception):
+    """Says what one of the doctor's checks found that deserves attention, though creatures run."""
 
 
 class Refused(Exception):

@@ -244,13 +244,9 @@ class Torpor:
 
     def kubernetes_manifest(self, namespace: str | None = None) -> str:
         """Gives the YAML that a cluster needs: a namespace, a role and the network policies."""
-        from orchestrator.sandbox.kubernetes.manifest import manifest
-        from orchestrator.settings.files import validate
+        from orchestrator.sandbox.backends import cluster_manifest
 
-        if namespace is None:
-            return manifest(self.settings.read().kubernetes.namespace)
-        chosen = validate({"kubernetes": {"namespace": namespace}}, "No manifest")
-        return manifest(chosen.kubernetes.namespace)
+        return cluster_manifest(self.settings.read(), namespace)
 
     def doctor(
         self,

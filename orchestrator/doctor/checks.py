@@ -6,15 +6,15 @@ from orchestrator import alerts
 from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
 from orchestrator.doctor.creatures import check_creatures
-from orchestrator.doctor.findings import CheckWarning, Finding, run_check
+from orchestrator.doctor.findings import Finding, run_check
 from orchestrator.doctor.models import check_models
 from orchestrator.doctor.phones import check_phones, has_a_phone
 from orchestrator.doctor.sandboxes import check_sandbox
-from orchestrator.errors import TorporError
+from orchestrator.errors import CheckWarning, TorporError
 from orchestrator.home.disk_space import free_mb, require_space
 from orchestrator.home.git import run_git
 from orchestrator.home.paths import Home
-from orchestrator.sandbox.backends import capabilities
+from orchestrator.sandbox.backends import capabilities, places
 from orchestrator.sandbox.protocol import Progress
 from orchestrator.settings.files import creature_settings, home_settings
 from orchestrator.settings.schema import Settings
@@ -40,7 +40,7 @@ def examine(
     yield run_check("git", lambda: run_git(home.root, "version").decode().strip())
     yield run_check("disk", lambda: _disk(home, shared, used))
     yield from check_creatures(home, clock or Clock())
-    for backend, place in _places(shared, used):
+    for backend, place in places(shared, used):
         yield from check_sandbox(home, backend, place, progress)
     yield from check_models(used)
     if everyone:
@@ -49,17 +49,6 @@ def examine(
         yield run_check("alerts", lambda: _alerts(shared, test_alerts))
     yield from check_phones(home, test_alerts)
     yield run_check("orchestrator", lambda: _orchestrator(home))
-
-
-def _places(shared: Settings, used: list[Settings]) -> list[tuple[str, Settings]]:
-    """Gives each back end in use, and Kubernetes once for each context and namespace."""
-    places = {}
-    for each in used:
-        backend = each.sandbox.backend or ""
-        cluster = each.kubernetes if backend == "kubernetes" else shared.kubernetes
-        key = (backend, cluster.context or "", cluster.namespace)
-        places[key] = (backend, shared.model_copy(update={"kubernetes": cluster}))
-    return [places[key] for key in sorted(places)]
 
 
 def _disk(home: Home, settings: Settings, used: list[Settings]) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from orchestrator.clock import Clock
-from orchestrator.doctor.findings import CheckWarning, Finding, run_check
-from orchestrator.errors import TorporError
+from orchestrator.doctor.findings import Finding, run_check
+from orchestrator.errors import CheckWarning, TorporError
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records
 from orchestrator.journal.events import Phase

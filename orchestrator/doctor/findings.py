@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from orchestrator.errors import TorporError
+from orchestrator.errors import CheckWarning, TorporError
 
 Grade = Literal["ok", "warning", "failed"]
 
@@ -15,10 +15,6 @@ class Finding:
     check: str
     grade: Grade
     text: str
-
-
-class CheckWarning(Exception):
-    """Says what deserves attention, though creatures can run."""
 
 
 def run_check(name: str, look: Callable[[], str]) -> Finding:

@@ -6,8 +6,8 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from orchestrator.doctor.findings import CheckWarning, Finding, run_check
-from orchestrator.errors import TorporError
+from orchestrator.doctor.findings import Finding, run_check
+from orchestrator.errors import CheckWarning, TorporError
 from orchestrator.model.choice import CACHED, models_in_use, request_options
 from orchestrator.model.endpoint import Endpoint
 from orchestrator.model.faults import PromptTooLong

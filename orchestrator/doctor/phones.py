@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
 
-from orchestrator.doctor.findings import CheckWarning, Finding, run_check
-from orchestrator.errors import TorporError
+from orchestrator.doctor.findings import Finding, run_check
+from orchestrator.errors import CheckWarning, TorporError
 from orchestrator.home.paths import Home
 from orchestrator.messengers.bots import open_messenger
 from orchestrator.messengers.connection import SERVICES, ConnectionFile

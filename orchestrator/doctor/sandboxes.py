@@ -5,12 +5,12 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from orchestrator.doctor.findings import CheckWarning, Finding, run_check
-from orchestrator.errors import TorporError
+from orchestrator.doctor.findings import Finding, run_check
+from orchestrator.errors import CheckWarning, TorporError
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.secrets import read_secrets
 from orchestrator.sandbox import layout
-from orchestrator.sandbox.backends import open_sandbox, pick_sandbox
+from orchestrator.sandbox.backends import cluster_checks, open_sandbox, pick_sandbox
 from orchestrator.sandbox.operator_folders import mountable_folders
 from orchestrator.sandbox.probe import probe_mounts
 from orchestrator.sandbox.protocol import Network, Progress, Sandbox
@@ -59,12 +59,12 @@ def _check_engine(
 
 
 def _check_cluster(home: Home, sandbox: Sandbox, settings: Settings) -> Iterator[Finding]:
-    from orchestrator.doctor.kubernetes import check_cluster
-    from orchestrator.sandbox.kubernetes.backend import KubernetesSandbox
-
-    assert isinstance(sandbox, KubernetesSandbox)
     yield Finding("engine", "ok", sandbox.engine)
-    yield from check_cluster(home, sandbox, settings)
+    for name, check in cluster_checks(home, sandbox, settings).items():
+        finding = run_check(name, check)
+        yield finding
+        if finding.grade == "failed":
+            return
 
 
 def _equipment(creature: CreaturePaths, sandbox: Sandbox) -> str:

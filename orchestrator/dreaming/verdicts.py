@@ -21,7 +21,9 @@ class GiveVerdict(BaseModel):
     evidence: tool_inputs.Evidence = []
     note: str = Field(default="", max_length=500)
     said_in: tool_inputs.Id | None = Field(default=None, description="The event that claims it.")
-    candidate: tool_inputs.Id | None = Field(default=None, description="One that this refutes.")
+    candidate: tool_inputs.Id | None = Field(
+        default=None, description="An unverified claim (c<n>) that this refutes."
+    )
 
 
 def verdict_operation(record: DreamRecord) -> Callable[[Operations, GiveVerdict], str]:

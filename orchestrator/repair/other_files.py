@@ -13,9 +13,8 @@ from orchestrator.host import Records
 from orchestrator.life.run_lock import require_workspace
 from orchestrator.repair.workshop import Workshop, sqlite_companions
 from orchestrator.sandbox.backends import capabilities, open_sandbox
-from orchestrator.sandbox.local import LocalWorkspaces
 from orchestrator.sandbox.protocol import SandboxUnavailable, Workspace
-from orchestrator.sandbox.workspaces import make_workspace
+from orchestrator.sandbox.workspaces import has_workspace_in_home, make_workspace
 from orchestrator.schedule.plan import replan
 from orchestrator.settings.files import creature_settings
 
@@ -59,7 +58,7 @@ def check_workspace(creature: CreaturePaths) -> None:
             closing(open_sandbox(backend, creature.home, settings)) as sandbox,
         ):
             require_workspace(creature, sandbox)
-    elif not LocalWorkspaces().has_workspace(Workspace(creature)):
+    elif not has_workspace_in_home(creature):
         raise Damaged(creature.workspace, "is missing")
 
 

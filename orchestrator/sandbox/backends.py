@@ -11,7 +11,7 @@ from orchestrator.extras import require_extra
 from orchestrator.home.paths import Home
 from orchestrator.sandbox.capabilities import BUBBLEWRAP, DOCKER, KUBERNETES, Capabilities
 from orchestrator.sandbox.protocol import CannotProvide, Progress, Sandbox, SandboxUnavailable
-from orchestrator.settings.files import home_settings
+from orchestrator.settings.files import home_settings, validate
 from orchestrator.settings.schema import Settings
 
 
@@ -83,6 +83,39 @@ def require_apps(backend_name: str | None) -> None:
 def open_sandbox(name: str, home: Home, settings: Settings | None = None) -> Sandbox:
     """`settings` are a creature's. Without them, the home's say where a cluster is."""
     return _backend(name).open(home, settings)
+
+
+def cluster_checks(
+    home: Home, sandbox: Sandbox, settings: Settings
+) -> dict[str, Callable[[], str]]:
+    from orchestrator.sandbox.kubernetes.backend import KubernetesSandbox
+    from orchestrator.sandbox.kubernetes.checks import checks
+
+    assert isinstance(sandbox, KubernetesSandbox)
+    return checks(home, sandbox, settings)
+
+
+def cluster_manifest(settings: Settings, namespace: str | None) -> str:
+    from orchestrator.sandbox.kubernetes.manifest import manifest
+
+    if namespace is not None:
+        settings = validate({"kubernetes": {"namespace": namespace}}, "No manifest")
+    return manifest(settings.kubernetes.namespace)
+
+
+def places(shared: Settings, used: list[Settings]) -> list[tuple[str, Settings]]:
+    """Gives each back end in use, and Kubernetes once for each context and namespace."""
+    found = {}
+    for each in used:
+        backend = each.sandbox.backend or ""
+        cluster = each.kubernetes if backend == "kubernetes" else shared.kubernetes
+        key = (backend, cluster.context or "", cluster.namespace)
+        found[key] = (backend, shared.model_copy(update={"kubernetes": cluster}))
+    return [found[key] for key in sorted(found)]
+
+
+def network_is_unchecked(settings: Settings) -> bool:
+    return settings.sandbox.backend == "kubernetes" and settings.kubernetes.allow_unenforced_network
 
 
 def recorded_settings(sandbox: Sandbox) -> dict[str, Any]:

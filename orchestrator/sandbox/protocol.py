@@ -179,10 +179,10 @@ class Sandbox(Protocol):
     def require_running(self) -> None:
         """Raises SandboxUnavailable if the engine has gone, or is on its way down."""
 
-    def labelled(self, labels: Mapping[str, str], /) -> list[Mapping[str, str]]:
+    def labelled(self, labels: Mapping[str, str]) -> list[Mapping[str, str]]:
         """All the labels of each sandbox, or remnant of one, that has these."""
 
-    def remove(self, labels: Mapping[str, str], /) -> None:
+    def remove(self, labels: Mapping[str, str]) -> None:
         """Ends the sandboxes with these labels that a killed host left behind.
 
         It never touches a workspace.

@@ -11,6 +11,7 @@ from orchestrator.home.paths import CreaturePaths
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.command_runner import CommandRunner, Part
 from orchestrator.sandbox.lines import LineFault, faults_as_errors
+from orchestrator.sandbox.local import LocalWorkspaces
 from orchestrator.sandbox.protocol import Mount, Sandbox, Workspace
 from orchestrator.sandbox.transfer import Copied
 from orchestrator.settings.schema import SandboxSettings
@@ -27,6 +28,11 @@ def make_workspace(sandbox: Sandbox, creature: CreaturePaths) -> None:
     workspace = Workspace(creature)
     write_file(workspace.id_file, f"{secrets.token_hex(16)}\n".encode())
     sandbox.make_workspace(workspace)
+
+
+def has_workspace_in_home(creature: CreaturePaths) -> bool:
+    """Needs no engine, so it also answers while Docker is down."""
+    return LocalWorkspaces().has_workspace(Workspace(creature))
 
 
 def describe_workspace(sandbox: Sandbox, creature: CreaturePaths) -> str:

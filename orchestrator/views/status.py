@@ -19,6 +19,7 @@ from orchestrator.journal.payloads import (
     WakeStarted,
 )
 from orchestrator.memory.entries import Memory
+from orchestrator.sandbox.backends import network_is_unchecked
 from orchestrator.sandbox.squid import covers
 from orchestrator.schedule.plan import replan
 from orchestrator.settings.sections.kubernetes import UNENFORCED
@@ -131,8 +132,7 @@ def _attention(records: Records, memory: Memory, pending: int) -> list[str]:
         notes.append(
             f"An erasure has not finished, so the text may remain. Run: torpor memory erase {name}"
         )
-    settings = records.settings
-    if settings.sandbox.backend == "kubernetes" and settings.kubernetes.allow_unenforced_network:
+    if network_is_unchecked(records.settings):
         notes.append(UNENFORCED)
     if question := mail_and_watches.open_question(records.journal):
         words = f'It asks: "{question.text}"'

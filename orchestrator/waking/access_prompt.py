@@ -35,7 +35,7 @@ def access_prompt(records: Records, mounts: Sequence[OperatorFolder]) -> str:
     if not records.settings.app.enabled:
         lines.append(
             "- Every process ends when you sleep. If asked to keep one running, say that your "
-            f"operator must first run `torpor app grant {records.name}`."
+            "operator must first allow that, with `torpor app grant`."
         )
     lines.append(f"\nYour time zone is {records.settings.creature_zone}.")
     if triggers := trigger_tools.prompt(records):

@@ -382,3 +382,17 @@ def set_purpose(creature: Creature, text: str) -> ActionResult[PurposeText]:
     present = creature.purpose()
     notice = f"{creature.name} has the new purpose from its next wake on."
     return ActionResult(PurposeText(creature.name, present.text, present.author), notice)
+
+
+@ACTIONS.at(f"{CREATURE}/pages")
+def write_page(
+    creature: Creature, page: str = "", text: str = "", description: str = ""
+) -> ActionResult[EditResult]:
+    """Adds or replaces a page, as `torpor page write` does."""
+    return edited(creature, creature.pages.write(page, text, description=description), "Saved.")
+
+
+@ACTIONS.at(f"{CREATURE}/pages/{{id}}/remove")
+def remove_page(creature: Creature, id: str) -> ActionResult[EditResult]:
+    """Removes a page, as `torpor page remove` does."""
+    return edited(creature, creature.pages.remove(id), f"Removed {id}.")

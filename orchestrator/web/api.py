@@ -20,6 +20,7 @@ from orchestrator.exam.report import ExamReport
 from orchestrator.home.app_files import AppStatus
 from orchestrator.memory.entries import Rule, Skill, Tier
 from orchestrator.memory.night_report import NightReport
+from orchestrator.memory.page_file import Page
 from orchestrator.memory.recall import Hit
 from orchestrator.repository.changes import Work
 from orchestrator.tools.permissions import ToolPermission
@@ -29,6 +30,7 @@ from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
 from orchestrator.views.memory_lists import held_json, observation_json
 from orchestrator.views.memory_quality import Share
+from orchestrator.views.pages import PageSummary
 from orchestrator.views.spending import Spending
 from orchestrator.views.status import Status
 from orchestrator.views.summary import CreatureSummary
@@ -276,3 +278,15 @@ def list_messages(
 def get_activity(creature: Creature) -> Activity:
     """Says what it is doing at this moment, such as which command is running."""
     return creature.activity()
+
+
+@READS.at(f"{CREATURE}/pages")
+def list_pages(creature: Creature) -> list[PageSummary]:
+    """Lists the pages, as `torpor page list` does."""
+    return creature.pages.list()
+
+
+@READS.at(f"{CREATURE}/pages/{{id}}")
+def get_page(creature: Creature, id: str) -> Page:
+    """Gives one page, as `torpor page show` does."""
+    return creature.pages.read(id)

@@ -1,12 +1,8 @@
-"""The dashboard and the API for a creature's pages."""
+"""The dashboard's view of a creature's pages."""
 
 from orchestrator.actions.creature import Creature
 from orchestrator.errors import NotFound
 from orchestrator.memory import page_file
-from orchestrator.memory.operator_edits import EditResult
-from orchestrator.views.pages import PageSummary
-from orchestrator.web.actions import ACTIONS, ActionResult, edited
-from orchestrator.web.api import READS
 from orchestrator.web.creature_pages import creature_page
 from orchestrator.web.rendering import Page, Pagination
 from orchestrator.web.routing import CREATURE, Handlers, Number
@@ -39,29 +35,3 @@ def one_page(creature: Creature, id: str) -> Page:
         found = None
     log = creature.pages.log(id)[::-1]
     return creature_page(creature, "page", id=id, page=found, log=log[:_LISTED])
-
-
-@READS.at(ALL)
-def list_pages(creature: Creature) -> list[PageSummary]:
-    """Lists the pages, as `torpor page list` does."""
-    return creature.pages.list()
-
-
-@READS.at(_ONE)
-def get_page(creature: Creature, id: str) -> page_file.Page:
-    """Gives one page, as `torpor page show` does."""
-    return creature.pages.read(id)
-
-
-@ACTIONS.at(ALL)
-def write_page(
-    creature: Creature, page: str = "", text: str = "", description: str = ""
-) -> ActionResult[EditResult]:
-    """Adds or replaces a page, as `torpor page write` does."""
-    return edited(creature, creature.pages.write(page, text, description=description), "Saved.")
-
-
-@ACTIONS.at(f"{_ONE}/remove")
-def remove_page(creature: Creature, id: str) -> ActionResult[EditResult]:
-    """Removes a page, as `torpor page remove` does."""
-    return edited(creature, creature.pages.remove(id), f"Removed {id}.")

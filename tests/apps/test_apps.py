@@ -167,7 +167,7 @@ def test_a_creature_without_the_grant_is_told_so_and_pays_nothing(world):
     assert "orchestrator.apps" not in imported
     request = world.requests()[0]
     assert tools_of(request) == set()
-    assert "torpor app grant moth" in str(request.body["system"])
+    assert "torpor app grant" in str(request.body["system"])
     assert not (world.creature.root / "app").exists()
 
 

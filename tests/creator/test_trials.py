@@ -221,4 +221,6 @@ def test_a_trial_has_none_of_the_creatures_network_mounts_or_secrets(gnat, tmp_p
         request.system.partition("can reach")[2].strip().partition("\n\n")[0]
         for request in gnat.requests()
     }
-    assert reach == {"- Network: none."}
+    (network, processes), *others = [lines.splitlines() for lines in reach]
+    assert (network, others) == ("- Network: none.", [])
+    assert processes.startswith("- Every process ends when you sleep.")

@@ -13,6 +13,11 @@ PRIVATE_MODULES = ("docker", "orchestrator.sandbox.local")
 PRIVATE_MODULES += tuple(f"orchestrator.sandbox.{name}" for name in BACKENDS)
 # The settings list the names that an operator may write.
 EXEMPT = ("sandbox/", "compat/", "settings/")
+SAME_WORD = {
+    ("cli/commands/kubernetes.py", "names kubernetes"): "a command",
+    ("archive/consent.py", "names kubernetes"): "a section of the settings",
+    ("mcp_client/launchers.py", "names docker"): "a program that starts a server",
+}
 
 
 def leaks(source):
@@ -23,12 +28,12 @@ def leaks(source):
             case ast.ImportFrom(module, names):
                 modules = [f"{module}.{alias.name}" for alias in names]
             case ast.Constant(str(text)) if text in BACKENDS:
-                yield f"line {node.lineno} names {text}"
+                yield f"names {text}"
                 continue
             case _:
                 continue
         if any(module.startswith(PRIVATE_MODULES) for module in modules):
-            yield f"line {node.lineno} imports a back end"
+            yield "imports a back end"
 
 
 def test_only_the_sandbox_package_imports_or_names_a_back_end():
@@ -36,8 +41,8 @@ def test_only_the_sandbox_package_imports_or_names_a_back_end():
     for file in PACKAGE.rglob("*.py"):
         name = file.relative_to(PACKAGE).as_posix()
         if not name.startswith(EXEMPT):
-            found += [f"{name}: {leak}" for leak in leaks(file.read_text())]
-    assert found == []
+            found += [(name, leak) for leak in leaks(file.read_text())]
+    assert sorted(found) == sorted(SAME_WORD)
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,7 @@ def trial(
     budget: Annotated[
         float | None, typer.Option(metavar="USD", help="The most that it spends. Default: 2.")
     ] = None,
+    as_json: Json = False,
     task: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this task. Can be repeated.")
     ] = None,
@@ -81,7 +82,6 @@ def trial(
     own_task: Annotated[
         bool, typer.Option("--own-task", help="Run the Creator's own task in place of yours.")
     ] = False,
-    as_json: Json = False,
 ) -> None:
     """Run the present and the patched genome on your tasks, and count."""
     from orchestrator.cli.show.proposals import show_trial

@@ -115,8 +115,8 @@ def recall(
     name: Name,
     query: Annotated[list[str], typer.Argument(help="Any words.")],
     limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many hits.")] = 10,
-    full: Annotated[bool, typer.Option("--full", help="Show each hit whole.")] = False,
     as_json: Json = False,
+    full: Annotated[bool, typer.Option("--full", help="Show each hit whole.")] = False,
 ) -> None:
     """Search a creature's journal, pages and memory, retired entries too."""
     from orchestrator.cli.show.memory import show_hits

@@ -46,6 +46,7 @@ from orchestrator.home.damage import Damaged
 from orchestrator.home.disk import Busy
 from orchestrator.home.versions import TooNew
 from orchestrator.journal.events import Event, Kind, Phase
+from orchestrator.journal.payloads import MessagePosted
 from orchestrator.journal.thread import Attachment, Message, Question
 from orchestrator.life.indexing import Indexed
 from orchestrator.mcp_client.changes import McpChanges
@@ -75,6 +76,7 @@ from orchestrator.views.attention import AttentionItem
 from orchestrator.views.digest import Digest
 from orchestrator.views.memory_history import EntryHistory, Logged
 from orchestrator.views.memory_lists import PurposeVersion
+from orchestrator.views.memory_quality import Share
 from orchestrator.views.pages import HeldPageChange, PageSummary
 from orchestrator.views.spending import Spending
 from orchestrator.views.status import Status
@@ -154,6 +156,7 @@ __all__ = [
     "McpTool",
     "Memory",
     "Message",
+    "MessagePosted",
     "Movement",
     "NewTrigger",
     "Night",
@@ -187,6 +190,7 @@ __all__ = [
     "SecretUse",
     "Setting",
     "Settings",
+    "Share",
     "Shared",
     "Skill",
     "SkillFolder",

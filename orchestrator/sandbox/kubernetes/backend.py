@@ -11,9 +11,10 @@ from typing import Any
 
 from orchestrator.sandbox.capabilities import KUBERNETES
 from orchestrator.sandbox.inside.proxy import ADDRESS_VARIABLE
-from orchestrator.sandbox.kubernetes import claims, labels, pod_spec, pods
+from orchestrator.sandbox.kubernetes import claims, pod_spec, pods
 from orchestrator.sandbox.kubernetes.api import APPLY_MANIFEST, PODS, Api
 from orchestrator.sandbox.kubernetes.canary import shared_canary
+from orchestrator.sandbox.kubernetes.labels import FAMILY, PROXY_PORT, hashed, selector
 from orchestrator.sandbox.kubernetes.pod_spec import Claims
 from orchestrator.sandbox.kubernetes.process import PodProcess
 from orchestrator.sandbox.protocol import (
@@ -104,7 +105,7 @@ class KubernetesSandbox:
         if len(families) > 1:
             raise CannotProvide("A pod cannot have volumes that were made for two workspaces.")
         for family in families:
-            pods.require_none_ending(self.api, {labels.FAMILY: family})
+            pods.require_none_ending(self.api, {FAMILY: family})
         return mounted
 
     def _prepare(self, description: Description, mounted: Claims, undo: ExitStack) -> PodProcess:
@@ -135,11 +136,11 @@ class KubernetesSandbox:
         proxy.prepare()
         proxy.launch(outward)
         address = proxy.courier.address
-        door = {"address": address, "port": labels.PROXY_PORT, "caller": pod.courier.address}
+        door = {"address": address, "port": PROXY_PORT, "caller": pod.courier.address}
         open_proxy(proxy, description.network.hosts, door)
         _require_way_to_proxy(pod, address)
         pod.needs.append(proxy.courier)
-        variables = {**inner.environment, ADDRESS_VARIABLE: f"{address} {labels.PROXY_PORT}"}
+        variables = {**inner.environment, ADDRESS_VARIABLE: f"{address} {PROXY_PORT}"}
         pod.launch(
             replace(inner, command=[*script, "relay", *inner.command], environment=variables)
         )
@@ -152,14 +153,14 @@ class KubernetesSandbox:
     def require_running(self) -> None:
         self.api.version()
 
-    def labelled(self, wanted: Mapping[str, str], /) -> list[Mapping[str, str]]:
-        found = self.api.find(PODS, labelSelector=labels.selector(labels.hashed(wanted)))
+    def labelled(self, labels: Mapping[str, str]) -> list[Mapping[str, str]]:
+        found = self.api.find(PODS, labelSelector=selector(hashed(labels)))
         notes = [pod["metadata"].get("annotations", {}) for pod in found]
         return [json.loads(note.get(pod_spec.LABELS_AS_TEXT, "{}")) for note in notes]
 
-    def remove(self, wanted: Mapping[str, str], /) -> None:
+    def remove(self, labels: Mapping[str, str]) -> None:
         pods.delete_ended(self.api)
-        pods.delete_all(self.api, labels.hashed(wanted))
+        pods.delete_all(self.api, hashed(labels))
 
     def make_workspace(self, workspace: Workspace) -> None:
         claims.make(self.api, workspace, self._claim_mb, self.settings.storage_class)
@@ -198,7 +199,7 @@ def _recent_version(api: Api) -> str:
 def _require_way_to_proxy(pod: PodProcess, address: str) -> None:
     """Waits, because the policy that opens the way may come after the pods."""
     end = time.monotonic() + _PROXY_SECONDS
-    while not pod.courier.ask("reaches", address=address, port=labels.PROXY_PORT, seconds=1):
+    while not pod.courier.ask("reaches", address=address, port=PROXY_PORT, seconds=1):
         if time.monotonic() > end:
             raise SandboxUnavailable(
                 f"A sandbox cannot reach the proxy for its allowlist. Run: {APPLY_MANIFEST}"

@@ -1,10 +1,9 @@
 """Checks a cluster: Torpor's rights, the image, the network, the storage and leftover claims."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 
-from orchestrator.doctor.findings import CheckWarning, Finding, run_check
-from orchestrator.errors import TorporError
+from orchestrator.errors import CheckWarning, TorporError
 from orchestrator.home.paths import Home
 from orchestrator.sandbox.kubernetes import claims
 from orchestrator.sandbox.kubernetes.api import APPLY_MANIFEST, Api
@@ -19,20 +18,17 @@ _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _SMALL = Description(["git", "--version"], Limits(memory_mb=64, cpus=1, processes=64, tmp_mb=8))
 
 
-def check_cluster(home: Home, sandbox: KubernetesSandbox, settings: Settings) -> Iterator[Finding]:
-    """Stops at the first failure, since each check needs those before it."""
-    checks = {
+def checks(
+    home: Home, sandbox: KubernetesSandbox, settings: Settings
+) -> dict[str, Callable[[], str]]:
+    """Gives the checks by name. Each needs those before it to have passed."""
+    return {
         "rights": partial(_rights, sandbox.api),
         "image": partial(_image, sandbox),
         "network": partial(_network, sandbox),
         "storage": partial(_storage, home, sandbox, settings),
         "claims": partial(_claims, home, sandbox.api),
     }
-    for name, check in checks.items():
-        finding = run_check(name, check)
-        yield finding
-        if finding.grade == "failed":
-            return
 
 
 def _rights(api: Api) -> str:
