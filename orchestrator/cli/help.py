@@ -5,17 +5,16 @@ from typing import Any
 from typer.core import TyperGroup
 
 TOPICS = {
-    "Start": "demo doctor repair setup kubernetes spawn run config",
-    "Keep them running": "up down service connect wake stop pause resume destroy",
-    "Watch": "web ls status digest logs dreams cost",
-    "Decide": "decisions decide permission",
-    "Talk with one": "chat tell messages purpose",
-    "Work with one": "cp shell allow secret mcp trigger app",
-    "Its git repository": "repo diff pull forge",
+    "Every day": "spawn run up down ls status chat decisions decide digest dreams web",
+    "Set up and repair": "demo doctor setup config connect service kubernetes repair",
+    "Wake and stop": "wake trigger stop pause resume destroy",
+    "Messages, logs and cost": "tell messages purpose logs cost",
+    "Files, tools and access": "cp shell allow secret permission mcp app",
+    "Git and pull requests": "repo diff pull forge",
     "Memory": "memory page skill recall reflect pool",
-    "Review the Creator": "proposals review approve reject send-back edit rollback",
-    "Evolve": "evaluate evaluations trial tasks genome fork metrics exam",
-    "Move": "export import",
+    "Patches to its own code": "proposals review approve reject send-back edit rollback",
+    "Evaluate and compare": "evaluate evaluations trial tasks genome fork metrics exam",
+    "Export and import": "export import",
 }
 
 
