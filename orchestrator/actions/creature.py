@@ -21,6 +21,7 @@ from orchestrator.errors import TorporError
 from orchestrator.home import app_files
 from orchestrator.home.addresses import refuse_loopback
 from orchestrator.home.disk import is_locked
+from orchestrator.home.paths import expand_user
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import Paused, Resumed, Roused
 from orchestrator.sandbox.backends import capabilities
@@ -343,7 +344,7 @@ class Creature(ConversationActions):
         from orchestrator.archive.export import export
 
         with self._target.reading() as records:
-            return export(records, Path(file).expanduser(), force, progress)
+            return export(records, expand_user(file), force, progress)
 
     def destroy(self, *, progress: OnText = log_progress) -> None:
         """Deletes it for good, with its memory, history and workspace."""

@@ -14,7 +14,7 @@ from orchestrator.actions.operation import CreatureActions
 from orchestrator.clock import Deadline
 from orchestrator.errors import NotFound, TorporError
 from orchestrator.home import secrets as stored_secrets
-from orchestrator.home.paths import refuse_workspace
+from orchestrator.home.paths import expand_user, refuse_workspace
 from orchestrator.host import Records
 from orchestrator.life.workspace_access import visit
 from orchestrator.mcp_client import config_file, server_sandbox
@@ -284,7 +284,7 @@ class McpActions(CreatureActions):
 def _content(file: str | Path | bytes) -> bytes:
     if isinstance(file, bytes):
         return file
-    path = Path(file).expanduser()
+    path = expand_user(file)
     refuse_workspace(path)
     try:
         with path.open("rb") as opened:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import write_file
-from orchestrator.home.paths import CreaturePaths, is_a_home, refuse_workspace
+from orchestrator.home.paths import CreaturePaths, expand_user, is_a_home, refuse_workspace
 from orchestrator.text import brief, short_hash
 
 FOLDER = "attachments"
@@ -56,7 +56,7 @@ def read_uploads(files: Sequence[str | Path | Upload]) -> list[Upload]:
 
 
 def _read(typed: str | Path) -> Upload:
-    path = Path(typed).expanduser()
+    path = expand_user(typed)
     shown = brief(str(typed), 200)
     try:
         refuse_workspace(path)

@@ -16,6 +16,16 @@ NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 _MOST_LINKS = 40
 
 
+def expand_user(typed: str | Path) -> Path:
+    """Replaces the ~ at the start of a path that the operator gave."""
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError:
+        raise TorporError(
+            f"{brief(str(typed), 200)} is in the home folder of no user. Your own is ~/."
+        ) from None
+
+
 @dataclass(frozen=True)
 class Home:
     root: Path
@@ -30,7 +40,7 @@ class Home:
             from platformdirs import user_data_path
 
             chosen = user_data_path("torpor")
-        root = Path(chosen).expanduser().resolve()
+        root = expand_user(chosen).resolve()
         if root.exists() and not root.is_dir():
             raise TorporError(f"The home {root} is not a folder. Choose another with --home.")
         return cls(root)

@@ -6,13 +6,13 @@ from orchestrator.archive.container import is_archive
 from orchestrator.archive.restore import restore
 from orchestrator.archive.staging import ImportReport, ImportRequest
 from orchestrator.errors import TorporError
-from orchestrator.home.paths import is_a_home, refuse_workspace
+from orchestrator.home.paths import expand_user, is_a_home, refuse_workspace
 from orchestrator.importers.create import create_from_agent
 from orchestrator.importers.detect import MARKDOWN
 
 
 def import_creature(typed: Path, request: ImportRequest) -> ImportReport:
-    typed = typed.expanduser()
+    typed = expand_user(typed)
     refuse_workspace(typed)
     path = typed.resolve()
     if not (path.is_dir() or path.is_file()):

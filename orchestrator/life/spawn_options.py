@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import TorporError
 from orchestrator.home.addresses import refuse_loopback
+from orchestrator.home.paths import expand_user
 from orchestrator.settings.files import validate
 
 
@@ -46,7 +46,7 @@ class SpawnOptions:
                 "hosts": hosts or None,
             },
             "sandbox": {
-                "mounts": [str(Path(m).expanduser().absolute()) for m in self.mounts] or None,
+                "mounts": [str(expand_user(m).absolute()) for m in self.mounts] or None,
                 "packages": list(self.packages) or None,
                 "image": self.image,
                 "browser": self.browser or None,

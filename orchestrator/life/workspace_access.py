@@ -8,7 +8,7 @@ from pathlib import Path
 from orchestrator.clock import Clock, Deadline
 from orchestrator.errors import TorporError
 from orchestrator.home.disk import lock
-from orchestrator.home.paths import CreaturePaths, is_a_home, refuse_workspace
+from orchestrator.home.paths import CreaturePaths, expand_user, is_a_home, refuse_workspace
 from orchestrator.host import Host, Records
 from orchestrator.life.project_folder import ProjectFolder
 from orchestrator.life.run_lock import creature_sandbox
@@ -133,7 +133,7 @@ def _mounts_of_a_wake(records: Records, sandbox: Sandbox) -> list[Mount]:
 
 
 def _checked_source(typed: str) -> Path:
-    path = Path(typed).expanduser()
+    path = expand_user(typed)
     refuse_workspace(path)
     if not typed or not path.exists():
         raise TorporError(f"There is no file or folder {brief(typed, 200)!r}.")

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import get_args
 
 from orchestrator.errors import TorporError
 from orchestrator.home import secrets
 from orchestrator.home.addresses import refuse_loopback
+from orchestrator.home.paths import expand_user
 from orchestrator.mcp_client.launchers import without_launcher
 from orchestrator.mcp_client.servers import McpSandbox, Server, WorkspaceAccess
 from orchestrator.redaction.credential_shapes import find_tokens
@@ -119,7 +119,7 @@ def _checked(sandbox: McpSandbox) -> McpSandbox:
     }
     network = validate(values, "Not added").network
     refuse_loopback(network.hosts)
-    mounts = tuple(str(Path(mount).expanduser().absolute()) for mount in sandbox.mounts)
+    mounts = tuple(str(expand_user(mount).absolute()) for mount in sandbox.mounts)
     return replace(
         sandbox,
         network=network.mode,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.errors import TorporError
 from orchestrator.extras import is_installed, require_extra
-from orchestrator.home.paths import refuse_workspace
+from orchestrator.home.paths import expand_user, refuse_workspace
 from orchestrator.text import brief, short_hash
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def embedder(model: str, home: Path, *, download: bool = False) -> Embedder:
     if not all(map(is_installed, _LIBRARIES)):
         raise ModelUnavailable("The extra 'meaning' is not installed.")
     try:
-        folder = home / Path(model).expanduser()
+        folder = home / expand_user(model)
         refuse_workspace(folder)
         is_a_folder = folder.is_dir()
     except (TorporError, RuntimeError, OSError, ValueError) as error:

@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import unquote
 
 from orchestrator.errors import TorporError
+from orchestrator.home.paths import expand_user
 from orchestrator.repository.upstream import require_operators_own
 from orchestrator.text import brief
 
@@ -41,7 +41,7 @@ def parse_address(typed: str) -> Address:
     if web := _WITH_CREDENTIALS.fullmatch(place):
         username, token = _credentials(web[2] or "")
         return Address(web[1].lower() + web[3], branch or None, username, token)
-    path = Path(place.removeprefix("file://")).expanduser()
+    path = expand_user(place.removeprefix("file://"))
     if place and path.exists():
         require_operators_own(path)
         return Address(str(path.resolve()), branch or None)

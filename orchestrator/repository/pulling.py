@@ -6,6 +6,7 @@ from typing import Literal
 
 from orchestrator.clock import Deadline
 from orchestrator.errors import TorporError
+from orchestrator.home.paths import expand_user
 from orchestrator.repository.branches import take
 from orchestrator.repository.checkout import Repository
 from orchestrator.repository.git_process import GitResult, environment, run_git
@@ -41,7 +42,7 @@ class Pulled:
 
 class _OperatorsRepository:
     def __init__(self, folder: Path) -> None:
-        folder = folder.expanduser().absolute()
+        folder = expand_user(folder).absolute()
         require_operators_own(folder)
         self.folder = folder
         found = self.run("rev-parse", "--absolute-git-dir") if folder.is_dir() else None

@@ -29,7 +29,7 @@ def operator_folders(
     mounts: dict[str, OperatorFolder] = {}
     for entry in written:
         given, _, name = entry.partition(f":{FOLDER}/")
-        path = Path(given).expanduser()
+        path = Path(os.path.expanduser(given))  # noqa: PTH111 (an unknown user is refused below)
         if not (path.is_absolute() and path.is_dir()):
             raise CannotProvide(f"Cannot mount {given}: it is not the full path of a folder.")
         source = path.resolve()

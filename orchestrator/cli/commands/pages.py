@@ -10,6 +10,7 @@ from orchestrator.cli.arguments import Json, Name, creature_of
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import emit, moment, near, output, progress, say, table
 from orchestrator.errors import TorporError
+from orchestrator.home.paths import expand_user
 from orchestrator.text import decode
 
 if TYPE_CHECKING:
@@ -131,7 +132,7 @@ def _text_of(file: Path) -> str:
         saved = sys.stdin.buffer.read(_MOST_BYTES)
     else:
         try:
-            with file.expanduser().open("rb") as opened:
+            with expand_user(file).open("rb") as opened:
                 saved = opened.read(_MOST_BYTES)
         except OSError as error:
             raise TorporError(f"{file} cannot be read: {error.strerror}.") from None
