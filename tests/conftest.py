@@ -58,6 +58,17 @@ def no_real_model_or_home(monkeypatch, tmp_path):
     monkeypatch.setenv("TORPOR_IMAGE_SOURCE", os.environ.get("TORPOR_IMAGE_SOURCE", "bootstrap"))
 
 
+@pytest.fixture
+def proxy(serve, monkeypatch):
+    """Sets a proxy that refuses everything, and an unusable one that no request should need."""
+    server = serve(lambda seen: (502, "The proxy got it.", {}))
+    monkeypatch.delenv("NO_PROXY")
+    monkeypatch.delenv("no_proxy")
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("all_proxy", server.url.replace("http:", "socks4:"))
+    return server
+
+
 @pytest.fixture(scope="session")
 def why_not(tmp_path_factory):
     """Gives a function that says why a back end cannot be used here, or returns None."""

@@ -15,7 +15,7 @@ import httpx2
 
 from orchestrator.clock import Clock, Deadline, OutOfTime
 from orchestrator.errors import TorporError
-from orchestrator.model.proxy import proxy_for
+from orchestrator.model.proxy import proxy_url
 from orchestrator.redaction.registered_secrets import Redactor
 from orchestrator.text import brief, span
 
@@ -89,7 +89,6 @@ _limited_until: dict[str, datetime] = {}
 
 class Api:
     def __init__(self, base: str, token: str, headers: Mapping[str, str], clock: Clock) -> None:
-        proxy = proxy_for(base)
         self.base = base
         self.time: datetime | None = None
         """The forge's own time at its first answer. The host's clock may differ from it."""
@@ -99,7 +98,7 @@ class Api:
         if not (token.isascii() and token.isprintable()):
             raise TokenRefused("The token has a character that no token has.")
         self._client = httpx2.Client(
-            transport=httpx2.HTTPTransport(proxy=proxy.url if proxy else None),
+            transport=httpx2.HTTPTransport(proxy=proxy_url(base)),
             headers={"Authorization": f"Bearer {token}", "User-Agent": "torpor", **headers},
             timeout=_SECONDS,
         )

@@ -13,6 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from orchestrator.mcp_client.link import MOST_BYTES, TOO_MUCH
 from orchestrator.mcp_client.servers import ServerFailed
+from orchestrator.model.proxy import proxy_url
 
 _POLL_SECONDS = 0.2
 _TIMEOUT = httpx2.Timeout(30, read=None)  # The connection bounds the time of a whole request.
@@ -22,6 +23,7 @@ class HttpLink:
     def __init__(self, url: str, headers: dict[str, str], *, sse: bool) -> None:
         self.trouble = ""
         self._url = url
+        self._proxy = proxy_url(url)
         self._headers = {"User-Agent": "Torpor", **headers, "Accept-Encoding": "identity"}
         self._is_sse = sse
         self._bytes = 0
@@ -48,8 +50,12 @@ class HttpLink:
             yield streams
 
     def _client(self, *_: object, **__: object) -> httpx2.AsyncClient:
-        hooks = {"response": [self._inspect]}
-        return httpx2.AsyncClient(headers=self._headers, timeout=_TIMEOUT, event_hooks=hooks)
+        return httpx2.AsyncClient(
+            transport=httpx2.AsyncHTTPTransport(proxy=self._proxy),
+            headers=self._headers,
+            timeout=_TIMEOUT,
+            event_hooks={"response": [self._inspect]},
+        )
 
     async def _inspect(self, response: httpx2.Response) -> None:
         if self._is_sse or response.request.method == "POST":

@@ -9,7 +9,7 @@ from typing import Any
 import httpx2
 
 from orchestrator.messengers.protocol import Rejected, TooLarge, Unavailable
-from orchestrator.model.proxy import proxy_for
+from orchestrator.model.proxy import proxy_url
 from orchestrator.redaction.registered_secrets import Redactor
 from orchestrator.text import brief
 
@@ -28,12 +28,11 @@ logging.getLogger("httpx2").addFilter(_holds_no_token)
 
 class Api:
     def __init__(self, service: str, address: str, secret: str, *, bearer: bool = False) -> None:
-        proxy = proxy_for(address)
         self._service = service
         self._address = address
         self._redact = Redactor({"token": secret})
         self._client = httpx2.Client(
-            transport=httpx2.HTTPTransport(proxy=proxy.url if proxy else None),
+            transport=httpx2.HTTPTransport(proxy=proxy_url(address)),
             headers={"Authorization": f"Bearer {secret}"} if bearer else {},
             timeout=_TIMEOUT_SECONDS,
         )

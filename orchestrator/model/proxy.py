@@ -36,6 +36,12 @@ def proxy_for(address: str) -> Proxy | None:
     return Proxy(_usable_url(proxies[kind], variable), variable)
 
 
+def proxy_url(address: str) -> str | None:
+    """Gives the same choice as an HTTP transport takes it."""
+    proxy = proxy_for(address)
+    return proxy.url if proxy else None
+
+
 def _is_exempt(host: str, no_proxy: str) -> bool:
     """Says whether a host is loopback, or is in one of the address ranges of NO_PROXY."""
     try:

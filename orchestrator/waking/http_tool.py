@@ -18,6 +18,8 @@ from orchestrator.home import attachments
 from orchestrator.home.secrets import Secret
 from orchestrator.host import Host, Records
 from orchestrator.memory.tool_inputs import Text
+from orchestrator.model.faults import NotSetUp
+from orchestrator.model.proxy import proxy_url
 from orchestrator.model.toolbox import Output
 from orchestrator.text import brief, clip, short_hash
 from orchestrator.tools.outward import Contribution, OutcomeUnknown, OutwardTool, Pin
@@ -226,8 +228,12 @@ def _exchange(records: Records, wanted: Http, file: bytes | None) -> _Response:
     deadline = time.monotonic() + seconds
     body = bytearray()
     try:
+        transport = httpx2.HTTPTransport(proxy=proxy_url(secret.url or wanted.url))
+    except NotSetUp as error:
+        raise _NoResponse(f"[no response: {error}]") from None
+    try:
         with (
-            httpx2.Client(timeout=seconds, follow_redirects=False) as client,
+            httpx2.Client(transport=transport, timeout=seconds, follow_redirects=False) as client,
             client.stream(wanted.method, wanted.url, **_parts(wanted, secret, file)) as answer,
         ):
             head = _head(records, answer.status_code, answer.headers)

@@ -89,3 +89,11 @@ def test_a_flood_an_expired_token_and_a_server_that_is_down_each_cost_one_call(w
     assert "High water" in renewed
     assert "Not run: the server tides failed" in down
     assert world.ending().data["outcome"] == "slept"
+
+
+def test_a_server_on_this_machine_is_reached_past_the_proxy(world, proxy):
+    with serving([TOKEN]) as url:
+        added = world.handle.mcp.add("tides", url=url, headers={"Authorization": f"Bearer {TOKEN}"})
+
+    assert [tool.name for tool in added.tools] == ["tides__tide", "tides__flood"]
+    assert proxy.seen == []

@@ -99,3 +99,12 @@ def test_a_response_that_cannot_be_picked_or_saved_is_still_shown(world, forge):
 def test_an_expression_that_grows_without_end_is_stopped():
     with pytest.raises(json_pick.CannotPick, match="too"):
         json_pick.pick("|".join(["[@,@]"] * 60), "x")
+
+
+def test_only_a_service_on_another_machine_is_called_through_the_proxy(world, forge, proxy):
+    world.secret(TOKEN[::-1], name="tides", url="http://tides.test")
+
+    world.run(wake=[use("http", url=forge.url), use("http", url="http://tides.test/today")])
+
+    assert "Issue 7 was opened" in world.results()[0]
+    assert [seen.path for seen in proxy.seen] == ["http://tides.test/today"]
