@@ -1,8 +1,14 @@
 """The kinds of failure that are addressed to someone: the operator, or a model."""
 
+import sqlite3
+
 
 class TorporError(Exception):
     """Says in a line what happened and what the operator can do. Shown without a traceback."""
+
+
+FAULTS = (TorporError, OSError, sqlite3.Error)
+"""What a damaged file, a full disk or a lost engine raises. Anything else is a bug in Torpor."""
 
 
 class NotFound(TorporError):

@@ -1,6 +1,5 @@
 """How every operation reaches a creature, and what follows from each change to one."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from orchestrator.actions.callbacks import OnText, log_progress
 from orchestrator.actions.model import open_endpoint
 from orchestrator.alerts import raise_alerts
 from orchestrator.clock import Clock
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS, TorporError
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.home.torpor_db import State
 from orchestrator.host import Host, Records
@@ -50,7 +49,7 @@ class Target:
                 yield operation
             except BaseException:
                 # The operator needs to see the first failure, and not one that follows from it.
-                with suppress(TorporError, OSError, sqlite3.Error):
+                with suppress(*FAULTS):
                     self._settle(operation)
                 raise
             self._settle(operation)

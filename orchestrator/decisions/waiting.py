@@ -1,7 +1,6 @@
 """Gathers the decisions that wait, and opens only the creatures that have any."""
 
 import logging
-import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
@@ -11,7 +10,7 @@ from orchestrator.decisions.decision import Decision
 from orchestrator.decisions.held_memory import held_decisions
 from orchestrator.decisions.proposals import proposal_decisions
 from orchestrator.decisions.questions import question_decisions
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS
 from orchestrator.home.paths import Home
 from orchestrator.host import Records
 from orchestrator.views.attention import AttentionItem
@@ -41,7 +40,7 @@ def decisions_behind(home: Home, clock: Clock, items: Iterable[AttentionItem]) -
         try:
             with Records(home.creature(name), clock) as records:
                 found += decisions_of(records, kinds)
-        except (TorporError, OSError, sqlite3.Error) as error:
+        except FAULTS as error:
             logging.getLogger("torpor").warning("Cannot list the decisions of %s. %s", name, error)
     return _in_order(found)
 

@@ -1,12 +1,11 @@
 """Opens every creature as a cycle would, and reads all of its files."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from orchestrator.clock import Clock
 from orchestrator.doctor.findings import Finding, run_check
-from orchestrator.errors import CheckWarning, TorporError
+from orchestrator.errors import FAULTS, CheckWarning, TorporError
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records
 from orchestrator.journal.events import Phase
@@ -41,7 +40,7 @@ def _open(creature: CreaturePaths, of_home: Sequence[Repair], clock: Clock) -> s
         raise CheckWarning(f"{name} can be opened only once the home's files are mended.")
     try:
         obstacle = _try_what_a_cycle_reads(creature, clock)
-    except (TorporError, OSError, sqlite3.Error) as error:
+    except FAULTS as error:
         if damage:
             raise TorporError(_describe(damage, cure)) from error
         raise TorporError(f"{name}: {error}") from error

@@ -1,11 +1,10 @@
 """The result of one of the doctor's checks."""
 
-import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from orchestrator.errors import CheckWarning, TorporError
+from orchestrator.errors import FAULTS, CheckWarning
 
 Grade = Literal["ok", "warning", "failed"]
 
@@ -22,5 +21,5 @@ def run_check(name: str, look: Callable[[], str]) -> Finding:
         return Finding(name, "ok", look())
     except CheckWarning as warning:
         return Finding(name, "warning", str(warning))
-    except (TorporError, OSError, sqlite3.Error) as error:
+    except FAULTS as error:
         return Finding(name, "failed", str(error))

@@ -1,7 +1,6 @@
 """Names the copies of a text that erasing it from one creature does not reach."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from orchestrator.clock import Clock
 from orchestrator.erasing.databases import ErasableJournal
 from orchestrator.erasing.eraser import Eraser
 from orchestrator.erasing.git_objects import Rewrite
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS
 from orchestrator.home import attachments
 from orchestrator.home.damage import KEPT_BY_A_REPAIR
 from orchestrator.home.paths import CreaturePaths
@@ -46,7 +45,7 @@ def _in_another_creature(other: CreaturePaths, eraser: Eraser, clock: Clock) -> 
                 files_holding(folder, eraser)
                 for folder in (other.memory, other.root / attachments.FOLDER)
             )
-    except (TorporError, OSError, sqlite3.Error):
+    except FAULTS:
         yield f"The creature {other.name} could not be searched."
         return
     if holds:

@@ -4,14 +4,13 @@ torpor.db knows a creature only by its folder's name. When a folder is renamed, 
 or replaced by an older one, the journal in the folder says what was spent and whether it may run.
 """
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from orchestrator.clock import Clock
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS, TorporError
 from orchestrator.home.ledger import Charge
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.home.torpor_db import TorporDb
@@ -89,7 +88,7 @@ def _is_stamp_of(settings_seen: str, written: int) -> bool:
 
 def _unless_damaged() -> suppress:
     """A creature whose journal does not open cannot run, and must not stop the others."""
-    return suppress(TorporError, OSError, sqlite3.Error)
+    return suppress(*FAULTS)
 
 
 @contextmanager

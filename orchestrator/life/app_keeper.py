@@ -1,7 +1,6 @@
 """The thread that keeps one creature's app running, for as long as it should run."""
 
 import logging
-import sqlite3
 import threading
 import time
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ from orchestrator.apps.port import AppPort
 from orchestrator.apps.process import AppProcess, Recipe
 from orchestrator.apps.report import Report, RunState, publish, withdraw
 from orchestrator.clock import Clock, Stopped
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS, TorporError
 from orchestrator.home import app_files
 from orchestrator.home.addresses import own_ports
 from orchestrator.home.app_files import as_app
@@ -43,7 +42,6 @@ _REREAD_SECONDS = 30
 _MEASURE_SECONDS = 5
 _FAILURES_UNTIL_ALERT = 4
 _LONGEST_BLOCKED_SECONDS = 60
-_FAULTS = (TorporError, OSError, sqlite3.Error)
 
 
 @dataclass(frozen=True)
@@ -112,7 +110,7 @@ class AppKeeper(threading.Thread):
         except (Busy, Stopped):
             pass
         except Exception as error:
-            is_bug = not isinstance(error, _FAULTS)
+            is_bug = not isinstance(error, FAULTS)
             log.warning("%s: its app: %s", self._creature.name, error, exc_info=is_bug)
             self.closing.wait(_REREAD_SECONDS)  # The next keeper would fail in the same way.
 
@@ -121,7 +119,7 @@ class AppKeeper(threading.Thread):
         creature = self._creature
         if self.closing.is_set() or is_locked(creature.lock(app_files.HOLD_LOCK)):
             return None
-        with suppress(*_FAULTS):  # A slip in a settings file must not take a site down.
+        with suppress(*FAULTS):  # A slip in a settings file must not take a site down.
             secrets = creature.secrets.stat().st_mtime_ns if creature.secrets.exists() else 0
             seen = (settings_stamp(creature), secrets, app_files.last_announcement(creature.home))
             if seen != self._seen or time.monotonic() > self._read_at + _REREAD_SECONDS:
@@ -154,7 +152,7 @@ class AppKeeper(threading.Thread):
             self._open_port(wish)
             with creature_sandbox(self._creature, log.info) as sandbox:
                 how = self._run_command(sandbox, wish, output)
-        except _FAULTS as error:
+        except FAULTS as error:
             return self._after_failure(wish, output, str(error))
         if how is None:
             output.note("Stopped.")
@@ -194,7 +192,7 @@ class AppKeeper(threading.Thread):
             self._process = None
             process.stop()
             if process.refused_hosts:
-                with suppress(*_FAULTS), Records(self._creature, self._clock) as records:
+                with suppress(*FAULTS), Records(self._creature, self._clock) as records:
                     records.note_refused(process.refused_hosts)
 
     def _follow(self, sandbox: Sandbox, process: AppProcess, wish: Wish) -> bool:
@@ -234,7 +232,7 @@ class AppKeeper(threading.Thread):
         trouble = f"It ended ({how}), and starts again after {span(seconds)}."
         output.note(trouble)
         self._tell(wish, "restarting", trouble=trouble)
-        with suppress(*_FAULTS), Records(self._creature, self._clock) as records:
+        with suppress(*FAULTS), Records(self._creature, self._clock) as records:
             command = wish.recipe.command
             crashes.tell_of_crash(records, command, self._crashes, how, output.last_lines)
             replan(records)
@@ -248,7 +246,7 @@ class AppKeeper(threading.Thread):
             output.note(trouble)
         self._tell(wish, "blocked", trouble=trouble)
         if self._failures >= _FAILURES_UNTIL_ALERT:
-            with suppress(*_FAULTS), Records(self._creature, self._clock) as records:
+            with suppress(*FAULTS), Records(self._creature, self._clock) as records:
                 crashes.alert(records, "blocked", f"The app of {name} cannot run. {trouble}")
         longest = min(wish.settings.max_backoff_seconds, _LONGEST_BLOCKED_SECONDS)
         return crashes.wait_after(self._failures, longest)

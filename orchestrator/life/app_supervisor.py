@@ -1,7 +1,6 @@
 """Gives each app that should run a keeper. Until a creature has an app, it loads none of that."""
 
 import logging
-import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS
 from orchestrator.home import app_files
 from orchestrator.home.disk import is_locked
 from orchestrator.home.paths import NAME, CreaturePaths, Home
@@ -64,7 +63,7 @@ class AppSupervisor:
 
         try:
             wish = read_wish(creature, self._clock)
-        except (TorporError, OSError, sqlite3.Error) as error:
+        except FAULTS as error:
             if creature.name not in self._retry_at:
                 log.warning("%s: its app cannot be started. %s", creature.name, error)
             self._retry_at[creature.name] = time.monotonic() + _RETRY_SECONDS

@@ -4,7 +4,6 @@ That process holds no lock that a wake needs, runs at the lowest priority, and e
 """
 
 import os
-import sqlite3
 import subprocess
 import sys
 import threading
@@ -14,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.clock import Clock
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS
 from orchestrator.home.disk import Busy, is_locked, lock
 from orchestrator.home.paths import CreaturePaths, Folder, Home
 from orchestrator.host import Records
@@ -26,7 +25,6 @@ _BYTES_AT_ONCE = 200_000
 _WANTED = "wanted"
 """The file with which a creature asks for the indexer."""
 _LOCK = "indexer"
-_FAULTS = (TorporError, OSError, sqlite3.Error)
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def index_now(records: Records, go_on: Callable[[int], bool]) -> Indexed:
 
 def index_after_cycle(records: Records) -> None:
     """Does a little at once, and leaves the rest to the indexer. A cycle never fails for it."""
-    with suppress(*_FAULTS):
+    with suppress(*FAULTS):
         with records.search.index(patience=0) as index:
             is_done = index.refresh(_BYTES_AT_ONCE)
         if records.settings.memory.meaning_model or not is_done:
@@ -102,7 +100,7 @@ def _asking(home: Home) -> list[CreaturePaths]:
 def _serve(creature: CreaturePaths) -> None:
     request = _request(creature)
     request.unlink(missing_ok=True)
-    with suppress(*_FAULTS), Records(creature, Clock()) as records:
+    with suppress(*FAULTS), Records(creature, Clock()) as records:
         try:
             # Erasing and destroying take the folder away.
             index_now(records, lambda _: request.parent.is_dir())

@@ -1,7 +1,6 @@
 """The orchestrator's loop: starts a thread for each creature that is due, and nothing else."""
 
 import logging
-import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from orchestrator import alerts
 from orchestrator.clock import Clock, Stopped
 from orchestrator.daemon.heap import limit_heaps, release_free_memory
 from orchestrator.daemon.heartbeat import Heartbeat
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS, TorporError
 from orchestrator.home.disk import Busy, is_locked
 from orchestrator.home.file_watcher import FileWatcher
 from orchestrator.home.future_dates import is_ahead
@@ -38,7 +37,6 @@ SCAN_SECONDS = 3.0
 """The same for a settings file that was edited by hand."""
 _JOIN_SECONDS = 10
 _LONGER_THAN_ANY_RETRY = timedelta(days=1)
-_FAULTS = (TorporError, OSError, sqlite3.Error)
 
 
 class Scheduler:
@@ -230,9 +228,9 @@ class Scheduler:
         except (Busy, Stopped):
             pass
         except Exception as error:
-            log.warning("%s: %s", name, error, exc_info=not isinstance(error, _FAULTS))
+            log.warning("%s: %s", name, error, exc_info=not isinstance(error, FAULTS))
             self._not_before[name] = time.monotonic() + 2  # Also when the hold cannot be written.
-            with suppress(*_FAULTS), TorporDb(self._home) as index:
+            with suppress(*FAULTS), TorporDb(self._home) as index:
                 if creature.settings.exists():
                     postpone(index, name, error, self._clock)
         finally:
@@ -245,7 +243,7 @@ class Scheduler:
             step()
         except Exception as error:
             if repr(error) != self._last_error:
-                log.warning("%s", error, exc_info=not isinstance(error, _FAULTS))
+                log.warning("%s", error, exc_info=not isinstance(error, FAULTS))
             self._last_error = repr(error)
             time.sleep(POLL_SECONDS)
 

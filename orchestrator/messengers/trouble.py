@@ -1,11 +1,10 @@
 """Decides how long to wait after a failure, and when the operator should hear of it."""
 
 import logging
-import sqlite3
 from contextlib import suppress
 
 from orchestrator.clock import Clock
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS
 from orchestrator.home.alert_queue import WHOLE_HOME
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
@@ -13,7 +12,6 @@ from orchestrator.messengers.connection import ConnectionFile, Disconnected
 from orchestrator.messengers.protocol import Unavailable
 
 log = logging.getLogger("torpor")
-FAULTS = (TorporError, OSError, sqlite3.Error)
 FIRST_WAIT_SECONDS = 1.0
 _LONGEST_WAIT = 60
 """As a multiple of the first."""

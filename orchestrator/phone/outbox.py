@@ -16,10 +16,10 @@ from orchestrator.actions.alerts import RaisedAlert
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.home import Torpor
 from orchestrator.decisions.decision import Decision, DecisionKind
+from orchestrator.errors import FAULTS
 from orchestrator.journal.thread import Message
 from orchestrator.messengers.connection import Connection, Notice, Place, Sent, Topic
 from orchestrator.messengers.protocol import Block
-from orchestrator.messengers.trouble import FAULTS
 from orchestrator.phone import layout
 from orchestrator.phone.link import Link
 

@@ -5,11 +5,10 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS, TorporError
 from orchestrator.messengers import pairing
 from orchestrator.messengers.connection import SERVICES, ConnectionFile, Disconnected, Notice, Topic
 from orchestrator.messengers.protocol import Block, Incoming, Unavailable
-from orchestrator.messengers.trouble import FAULTS
 from orchestrator.phone.link import Link
 from orchestrator.phone.outcome import Outcome
 from orchestrator.phone.requests import carry_out

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import socket
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from orchestrator.clock import Clock
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS
 from orchestrator.home.disk import lock
 from orchestrator.home.paths import NAME, Home
 from orchestrator.host import Records
@@ -78,7 +77,7 @@ class _Receiver:
             await run_in_threadpool(self._deliver, name, token, _as_text(request, body))
         except (TimeoutError, ClientDisconnect):
             raise HTTPException(408, "The body did not arrive.") from None
-        except (TorporError, OSError, sqlite3.Error) as error:
+        except FAULTS as error:
             log.warning("A webhook for %s was not taken: %s", name, error)
             raise HTTPException(503, "It cannot be taken now. Try again later.") from None
         return PlainTextResponse("Accepted.\n", 202)

@@ -1,6 +1,5 @@
 """What each creature is doing and why, from the one index."""
 
-import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS
 from orchestrator.home.disk import is_locked
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import ScheduleRow, State, TorporDb
@@ -65,7 +64,7 @@ def _plan(home: Home, name: str, clock: Clock) -> None:
     from orchestrator.schedule.plan import replan
 
     with (
-        suppress(TorporError, OSError, sqlite3.Error),
+        suppress(*FAULTS),
         Records(home.place_for(name), clock) as records,
     ):
         proposals(records)  # It counts those that wait.
@@ -89,7 +88,7 @@ def _doing(home: Home, row: ScheduleRow, now: datetime) -> str:
     words = ""
     if row.state == State.AWAKE:
         with (
-            suppress(TorporError, OSError, sqlite3.Error),
+            suppress(*FAULTS),
             Journal(home.place_for(row.name).journal, Clock()) as journal,
         ):
             words = activity(journal, row.state, is_running=True).in_words(now)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from orchestrator.errors import NotFound, TorporError
+from orchestrator.errors import FAULTS, NotFound, TorporError
 from orchestrator.journal.events import Event
 from orchestrator.text import brief, to_json
 from orchestrator.web import creature_pages, exam_pages, home_pages, page_routes
@@ -36,7 +35,7 @@ _LARGER_BODIES = {MESSAGES: LARGEST_MESSAGE, page_routes.ALL: page_routes.LARGES
 _LONGEST_NOTICE = 400
 """A notice must fit into a cookie once it is encoded."""
 _STATUS_TEXTS = {404: "There is nothing at this address.", 405: "This takes another method."}
-_FAULTS = (HTTPException, TorporError, OSError, sqlite3.Error)
+_FAULTS = (HTTPException, *FAULTS)
 
 
 def make_app(site: Site, templates: Templates) -> ASGIApp:

@@ -1,7 +1,6 @@
 """Runs the dashboard in a thread, beside whatever else the process does."""
 
 import socket
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +8,7 @@ from contextlib import contextmanager, suppress
 import uvicorn
 
 from orchestrator.clock import Clock
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS
 from orchestrator.home.git import run_git
 from orchestrator.home.paths import Home
 from orchestrator.web import diffs, home_pages
@@ -57,7 +56,7 @@ def _warm_up(site: Site, templates: Templates) -> None:
     """Does ahead of the first visit what only a first visit would wait for."""
     templates.compile_all()
     diffs.python_lexer()
-    with suppress(TorporError, OSError, sqlite3.Error):  # The page itself will tell of that.
+    with suppress(*FAULTS):  # The page itself will tell of that.
         run_git(site.home.root, "version")
         home_pages.overview_page(site)
         home_pages.spending_page(site)
