@@ -1,10 +1,10 @@
 """The commands that a phone can give: status, waiting, stop, pause, resume and help."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from orchestrator.actions.creature import Creature
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS, TorporError
 from orchestrator.home.attachments import MOST_MB
 from orchestrator.messengers.connection import Topic
 from orchestrator.messengers.pairing import COMMANDS
@@ -60,10 +60,10 @@ def run(link: Link, command: Command, about: str) -> Outcome:
         if is_for_all or (not name and len(names) != 1):
             return _overview(link)
         return _status(link, link.home.creature(name or names[0]))
-    chosen = names if is_for_all else [name or present_creature(link)]
-    lines = [_steer(link.home.creature(each), command.word) for each in chosen]
-    outcome = saying("\n".join(lines) or _who_is_there(names))
-    return outcome if is_for_all else replace(outcome, topic=Topic(creature=chosen[0]))
+    if is_for_all:
+        return _steer_all(link, names, command.word)
+    name = name or present_creature(link)
+    return saying(_steer(link.home.creature(name), command.word), name)
 
 
 def present_creature(link: Link) -> str:
@@ -90,6 +90,19 @@ def _who_is_there(names: list[str]) -> str:
     if not names:
         return "This home has no creatures yet."
     return f"This home has: {brief(', '.join(names), 500)}."
+
+
+def _steer_all(link: Link, names: list[str], word: str) -> Outcome:
+    """Goes on past a damaged creature, which must not keep the others running."""
+    lines = []
+    failures = []
+    for name in names:
+        try:
+            lines.append(_steer(link.home.creature(name), word))
+        except FAULTS as error:
+            failures += [Block(f"That was not done for {name}."), Block(str(error), "quote")]
+    done = "\n".join(lines) if names else _who_is_there(names)
+    return Outcome([Block(done), *failures])
 
 
 def _steer(creature: Creature, word: str) -> str:

@@ -71,3 +71,28 @@ def test_repositories_keep_their_formats_whatever_git_would_choose(world, tmp_pa
     assert len((world.creature.root / ".git/refs/heads/main").read_text().strip()) == 40
     world.run(wake=[bash("git ls-files; git rev-parse HEAD | wc -c")])
     assert world.results()[-1].split() == ["report.md", "41"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "repo set moth PATH",
+        "pull moth PATH",
+        "tell moth Hello --file PATH",
+        "cp PATH moth:work",
+        "import PATH",
+        "spawn wren --purpose Watch --mount PATH",
+        "--home PATH ls",
+    ],
+)
+def test_a_tilde_that_names_no_user_is_refused_in_one_line(world, command):
+    done = world.cli(*command.replace("PATH", "~no-such-user/work").split(), status=1)
+    one_line(done, "~no-such-user")
+
+
+def test_a_damaged_creature_keeps_no_other_from_being_paused_and_resumed(world):
+    world.spawn("gnat").journal.write_bytes(b"Not a database. " * 1000)
+    assert "gnat" in world.cli("pause", "--all", status=1).stderr
+    assert world.summary().paused
+    assert "gnat" in world.cli("resume", "--all", status=1).stderr
+    assert not world.summary().paused

@@ -209,6 +209,15 @@ def test_a_damaged_creature_silences_no_other(world, on_telegram):
         on_telegram.sees("Still here.")
 
 
+def test_a_damaged_creature_keeps_no_other_from_being_paused(world, on_telegram):
+    world.spawn("gnat").journal.write_bytes(b"Not a database. " * 1000)
+    with on_telegram.pair().served():
+        answer = on_telegram.answer_to("/pause all")
+    assert "moth is paused." in answer.text
+    assert "That was not done for gnat." in answer.text
+    assert world.summary().paused
+
+
 @pytest.mark.slow
 def test_a_photo_a_forward_an_edit_and_a_sticker_on_telegram(world, on_telegram, telegram):
     small = {**telegram.store(b"small"), "width": 9, "height": 9}

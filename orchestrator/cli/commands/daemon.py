@@ -15,7 +15,7 @@ from orchestrator.cli.arguments import AnyName, Json, Name, creature_of, torpor_
 from orchestrator.cli.exits import stop_signals
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import Piece, emit, live_table, progress, say, warn, warn_if
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS, TorporError
 
 if TYPE_CHECKING:
     from orchestrator.actions.creature import Creature
@@ -215,11 +215,28 @@ def down(
         say("Down." if stopped else "It was not up.")
 
 
-def _chosen(context: typer.Context, name: str | None, everyone: bool) -> list["Creature"]:
+def _steer(
+    context: typer.Context, name: str | None, everyone: bool, act: Callable[["Creature"], None]
+) -> list["Creature"]:
+    """Acts on one creature or on all. A failure is raised only once the others have been done."""
     if (name is not None) == everyone:
         raise TorporError("Name one creature, or pass --all.")
     names = torpor_of(context).names() if name is None else [name]
-    return [creature_of(context, each) for each in names]
+    creatures = []
+    failures = []
+    for each in names:
+        try:
+            creature = creature_of(context, each)
+            act(creature)
+        except FAULTS as error:
+            failures.append(error)
+        else:
+            creatures.append(creature)
+    for failure in failures[:-1]:
+        warn(str(failure))
+    if failures:
+        raise failures[-1]
+    return creatures
 
 
 def _emit_statuses(creatures: list["Creature"], everyone: bool) -> None:
@@ -243,13 +260,15 @@ def pause(
     context: typer.Context, name: AnyName = None, everyone: Everyone = False, as_json: Json = False
 ) -> None:
     """Keep a creature asleep until you resume it."""
-    creatures = _chosen(context, name, everyone)
-    for creature in creatures:
+
+    def act(creature: "Creature") -> None:
         creature.pause()
         if not as_json:
             say(creature.after_pausing())
             if creature.settings.read().app.enabled and creature.app.status().command:
                 say("Its app is stopped meanwhile.")
+
+    creatures = _steer(context, name, everyone, act)
     if as_json:
         _emit_statuses(creatures, everyone)
 
@@ -259,11 +278,13 @@ def resume(
     context: typer.Context, name: AnyName = None, everyone: Everyone = False, as_json: Json = False
 ) -> None:
     """Let a paused or parked creature go on."""
-    creatures = _chosen(context, name, everyone)
-    for creature in creatures:
+
+    def act(creature: "Creature") -> None:
         creature.resume()
         if not as_json:
             say(f"{creature.name} may wake again. {creature.why_not_now()}".strip())
+
+    creatures = _steer(context, name, everyone, act)
     if as_json:
         _emit_statuses(creatures, everyone)
 
