@@ -3,11 +3,9 @@
 import asyncio
 import logging
 import socket
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -20,6 +18,7 @@ from orchestrator.errors import FAULTS
 from orchestrator.home.disk import lock
 from orchestrator.home.paths import NAME, Home
 from orchestrator.host import Records
+from orchestrator.http_server import serving_in_a_thread
 from orchestrator.schedule.plan import replan
 from orchestrator.text import brief, clip
 from orchestrator.waking.triggers.standing import Triggers
@@ -40,26 +39,14 @@ def serving(home: Home, clock: Clock, listener: socket.socket) -> Iterator[None]
     receiver = _Receiver(home, clock)
     paths = ("/hooks/{name}", "/hooks/{name}/{token}")
     routes = [Route(path, receiver.answer, methods=["POST"]) for path in paths]
-    config = uvicorn.Config(
+    with serving_in_a_thread(
         Starlette(routes=routes, max_body_size=LARGEST_BODY),
-        log_config=None,
-        access_log=False,  # It would hold the token.
-        log_level="error",
-        proxy_headers=False,
-        server_header=False,
-        lifespan="off",
-        ws="none",
-        limit_concurrency=_MOST_CONNECTIONS,
-        timeout_graceful_shutdown=1,
-    )
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    thread.start()
-    try:
+        listener,
+        last_request_seconds=1,
+        ending_seconds=_BODY_SECONDS,
+        most_connections=_MOST_CONNECTIONS,
+    ):
         yield
-    finally:
-        server.should_exit = True
-        thread.join(_BODY_SECONDS)
 
 
 class _Receiver:

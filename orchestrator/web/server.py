@@ -5,12 +5,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import uvicorn
-
 from orchestrator.clock import Clock
 from orchestrator.errors import FAULTS
 from orchestrator.home.git import run_git
 from orchestrator.home.paths import Home
+from orchestrator.http_server import serving_in_a_thread
 from orchestrator.web import diffs, home_pages
 from orchestrator.web.app import make_app
 from orchestrator.web.rendering import Templates
@@ -26,30 +25,20 @@ def serving(home: Home, clock: Clock, listener: socket.socket) -> Iterator[None]
     """Serves the pages and the API for the length of the block."""
     site = Site(home, clock)
     templates = Templates(clock)
-    config = uvicorn.Config(
-        make_app(site, templates),
-        log_config=None,
-        access_log=False,  # It would hold the token.
-        log_level="error",
-        proxy_headers=False,
-        server_header=False,
-        lifespan="off",
-        ws="none",
-        timeout_graceful_shutdown=_LAST_REQUEST_SECONDS,
-    )
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     warming = threading.Timer(_WARM_UP_DELAY_SECONDS, _warm_up, (site, templates))
     warming.daemon = True
-    thread.start()
-    warming.start()
-    try:
-        yield
-    finally:
-        warming.cancel()
-        site.closing.set()
-        server.should_exit = True
-        thread.join(_LAST_REQUEST_SECONDS + 1)
+    with serving_in_a_thread(
+        make_app(site, templates),
+        listener,
+        last_request_seconds=_LAST_REQUEST_SECONDS,
+        ending_seconds=_LAST_REQUEST_SECONDS + 1,
+    ):
+        warming.start()
+        try:
+            yield
+        finally:
+            warming.cancel()
+            site.closing.set()
 
 
 def _warm_up(site: Site, templates: Templates) -> None:
