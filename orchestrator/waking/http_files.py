@@ -1,4 +1,4 @@
-"""The files of the `http` tool, which cross only through a sandbox's bounded transfer."""
+"""The files of `http` and MCP calls, which cross only through a sandbox's bounded transfer."""
 
 import hashlib
 from contextlib import suppress
@@ -9,6 +9,7 @@ from orchestrator.host import Host
 from orchestrator.sandbox import layout, transfer
 from orchestrator.sandbox.workspaces import open_workspace
 from orchestrator.text import clip
+from orchestrator.waking import json_pick
 from orchestrator.waking.message_files import read_files
 
 _SHOWN = 20_000
@@ -24,6 +25,17 @@ def read_to_send(host: Host, typed: str) -> tuple[bytes, dict[str, str]]:
         heading = "Its text" if len(text) <= _SHOWN else "The start and the end of its text"
         facts[heading] = clip(text, _SHOWN)
     return content, facts
+
+
+def require_valid_options(save_to: str, pick: str) -> None:
+    """Refuses a wrong `save_to` or `pick` before the call whose result they are for."""
+    if save_to:
+        place_to_save(save_to)
+    if pick:
+        try:
+            json_pick.require_valid(pick)
+        except json_pick.CannotPick as error:
+            raise Refused(f"`pick` must be JMESPath, as in [].title: {error}") from None
 
 
 def place_to_save(typed: str) -> PurePosixPath:

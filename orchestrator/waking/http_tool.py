@@ -154,13 +154,7 @@ def _permission_name(records: Records, given: Get) -> str:
 def _pin(host: Host, given: Get) -> Pin:
     """Refuses what is wrong before anything is sent or asked, and reads the file to send."""
     wanted = _as_http(given)
-    if wanted.save_to:
-        http_files.place_to_save(wanted.save_to)
-    if wanted.pick:
-        try:
-            json_pick.require_valid(wanted.pick)
-        except json_pick.CannotPick as error:
-            raise Refused(f"`pick` must be JMESPath, as in [].title: {error}") from None
+    http_files.require_valid_options(wanted.save_to, wanted.pick)
     if not wanted.body_file:
         if wanted.form_field:
             raise Refused("`form_field` goes with `body_file`.")

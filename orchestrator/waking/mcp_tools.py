@@ -206,13 +206,7 @@ def _in_full(tool: Tool) -> str:
 
 def _pin_call(targets: Mapping[str, Target], host: Host, given: Check) -> Pin:
     wanted = Call(**vars(given))
-    if wanted.save_to:
-        http_files.place_to_save(wanted.save_to)
-    if wanted.pick:
-        try:
-            json_pick.require_valid(wanted.pick)
-        except json_pick.CannotPick as error:
-            raise Refused(f"`pick` must be JMESPath, as in [].title: {error}") from None
+    http_files.require_valid_options(wanted.save_to, wanted.pick)
     return calling.pin(host.records, targets[given.tool])
 
 
