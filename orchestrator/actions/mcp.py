@@ -16,10 +16,11 @@ from orchestrator.errors import NotFound, TorporError
 from orchestrator.home import secrets as stored_secrets
 from orchestrator.home.paths import expand_user, refuse_workspace
 from orchestrator.host import Records
+from orchestrator.journal.payloads import Json
 from orchestrator.life.workspace_access import visit
 from orchestrator.mcp_client import config_file, server_sandbox
 from orchestrator.mcp_client.changes import McpChanges, take_listing
-from orchestrator.mcp_client.listing import Json, as_tools
+from orchestrator.mcp_client.listing import as_tools
 from orchestrator.mcp_client.server_sandbox import Place
 from orchestrator.mcp_client.servers import (
     DEFAULT_TIMEOUT,

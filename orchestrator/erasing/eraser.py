@@ -13,7 +13,7 @@ from orchestrator.journal.events import PAYLOADS
 from orchestrator.memory.changes import ChangeRecord
 from orchestrator.memory.entries import Memory, Retirement
 from orchestrator.memory.pages import PagesRecord
-from orchestrator.redaction.registered_secrets import forms
+from orchestrator.redaction.registered_secrets import AFTER_A_CUT, forms
 from orchestrator.text import decode, fold, map_strings, storable
 
 MARK = "[erased]"
@@ -23,7 +23,6 @@ LONGEST = 10_000
 _GAP = r"(?:\s|\\[nrt])(?:\s|\\[nrt]|> )*"
 """What may stand between two words: white space, also as JSON spells it, and quoted lines."""
 _BEFORE_A_CUT = re.compile(r"…|\n\[(?:\.\.\.|…) ")
-_AFTER_A_CUT = re.compile(r" (?:\.\.\.|…)\]\n")
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 _HASH_OR_TIME = re.compile(r"[0-9a-f]{40}|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 
@@ -114,7 +113,7 @@ class Eraser:
             size = next((n for n in sizes if text.endswith(self._line[:n], 0, at)), 0)
             if size:
                 text = text[: at - size] + MARK + text[at:]
-        for cut in reversed(list(_AFTER_A_CUT.finditer(text))):
+        for cut in reversed(list(AFTER_A_CUT.finditer(text))):
             at = cut.end()
             size = next((n for n in sizes if text.startswith(self._line[-n:], at)), 0)
             if size:

@@ -18,7 +18,7 @@ SHORTEST = 8
 LONGEST = 16_000
 DEFAULT_HEADER = "Authorization: Bearer {}"
 _NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)
-_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _NEEDED = re.compile(r"PATH|HOME|USER|LANG|PWD|TERM|BASH_ENV|LD_\w+|PYTHON\w+")
 _URL = re.compile(
     r"https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?(?:/[\w.~/-]*)?", re.A | re.I
@@ -65,7 +65,7 @@ def describe(name: str, url: str | None, header: str | None, variable: str | Non
         raise TorporError("--url must be a base such as https://api.example.org/v1, and no more.")
     if header and not (url and re.fullmatch(r"[A-Za-z][\w-]*: ?[ -~]*\{\}[ -~]*", header, re.A)):
         raise TorporError(f"--header goes with --url, and looks like '{DEFAULT_HEADER}'.")
-    if variable and not _VARIABLE.fullmatch(variable):
+    if variable and not VARIABLE.fullmatch(variable):
         raise TorporError(f"{brief(variable, 40)!r} cannot be a variable. Try GITHUB_TOKEN.")
     if variable and _NEEDED.fullmatch(variable):
         raise TorporError(f"The sandbox needs ${variable} for itself. Choose another variable.")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from orchestrator.clock import Deadline
 from orchestrator.errors import Refused
 from orchestrator.host import Host, Records
+from orchestrator.journal.payloads import Json
 from orchestrator.mcp_client.changes import take_listing
-from orchestrator.mcp_client.listing import Json
 from orchestrator.mcp_client.server_sandbox import Place
 from orchestrator.mcp_client.servers import Server, ServerFailed, Tool, read_servers
 from orchestrator.mcp_client.session import Session

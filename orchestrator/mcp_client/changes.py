@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from orchestrator.host import Records
 from orchestrator.journal.events import Phase
-from orchestrator.journal.payloads import NoticeGiven
-from orchestrator.mcp_client.listing import Json, as_tools
+from orchestrator.journal.payloads import Json, NoticeGiven
+from orchestrator.mcp_client.listing import as_tools
 from orchestrator.mcp_client.servers import Server, Tool, changing_servers, read_servers
 from orchestrator.settings.edit import change_permissions
 from orchestrator.settings.files import creature_settings

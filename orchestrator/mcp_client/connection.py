@@ -17,8 +17,8 @@ from mcp_types import Implementation, ToolListChangedNotification
 from pydantic import BaseModel, ValidationError
 
 from orchestrator.clock import Deadline
+from orchestrator.journal.payloads import Json
 from orchestrator.mcp_client.link import Link
-from orchestrator.mcp_client.listing import Json
 from orchestrator.mcp_client.servers import ServerFailed
 from orchestrator.text import span, storable_json
 

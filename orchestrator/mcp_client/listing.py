@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
+from orchestrator.journal.payloads import Json
 from orchestrator.mcp_client.servers import Tool
 from orchestrator.text import short_hash
 
-Json = dict[str, Any]
 _LONGEST_NAME = 64
 _LONGEST_DESCRIPTION = 5000
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from orchestrator.mcp_client.listing import Json
+from orchestrator.journal.payloads import Json
 from orchestrator.text import brief
 
 

@@ -8,7 +8,8 @@ import json
 import re
 from typing import Any
 
-Json = dict[str, Any]
+from orchestrator.journal.payloads import Json
+
 _MOST_CHARACTERS = 9000
 _MOST_PARTS = 300
 _DEEPEST = 20

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, TypeVar
 from orchestrator.clock import Deadline
 from orchestrator.errors import TorporError
 from orchestrator.extras import require_extra
+from orchestrator.journal.payloads import Json
 from orchestrator.mcp_client import server_sandbox
 from orchestrator.mcp_client.link import Link
-from orchestrator.mcp_client.listing import Json
 from orchestrator.mcp_client.server_sandbox import Place
 from orchestrator.mcp_client.servers import Server, ServerFailed
 from orchestrator.redaction.registered_secrets import Redactor

@@ -19,7 +19,6 @@ LONGEST_NAME = 24
 PLACEHOLDER = re.compile(r"\$\{(?:env:|input:)?([\w-]+)(?::-([^}]*))?\}")
 _NAME = re.compile(r"[a-z0-9]+(?:[_-][a-z0-9]+)*")
 _URL = re.compile(r"https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?(?:[/?][!-~]*)?", re.A | re.I)
-_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _HEADER = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 _SECRET_KEY = re.compile(
     r"(?i)(?:key|token|secret|password|passwd|credentials?|authorization|cookie)s?$"
@@ -102,7 +101,7 @@ def _by_command(wanted: Wanted, sandbox: McpSandbox) -> Server:
         raise TorporError("A server given by command has no headers. Use --secret or --env.")
     if isinstance(wanted.command, str) or any("\0" in word for word in wanted.command):
         raise TorporError("A server's command must be a list of words.")
-    _require_keys(wanted.env, _VARIABLE, "variable")
+    _require_keys(wanted.env, secrets.VARIABLE, "variable")
     command, sandbox = without_launcher(wanted.command, _checked(sandbox))
     return Server(name=wanted.name, command=command, sandbox=sandbox)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from orchestrator.messengers.protocol import Incoming, Press, RemoteFile
+from orchestrator.messengers.protocol import EDIT_PROBLEM, KIND_PROBLEM, Incoming, Press, RemoteFile
 
 KEYCAPS = [f"{digit}\ufe0f\u20e3" for digit in range(1, 10)]
 _KEYCAP = re.compile("([1-9])\ufe0f?\u20e3")
@@ -34,8 +34,7 @@ def incoming(room: str, event: dict[str, Any]) -> Incoming | None:
             return None
         return replace(item, reply_to=_text(relation, "event_id"), press=Press(int(keycap[1]) - 1))
     if relation.get("rel_type") == "m.replace":
-        problem = "An edit is not passed on. Send the correction as a new message."
-        return replace(item, problem=problem)
+        return replace(item, problem=EDIT_PROBLEM)
     return _with_content(replace(item, reply_to=_answered(relation)), content)
 
 
@@ -61,7 +60,7 @@ def _with_content(item: Incoming, content: dict[str, Any]) -> Incoming:
     if content.get("msgtype") in _TEXTS:
         return replace(item, text=body)
     if content.get("msgtype") not in _FILES:
-        return replace(item, problem="Only text, pictures and files are passed on.")
+        return replace(item, problem=KIND_PROBLEM)
     name = _text(content, "filename") or body
     size = _part(content, "info").get("size")
     file = RemoteFile(

@@ -7,6 +7,8 @@ from orchestrator.errors import TorporError
 
 TORPOR = "⚙ Torpor"
 """It heads Torpor's own messages. No creature's name can look like it."""
+EDIT_PROBLEM = "An edit is not passed on. Send the correction as a new message."
+KIND_PROBLEM = "Only text, pictures and files are passed on."
 
 
 class Unavailable(TorporError):

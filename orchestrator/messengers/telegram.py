@@ -9,6 +9,8 @@ from typing import Any
 from orchestrator.errors import TorporError
 from orchestrator.messengers.http import Api
 from orchestrator.messengers.protocol import (
+    EDIT_PROBLEM,
+    KIND_PROBLEM,
     Batch,
     Incoming,
     Post,
@@ -180,9 +182,9 @@ def _incoming(update: dict[str, Any]) -> Incoming | None:
     problem = ""
     if "edited_message" in update:
         key += f"-edit-{message.get('edit_date')}"
-        problem = "An edit is not passed on. Send the correction as a new message."
+        problem = EDIT_PROBLEM
     elif any(kind in message for kind in _UNSUPPORTED):
-        problem = "Only text, pictures and files are passed on."
+        problem = KIND_PROBLEM
     elif not (text or file):
         return None  # It is a notice of Telegram's own, such as that a message was pinned.
     return Incoming(

@@ -16,7 +16,7 @@ _SHORTEST_STUMP = 3
 _MOST_ANCHORS = 500
 """With more anchors, a search for each takes longer than a look at every position."""
 _BEFORE_A_CUT = re.compile(r"\n\[(?:\.\.\.|…) ")
-_AFTER_A_CUT = re.compile(r" (?:\.\.\.|…)\]\n")
+AFTER_A_CUT = re.compile(r" (?:\.\.\.|…)\]\n")
 
 
 class Redactor:
@@ -63,7 +63,7 @@ class Redactor:
     def _stumps(self, text: str) -> Iterator[tuple[int, int, str]]:
         """Finds the ends of secrets where output was cut short, which may be of any length."""
         before = [cut.start() for cut in _BEFORE_A_CUT.finditer(text)]
-        after = [cut.end() for cut in _AFTER_A_CUT.finditer(text)]
+        after = [cut.end() for cut in AFTER_A_CUT.finditer(text)]
         for name, value in self._secrets.items():
             for size in range(_SHORTEST_STUMP, _WINDOW):
                 head = value[:size]

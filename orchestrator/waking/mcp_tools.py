@@ -12,10 +12,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from orchestrator.errors import Refused, TorporError
 from orchestrator.host import Host, Records
+from orchestrator.journal.payloads import Json
 from orchestrator.mcp_client import calling
 from orchestrator.mcp_client.calling import Target
 from orchestrator.mcp_client.results import Result, read_result
-from orchestrator.mcp_client.schemas import Json, portable
+from orchestrator.mcp_client.schemas import portable
 from orchestrator.mcp_client.servers import Entry, Tool, read_servers
 from orchestrator.model.images import image_block
 from orchestrator.model.toolbox import Output

@@ -7,7 +7,7 @@ from orchestrator.decisions.decision import Decision, DecisionResult, Detail
 from orchestrator.text import brief, clip
 from orchestrator.tools.permissions import ToolPermission
 
-_VALUE_STYLES = {"allow": "green", "ask": "yellow", "deny": "red"}
+PERMISSION_STYLES = {"allow": "green", "ask": "yellow", "deny": "red"}
 _QUOTED = ("  │ ", "dim")
 
 
@@ -58,4 +58,4 @@ def show_permissions(rows: Sequence[ToolPermission]) -> None:
 
 def _permission_cells(row: ToolPermission) -> list[Piece]:
     source = row.source if row.tool else f"{row.source}, but it has no such tool"
-    return [row.name, (row.value, _VALUE_STYLES[row.value]), source]
+    return [row.name, (row.value, PERMISSION_STYLES[row.value]), source]

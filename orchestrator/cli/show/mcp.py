@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 
 from orchestrator.actions.mcp import McpServer, McpTool
+from orchestrator.cli.show.decisions import PERMISSION_STYLES
 from orchestrator.cli.terminal import Piece, hang, say, table
 from orchestrator.mcp_client.changes import McpChanges
 from orchestrator.text import brief, count, fold
-
-_STYLES = {"allow": "green", "ask": "yellow", "deny": "red"}
 
 
 def show_servers(name: str, servers: Sequence[McpServer]) -> None:
@@ -63,7 +62,12 @@ def _cells(tool: McpTool) -> list[Piece]:
     dreams = "-"
     if tool.read_only:
         dreams = "yes" if tool.permission == "allow" else "once allowed"
-    return [tool.name, (permission, _STYLES[tool.permission]), dreams, brief(tool.description, 100)]
+    return [
+        tool.name,
+        (permission, PERMISSION_STYLES[tool.permission]),
+        dreams,
+        brief(tool.description, 100),
+    ]
 
 
 def show_added(name: str, servers: Sequence[McpServer]) -> None:
