@@ -99,8 +99,7 @@ def push(host: Host, wanted: Push) -> str:
     """Says what was pushed. It raises Refused if nothing was, or else OutcomeUnknown."""
     records = host.records
     _require_own(records, wanted.branch)
-    if wanted.url != records.settings.repository.url:
-        raise Refused("The repository is no longer the one that was shown.")
+    require_same_repository(records, wanted.url)
     mirror = Mirror(records.creature, host.stop)
     upstream = upstream_of(records, mirror)
     ref = HEADS + wanted.branch
@@ -118,6 +117,11 @@ def push(host: Host, wanted: Push) -> str:
             raise _failure(records, done)
         mirror.run("update-ref", _PUSHED + wanted.branch, wanted.commit)
     return f"Pushed {wanted.commit[:10]} to {wanted.branch}."
+
+
+def require_same_repository(records: Records, shown: str) -> None:
+    if shown != records.settings.repository.url:
+        raise Refused("The repository is no longer the one that was shown.")
 
 
 def _require_own(records: Records, branch: str) -> None:

@@ -13,7 +13,7 @@ from orchestrator.forge import reading
 from orchestrator.forge.access import branch_prefix, open_forge
 from orchestrator.forge.api import TokenRefused, Unanswered
 from orchestrator.forge.items import PullRequest
-from orchestrator.forge.pushing import Push, plan_push, push
+from orchestrator.forge.pushing import Push, plan_push, push, require_same_repository
 from orchestrator.forge.service import Forge
 from orchestrator.host import Host, Records
 from orchestrator.journal.reviewers import READ_FORGE
@@ -190,7 +190,7 @@ def _refuse_second(records: Records, forge: Forge, branch: str) -> None:
 
 @_refusing
 def _open(host: Host, given: OpenPullRequest, pin: Pin) -> Output:
-    _require_same_repository(host.records, pin)
+    require_same_repository(host.records, pin.facts["Repository"])
     wanted = Push.of(pin)
     pushed = ""
     if pin.facts["Pushes"] == "yes":
@@ -230,7 +230,7 @@ def _about_commands(body: str) -> str:
 @_refusing
 def _update(host: Host, given: UpdatePullRequest, pin: Pin) -> Output:
     records = host.records
-    _require_same_repository(records, pin)
+    require_same_repository(records, pin.facts["Repository"])
     changes = given.model_dump(exclude={"number"}, exclude_none=True)
     if not changes:
         raise Refused("Give a title, a body or a state.")
@@ -244,7 +244,7 @@ def _update(host: Host, given: UpdatePullRequest, pin: Pin) -> Output:
 @_refusing
 def _comment(host: Host, given: CommentOnPullRequest, pin: Pin) -> Output:
     records = host.records
-    _require_same_repository(records, pin)
+    require_same_repository(records, pin.facts["Repository"])
     with open_forge(records) as forge:
         url = _write(lambda: forge.comment(given.number, _signed(records, given.body)))
     return Output(f"Commented on #{given.number}: {url}", failed=False)
@@ -256,11 +256,6 @@ def _own_pull_request(records: Records, forge: Forge, number: int) -> PullReques
         if pull.comes_from(branch_prefix(records.name)):
             return pull
     raise Refused(f"#{number} is no pull request of yours. You can only read it.")
-
-
-def _require_same_repository(records: Records, pin: Pin) -> None:
-    if pin.facts["Repository"] != records.settings.repository.url:
-        raise Refused("The repository is no longer the one that was shown.")
 
 
 def _signed(records: Records, body: str) -> str:
