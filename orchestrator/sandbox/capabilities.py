@@ -11,13 +11,8 @@ class Capabilities:
     """A sandbox's network can be held to a list of hosts."""
     packages: bool
     """System packages, the browser among them, can be added to Torpor's image."""
-    own_image: bool
-    """The operator can name another image."""
     operator_folders: bool
     """Folders of this machine can be mounted."""
-    total_memory_limit: bool
-    """Memory is limited for a sandbox as a whole, and not only for each process."""
-    cpu_limit: bool
     workspaces_in_home: bool
     """Workspaces take their space from the home's disk."""
     leaves_orphans: bool
@@ -33,10 +28,7 @@ DOCKER = Capabilities(
     network=True,
     allowlist=True,
     packages=True,
-    own_image=True,
     operator_folders=True,
-    total_memory_limit=True,
-    cpu_limit=True,
     workspaces_in_home=True,
     leaves_orphans=True,
     apps=True,
@@ -45,10 +37,7 @@ BUBBLEWRAP = Capabilities(
     network=False,  # Its only other network is the host's own, with every service on loopback.
     allowlist=False,
     packages=False,
-    own_image=False,
     operator_folders=True,
-    total_memory_limit=False,
-    cpu_limit=False,
     workspaces_in_home=True,
     leaves_orphans=False,
     apps=True,
@@ -57,10 +46,7 @@ KUBERNETES = Capabilities(
     network=True,
     allowlist=True,
     packages=False,  # There is nothing to build an image with, and no registry to put it in.
-    own_image=True,
     operator_folders=False,
-    total_memory_limit=True,
-    cpu_limit=True,
     workspaces_in_home=False,
     leaves_orphans=False,  # A pod ends when it no longer hears from its host.
     apps=True,
