@@ -1,6 +1,7 @@
 """What can be checked of the Kubernetes back end on any machine."""
 
 import json
+from contextlib import closing
 
 import pytest
 import yaml
@@ -15,6 +16,18 @@ pytest.importorskip("lightkube")
 
 from orchestrator.sandbox.kubernetes.api import Api
 from orchestrator.sandbox.kubernetes.delivery import FolderCopy
+
+AUTHORITY = """\
+-----BEGIN CERTIFICATE-----
+MIIBNDCB56ADAgECAhQMZsNpWybxO/iR5Ip15/JyF9PFlDAFBgMrZXAwDzENMAsG
+A1UEAwwEdGVzdDAgFw0yNjEyMzEwMzA3NDdaGA8yMTI2MTIwNzAzMDc0N1owDzEN
+MAsGA1UEAwwEdGVzdDAqMAUGAytlcAMhAI7/xguqw7NEhNPfrTfBC1nOO08cWyM8
+IdBmr7/0yuX+o1MwUTAdBgNVHQ4EFgQUjJG8+B7rVyI7Bt70HUA4zK0Yh8AwHwYD
+VR0jBBgwFoAUjJG8+B7rVyI7Bt70HUA4zK0Yh8AwDwYDVR0TAQH/BAUwAwEB/zAF
+BgMrZXADQQCPmUTRDumXy6PffGk6eYiScuqgP4SKGby3z5QsAz8+TlNpdaqdkEdw
+02tHyPmO8NICT5E37LnDNDYSFdziISgK
+-----END CERTIFICATE-----
+"""
 
 
 def kubeconfig(name, server):
@@ -48,6 +61,21 @@ def test_kubeconfigs_are_merged_as_kubectl_does(tmp_path, monkeypatch, serve, en
         api.close()
     tokens = [seen.headers["Authorization"] for seen in server.seen]
     assert tokens == ["Bearer token-of-first", "Bearer token-of-second"]
+
+
+def test_a_certificate_is_found_beside_the_kubeconfig_that_names_it(tmp_path, monkeypatch):
+    files = []
+    for name in ("first", "second"):
+        config = kubeconfig(name, "https://cluster.test")
+        config["clusters"][0]["cluster"]["certificate-authority"] = f"{name}.crt"
+        folder = tmp_path / name
+        folder.mkdir()
+        (folder / f"{name}.crt").write_text(AUTHORITY)
+        (folder / "config").write_text(yaml.safe_dump(config))
+        files.append(str(folder / "config"))
+    monkeypatch.setenv("KUBECONFIG", ":".join(files))
+    with closing(Api(KubernetesSettings(context="second"))) as api:
+        assert api.context == "second"
 
 
 @pytest.mark.parametrize("text", [None, "", "[1]", "a: [", "contexts: [{name: a}]"])

@@ -175,8 +175,19 @@ def _merge(files: list[Path]) -> KubeConfig:
     merged: dict[str, Any] = {"clusters": [], "contexts": [], "users": []}
     for file in reversed(files):
         document = yaml.safe_load(decode(file.read_bytes(), file)) or {}
+        _make_paths_absolute(document, file.absolute().parent)
         for section in ("clusters", "contexts", "users"):
             merged[section] += document.get(section) or []
         if document.get("current-context"):
             merged["current-context"] = document["current-context"]
     return KubeConfig.from_dict(merged, files[0])
+
+
+def _make_paths_absolute(document: dict[str, Any], folder: Path) -> None:
+    """A path is relative to the file that holds it, which the merged whole no longer knows."""
+    clusters = [entry["cluster"] for entry in document.get("clusters") or []]
+    users = [entry.get("user") or {} for entry in document.get("users") or []]
+    for part in (*clusters, *users):
+        for key in ("certificate-authority", "client-certificate", "client-key"):
+            if part.get(key):
+                part[key] = str(folder / part[key])
