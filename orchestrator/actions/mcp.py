@@ -337,13 +337,10 @@ def _hint(server: Server, failure: str, refused_hosts: Sequence[str]) -> str:
         return f"(Its allowlist refused {brief(', '.join(refused_hosts), 200)}.)"
     if failure.startswith(("failed: HTTP 401", "failed: HTTP 403")):
         return "Check its token." if server.secrets else "Give it a token with --token."
-    if failure.startswith("ended with status 127") or "No such file" in failure:
+    is_missing = failure.startswith("ended with status 127") or "No such file" in failure
+    if is_missing and server.command:
         return (
-            (
-                f"({shlex.quote(server.command[0])} runs in a sandbox, which has none of this "
-                "machine's files. Bring them with --install, --package or --mount.)"
-            )
-            if server.command
-            else ""
+            f"({shlex.quote(server.command[0])} runs in a sandbox, which has none of this "
+            "machine's files. Bring them with --install, --package or --mount.)"
         )
     return ""

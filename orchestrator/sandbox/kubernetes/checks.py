@@ -1,6 +1,7 @@
 """Checks a cluster: Torpor's rights, the image, the network, the storage and leftover claims."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 
 from orchestrator.errors import CheckWarning, TorporError
@@ -74,18 +75,15 @@ def _image(sandbox: KubernetesSandbox) -> str:
 
 def _network(sandbox: KubernetesSandbox) -> str:
     """A pod with an open network must reach the canary, or a closed one's failure shows nothing."""
-    closed = PodProcess(sandbox.api, sandbox.settings, _SMALL, "none", {})
-    try:
+    with ExitStack() as held:
+        closed = PodProcess(sandbox.api, sandbox.settings, _SMALL, "none", {})
+        held.callback(closed.stop)
         control = PodProcess(sandbox.api, sandbox.settings, _SMALL, "open", {})
-        try:
-            sandbox.canary.hold(sandbox)
-            closed.prepare()
-            control.prepare()
-            return _compare(sandbox, closed, control)
-        finally:
-            control.stop()
-    finally:
-        closed.stop()
+        held.callback(control.stop)
+        sandbox.canary.hold(sandbox)
+        closed.prepare()
+        control.prepare()
+        return _compare(sandbox, closed, control)
 
 
 def _compare(sandbox: KubernetesSandbox, closed: PodProcess, control: PodProcess) -> str:
