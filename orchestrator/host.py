@@ -222,6 +222,8 @@ class Host:
     """Says whether a wake that has answered may go on waiting for a follow-up."""
     adapt_tools: Callable[[Toolbox], None] = lambda toolbox: None
     """Changes the host's tools for a wake, as an exam does."""
+    explains_replies: bool = True
+    """Whether a wake is told to answer with `reply`. An exam takes its answers by another tool."""
     held_open: HeldOpen | None = None
     """None outside of a conversation."""
 

@@ -133,6 +133,7 @@ class EpisodeRunner:
                 examiner.add_tools(toolbox)
 
             host.adapt_tools = adapt_tools
+            host.explains_replies = False
             ending = _wake(host)
             if examiner.verdict and inbox.undelivered(records.journal):
                 _wake(host)  # It slept before it had read the verdict, which wakes it.

@@ -58,7 +58,7 @@ class Turns:
         self._max_turns = limits.max_turns or limits.sleep_at + _SPARE_TURNS
         self._had_last_turn = False
         self._was_stopped = False
-        self._knows_how_to_answer = False
+        self._knows_how_to_answer = not host.explains_replies
         self._is_talking = False
         """Whether a turn of plain text is meant for the operator."""
         self._only_spoke = False

@@ -117,6 +117,7 @@ def test_no_arm_reads_what_is_hidden_or_keeps_more_than_its_own_memory(world, ex
         seen = json.dumps(last.body)
         marks = {"verdict": "A-VERDICT", "notes": "A-NOTE", "files": "left-behind"}
         assert {name for name, mark in marks.items() if mark in seen} == kept
+        assert "Give it with `reply`" not in seen
         assert ("write_page" in last.tools) == ("dream" in last.system) == (arm != "notes")
     assert not list(world.home.exams.glob("**/workspace"))
 
