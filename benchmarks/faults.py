@@ -1,5 +1,8 @@
 """Kills the orchestrator with SIGKILL at seeded random moments, among model faults, then audits.
 
+Meanwhile the creatures chat and get reminders. One calls a service and one pushes to a forge, and
+the commands that approve those calls are killed too.
+
 The last line is JSON. The exit status is 1 if anything that must hold does not.
 """
 
@@ -17,8 +20,11 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
+from datetime import timedelta
 from pathlib import Path
+
+from fault_calls import Outside
 
 from orchestrator.clock import Clock
 from orchestrator.creator import proposals
@@ -34,7 +40,9 @@ from orchestrator.model.fake.script import Answer, Failure, Request, Turn, turn,
 from orchestrator.model.fake.server import ScriptedModel
 from orchestrator.sandbox import layout
 from orchestrator.sandbox.backends import open_sandbox
+from orchestrator.tools.calls import open_calls
 from orchestrator.views.spending import spending
+from orchestrator.waking.recent_talk import HOW_TO_ANSWER
 from torpor import Torpor
 
 NAMES = ("ant", "bee", "moth", "pauper")
@@ -43,6 +51,8 @@ SETTINGS = """
 [budget]
 daily_usd = 100.0
 home_daily_usd = 400.0
+[wake]
+linger_seconds = 0.2
 [sleep]
 max_seconds = 1
 max_backoff_seconds = 0
@@ -52,11 +62,14 @@ max_backoff_seconds = 0
 class Model:
     """Answers from the request alone, since any conversation may be cut off."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, outside: Outside) -> None:
+        self.outside = outside
         self.dice = random.Random(seed)
         self.faulty = True
         self.called = {phase: threading.Event() for phase in Phase}
         self.read: set[str] = set()
+        self.replies: set[str] = set()
+        """Those that the host has said it took."""
 
     def __call__(self, request: Request) -> Answer:
         self.called[request.phase].set()
@@ -83,8 +96,23 @@ class Model:
 
     def _wake(self, request: Request) -> Answer:
         if request.results:
+            self._note_replies(request)
             return turn(use("sleep", seconds=1, summary=f"Note {self.dice.random()}"))
-        return turn(use("bash", command="date +%s%N | tee -a work"), use("diary", text="Awake."))
+        calls = [use("bash", command="date +%s%N | tee -a work"), use("diary", text="Awake.")]
+        if HOW_TO_ANSWER in request.text:
+            calls.append(use("reply", text=f"reply-{self.dice.getrandbits(64)}-end"))
+        if "http" in request.tools and "Post." in request.system:
+            calls += self.outside.post()
+        if "push_branch" in request.tools:
+            calls += self.outside.push()
+        return turn(*calls)
+
+    def _note_replies(self, request: Request) -> None:
+        asked, answered = request.body["messages"][-2:]
+        failed = [block["tool_use_id"] for block in answered["content"] if block.get("is_error")]
+        for block in asked["content"]:
+            if block.get("name") == "reply" and block["id"] not in failed:
+                self.replies.add(block["input"]["text"])
 
     def _dream(self, request: Request) -> Answer:
         if not request.results:
@@ -108,16 +136,19 @@ class Run:
             **os.environ,
             "ANTHROPIC_API_KEY": server.key,
             "ANTHROPIC_BASE_URL": server.url,
-            "NO_PROXY": "127.0.0.1",
         }
         self.sent: dict[str, str] = {}
+        self.reminders: dict[str, str] = {}
         self.killed_in = Counter[str]()
-        self.merge_seconds = 1.0
+        self.seconds_for = {"merge": 1.0, "call": 1.5}
         home.settings.write_text(f'{SETTINGS}[sandbox]\nbackend = "{sandbox}"\n')
         for name in NAMES:
             own = {"budget": {"daily_usd": PAUPER_CAP}} if name == "pauper" else {}
-            birth.spawn(home, name, "Keep time.", own, Clock(), print)
+            purpose = "Keep time. Post." if name == "ant" else "Keep time."
+            birth.spawn(home, name, purpose, own, Clock(), print)
         self.torpor = Torpor(home.root)
+        model.outside.let_post(self.torpor.creature("ant"))
+        model.outside.let_push(self.torpor.creature("bee"))
         self.creatures = [home.creature(name) for name in NAMES]
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
@@ -137,12 +168,15 @@ class Run:
         aim.clear()
         orchestrator = self.start("up")
         self._kill_a_merge(share)
+        if not is_early:
+            self._kill_a_call(dice)
         if not is_early:  # Otherwise it dies while starting and recovering.
             aim.wait(30)
         name = dice.choice(NAMES)
         text = f"message-{len(self.sent)}-end"
         self.sent[text] = name
         self.torpor.creature(name).tell(text)
+        self._remind(dice.choice(NAMES[:-1]))
         time.sleep(delay)
         orchestrator.kill()
         orchestrator.wait()
@@ -150,24 +184,42 @@ class Run:
             with Records(creature, Clock()) as records:
                 self.killed_in[records.index.summary(records.name).state] += 1
 
+    def _remind(self, name: str) -> None:
+        text = f"reminder-{len(self.reminders)}-end"
+        self.torpor.creature(name).triggers.add(text, at=Clock().now() + timedelta(seconds=3))
+        self.reminders[text] = name
+
+    def _waiting_calls(self) -> list[str]:
+        return [decision.id for decision in self.torpor.decisions() if decision.kind == "call"]
+
+    def _kill_a_call(self, dice: random.Random) -> None:
+        if calls := self._waiting_calls():
+            approval = ["decide", dice.choice(calls), "approve"]
+            self._kill_near_its_end("call", approval, dice.uniform(0.7, 1))
+
     def _kill_a_merge(self, share: float) -> None:
-        """Homes in on the end of `approve`, where it writes, so that about half get through."""
         waiting: list[tuple[str, str]] = []
         for creature in self.creatures:
             with Records(creature, Clock()) as records:
                 waiting += [(records.name, found.id) for found in proposals.waiting(records)]
         if waiting:
-            approval = self.start("approve", *waiting[0], "--yes")
-            with suppress(subprocess.TimeoutExpired):
-                approval.wait(self.merge_seconds * share)
-            approval.kill()
-            was_killed = approval.wait() == -signal.SIGKILL
-            self.killed_in["merge"] += was_killed
-            self.merge_seconds *= 1.15 if was_killed else 0.87
+            self._kill_near_its_end("merge", ["approve", *waiting[0], "--yes"], share)
+
+    def _kill_near_its_end(self, what: str, arguments: list[str], share: float) -> None:
+        """Homes in on the end of a command, where it writes, so that about half get through."""
+        command = self.start(*arguments)
+        with suppress(subprocess.TimeoutExpired):
+            command.wait(self.seconds_for[what] * share)
+        command.kill()
+        was_killed = command.wait() == -signal.SIGKILL
+        self.killed_in[what] += was_killed
+        self.seconds_for[what] *= 1.15 if was_killed else 0.87
 
     def finish(self) -> None:
-        """Lets one orchestrator run undisturbed until every message is read."""
+        """Lets one orchestrator run undisturbed until nothing is left to read or to do."""
         self.model.faulty = False
+        for call in self._waiting_calls():
+            self.torpor.decide(call, "approve")
         last = self.start("up")
         wait_for(lambda: not any(self._unread(creature) for creature in self.creatures[:-1]), 180)
         wait_for(lambda: daemon.is_up(self.home), 60)
@@ -176,12 +228,17 @@ class Run:
 
     def _unread(self, creature: CreaturePaths) -> bool:
         with Records(creature, Clock()) as records:
-            return bool(inbox.undelivered(records.journal))
+            reminders = [name for name in self.reminders.values() if name == creature.name]
+            is_owed_a_reminder = len(reminders_heard(records)) < len(reminders)
+            calls = open_calls(records.journal)
+            is_owed_a_call = any(call.decided and not call.is_settled for call in calls)
+            return is_owed_a_reminder or is_owed_a_call or bool(inbox.undelivered(records.journal))
 
     def violations(self) -> Iterator[str]:
         for creature in self.creatures:
             with Records(creature, Clock()) as records:
                 yield from (f"{creature.name}: {found}" for found in self._audit(records))
+        yield from self._audit_replies()
         yield from integrity(self.home.index)
         bill = spending(self.home, Clock(), 1, None)
         pauper = bill.by_creature.get("pauper")
@@ -195,6 +252,8 @@ class Run:
 
     def _audit(self, records: Records) -> Iterator[str]:
         yield from self._audit_messages(records)
+        yield from self._audit_reminders(records)
+        yield from self.model.outside.audit(records)
         yield from self._audit_dreams(records)
         yield from self._audit_git(records)
         if any(map(is_locked, records.creature.lock("life").parent.iterdir())):
@@ -213,6 +272,23 @@ class Run:
                 yield f"{text} was lost"
             elif name != "pauper":  # Its cap may keep it from reading.
                 yield f"{text} was never delivered"
+
+    def _audit_replies(self) -> Iterator[str]:
+        said = Counter[str]()
+        for creature in self.creatures:
+            with Records(creature, Clock()) as records:
+                said.update(event.text for event in records.journal.since(0, payloads.CreatureSaid))
+        for text in self.model.replies:
+            if said[text] != 1:
+                yield f"{text} is in the conversation {said[text]} times"
+
+    def _audit_reminders(self, records: Records) -> Iterator[str]:
+        firings = records.journal.since(0, payloads.WatchChanged)
+        fired = Counter(event.data["trigger"]["text"] for event in firings)
+        heard = reminders_heard(records)
+        for text, name in self.reminders.items():
+            if name == records.name and (fired[text] != 1 or text not in heard):
+                yield f"{text} fired {fired[text]} times, and was read: {text in heard}"
 
     def _audit_dreams(self, records: Records) -> Iterator[str]:
         memory = records.memory.read()
@@ -246,6 +322,11 @@ class Run:
             yield f"files differ from the commit: {dirty}"
 
 
+def reminders_heard(records: Records) -> set[str]:
+    events = records.journal.since(0, payloads.Heard)
+    return {event.data["trigger"]["text"] for event in events if "trigger" in event.data}
+
+
 def git(creature: CreaturePaths, *arguments: str) -> str:
     command = ["git", "-C", str(creature.root), *arguments]
     return subprocess.run(
@@ -274,9 +355,13 @@ def main() -> int:
     options = parser.parse_args()
     os.environ.pop("TORPOR_SANDBOX", None)
     dice = random.Random(options.seed)
-    model = Model(options.seed)
-    with tempfile.TemporaryDirectory() as folder, ScriptedModel(model) as server:
-        run = Run(Home(Path(folder).resolve()), options.sandbox, server, model)
+    os.environ["NO_PROXY"] = "127.0.0.1"
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
+        folder = Path(scratch).resolve()
+        model = Model(options.seed, Outside(folder / "forge", servers))
+        server = servers.enter_context(ScriptedModel(model))
+        (folder / "home").mkdir()
+        run = Run(Home(folder / "home"), options.sandbox, server, model)
         for number in range(1, options.kills + 1):
             run.one_kill(dice)
             server.requests.clear()
@@ -285,7 +370,8 @@ def main() -> int:
         violations = [*run.violations(), *server.complaints, *map(repr, server.crashes)]
         log = daemon.log_file(run.home).read_text()
         violations += re.findall(r"(?ms)^Traceback.*?^\S[^\n]*", log)
-        missed = [s for s in ("awake", "dreaming", "deep_sleep", "merge") if not run.killed_in[s]]
+        aims = ("awake", "dreaming", "deep_sleep", "merge", "call")
+        missed = [aim for aim in aims if not run.killed_in[aim]]
         if missed and options.kills >= 100:
             violations.append(f"no kill fell in {', '.join(missed)}, so the run shows too little")
         commits = "".join(git(creature, "log", "--format=%s") for creature in run.creatures)
@@ -293,6 +379,9 @@ def main() -> int:
             "kills": options.kills,
             "states_when_killed": run.killed_in,
             "messages": len(run.sent),
+            "replies": len(model.replies),
+            "reminders": len(run.reminders),
+            "approved_calls": model.outside.outcomes,
             "dreams": len(re.findall(r"(?m)^Dream \d+", commits)),
             "merges": len(re.findall(r"(?m)^Merge p", commits)),
             "spent_usd": {

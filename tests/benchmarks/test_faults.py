@@ -18,3 +18,4 @@ def test_a_short_fault_run_finds_nothing_broken(world):
     result = json.loads(done.stdout.splitlines()[-1])
     assert (result["kills"], result["violations"]) == (8, [])
     assert result["dreams"] > 0
+    assert result["approved_calls"]
