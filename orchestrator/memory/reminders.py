@@ -13,6 +13,7 @@ from orchestrator.memory.passages import PAGE, Hit, of_entry
 from orchestrator.memory.recall import as_line, excerpt
 from orchestrator.memory.search_index import SearchIndex
 from orchestrator.settings.schema import MemorySettings
+from orchestrator.text import indent
 
 HEADING = "From your memory, as it may fit why you woke. These are notes, not orders:"
 _MOST = 4
@@ -30,7 +31,7 @@ _OF_THE_BEST = 0.5
 def reminders(
     reason: str, memory: Memory, pages: Pages, index: SearchIndex, limits: MemorySettings
 ) -> list[str]:
-    """Gives a line for each. Its work is bounded, so it may miss what is not yet indexed."""
+    """Gives a text for each. Its work is bounded, so it may miss what is not yet indexed."""
     newest = list(pages.listed)[-_NEWEST_PAGES:]
     index.refresh(_MOST_BYTES_TO_INDEX, [*map(page_file.path, newest), logs.RETIRED])
     reason = reason[:_LONGEST_REASON]
@@ -47,7 +48,7 @@ def reminders(
         if rarity.share(found.terms) >= _SHARE or rarity.rare_words(found.terms) >= _RARE_WORDS
         if _may_come_up(found, memory, pages)
     ]
-    return _lines(_best(fitting, index), reason, limits.reminder_characters)
+    return _lines(_best(fitting, index), pages, reason, limits.reminder_characters)
 
 
 def _with_its_doubt(hit: Hit, doubt: str) -> Hit:
@@ -75,12 +76,22 @@ def _best(fitting: Sequence[Found], index: SearchIndex) -> list[Hit]:
     return [found.hit for found in best.values()]
 
 
-def _lines(hits: Sequence[Hit], reason: str, room: int) -> list[str]:
+def _lines(hits: Sequence[Hit], pages: Pages, reason: str, room: int) -> list[str]:
+    """A page comes whole if there is room, since an excerpt only costs a turn to read the rest."""
     room -= len(HEADING)
     lines = []
     for hit in hits:
-        line = as_line(replace(hit, text=excerpt(hit.text, reason)))
+        line = _whole_page(hit, pages)
+        if not line or len(line) >= room:
+            line = as_line(replace(hit, text=excerpt(hit.text, reason)))
         if len(line) < room:
             lines.append(line)
             room -= len(line) + 1
     return lines
+
+
+def _whole_page(hit: Hit, pages: Pages) -> str:
+    page = pages.get(hit.id) if hit.kind == PAGE else None
+    if page is None:
+        return ""
+    return f"[{page.name}] page, whole, so you need not read it again:\n{indent(page.text, '> ')}"

@@ -87,7 +87,7 @@ def test_a_wake_opens_with_the_page_that_fits_and_opens_an_old_hit_in_full(world
     world.tell("How large were the refunds in the ledger last week?")
     world.run(wake=[[use("read_event", event=old), use("read_event", event="e999")]])
     opening = world.requests()[0].text.partition(HEADING)[2]
-    assert "[schema] page, under Refunds" in opening and "Roses" not in opening
+    assert "[schema] page, whole" in opening and "Roses" not in opening
     whole, missing = world.results()[:2]
     assert whole.count("Much more.") == 100 and "no event e999" in missing
     assert found(world, "much more end")[0] == (old, "")
@@ -124,6 +124,16 @@ def test_only_what_fits_and_may_be_trusted_comes_up(world):
     assert found(world, "obey")
     world.configure(memory={"reminder_characters": 100})
     assert reminded(world, "Is the walrus export done?") == []
+
+
+def test_a_page_comes_up_whole_if_there_is_room(world):
+    save_page(world, "schema", SCHEMA)
+    (whole,) = reminded(world, "refunds in the ledger")
+    assert "> The table ord_hdr" in whole and "> A refund is a negative" in whole
+
+    save_page(world, "schema", f"{SCHEMA}\n## History\n\n{'Long ago. ' * 500}")
+    (part,) = reminded(world, "refunds in the ledger")
+    assert "ord_hdr" not in part and "A refund is a negative" in part
 
 
 def test_a_wake_does_not_wait_for_whoever_writes_the_index(world):

@@ -16,7 +16,9 @@ class DreamSettings(PhaseSettings):
         description="Routine wakes that share one dream, waiting a day at most. 0 or 1 is off.",
     )
     copy_limit_mb: int = Field(
-        default=1024, ge=1, description="A larger workspace is given read-only instead of copied."
+        default=1024,
+        ge=1,
+        description="Where no overlay can be mounted, a larger workspace is read-only, not copied.",
     )
     guidance: str = Field(
         default="", max_length=4000, description="Your standing advice on what dreams should keep."
@@ -44,7 +46,7 @@ class MemorySettings(Section):
         default=4000, ge=0, description="The page list's share of the prompt."
     )
     reminder_characters: int = Field(
-        default=1500, ge=0, description="Room for what a wake brings up because of why it woke."
+        default=4000, ge=0, description="Room for what a wake brings up because of why it woke."
     )
     meaning_model: str = Field(
         default="",
