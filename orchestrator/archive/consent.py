@@ -15,19 +15,20 @@ from orchestrator.settings.schema import FORMAT, HOME_ONLY, Settings
 Key = tuple[str, ...]
 # Each harmless setting is named by itself, so that one that is added later needs consent.
 _HARMLESS = {
-    "model": "default wake dream creator reflection effort retries long_conversation_tokens",
+    "model": "default wake dream creator reflection referee reader effort referee_effort "
+    "reader_effort retries long_conversation_tokens",
     "wake": "max_minutes max_output_tokens check_every warn_at sleep_at max_turns loop_warn_at "
-    "loop_sleep_at max_command_seconds silence_seconds",
+    "loop_sleep_at max_command_seconds silence_seconds effort linger_seconds",
     "sleep": "min_seconds max_seconds short_seconds max_backoff_seconds",
-    "dream": "turns max_minutes max_output_tokens",
-    "creator": "every turns max_minutes max_output_tokens max_waiting max_patch_lines",
+    "dream": "effort turns max_minutes max_output_tokens",
+    "creator": "effort every turns max_minutes max_output_tokens max_waiting max_patch_lines",
     "memory": "observation_characters green_hours max_rules new_per_dream red_per_dream "
     "hold_share max_skills skill_characters pool_characters promote lock_purpose "
-    "page_characters",
+    "page_characters reminder_characters",
     "night": "hour min_sightings min_contexts min_days min_score sightings_weight days_weight "
     "contexts_weight recency_weight half_life_days lesson_days stale_days rechecks recheck_seconds",
-    "reflection": "max_minutes max_output_tokens every_days min_entries max_entries max_insights "
-    "min_confidence share_confidence",
+    "reflection": "effort max_minutes max_output_tokens every_days min_entries max_entries "
+    "max_insights min_confidence share_confidence",
 }
 _NEED_NO_CONSENT = {
     (section, name) for section, names in _HARMLESS.items() for name in names.split()

@@ -103,8 +103,9 @@ def _diary(night: Night, settings: Settings, now: datetime) -> Iterator[str]:
     yield f"## {settings.stamp(now)}, {night.id}\n"
     yield night.summary
     yield (
-        f"The gate: {thresholds.min_sightings} sightings, {thresholds.min_contexts} contexts, "
-        f"{count(thresholds.min_days, 'day')} and a score of {thresholds.min_score:g}. "
+        f"Promotion needs {thresholds.min_sightings} sightings, "
+        f"{thresholds.min_contexts} contexts, {count(thresholds.min_days, 'day')} "
+        f"and a score of {thresholds.min_score:g}. "
         f"Observations take {fullness.characters:,} of {fullness.budget:,} characters."
     )
     told = (Action.CANDIDATE, Action.KEPT, Action.CLEARED)

@@ -67,7 +67,7 @@ def test_a_claim_enters_only_after_it_recurs_and_never_as_red(world):
     assert f"(YLW, recurring, {world.clock.now().date()}) {CLAIM}" in world.prompt()
     assert world.memory().candidates == {}
     diary = (world.creature.memory / "DREAMS.md").read_text()
-    assert "The gate: 3 sightings, 3 contexts, 2 days" in diary
+    assert "Promotion needs 3 sightings, 3 contexts, 2 days" in diary
     assert f"ready c1 (score 0.81): {CLAIM}" in diary
 
 
