@@ -78,8 +78,9 @@ def _prompt(records: Records) -> str:
     text = (
         "# Your app\n\nEvery process of yours ends when you sleep, except the one of `start_app`. "
         "That runs in a sandbox of its own, with your workspace, network and variables, and is "
-        f"restarted if it ends. What it serves over HTTP on $PORT ({INNER_PORT}) your operator "
-        f"gets{address}. If it keeps crashing you are woken, so you need not keep checking."
+        f"restarted if it ends. What it serves over HTTP on 127.0.0.1:$PORT ({INNER_PORT}) your "
+        f"operator gets{address}, on their own machine only. "
+        "If it keeps crashing you are woken, so you need not keep checking."
     )
     if order := orders.standing(records.journal):
         return f"{text}\nIts command: `{brief(order.text, 500)}`"

@@ -59,7 +59,7 @@ class Observe(BaseModel):
         default=None,
         max_length=1000,
         description="If it can change unnoticed: a quick command that exits 0 only while it is "
-        "true. It runs now, resetting your copy, and every night.",
+        "true. It runs now and every night, on the files as the creature left them.",
     )
 
 

@@ -22,7 +22,7 @@ def access_prompt(records: Records, mounts: Sequence[OperatorFolder]) -> str:
     }
     lists = {
         "Read-only folders": [mount.target for mount in mounts],
-        "Services, for the `http` tool": services(records),
+        "Services, which the `http` tool reaches without a network": services(records),
         "Secrets in variables, to use and never to print or store": [
             f"${name}" for name in records.access().variables
         ],

@@ -33,8 +33,8 @@ class Reply(BaseModel):
 
 
 class Notify(Reply):
-    """Send your operator a report that should not wait, unasked. It may reach their phone. After
-    a few a day, reports are gathered and reach them later."""
+    """Send your operator a report: one that is due, or news that should not wait. It may reach
+    their phone. After a few a day, reports are gathered and reach them later."""
 
 
 class AskOperator(BaseModel):

@@ -80,7 +80,10 @@ def prompt(records: Records) -> str:
     if not triggers.all:
         return ""
     room = max(40, min(300, _ROOM_FOR_TEXTS // len(triggers.all)))
-    lines = ["# Triggers\n\nHowever long you sleep, these wake you. Do not set them again.\n"]
+    lines = [
+        "# Triggers\n\nHowever long you sleep, these wake you, so sleep for days if you only "
+        "wait for them. Do not set them again.\n"
+    ]
     for trigger in triggers.all:
         lines.append(_line(records, trigger, triggers.states[trigger.id], room))
     return "\n".join(lines)
