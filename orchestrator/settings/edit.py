@@ -42,7 +42,7 @@ def all_settings(home: Home, creature: CreaturePaths | None) -> Iterator[Setting
         keys = [pattern]
         if '"ID"' in pattern:
             keys = [pattern.replace("ID", model) for model in settings.models]
-        elif pattern == "permissions" and settings.permissions:
+        elif pattern == "permissions":
             keys = [f"permissions.{name}" for name in settings.permissions]
         for key in keys:
             path = _path(key)

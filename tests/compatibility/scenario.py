@@ -121,6 +121,7 @@ def _wake_and_dream(torpor):
 
 def _overheard(torpor):
     copy = torpor.folder / "workspace"
+    torpor.run("shell", "gnat", "mkfifo pipe")  # So that the copy leaves something out.
     torpor.json("cp", "gnat:.", copy)
     heard = defaultdict(list)
     for line in (copy / "heard.jsonl").read_text().splitlines():

@@ -76,7 +76,7 @@ BAD = {
     "loses a tool": (
         wrapping("Channel", "open", "real(self, a[0], a[1][:-1])"),
         "rehearsal",
-        "not offered: notify",
+        "not offered: close_question",
     ),
     "swallows memory calls": (
         wrapping("Channel", "delegate", "self.result(a[0], 'Done.')"),

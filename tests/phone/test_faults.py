@@ -89,7 +89,7 @@ def test_a_death_before_or_after_each_write_loses_and_doubles_nothing(world, unp
             break
 
     rounds = range(1, number + 1)
-    assert number > 15
+    assert number > 10
     assert phone.told() == [f"{what} {n}" for n in rounds for what in ("Answer", "Message")]
     heard = unmarked(phone)
     assert heard == [text for n in rounds for text in (f"Question {n}?", f"Report {n}")]

@@ -64,6 +64,8 @@ def run(world, line):
         process.send_signal(signal.SIGINT)
         assert process.wait() in (0, 130)
         return
+    if "erase" in words and "--dry-run" not in words:
+        words.append("--yes")  # It asks only on a terminal.
     done = world.cli(*words, stdin=Path(source).read_text() if source else typed_for(words))
     if target:
         Path(target).write_text(done.stdout)
@@ -74,7 +76,7 @@ def typed_for(words):
     if "secret" in words:
         return "typed-at-the-prompt\n"
     if "erase" in words:
-        return "Staging uses\n" if "--dry-run" in words else "Staging uses\ny\n"
+        return "Staging uses\n"
     return "y\n" if "import" in words else ""
 
 

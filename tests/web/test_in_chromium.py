@@ -99,7 +99,9 @@ def test_messages_go_by_keyboard_and_the_stream_outlives_its_server(world, page,
         folded.get_by_text("All 41 lines").click()
         expect(folded.get_by_text("140")).to_be_visible()
         page.reload()
-        assert page.locator("#feed > li").all_inner_texts() == live
+        loaded = page.locator("#feed > li").all_inner_texts()
+        # A page that is loaded later also has the correction under what it corrects.
+        assert [text.partition("\n\nrefuted Dream 1")[0] for text in loaded] == live
         with browser.new_context(java_script_enabled=False) as context:
             plain = context.new_page()
             plain.goto(f"{site.origin}{MOTH}?token={site.token}")

@@ -166,7 +166,8 @@ def remove(
     context: typer.Context, exam_id: ExamId, yes: Yes = False, as_json: Json = False
 ) -> None:
     """Delete an exam with its results."""
+    exams = torpor_of(context).exams
     if not yes:
         confirm(f"Delete exam {exam_id} with its results?")
-    torpor_of(context).exams.remove(exam_id, progress=progress)
+    exams.remove(exam_id, progress=progress)
     output({"removed": exam_id}, as_json, lambda _: say(f"Removed exam {exam_id}."))

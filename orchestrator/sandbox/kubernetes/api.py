@@ -14,6 +14,7 @@ import yaml
 from lightkube import ConfigError, KubeConfig, SingleConfig
 from lightkube.config import client_adapter
 
+from orchestrator.home.paths import expand_user
 from orchestrator.sandbox.protocol import SandboxUnavailable
 from orchestrator.settings.sections.kubernetes import KubernetesSettings
 from orchestrator.text import brief, decode
@@ -158,7 +159,7 @@ class Api:
 def _read_config(context: str | None) -> SingleConfig:
     """Looks where kubectl does: in KUBECONFIG's files, in ~/.kube, and then in its own pod."""
     named = os.environ.get("KUBECONFIG", "").strip()
-    paths = [Path(name).expanduser() for name in (named or "~/.kube/config").split(os.pathsep)]
+    paths = [expand_user(name) for name in (named or "~/.kube/config").split(os.pathsep)]
     files = [path for path in paths if path.is_file()]
     if not files and not named and "KUBERNETES_SERVICE_HOST" in os.environ:
         config = KubeConfig.from_service_account().get()
