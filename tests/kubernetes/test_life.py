@@ -113,7 +113,7 @@ def test_a_watch_a_recheck_and_a_trial_each_see_the_files_that_they_should(world
     world.cli("memory", "add", "gnat", "It is open.", "--check", "grep open state")
     world.cli("shell", "gnat", "--", "echo closed > state")
     world.night()
-    (recheck,) = world.events(Kind.RECHECKED)
+    (recheck,) = world.events(Kind.RECHECK)
     assert recheck.data["passed"] is False
 
     world.clock.advance(hours=2)
