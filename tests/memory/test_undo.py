@@ -39,19 +39,15 @@ def test_an_undo_spares_later_pins_and_edits_and_reopens_the_message(world):
 
     world.run(dream=[facts, use("finish_dream", reflection="Ok.", briefing="Trust fact 3")])
     world.run()
-
-    def is_open():
-        unquoted = [line for line in world.prompt().splitlines() if "The operator said" not in line]
-        return "Three things matter a great deal" in "\n".join(unquoted)
-
-    assert not is_open()
+    assert world.memory().marks.open_messages == []
     world.cli("memory", "pin", "moth", "o1")
     file = world.creature.memory / "observations.md"
     file.write_text(file.read_text().replace("Fact 2", "Fact two"))
     assert len(undo(world, "1").notes) == 3
     assert world.texts() == ["Fact 1", "Fact two"]
-    assert is_open()
-    assert "Trust fact 3" not in world.next_prompt().text
+    prompt = world.next_prompt()
+    assert "Three things matter" in prompt.system.partition("no dream has dealt with yet")[2]
+    assert "Trust fact 3" not in prompt.text
 
 
 def test_an_expiry_and_a_hand_edit_can_be_undone(world):
