@@ -56,7 +56,8 @@ def prompt_section(records: Records) -> str:
     if start:
         lines.append(
             f"Your own branches and files never move by themselves. Before you test or change "
-            f"anything, merge `{start}` or start a branch from it."
+            f"anything, merge `{start}` or start a branch from it. It does not move while you "
+            "sleep, so a watch on it never fires."
         )
     if last.data["failed"]:
         lines.append(_failure(last))
