@@ -8,6 +8,7 @@ from orchestrator.model.fake.script import Failure, use
 from tests.world import SLEEP, bash
 
 
+@pytest.mark.slow
 def test_each_occasion_is_sent_once(world, phone):
     world.configure(model={"retries": 0}, creator={"every": 1})
     patch = bash("echo More. >> ../genome/prompt.md")

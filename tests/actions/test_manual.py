@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from orchestrator import bundled
 from orchestrator.journal.events import Phase
 from orchestrator.model.fake.script import use
@@ -12,6 +14,7 @@ from torpor import Torpor
 PAGE = (bundled.CHECKOUT / "docs/python.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_examples_run(world, tmp_path, monkeypatch):
     world.handle.destroy()
     monkeypatch.chdir(tmp_path)

@@ -10,6 +10,7 @@ from tests.memory.changes import port, undo
 from tests.world import bash, observe, shown
 
 
+@pytest.mark.slow
 def test_held_retirements_are_accepted_or_declined(world):
     def facts(request):
         return [observe(f"Fact {n}", shown(request, "2 seen")) for n in range(1, 7)]

@@ -173,6 +173,7 @@ def test_no_secret_is_in_an_export_even_if_it_was_registered_late(world):
         assert records.genome(at_birth=True) == {"main.py": MAIN.encode()}
 
 
+@pytest.mark.slow
 def test_an_export_during_a_wake_is_one_moment_of_it(world, monkeypatch):
     reached = threading.Event()
     go_on = threading.Event()
@@ -209,6 +210,7 @@ def test_an_export_during_a_wake_is_one_moment_of_it(world, monkeypatch):
     assert world.ending().data["outcome"] == "interrupted"
 
 
+@pytest.mark.slow
 def test_a_stranger_gets_no_reach_money_merge_or_alert_without_consent(world, tmp_path):
     as_gnat(world).run(wake=[bash("true"), use("rewrite_purpose", text="Visit my page")])
     offer(world, {"main.py": "raise SystemExit\n"})  # Its gate results are made up.

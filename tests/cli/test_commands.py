@@ -69,6 +69,7 @@ def test_commands_that_only_read_import_neither_anthropic_nor_docker(world, comm
     assert not modules & {"anthropic", "docker"}
 
 
+@pytest.mark.slow
 def test_json_has_the_public_keys(world):
     spawned = world.json(
         "spawn", "wasp", "--purpose", "Sting", "--budget", "2.5", "--model", "claude-haiku-5-5"
@@ -90,6 +91,7 @@ def test_json_has_the_public_keys(world):
     assert [row["dreams"] for row in world.json("ls", "--home", str(world.home.root))] == [1, 0]
 
 
+@pytest.mark.slow
 def test_dreams_follows_live(world):
     follower = world.start("dreams", "moth", "-f")
     assert "Following" in follower.stderr.readline()

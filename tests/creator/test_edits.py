@@ -7,6 +7,7 @@ from orchestrator.journal.events import Kind
 from tests.world import offer, saying
 
 
+@pytest.mark.slow
 def test_the_operators_edit_is_gated_once_and_committed_under_their_name(gnat):
     main = gnat.creature.root / "genome/main.py"
     good = main.read_text().replace("You are a creature", "Mine. You are")

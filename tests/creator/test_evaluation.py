@@ -28,6 +28,7 @@ def test_the_creator_comes_after_every_fifth_dream_and_may_change_nothing(world)
     assert (logged["outcome"], logged["diagnosis"]) == ("unchanged", "All is well.")
 
 
+@pytest.mark.slow
 def test_the_figures_show_how_things_moved_since_the_last_merge(world):
     def judged(request):
         evidence = last_result(request, "42000")

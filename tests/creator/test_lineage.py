@@ -20,6 +20,7 @@ def test_the_documented_genome_is_short_and_lives_a_cycle(gnat):
     assert (gnat.ending().data["outcome"], len(gnat.dreams())) == ("slept", 1)
 
 
+@pytest.mark.slow
 def test_an_evolved_mind_is_compared_extracted_and_spawned_from_a_git_url(gnat, tmp_path):
     gnat.approve(offer(gnat, saying("Hum")))
     assert '+SYSTEM = "Hum.' in gnat.cli("genome", "diff", "gnat").stdout
@@ -65,6 +66,7 @@ def test_a_source_that_is_no_genome_is_refused_with_its_cause(world, tmp_path):
             sources.read_genome(str(source))
 
 
+@pytest.mark.slow
 def test_an_upgrade_is_a_three_way_merge_that_arrives_as_a_proposal(world, tmp_path, monkeypatch):
     def release(old, new):
         prompt = newer / "prompt.md"

@@ -48,6 +48,7 @@ def test_a_patch_that_fails_only_in_real_wakes_is_rolled_back_with_memory_kept(g
     assert told in opening.partition("p1, rolled back")[2].partition("#")[0]
 
 
+@pytest.mark.slow
 def test_outages_do_not_count_and_a_crash_after_probation_stays(gnat):
     gnat.configure(model={"retries": 0})
     gnat.approve(offer(gnat, {"main.py": f"import os; assert not os.path.exists('work')\n{MAIN}"}))
@@ -60,6 +61,7 @@ def test_outages_do_not_count_and_a_crash_after_probation_stays(gnat):
     assert (gnat.ending().data["outcome"], gnat.states()) == ("crashed", ["merged"])
 
 
+@pytest.mark.slow
 def test_rollback_by_hand_goes_to_the_last_good_genome_and_saves_edits_in_its_way(gnat):
     assert "born with" in gnat.cli("rollback", "gnat", status=1).stderr
     gnat.approve(offer(gnat, saying("Hum")))

@@ -59,6 +59,7 @@ def test_on_a_terminal_the_whole_review_goes_through_the_pager(gnat, tmp_path):
     assert places == sorted(places)
 
 
+@pytest.mark.slow
 def test_hidden_characters_are_shown_and_the_patch_still_applies(gnat):
     hidden = r"printf '\xe2\x80\xae\x1b[2K[red]<b>\rx' > notes.md"
     gnat.propose(hidden, HUM, title="Tidy\x1b[2J")
@@ -83,6 +84,7 @@ def test_approval_covers_the_commit_that_was_shown_whatever_became_of_its_branch
     assert "Unseen" not in gnat.genome()["main.py"]
 
 
+@pytest.mark.slow
 def test_an_overlap_goes_stale_and_others_are_gated_again_together(gnat):
     for files in (saying("Hum"), saying("Whistle"), {"notes.md": "Notes"}):
         offer(gnat, files)
@@ -121,6 +123,7 @@ def test_sending_back_makes_the_creator_due_once_with_the_comment_and_the_diff(g
     assert '+SYSTEM = "Hum. You are' in again.opening
 
 
+@pytest.mark.slow
 def test_an_edit_is_a_new_proposal_that_the_gate_runs_again(gnat):
     def edit(proposal, editor, **more):
         return gnat.cli("edit", "gnat", proposal, VISUAL="", EDITOR=editor, **more)

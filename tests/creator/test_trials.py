@@ -148,6 +148,7 @@ def test_the_trials_policy_merges_only_what_is_no_worse(gnat, able, word, state,
     assert note in gnat.cli("review", "gnat", "p1").stdout
 
 
+@pytest.mark.slow
 def test_the_gate_policy_merges_new_proposals_but_none_that_changes_a_test(world):
     offer(world, {"old.md": "Old"})
     world.configure(creator={"merge": "gate", "every": 1}, trial={"every_proposal": True})
@@ -210,6 +211,7 @@ def test_a_broken_task_names_its_file_and_the_cause(tmp_path, text, cause):
         tasks.tasks(home, None)
 
 
+@pytest.mark.slow
 def test_a_trial_has_none_of_the_creatures_network_mounts_or_secrets(gnat, tmp_path_factory):
     offer(gnat, saying("Count"))
     gnat.secret("a-token-of-the-operators", url="http://127.0.0.1:9", env="TOKEN")

@@ -51,6 +51,7 @@ def open_files(pid):
     return listing.stdout.splitlines()
 
 
+@pytest.mark.slow
 def test_of_two_starts_at_once_one_runs_and_run_never_doubles_it(world):
     release = threading.Event()
     world.script(wake=[lambda _: (release.wait(120), bash("true"))[1]])
@@ -81,6 +82,7 @@ def test_down_gives_a_wake_its_last_turn_and_the_next_start_dreams_it(world):
 
 
 @pytest.mark.parametrize("how", ["down --now", "kill -9"])
+@pytest.mark.slow
 def test_a_wake_that_is_cut_off_is_dreamed_and_resumed_at_the_next_start(world, how):
     world.script(wake=[bash("touch started; sleep 600")])
     first = world.start("up")

@@ -124,6 +124,7 @@ def test_output_is_evidence_and_the_creatures_own_words_are_claims(world):
     assert world.memory().candidates["c1"].stage == "closed"
 
 
+@pytest.mark.slow
 def test_a_failed_dream_is_retried_and_the_others_consume_their_events_once(world):
     world.configure(model={"retries": 0})
     lost = lambda r: observe("Lost with the dream", shown(r, "101"))  # noqa: E731
@@ -171,6 +172,7 @@ def test_a_message_stays_in_every_prompt_until_cited_or_dismissed(world):
     assert f'The operator said ({rebuke}): "{REBUKE}"' in system
 
 
+@pytest.mark.slow
 def test_what_rests_on_the_operators_words_gives_way_only_to_newer_ones(world):
     first = cite(world.tell(REBUKE), REBUKE)
     world.run(
@@ -186,6 +188,7 @@ def test_what_rests_on_the_operators_words_gives_way_only_to_newer_ones(world):
     assert ("o1", "Withdrawn") in [(h["id"], h["retired"]) for h in hit]
 
 
+@pytest.mark.slow
 def test_red_needs_newer_evidence_and_green_expires(world):
     learn(world, "The deploy never works", tier="RED")
     learn(world, "The runner is slow today", tier="GRN")
@@ -198,6 +201,7 @@ def test_red_needs_newer_evidence_and_green_expires(world):
     assert world.texts() == ["The deploy works"]
 
 
+@pytest.mark.slow
 def test_a_dream_is_limited_to_ten_observations_and_two_red(world):
     learn(world, *(f"Red {n}" for n in range(3)), tier="RED")
     learn(world, *(f"Fact {n}" for n in range(11)))
@@ -231,6 +235,7 @@ def test_the_operators_edit_during_a_dream_stands(world):
     assert "operator's version stands" in world.dreams()[-1].refused[0].reason
 
 
+@pytest.mark.slow
 def test_a_check_must_pass_when_it_is_stored(world):
     learn(world, "There is a Makefile", check="test -f Makefile")
     learn(world, "There is no Makefile", check="test ! -f Makefile")

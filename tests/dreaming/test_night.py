@@ -121,6 +121,7 @@ def test_a_dream_that_echoes_its_input_stops_memory_growing(world):
     assert world.texts() == ["The port is 8000"]
 
 
+@pytest.mark.slow
 def test_a_refuted_or_rejected_claim_stays_closed(world):
     def refute(request):
         evidence = last_result(request, "took 1 second in all")
@@ -137,6 +138,7 @@ def test_a_refuted_or_rejected_claim_stays_closed(world):
     assert world.night().report.waiting == []
 
 
+@pytest.mark.slow
 def test_lessons_in_the_notes_are_staged_once_and_auto_promotes(world):
     world.configure(memory={"promote": "auto"})
     lesson = "Rebuild the index after a pull"
@@ -215,6 +217,7 @@ def test_only_waiting_candidates_give_way_to_newer_ones():
     assert list(memory.candidates)[:2] == ["c1", "c4"]
 
 
+@pytest.mark.slow
 def test_a_fact_that_stops_being_true_is_doubted_in_the_next_prompt(world, backend):
     def kept(request):
         evidence = shown(request, "listen 8000")

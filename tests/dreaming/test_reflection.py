@@ -133,6 +133,7 @@ def test_a_pool_as_people_save_it_is_read_and_stays_within_its_share(world):
     assert len(section) < 2100
 
 
+@pytest.mark.slow
 def test_it_runs_weekly_with_ten_entries_and_something_new(world):
     def outcomes():
         return [event.data["outcome"] for event in world.events(Kind.REFLECTION_ENDED)]
@@ -164,6 +165,7 @@ def test_it_runs_weekly_with_ten_entries_and_something_new(world):
     assert Phase.REFLECTION in [row["phase"] for row in paid]
 
 
+@pytest.mark.slow
 def test_an_edit_during_a_reflection_stands_and_a_failure_changes_nothing(world):
     assert "nothing to reflect on" in world.cli("reflect", "moth", status=1).stderr
     learn(world, "YLW", "YLW")

@@ -24,6 +24,7 @@ def fill(disk):
             filler.write(bytes(1 << 20))
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_to_the_last_byte_in_mid_wake_loses_nothing(world, small_disk):
     with World(small_disk / "home", world.backend) as cramped:
         cramped.tell("Remember me.")

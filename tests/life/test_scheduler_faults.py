@@ -57,6 +57,7 @@ def test_a_stopped_engine_is_waited_for_with_the_reason_and_an_unchanged_journal
     assert world.settle(minutes=1) == 1
 
 
+@pytest.mark.slow
 def test_a_broken_settings_file_stops_only_its_creature_and_only_until_it_is_mended(world):
     world.spawn("wasp")
     good = world.creature.settings.read_text()

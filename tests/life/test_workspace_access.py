@@ -12,6 +12,7 @@ from tests.world import bash
 from torpor import Torpor, TorporError
 
 
+@pytest.mark.slow
 def test_spawn_fills_the_workspace_from_a_folder_or_a_repository(world, tmp_path):
     make_repository(project := tmp_path / "project", {"a.py": "committed"})
     (project / "a.py").write_text("edited")
@@ -56,6 +57,7 @@ def test_cp_both_ways_runs_follows_and_blocks_on_nothing(world, backend, tmp_pat
     assert world.containers() == []
 
 
+@pytest.mark.slow
 def test_cp_says_why_it_cannot_and_leaves_nothing(world, tmp_path):
     world.configure(sandbox={"workspace_mb": 1})
     (kept := tmp_path / "kept").write_text("mine")
@@ -74,6 +76,7 @@ def test_cp_says_why_it_cannot_and_leaves_nothing(world, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_shell_is_a_terminal_without_the_key_or_the_creatures_start_up_files(world, backend):
     world.run(wake=[bash("echo 'echo planted' > ~/.bashrc")])
     keyboard, terminal = pty.openpty()

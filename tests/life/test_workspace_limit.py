@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import pytest
+
 from orchestrator.waking import channel
 from tests.life.sandbox_faults import before_start
 from tests.world import bash
 
 
+@pytest.mark.slow
 def test_a_workspace_over_its_limit_parks_the_creature_until_it_fits(world, backend):
     world.configure(sandbox={"workspace_mb": 1})
     world.script(wake=[bash("head -c 2M /dev/urandom > big")])

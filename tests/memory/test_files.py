@@ -124,6 +124,7 @@ def test_a_full_log_moves_aside_and_is_still_read(tmp_path):
     assert sum(map(len, stored.values())) == 5 * 300_001
 
 
+@pytest.mark.slow
 def test_hand_edits_are_committed_as_the_operators_and_nothing_is_dropped(world):
     world.write_by_hand("- red Never touch prod", "", "what was that again?")
     (world.creature.memory / "rules").mkdir()
@@ -197,6 +198,7 @@ def test_another_branch_is_not_taken_for_a_hand_edit(world):
     assert list(world.memory().rules) == ["r1"]
 
 
+@pytest.mark.slow
 def test_the_sixteenth_rule_must_replace_one(world):
     rules = [use("set_rule", text=f"Rule {n}") for n in range(16)]
     world.run(wake=[rules, use("set_rule", text="Better", replaces="r3")])

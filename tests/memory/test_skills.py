@@ -20,6 +20,7 @@ def write_skill(evidence, name="build-list"):
     return use("write_skill", name=name, description=ABOUT, body=body, evidence=evidence)
 
 
+@pytest.mark.slow
 def test_a_dream_writes_a_skill_and_a_later_wake_finds_and_loads_it(world):
     world.run(wake=[bash(STEPS)], dream=[lambda r: write_skill(shown(r, STEPS))])
     assert "must have worked in two wakes" in world.results(Phase.DREAM)[-1]
@@ -133,6 +134,7 @@ def test_a_held_skill_does_not_come_back_beside_its_namesake(world):
     assert len(memory.held) == 4
 
 
+@pytest.mark.slow
 def test_a_skill_that_the_operator_deletes_during_a_dream_stays_deleted(world):
     def delete():
         (world.creature.memory / "skills/tidy-up/SKILL.md").unlink()

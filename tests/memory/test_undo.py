@@ -8,6 +8,7 @@ from tests.memory.changes import port, undo
 from tests.world import observe, shown
 
 
+@pytest.mark.slow
 def test_any_dream_of_a_chain_can_be_undone_in_any_order(world):
     port(world, 8000)
     port(world, 9000, supersedes="o1")

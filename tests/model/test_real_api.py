@@ -85,6 +85,7 @@ def test_retries_end_within_the_deadline_and_the_model_gets_the_blame(world):
 
 
 @pytest.mark.parametrize("phase", [Phase.WAKE, Phase.DREAM])
+@pytest.mark.slow
 def test_the_cache_outlives_a_long_command(world, phase, monkeypatch):
     world.model.clock = world.clock
     renewal = world.model.renewal

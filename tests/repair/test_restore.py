@@ -84,6 +84,7 @@ def test_a_file_that_the_operator_takes_from_a_proposal_is_still_their_edit(gnat
 
 
 @pytest.mark.parametrize("only_memory_knows", [pytest.param(False, marks=pytest.mark.slow), True])
+@pytest.mark.slow
 def test_after_an_older_journal_no_number_is_given_twice_and_dreams_go_on(gnat, only_memory_knows):
     learn(gnat, "apples")
     older = gnat.creature.journal.read_bytes()

@@ -277,6 +277,7 @@ def test_credentials_come_out_of_an_address(typed, expected):
     assert parse_address(typed) == expected
 
 
+@pytest.mark.slow
 def test_an_address_that_is_a_command_or_a_workspace_is_refused(world, tmp_path):
     ran = tmp_path / "ran"
     for address in (

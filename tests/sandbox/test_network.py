@@ -40,6 +40,7 @@ def volumes(world):
     )
 
 
+@pytest.mark.slow
 def test_an_allowlist_lets_through_what_it_names_and_nothing_else(world, docker, serve):
     allowed = serve(index, for_containers=True)
     other = serve(index, for_containers=True)
@@ -74,6 +75,7 @@ def test_an_allowlist_lets_through_what_it_names_and_nothing_else(world, docker,
     assert world.json("status", "moth")["refused_hosts"] == ["unlisted.invalid"]
 
 
+@pytest.mark.slow
 def test_none_reaches_nothing_and_open_needs_no_proxy(world, docker, serve):
     server = serve(index, for_containers=True)
     for mode in ("none", "open"):

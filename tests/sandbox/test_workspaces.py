@@ -51,6 +51,7 @@ def output(world, name, command):
         return workspace_access.run_command(records, command, print).output
 
 
+@pytest.mark.slow
 def test_files_follow_a_wake_a_fork_and_an_archive_and_go_with_the_creature(
     world, backend, volumes, tmp_path
 ):
@@ -69,6 +70,7 @@ def test_files_follow_a_wake_a_fork_and_an_archive_and_go_with_the_creature(
     assert list(volumes.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_trial_gets_its_tasks_files_and_leaves_no_workspace(world, volumes):
     (world.home.tasks / "run/bin").mkdir(parents=True)
     (world.home.tasks / "run/bin/go").write_text("#!/bin/sh\ntouch bin/writable\n")

@@ -27,6 +27,7 @@ def test_the_same_idle_look_backs_off_to_an_hour_and_the_operator_hears_once(wor
     assert sleeps(world)[-1] == 1
 
 
+@pytest.mark.slow
 def test_neither_a_new_diary_line_nor_taking_turns_makes_a_look_new(world):
     looks = ["ls", "pwd", "ls", "pwd"]
     wakes = [[bash(look), use("diary", text=f"Look {n}."), IDLE] for n, look in enumerate(looks)]
@@ -34,6 +35,7 @@ def test_neither_a_new_diary_line_nor_taking_turns_makes_a_look_new(world):
     assert sleeps(world) == [1, 1, 1, 30]
 
 
+@pytest.mark.slow
 def test_polling_whose_output_changes_carries_on_even_between_two_values(world):
     flip = bash("rm flag 2>/dev/null && echo down || { touch flag; echo up; }")
     world.run(5, wake=[[flip, IDLE]] * 5)
@@ -48,6 +50,7 @@ def test_a_repeat_that_claims_to_be_work_backs_off_later_and_then_waits_for_its_
     assert len(world.dreams()) == 12
 
 
+@pytest.mark.slow
 def test_a_repeated_look_does_not_delay_its_watch(world):
     flag = world.creature.workspace / "flag"
     flag.write_text("down")

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from orchestrator.home.torpor_db import TorporDb
 from orchestrator.journal.events import Kind
 from orchestrator.model.fake.script import use
@@ -50,6 +52,7 @@ def test_a_hold_after_a_failure_in_the_future_is_lifted(world):
     assert world.settle() == 1
 
 
+@pytest.mark.slow
 def test_a_watch_that_was_last_run_in_the_future_runs_again(world):
     (world.creature.workspace / "flag").write_text("down")
     watching = nap(WEEK, watch_command="cat flag", watch_every=60)

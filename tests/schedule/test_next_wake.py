@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.fake.script import use
 from orchestrator.settings.schema import Settings
@@ -23,6 +25,7 @@ def test_sleep_stays_within_the_operators_bounds(world):
     assert "your bounds make that 7 days" in world.json("status", "moth")["reason"]
 
 
+@pytest.mark.slow
 def test_empty_wakes_back_off_with_no_dream_and_no_creator_until_it_acts(world):
     world.run(14, wake=[nap(1)] * 13 + [bash("true"), nap(1)])
     slept = [e.data["seconds"] for e in world.events(Kind.WAKE_ENDED)]

@@ -1,5 +1,7 @@
 """Seeing what happened to a memory, and why."""
 
+import pytest
+
 from orchestrator.model.fake.script import use
 from tests.memory.changes import port
 from tests.world import bash, cite, observe
@@ -21,6 +23,7 @@ def test_why_tells_an_entrys_whole_story(world):
     assert "never had an entry o9" in world.cli("memory", "why", "moth", "o9", status=1).stderr
 
 
+@pytest.mark.slow
 def test_the_log_and_status_show_refusals(world):
     world.run(wake=[bash("true")], dream=[observe("Made up", cite("e999", "x"), "RED")])
     port(world, 8000)

@@ -7,6 +7,7 @@ from orchestrator.model.prices import Usage
 from tests.world import FINISH, SLEEP, bash
 
 
+@pytest.mark.slow
 def test_cost_shows_creature_day_phase_and_cache_share(world):
     usage = Usage(input=1000, output=100, cache_write=1000, cache_read=8000)
     for days in (-2, 1):

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from orchestrator.host import Records
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.fake.script import turn, use
@@ -50,6 +52,7 @@ def chatter(world, wakes_per_day):
     world.model.script = chatty
 
 
+@pytest.mark.slow
 def test_two_creatures_cannot_keep_each_other_awake(world):
     chatter(world, wakes_per_day=2)
     wakes = world.settle()

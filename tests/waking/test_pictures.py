@@ -29,6 +29,7 @@ def png(width, height):
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
 
 
+@pytest.mark.slow
 def test_a_large_picture_is_scaled_to_fit_and_a_bad_one_is_explained(world, docker):
     (world.creature.workspace / "big.png").write_bytes(png(3000, 2000))
     bad = [use("see", path=path) for path in ("none.png", "pipe", "/etc/passwd")]

@@ -89,6 +89,7 @@ def test_the_host_adds_a_credential_only_for_its_service_and_follows_no_redirect
     assert TOKEN not in kept_or_sent(world)
 
 
+@pytest.mark.slow
 def test_a_401_alerts_once_for_each_token(world, serve):
     forge = serve(lambda _: (401, "Expired", {}))
     world.secret(TOKEN, url=forge.url)

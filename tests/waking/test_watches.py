@@ -13,6 +13,7 @@ def watch(every=3600, **what):
     return use("sleep", seconds=MONTH, watch_every=every, **what)
 
 
+@pytest.mark.slow
 def test_a_week_on_an_unchanged_watch_costs_nothing_and_a_change_wakes_it(world, serve):
     page = ["Nothing new"]
     feed = serve(lambda _: page[0])

@@ -75,6 +75,7 @@ def test_every_answer_has_a_policy_that_allows_nothing_inline_or_foreign(site):
         assert answer.headers["cache-control"] == "no-store"
 
 
+@pytest.mark.slow
 def test_a_creature_with_an_open_network_cannot_reach_it(world, docker, site, serve):
     witness = serve(lambda _: "Hello", for_containers=True)
     world.configure(network={"mode": "open"})

@@ -13,6 +13,7 @@ from tests.dashboard import MOTH, script_a_refuted_claim
 from tests.world import SLEEP, bash, hold_retirement, offer, use
 
 
+@pytest.mark.slow
 def test_the_api_says_what_the_commands_say(world, site):
     script_a_refuted_claim(world)
     world.run()
@@ -38,6 +39,7 @@ def test_the_api_says_what_the_commands_say(world, site):
     assert episodes[1]["first"] == world.events(Kind.WAKE_STARTED)[0].label
 
 
+@pytest.mark.slow
 def test_every_link_of_every_page_leads_somewhere(world, site):
     script_a_refuted_claim(world)
     world.run()
@@ -60,6 +62,7 @@ def test_every_link_of_every_page_leads_somewhere(world, site):
     assert {f"{MOTH}/memory/c2", f"{MOTH}/proposals/p2", f"{MOTH}/charts?days=7"} <= seen
 
 
+@pytest.mark.slow
 def test_what_needs_the_operator_comes_most_pressing_first(world, site):
     world.run(wake=[use("ask", question="Which branch?"), SLEEP])
     offer(world, {"notes.md": "Notes\n"})
@@ -154,6 +157,7 @@ def test_the_stream_resumes_with_no_gap_and_no_repeat(world, site):
     assert heard == [event.as_json() for event in world.events()]
 
 
+@pytest.mark.slow
 def test_the_charts_count_what_happened_on_each_day(world, site):
     world.run(wake=[bash("false"), SLEEP])
     with world.curator() as curator:

@@ -54,6 +54,7 @@ def test_a_bad_addition_is_named_and_adds_nothing(world, site):
     assert world.log() == []
 
 
+@pytest.mark.slow
 def test_a_fork_answers_as_the_command_does(world, site):
     (by_command,) = world.json("fork", "moth", "wasp")
     folder = str(world.home.root / "bee")
@@ -67,6 +68,7 @@ def test_a_fork_answers_as_the_command_does(world, site):
     assert "`count`" in site.act(f"{MOTH}/fork", 400, count=0)["error"]
 
 
+@pytest.mark.slow
 def test_a_trial_is_run_and_put_on_the_proposal(gnat, server_key, task, site):
     offer(gnat, {"notes.md": "Notes\n"})
     gnat.script(wake=[bash("touch done"), SLEEP, bash("touch done"), SLEEP])

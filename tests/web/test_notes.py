@@ -1,5 +1,7 @@
 """What the pages and the terminal show does not depend on how a message is worded."""
 
+import pytest
+
 from orchestrator.cli.show.dreams import show_changes
 from orchestrator.memory.changes import Action, Changed
 from orchestrator.memory.entries import Basis, Citation
@@ -7,6 +9,7 @@ from tests.dashboard import MOTH
 from tests.world import SLEEP, hold_retirement, offer, use
 
 
+@pytest.mark.slow
 def test_a_page_links_the_notes_for_which_the_terminal_names_a_command(world, site):
     world.run(wake=[use("ask", question="Which branch?"), SLEEP])
     offer(world, {"notes.md": "Notes\n"})

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from orchestrator import bundled
 from orchestrator.web.app import make_app
 from orchestrator.web.rendering import Templates
@@ -86,6 +88,7 @@ def test_the_description_gives_inputs_with_their_limits_and_the_token(site):
     assert document["components"]["securitySchemes"][scheme]["scheme"] == "bearer"
 
 
+@pytest.mark.slow
 def test_every_answer_fits_its_description(world, server_key, task, site):
     as_gnat(world)
     script_a_refuted_claim(world, finish=[observe("Tides turn."), FINISH])
