@@ -67,6 +67,7 @@ def test_commands_that_only_read_import_neither_anthropic_nor_docker(world, comm
     modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "orchestrator.cli" in modules
     assert not modules & {"anthropic", "docker"}
+    assert "httpx2" not in modules or command in OTHER_READS
 
 
 @pytest.mark.slow

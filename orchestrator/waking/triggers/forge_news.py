@@ -1,21 +1,24 @@
-"""The trigger that stands while a creature has a forge, and fires on news from there."""
+"""The trigger that stands while a creature has a forge, and fires on news from there.
+
+Every command that plans a wake imports this, so the forge's client is imported on use.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from orchestrator.errors import TorporError
-from orchestrator.forge import news
-from orchestrator.forge.access import open_forge
-from orchestrator.forge.api import RateLimited, TokenRefused
-from orchestrator.forge.news import Cursor
 from orchestrator.home.future_dates import unless_ahead
 from orchestrator.host import Host, Records
 from orchestrator.settings.schema import Settings
 from orchestrator.text import span
 from orchestrator.waking.triggers.state import State
 from orchestrator.waking.triggers.trigger import Polled
+
+if TYPE_CHECKING:
+    from orchestrator.forge.news import Cursor
 
 _REST_AFTER_REFUSAL = timedelta(minutes=15)
 """GitHub locks out whoever keeps trying a bad token."""
@@ -53,6 +56,8 @@ class ForgeNews(Polled):
 
     def look(self, host: Host, state: State) -> None:
         """Neither a rate limit nor a refused token, which has its own alert, alerts from here."""
+        from orchestrator.forge.api import RateLimited, TokenRefused
+
         now = host.records.clock.now()
         try:
             super().look(host, state)
@@ -64,6 +69,10 @@ class ForgeNews(Polled):
             _rest(state, now, now + _REST_AFTER_REFUSAL)
 
     def poll(self, host: Host, state: State) -> str | None:
+        from orchestrator.forge import news
+        from orchestrator.forge.access import open_forge
+        from orchestrator.forge.api import RateLimited, TokenRefused
+
         records = host.records
         try:
             with open_forge(records) as forge:
@@ -78,7 +87,9 @@ class ForgeNews(Polled):
         return None
 
 
-def _cursor(state: State) -> Cursor:
+def _cursor(state: State) -> "Cursor":
+    from orchestrator.forge.news import Cursor
+
     try:
         return Cursor.model_validate_json(state.text or "{}")
     except ValidationError:
