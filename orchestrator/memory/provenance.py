@@ -59,6 +59,11 @@ def _is_part(path: str) -> bool:
     return path.startswith(FOLDER) and path.endswith(".jsonl")
 
 
-@lru_cache(maxsize=64)
 def _parse_items(data: bytes) -> tuple[Item, ...]:
-    return tuple(_ITEM.validate_json(line) for line in data.splitlines())
+    return tuple(map(_parse_item, data.splitlines()))
+
+
+@lru_cache(maxsize=8192)
+def _parse_item(line: bytes) -> Item:
+    """A cache of whole files would fill with old versions, since each dream changes one."""
+    return _ITEM.validate_json(line)
