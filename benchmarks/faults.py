@@ -171,7 +171,7 @@ class Run:
         if not is_early:
             self._kill_a_call(dice)
         if not is_early:  # Otherwise it dies while starting and recovering.
-            aim.wait(30)
+            aim.wait(120)  # Long enough for every Creator to finish on a busy machine.
         name = dice.choice(NAMES)
         text = f"message-{len(self.sent)}-end"
         self.sent[text] = name
