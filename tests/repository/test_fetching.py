@@ -197,7 +197,8 @@ def test_a_silent_upstream_holds_up_no_wake(world, moth, serve):
 
 
 @pytest.mark.slow
-def test_an_earlier_clone_keeps_its_work_and_its_own_origin_is_not_believed(world, project):
+def test_an_earlier_clone_keeps_its_work_and_its_own_origin_is_not_believed(project, world):
+    """The project is made first, so that its commit is older than the creature."""
     moth = world.handle
     moth.workspace.put(f"{project.path}/.")
     shell(
