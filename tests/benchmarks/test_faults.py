@@ -10,6 +10,7 @@ from orchestrator import bundled
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 def test_a_short_fault_run_finds_nothing_broken(world):
     script = bundled.CHECKOUT / "benchmarks/faults.py"
     command = [sys.executable, script, "--kills", "8", "--seed", "1", "--sandbox", world.backend]

@@ -6,6 +6,7 @@ import pytest
 
 from orchestrator.home.attachments import MOST_BYTES
 from orchestrator.journal.events import Kind
+from orchestrator.messengers.connection import ConnectionFile
 from tests.phone.phones import PICTURE, alert, asks, says
 from tests.phone.telegram_stand_in import tappable_commands
 from tests.world import until, use
@@ -26,8 +27,11 @@ def test_a_creature_is_addressed_by_name_by_a_reply_or_as_the_last_one(world, ap
     app.write("Gnat: one")
     app.write("note: two")
     until(lambda: len(app.told("gnat")) == 2)
+    app.catch_up()
     says(world, "The build is red.")
     report = app.sees("The build is red.")
+    stored = ConnectionFile(world.home, app.service)
+    until(lambda: stored.read().sent.last_speaker == "moth")  # It is noted just after it is sent.
     assert "That went to gnat" in app.answer_to("three").text
     app.write("four", reply_to=report)
     app.write("five")
