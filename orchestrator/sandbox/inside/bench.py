@@ -184,7 +184,8 @@ def packages_without_start_up_code() -> str:
             folders += [line for line in listing.read_text().splitlines() if line.startswith("/")]
     own = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": base}))
     own.mkdir(parents=True)
-    (own / "creature.pth").write_text("\n".join(folders))
+    # Python 3.15 complains at every start of a listed folder that is missing.
+    (own / "creature.pth").write_text("\n".join(filter(os.path.exists, folders)))
     for name in ("usercustomize.py", "sitecustomize.py"):
         (own / name).touch()
     return base
