@@ -108,8 +108,9 @@ def test_a_server_has_a_claim_of_its_own_beside_the_workspace(world):
 
 def test_a_watch_a_recheck_and_a_trial_each_see_the_files_that_they_should(world):
     as_gnat(world)
+    world.cli("shell", "gnat", "--", "echo open > state")
     world.handle.triggers.add("Look.", command="cat state", every=3600)
-    world.run(wake=[bash("echo open > state")])
+    world.run(wake=[bash("cat state")])
     world.cli("memory", "add", "gnat", "It is open.", "--check", "grep open state")
     world.cli("shell", "gnat", "--", "echo closed > state")
     world.night()
@@ -125,7 +126,7 @@ def test_a_watch_a_recheck_and_a_trial_each_see_the_files_that_they_should(world
         (world.home.tasks / "run.toml").write_text('purpose = "Wait"\ncheck = "test -e given"\n')
         plan = TrialPlan(tasks(world.home, None), runs=1, budget_usd=5)
         (result,) = run_trial(host, offer(world, saying("Hello")), plan, print).tasks
-    assert "closed" in world.events(Kind.HEARD)[-1].text
+    assert "closed" in world.events(Kind.CHANGE)[-1].text
     assert (result.present.successes, result.patched.successes) == (1, 1)
     assert len(world.claims()) == 1
 
