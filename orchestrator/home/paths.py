@@ -135,6 +135,11 @@ class CreaturePaths(Folder):
     root: Path
 
     @property
+    def own_name(self) -> str:
+        """The name without the role, such as `.shell`, that marks a sandbox beside a wake's."""
+        return self.name.partition(".")[0]
+
+    @property
     def settings(self) -> Path:
         return self.root / "creature.toml"
 

@@ -124,7 +124,7 @@ class Repository:
     def checkout(self, *, writable: bool = False) -> Iterator[Checkout]:
         """Starts a sandbox with no network and no secret. The caller holds the mirror's lock."""
         # Under another name, so that neither this nor a wake removes the other as a leftover.
-        guest = replace(self.creature, name=f"{self.creature.name.partition('.')[0]}.{ROLE}")
+        guest = replace(self.creature, name=f"{self.creature.own_name}.{ROLE}")
         limits = layout.plain(self.settings.sandbox)
         room = limits.tmp_mb + self.settings.repository.bundle_mb
         limits = limits.model_copy(update={"tmp_mb": room})

@@ -113,9 +113,9 @@ def describe(
             # LANG would have every program open a dozen locale files, to the same effect.
             "LC_CTYPE": "C.UTF-8",
             "PIP_BREAK_SYSTEM_PACKAGES": "1",  # The system is read-only, so pip installs in $HOME.
-            "GIT_AUTHOR_NAME": creature.name,
-            "GIT_COMMITTER_NAME": creature.name,
-            "EMAIL": f"{creature.name}@torpor.invalid",
+            "GIT_AUTHOR_NAME": creature.own_name,
+            "GIT_COMMITTER_NAME": creature.own_name,
+            "EMAIL": f"{creature.own_name}@torpor.invalid",
             "GIT_CONFIG_SYSTEM": f"{KIT}/gitconfig",
             # As a rootless engine's root, tar would try to give files away, and fail.
             "TAR_OPTIONS": "--no-same-owner",

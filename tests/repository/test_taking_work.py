@@ -69,9 +69,10 @@ def test_pull_refuses_a_folder_that_is_not_the_project(world, moth, tmp_path, mo
 @pytest.mark.slow
 def test_work_in_a_copied_folder_can_be_seen_and_pulled(world, project):
     wren = Torpor(world.home.root).spawn("wren", "Sing", folder=project.path)
-    shell(wren, FIX)
+    shell(wren, f"export GIT_COMMITTER_DATE=2001-01-01T00:00:00Z; {FIX}")  # Before its birth.
     fix, main = wren.repository.diff().branches
-    assert ([commit.subject for commit in fix.commits], main.commits) == (["Add a line"], [])
+    assert [(commit.author, commit.subject) for commit in fix.commits] == [("wren", "Add a line")]
+    assert main.commits == []
     assert outcomes(wren, project)["torpor/wren/fix"] == "new"
 
 

@@ -71,7 +71,7 @@ def _final_folder(creature: CreaturePaths) -> Path:
     """Gives the folder that holds the id, or for a draft the one that it is yet to become."""
     steps = _steps_from_home(creature)
     if steps and steps[0].startswith("."):
-        return creature.home.root.joinpath(creature.name.partition(".")[0], *steps[1:])
+        return creature.home.root.joinpath(creature.own_name, *steps[1:])
     return creature.root
 
 
