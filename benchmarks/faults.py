@@ -12,41 +12,34 @@ import os
 import random
 import re
 import signal
-import sqlite3
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from pathlib import Path
 
+from fault_audit import PAUPER_CAP, Audit, git, reminders_heard
 from fault_calls import Outside
+from fault_model import Model
 
 from orchestrator.clock import Clock
 from orchestrator.creator import proposals
 from orchestrator.daemon import process as daemon
-from orchestrator.dreaming.dream_log import dream_log
-from orchestrator.home.disk import is_locked
 from orchestrator.home.paths import CreaturePaths, Home
 from orchestrator.host import Records
-from orchestrator.journal import inbox, payloads
+from orchestrator.journal import inbox
 from orchestrator.journal.events import Phase
 from orchestrator.life import birth
-from orchestrator.model.fake.script import Answer, Failure, Request, Turn, turn, use
 from orchestrator.model.fake.server import ScriptedModel
-from orchestrator.sandbox import layout
-from orchestrator.sandbox.backends import open_sandbox
 from orchestrator.tools.calls import open_calls
 from orchestrator.views.spending import spending
-from orchestrator.waking.recent_talk import HOW_TO_ANSWER
 from torpor import Torpor
 
 NAMES = ("ant", "bee", "moth", "pauper")
-PAUPER_CAP = 0.25
 SETTINGS = """
 [budget]
 daily_usd = 100.0
@@ -57,74 +50,6 @@ linger_seconds = 0.2
 max_seconds = 1
 max_backoff_seconds = 0
 """
-
-
-class Model:
-    """Answers from the request alone, since any conversation may be cut off."""
-
-    def __init__(self, seed: int, outside: Outside) -> None:
-        self.outside = outside
-        self.dice = random.Random(seed)
-        self.faulty = True
-        self.called = {phase: threading.Event() for phase in Phase}
-        self.read: set[str] = set()
-        self.replies: set[str] = set()
-        """Those that the host has said it took."""
-
-    def __call__(self, request: Request) -> Answer:
-        self.called[request.phase].set()
-        answer = self._answer(request)
-        # A reply that hit the output limit is an answer too, and the conversation goes on from it.
-        if request.phase == Phase.WAKE and isinstance(answer, Turn) and not answer.fault:
-            self.read.update(re.findall(r"message-\d+-end", request.text))
-        return answer
-
-    def _answer(self, request: Request) -> Answer:
-        if self.faulty and self.dice.random() < 0.1:
-            statuses = [Failure(code, headers={"retry-after": "0.1"}) for code in (429, 500, 529)]
-            broken = [Turn([use("bash", command="touch never")], fault=f) for f in ("drop", "end")]
-            cut = Turn([use("bash", command="touch never")], stop_reason="max_tokens")
-            faults: list[Answer] = [*statuses, *broken, cut]
-            return self.dice.choice(faults)
-        if request.phase == Phase.WAKE:
-            return self._wake(request)
-        if request.phase == Phase.DREAM:
-            return self._dream(request)
-        if request.results:
-            return turn(use("finish_evaluation", title="Add a note", diagnosis="For the merge."))
-        return turn(use("bash", command="date +%s%N >> ../genome/notes.md"))
-
-    def _wake(self, request: Request) -> Answer:
-        if request.results:
-            self._note_replies(request)
-            return turn(use("sleep", seconds=1, summary=f"Note {self.dice.random()}"))
-        calls = [use("bash", command="date +%s%N | tee -a work"), use("diary", text="Awake.")]
-        if HOW_TO_ANSWER in request.text:
-            calls.append(use("reply", text=f"reply-{self.dice.getrandbits(64)}-end"))
-        if "http" in request.tools and "Post." in request.system:
-            calls += self.outside.post()
-        if "push_branch" in request.tools:
-            calls += self.outside.push()
-        return turn(*calls)
-
-    def _note_replies(self, request: Request) -> None:
-        asked, answered = request.body["messages"][-2:]
-        failed = [block["tool_use_id"] for block in answered["content"] if block.get("is_error")]
-        for block in asked["content"]:
-            if block.get("name") == "reply" and block["id"] not in failed:
-                self.replies.add(block["input"]["text"])
-
-    def _dream(self, request: Request) -> Answer:
-        if not request.results:
-            return turn(use("bash", command="date +%s%N"))
-        event, quote = request.results[0].split()[:2]
-        evidence = [{"event": event, "quote": quote}]
-        messages = re.findall(r"(?m)^\[(e\d+)\] Message from", request.opening)
-        return turn(
-            *(use("dismiss", event=message, reason="Read.") for message in messages),
-            use("observe", text=f"The clock showed {quote}", tier="GRN", evidence=evidence),
-            use("finish_dream", reflection="Checked the clock."),
-        )
 
 
 class Run:
@@ -234,112 +159,6 @@ class Run:
             is_owed_a_call = any(call.decided and not call.is_settled for call in calls)
             return is_owed_a_reminder or is_owed_a_call or bool(inbox.undelivered(records.journal))
 
-    def violations(self) -> Iterator[str]:
-        for creature in self.creatures:
-            with Records(creature, Clock()) as records:
-                yield from (f"{creature.name}: {found}" for found in self._audit(records))
-        yield from self._audit_replies()
-        yield from integrity(self.home.index)
-        bill = spending(self.home, Clock(), 1, None)
-        pauper = bill.by_creature.get("pauper")
-        if pauper and pauper.usd > PAUPER_CAP:
-            yield f"pauper spent {pauper.usd}"
-        if bill.total_usd > bill.home_daily_cap_usd:
-            yield f"the home spent {bill.total_usd}"
-        with closing(open_sandbox(self.sandbox, self.home)) as sandbox:
-            if left := sandbox.labelled({layout.HOME_LABEL: str(self.home.root)}):
-                yield f"containers are left: {left}"
-
-    def _audit(self, records: Records) -> Iterator[str]:
-        yield from self._audit_messages(records)
-        yield from self._audit_reminders(records)
-        yield from self.model.outside.audit(records)
-        yield from self._audit_dreams(records)
-        yield from self._audit_git(records)
-        if any(map(is_locked, records.creature.lock("life").parent.iterdir())):
-            yield "a lock is still held"
-        actions = records.journal.since(0, payloads.ToolCalled)
-        if any(action.request == "$ touch never" and action.data["ran"] for action in actions):
-            yield "a call from a broken reply ran"
-        yield from integrity(records.creature.journal)
-
-    def _audit_messages(self, records: Records) -> Iterator[str]:
-        waiting = {message.text for message in inbox.undelivered(records.journal)}
-        for text, name in self.sent.items():
-            if name != records.name or text in self.model.read:
-                continue
-            if text not in waiting:
-                yield f"{text} was lost"
-            elif name != "pauper":  # Its cap may keep it from reading.
-                yield f"{text} was never delivered"
-
-    def _audit_replies(self) -> Iterator[str]:
-        said = Counter[str]()
-        for creature in self.creatures:
-            with Records(creature, Clock()) as records:
-                said.update(event.text for event in records.journal.since(0, payloads.CreatureSaid))
-        for text in self.model.replies:
-            if said[text] != 1:
-                yield f"{text} is in the conversation {said[text]} times"
-
-    def _audit_reminders(self, records: Records) -> Iterator[str]:
-        firings = records.journal.since(0, payloads.WatchChanged)
-        fired = Counter(event.data["trigger"]["text"] for event in firings)
-        heard = reminders_heard(records)
-        for text, name in self.reminders.items():
-            if name == records.name and (fired[text] != 1 or text not in heard):
-                yield f"{text} fired {fired[text]} times, and was read: {text in heard}"
-
-    def _audit_dreams(self, records: Records) -> Iterator[str]:
-        memory = records.memory.read()
-        dreams = [dream for dream in dream_log(records.creature) if dream.outcome != "failed"]
-        dreamed = [wake for dream in dreams for wake in dream.wakes]
-        ended = list(records.journal.since(0, payloads.WakeEnded))
-        owed = [
-            e.wake
-            for e in ended
-            if e.id <= memory.marks.dreamed_through and (e.data["actions"] or e.data["messages"])
-        ]
-        if dreamed != owed:
-            yield f"wakes {owed} were dreamed as {dreamed}"
-        if [e.wake for e in ended] != list(range(1, len(ended) + 1)):
-            yield "a wake has no end, or two"
-        kept = [change.id for dream in dreams for change in dream.changes]
-        if kept != list(memory.observations) or len(dreams) != memory.marks.dreams:
-            yield "memory and the dream log disagree"
-
-    def _audit_git(self, records: Records) -> Iterator[str]:
-        creature = records.creature
-        log = git(creature, "log", "main", "--format=%an: %s")
-        if "by hand" in log or "hand edit" in log:
-            yield "a crash passed for the operator's work"
-        merged = [p.id for p in proposals.proposals(records) if p.state == "merged"]
-        if sorted(merged) != sorted(re.findall(r"operator: Merge (p\d+)", log)):
-            yield "proposals and merges disagree"
-        if complaints := git(creature, "fsck", "--strict", "--no-dangling", "--no-progress"):
-            yield f"git fsck: {complaints}"
-        if dirty := git(creature, "status", "--short"):
-            yield f"files differ from the commit: {dirty}"
-
-
-def reminders_heard(records: Records) -> set[str]:
-    events = records.journal.since(0, payloads.Heard)
-    return {event.data["trigger"]["text"] for event in events if "trigger" in event.data}
-
-
-def git(creature: CreaturePaths, *arguments: str) -> str:
-    command = ["git", "-C", str(creature.root), *arguments]
-    return subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ).stdout
-
-
-def integrity(path: Path) -> Iterator[str]:
-    with closing(sqlite3.connect(path)) as db:
-        verdict = db.execute("PRAGMA integrity_check").fetchone()[0]
-    if verdict != "ok":
-        yield f"{path.name}: {verdict}"
-
 
 def wait_for(condition: Callable[[], bool], seconds: float) -> None:
     end = time.monotonic() + seconds
@@ -367,7 +186,8 @@ def main() -> int:
             server.requests.clear()
             print(f"kill {number} {dict(run.killed_in)}", flush=True)
         run.finish()
-        violations = [*run.violations(), *server.complaints, *map(repr, server.crashes)]
+        audit = Audit(run.home, options.sandbox, model, run.sent, run.reminders)
+        violations = [*audit.violations(), *server.complaints, *map(repr, server.crashes)]
         log = daemon.log_file(run.home).read_text()
         violations += re.findall(r"(?ms)^Traceback.*?^\S[^\n]*", log)
         aims = ("awake", "dreaming", "deep_sleep", "merge", "call")
