@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 from orchestrator.errors import TorporError
 from orchestrator.home.calls_folder import WAITING_MARK
 from orchestrator.home.paths import Home
+from orchestrator.home.snapshot import Stamp, stamp_of
 from orchestrator.memory import pages, provenance
 from orchestrator.memory.store import FOLDER
 from orchestrator.text import count
@@ -17,6 +17,8 @@ from orchestrator.views.summary import CreatureSummary
 
 Kind = Literal["parked", "question", "call", "proposal", "held"]
 _URGENCY: tuple[Kind, ...] = ("parked", "question", "call", "proposal", "held")
+_counted: dict[str, tuple[Stamp, int]] = {}
+"""How many held changes each file had when it was last read."""
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,15 @@ def _items_of(home: Home, summary: CreatureSummary) -> Iterator[AttentionItem]:
 def _held(path: str) -> int:
     """Counts held changes. It runs for every creature, so it reads only a changed file."""
     try:
-        about = os.stat(path)  # noqa: PTH116
-        return _count_held(path, (about.st_ino, about.st_ctime_ns))
+        stamp = stamp_of(path)
+        if path not in _counted or _counted[path][0] != stamp:
+            _counted[path] = stamp, _count_held(path)
+        return _counted[path][1]
     except (OSError, TorporError):  # That creature's own page says what is wrong.
         return 0
 
 
-@lru_cache(maxsize=20_000)
-def _count_held(path: str, _stamp: tuple[int, int]) -> int:
+def _count_held(path: str) -> int:
     saved = Path(path).read_bytes()
     if path.endswith(pages.RECORD):
         return len(pages.Pages({pages.RECORD: saved}.get).held)
