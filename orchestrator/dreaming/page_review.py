@@ -32,7 +32,7 @@ class PageReview:
 
     def __init__(self, records: Records, context_window: int) -> None:
         self._records = records
-        self._pages = records.memory.pages()
+        self._pages = records.memory.pages(as_last_read=True)
         self._found: dict[str, Page | None] = {}
         """Each page under review, as the dream found it."""
         self._settled: dict[str, Page | None] = {}

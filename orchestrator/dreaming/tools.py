@@ -131,9 +131,9 @@ def _known(memory: Memory) -> dict[str, str]:
 
 def _look_alikes(index: SimilarityIndex, memory: Memory, text: str) -> str:
     """Lists the entries that resemble a text. Similarity only nominates: the model decides."""
-    known = _known(memory)
-    close = (key for key, score in index.nearest(text) if score >= CLOSE and key in known)
-    others = [key for key in close if not same_text(known[key], text)][:3]
+    close = [key for key, score in index.nearest(text) if score >= CLOSE]
+    known = _known(memory) if close else {}
+    others = [key for key in close if key in known and not same_text(known[key], text)][:3]
     if not others:
         return ""
     lines = "".join(f"\n- {key}: {brief(known[key], 200)}" for key in others)

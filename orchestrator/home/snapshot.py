@@ -11,7 +11,8 @@ _SETTLED_SECONDS = 3
 """A file's times can be this coarse, so a younger one could change again without a trace."""
 _IGNORED_STARTS = (".", "#", "__pycache__")
 _IGNORED_ENDS = ("~", ".swp")
-_Stamp = tuple[int, int, int]
+Stamp = tuple[int, int, int]
+"""The inode, size and time of a file, which change whenever it does."""
 
 
 class Snapshot(Mapping[str, bytes]):
@@ -31,8 +32,8 @@ class Snapshot(Mapping[str, bytes]):
         self.hashes: dict[str, str] = {}
         self._top = top
         self._read: dict[str, bytes] = {}
-        self._stamps: dict[str, _Stamp] = {}
-        """The inode, size and time of each file that has settled."""
+        self._stamps: dict[str, Stamp] = {}
+        """For each file that has settled."""
         settled = (time.time() - _SETTLED_SECONDS) * 1e9
         known = earlier._stamps if earlier else {}
         for name, file, is_last in _walk(str(top), ""):
@@ -40,8 +41,7 @@ class Snapshot(Mapping[str, bytes]):
             stamp = known.get(name)
             try:
                 if not (stamp and is_cold and not is_last and stamp[0] == file.inode()):
-                    about = file.stat()
-                    stamp = about.st_ino, about.st_size, about.st_ctime_ns
+                    stamp = stamp_of(file)
                 if stamp[2] >= settled:
                     self.hashes[name] = blob_hash(self._load(name))
                     continue
@@ -90,12 +90,17 @@ class Snapshot(Mapping[str, bytes]):
         return len(self.hashes)
 
 
+def stamp_of(file: str | os.PathLike[str]) -> Stamp:
+    about = os.stat(file)  # noqa: PTH116
+    return about.st_ino, about.st_size, about.st_ctime_ns
+
+
 def blob_hash(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 @lru_cache(maxsize=8192)
-def _hash_of(path: str, _stamp: _Stamp) -> str:
+def _hash_of(path: str, _stamp: Stamp) -> str:
     return blob_hash(Path(path).read_bytes())
 
 

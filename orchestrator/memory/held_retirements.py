@@ -22,6 +22,8 @@ def hold(memory: Memory, retirement: Retirement) -> None:
 
 def hold_mass_retirement(before: Memory, memory: Memory, share: float) -> None:
     """Brings back what has left since `before` if it is too much, to wait for the operator."""
+    if len(memory.retired) <= _LOSSES_ALWAYS_ALLOWED:
+        return
     # One entry giving way to one successor is a correction, and loses nothing.
     successors = (e for e in memory.entries() if e.supersedes and not before.item(e.id))
     corrected = {entry.supersedes[0] for entry in successors}

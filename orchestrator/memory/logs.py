@@ -1,12 +1,14 @@
 """Appends to the logs of .self/. A full one moves aside, so that a commit's cost stays level."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import dropwhile
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from orchestrator.home.snapshot import Stamp, stamp_of
 from orchestrator.memory.changes import ChangeRecord
 from orchestrator.memory.entries import FORMAT, Purpose
 from orchestrator.text import decode
@@ -60,13 +62,12 @@ def records(
     lacks them, or whose oldest record is `too_new`, is not parsed, so an old log is quick to
     search.
     """
-    texts = [holding] if isinstance(holding, str) else holding
+    texts = (holding,) if isinstance(holding, str) else tuple(holding)
     for path in _files_of_log(folder, name):
         if too_new and any(map(too_new, _parsed([_first_line(path)], shape))):
             continue
-        content = path.read_bytes()
-        if _is_utf16(content) or any(text.encode() in content for text in texts):
-            rows = reversed(_json_lines(content).split("\n"))
+        if path.name == name or _may_hold(path, stamp_of(path), texts):
+            rows = reversed(_json_lines(path.read_bytes()).split("\n"))
             found = _parsed((row for row in rows if any(text in row for text in texts)), shape)
             yield from dropwhile(too_new, found) if too_new else found
 
@@ -81,6 +82,13 @@ def purposes(folder: Path) -> Iterator[Purpose]:
     for record in records(folder, CHANGES, ChangeRecord, holding='"operator_text"'):
         items = (item for step in record.steps for item in (step.after, step.before))
         yield from (item for item in items if isinstance(item, Purpose))
+
+
+@lru_cache(maxsize=512)
+def _may_hold(archived: Path, _stamp: Stamp, texts: tuple[str, ...]) -> bool:
+    """Each new entry has the same search made, which would otherwise read the whole archive."""
+    content = archived.read_bytes()
+    return _is_utf16(content) or any(text.encode() in content for text in texts)
 
 
 def _is_utf16(content: bytes) -> bool:

@@ -98,6 +98,8 @@ class MemoryStore:
         self._last_seen: Snapshot | None = None
         self._tidy_at = ""
         """The last commit whose files are known to say just what its record does."""
+        self._parsed: dict[str, Memory] = {}
+        """The record that was last read, by its commit."""
 
     def read(self) -> Memory:
         with self._history.exclusive():
@@ -168,7 +170,7 @@ class MemoryStore:
         edits = self._edits(present)
         screening = set_aside.Screening(self.folder, self._history, present, edits)
         self._correct(screening.of_the_record(), present)
-        memory = provenance.read(present)
+        memory = self._read_record(present)
         is_tidy = self._tidy_at == self._history.head()
         if edits or (not is_tidy and files.to_files(memory, present)):
             screening.edits = self._edits(present)
@@ -177,6 +179,13 @@ class MemoryStore:
         self._note_as_tidy(memory)
         self._expire(memory, present)
         return memory, present
+
+    def _read_record(self, present: Snapshot) -> Memory:
+        """Parses the record once for each commit. Edits of it must have been undone first."""
+        head = self._history.head()
+        if head not in self._parsed:
+            self._parsed = {head: provenance.read(present)}
+        return self._parsed[head].clone()
 
     def _note_as_tidy(self, memory: Memory) -> None:
         # The record lacks the lines that are not understood, so their file is read each time.
