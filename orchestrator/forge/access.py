@@ -22,6 +22,11 @@ def branch_prefix(name: str) -> str:
     return f"torpor/{name}/"
 
 
+def signature(name: str) -> str:
+    """Gives what the host puts at the end of each text that a creature writes on the forge."""
+    return f"\n\n<sub>Written by {name}, an AI agent run by Torpor.</sub>"
+
+
 def likely_kind(records: Records) -> ForgeKind:
     return "github" if is_githubs(_site_and_repository(records)[0]) else "gitea"
 

@@ -103,7 +103,7 @@ def _take_comments(
         return
     settings = records.settings.forge
     # What the token's own account wrote may be the creature's, and must never come back trusted.
-    own_account = forge.account().lower()
+    own_account = forge.own_account.lower()
     comments = [comment for comment in comments if comment.author.lower() != own_account]
     trusted = set(map(str.lower, settings.reviewers))
     recorded = {event.data["key"] for event in records.journal.since(0, ReviewerSaid)}

@@ -5,7 +5,7 @@ Whatever someone wrote on the forge stands behind "> ", which tells it from the 
 
 from itertools import islice
 
-from orchestrator.forge.access import branch_prefix
+from orchestrator.forge.access import branch_prefix, signature
 from orchestrator.forge.api import Declined
 from orchestrator.forge.items import Comment, Issue, PullRequest
 from orchestrator.forge.service import Forge
@@ -54,7 +54,8 @@ def details(records: Records, forge: Forge, number: int, page: int) -> str:
     if start:
         lines.append(f"Page {page + 1} has the earlier comments ({start}).")
     for comment in comments[start:end]:
-        lines += [_heading(records, comment, item), _quoted(clip(comment.text, _LONGEST_COMMENT))]
+        lines.append(_heading(records, forge, comment, item))
+        lines.append(_quoted(clip(comment.text, _LONGEST_COMMENT)))
     return "\n".join(filter(None, lines))
 
 
@@ -91,8 +92,12 @@ def _checks(forge: Forge, pull: PullRequest) -> list[str]:
     return lines
 
 
-def _heading(records: Records, comment: Comment, item: Issue) -> str:
-    parts = [comment.author, records.settings.stamp(comment.at), visible(comment.about)]
+def _heading(records: Records, forge: Forge, comment: Comment, item: Issue) -> str:
+    when = records.settings.stamp(comment.at)
+    if _is_own(records, forge, comment):
+        # Every other heading starts otherwise, so that no account's name can imitate this one.
+        return f"{records.name}'s own comment, posted as {comment.author}, {when}:"
+    parts = [comment.author, when, visible(comment.about)]
     if comment.commit and isinstance(item, PullRequest) and comment.commit != item.commit:
         parts.append("which is no longer the head")
     if comment.author.lower() not in map(str.lower, records.settings.forge.reviewers):
@@ -100,6 +105,21 @@ def _heading(records: Records, comment: Comment, item: Issue) -> str:
     if comment.is_edited:
         parts.append("edited, perhaps by someone else")
     return f"Comment by {', '.join(filter(None, parts))}:"
+
+
+def _is_own(records: Records, forge: Forge, comment: Comment) -> bool:
+    """Anyone can copy the signature, and a person or another creature may share the account.
+
+    The host writes only plain comments, and never edits one.
+    """
+    if comment.about or comment.is_edited:
+        return False
+    if not comment.text.rstrip().endswith(signature(records.name)):
+        return False
+    try:
+        return comment.author == forge.own_account
+    except Declined:  # The token of an app has no account to ask about.
+        return False
 
 
 def _quoted(text: str) -> str:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote, urlencode
@@ -155,6 +156,10 @@ class Forge(ABC):
         """Gives an account's name as the forge spells it. Without a name, that of the token."""
         path = f"users/{quote(name, safe='')}" if name else "user"
         return parsed(_Account, self.api.get(f"{self.api.base}/{path}").json()).login
+
+    @cached_property
+    def own_account(self) -> str:
+        return self.account()
 
     def may_push(self) -> bool:
         return parsed(_Repository, self.api.get(self._root).json()).permissions.push

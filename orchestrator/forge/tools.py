@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from orchestrator.errors import Refused, TorporError
 from orchestrator.forge import reading
-from orchestrator.forge.access import branch_prefix, open_forge
+from orchestrator.forge.access import branch_prefix, open_forge, signature
 from orchestrator.forge.api import TokenRefused, Unanswered
 from orchestrator.forge.items import PullRequest
 from orchestrator.forge.pushing import Push, plan_push, push, require_same_repository
@@ -260,4 +260,4 @@ def _own_pull_request(records: Records, forge: Forge, number: int) -> PullReques
 
 
 def _signed(records: Records, body: str) -> str:
-    return f"{body}\n\n<sub>Written by {records.name}, an AI agent run by Torpor.</sub>"
+    return body + signature(records.name)
