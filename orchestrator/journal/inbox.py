@@ -7,6 +7,8 @@ from orchestrator.journal.store import Journal
 
 MESSAGE_LIMIT = 8000
 OPERATOR = "operator"
+MESSAGE_ARRIVED = "A message arrived."
+"""The cause of a wake that a message brings on."""
 LISTENER = "listener"
 """The lock of whoever is waiting for an answer at a terminal, and so needs no alert."""
 

@@ -8,6 +8,7 @@ from orchestrator.clock import Clock, Stopped
 from orchestrator.home.disk import Busy
 from orchestrator.home.paths import CreaturePaths
 from orchestrator.host import Host, Records
+from orchestrator.journal.inbox import MESSAGE_ARRIVED
 from orchestrator.life.app_supervisor import app_kept_meanwhile
 from orchestrator.life.cycle import cycle
 from orchestrator.life.run_lock import run_lock
@@ -54,6 +55,6 @@ class ChatCycle(threading.Thread):
             host = Host(records, sandbox, self._endpoint, self.cut_short, pausable=True)
             host.may_linger = self._may_linger
             try:
-                cycle(host, "A message arrived.")
+                cycle(host, MESSAGE_ARRIVED)
             finally:
                 alerts.send(creature.home, self._clock, self._progress)

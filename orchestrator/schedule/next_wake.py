@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from orchestrator.home.future_dates import is_ahead
 from orchestrator.journal import reviewers
 from orchestrator.journal.events import Event, Kind
+from orchestrator.journal.inbox import MESSAGE_ARRIVED
 from orchestrator.journal.mail_and_watches import APP_CRASHES, SLEEP_WATCH
 from orchestrator.journal.payloads import MailReceived, WakeEnded, WatchChanged
 from orchestrator.settings.schema import Settings
@@ -77,7 +78,7 @@ def _earliest_reason(
 
 def _roused(call: Event) -> NextWake:
     if call.kind == Kind.MESSAGE:
-        return NextWake(call.at, "A message arrived.", MESSAGE_WAITS)
+        return NextWake(call.at, MESSAGE_ARRIVED, MESSAGE_WAITS)
     if call.kind == Kind.REVIEW:
         comment = f"A comment by {reviewers.account_of(call)}"
         return NextWake(call.at, f"{comment} arrived.", f"{comment} waits for it.")

@@ -33,6 +33,7 @@ def why_awake(records: Records, cause: str) -> str:
     if forked and not own:
         parts.append(f"You are a fork of {forked.text}: its past is yours, and it lives on apart.")
     if inbox.undelivered(records.journal):
+        parts = [part for part in parts if part != inbox.MESSAGE_ARRIVED]
         parts.append("Your operator has written to you.")
     if last:
         slept = (records.clock.now() - last.at).total_seconds()

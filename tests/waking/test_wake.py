@@ -196,6 +196,14 @@ def test_a_message_sent_during_the_last_turn_waits_for_the_next_wake(world):
     assert "One more thing." in world.next_prompt().opening
 
 
+def test_a_wake_is_told_once_that_a_message_woke_it(world):
+    world.run()
+    world.tell("Hello")
+    world.settle()
+    reason = world.events(Kind.WAKE_STARTED)[-1].text
+    assert reason.startswith("Your operator has written to you. You slept")
+
+
 def test_empty_wakes_get_no_dream_and_idle_ones_share_one(world):
     idle = use("sleep", seconds=60, idle=True)
     world.run(3, wake=[SLEEP, bash("echo first look"), idle, bash("echo second look"), idle])
