@@ -4,7 +4,14 @@ from contextlib import suppress
 
 from orchestrator.creator import review
 from orchestrator.creator.gate import Gate
-from orchestrator.creator.proposals import Proposal, ProposalState, TaskResult, find, waiting
+from orchestrator.creator.proposals import (
+    NotPending,
+    Proposal,
+    ProposalState,
+    TaskResult,
+    find,
+    waiting,
+)
 from orchestrator.creator.reader import needs_reading, read_proposal
 from orchestrator.creator.tasks import Task, require_tasks
 from orchestrator.creator.trial import TrialPlan, run_trial
@@ -20,26 +27,35 @@ def follow_up(host: Host, progress: Progress = lambda _: None) -> None:
 
     It goes by what is on record, so it also finishes what a killed host did not get to.
     """
+    for proposal in waiting(host.records):
+        # It is looked up afresh for each step: the operator may decide while one takes its time.
+        while _take_next_step(host, find(host.records, proposal.id), progress):
+            pass
+
+
+def _take_next_step(host: Host, proposal: Proposal, progress: Progress) -> bool:
+    """Has it read, tried or merged, whichever is next, and says whether more may follow."""
     records = host.records
     limits = records.settings.trial
-    for proposal_id in [proposal.id for proposal in waiting(records)]:
-        proposal = find(records, proposal_id)  # The one before may have made it stale.
-        if proposal.state != ProposalState.PENDING or host.is_winding_down():
-            continue
-        if needs_reading(records, proposal):
-            proposal.reading = read_proposal(host, proposal)
-        if proposal.own_task and limits.own_task and not proposal.own_trial:
-            plan = TrialPlan.for_own_task(proposal.own_task, limits.runs, limits.budget_usd)
-            proposal.own_trial = run_trial(host, proposal, plan, progress)
-        policy = _merge_policy(records, proposal)
-        if (limits.every_proposal or policy == "trials") and not proposal.trial:
-            found = _tasks_or_problem(records)
-            if not isinstance(found, str):
-                plan = TrialPlan(found, limits.runs, limits.budget_usd)
-                proposal.trial = run_trial(host, proposal, plan, progress)
-        if _merge_policy(records, proposal) and not _objection(records, proposal):
-            with suppress(review.CannotMerge):
-                review.approve(records, proposal, Gate.of(host), policy)
+    if proposal.state != ProposalState.PENDING or host.is_winding_down():
+        return False
+    if needs_reading(records, proposal):
+        read_proposal(host, proposal)
+        return True
+    if proposal.own_task and limits.own_task and not proposal.own_trial:
+        plan = TrialPlan.for_own_task(proposal.own_task, limits.runs, limits.budget_usd)
+        run_trial(host, proposal, plan, progress)
+        return True
+    policy = _merge_policy(records, proposal)
+    if (limits.every_proposal or policy == "trials") and not proposal.trial:
+        found = _tasks_or_problem(records)
+        if not isinstance(found, str):
+            run_trial(host, proposal, TrialPlan(found, limits.runs, limits.budget_usd), progress)
+            return True
+    if policy and not _objection(records, proposal):
+        with suppress(review.CannotMerge, NotPending):
+            review.approve(records, proposal, Gate.of(host), policy)
+    return False
 
 
 def why_not_merged(records: Records, proposal: Proposal) -> str:

@@ -38,6 +38,10 @@ class ProposalState(StrEnum):
     ROLLED_BACK = "rolled_back"
 
 
+class NotPending(TorporError):
+    """The proposal no longer waits for a decision, or never did."""
+
+
 @dataclass(frozen=True)
 class Check:
     """One result of the gate."""
@@ -223,7 +227,7 @@ def diff(records: Records, proposal: Proposal) -> str:
 def require_pending(proposal: Proposal) -> None:
     if proposal.state != ProposalState.PENDING:
         words = {"failed": "failed the gate", "stale": "is stale", "rolled_back": "was rolled back"}
-        raise TorporError(
+        raise NotPending(
             f"{proposal.id} {words.get(proposal.state, f'is already {proposal.state}')}, so there "
             f"is nothing to decide. `torpor review {proposal.creature} {proposal.id}` shows it."
         )

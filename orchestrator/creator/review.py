@@ -17,6 +17,7 @@ from orchestrator.creator.proposals import (
 from orchestrator.errors import TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import GENOME, Records
+from orchestrator.settings.files import creature_settings
 
 GateRunner = Callable[[Patch], list[Check]]
 _LONGEST_REASON = 4000
@@ -40,6 +41,8 @@ def approve(records: Records, shown: Proposal, gate: GateRunner, policy: str = "
     with history.exclusive():
         proposal = sync_with_git(records)[shown.id]
         require_pending(proposal)
+        if policy and creature_settings(records.creature).creator.merge != policy:
+            raise CannotMerge("The merge policy was withdrawn while the gate ran.")
         if history.files(history.head(), GENOME) != patch.before:
             raise CannotMerge("The genome changed just now. Run the command again.")
         if failed := next((check for check in checks if not check.passed), None):

@@ -5,10 +5,14 @@ import subprocess
 import pytest
 
 from orchestrator.creator import policy, tasks
+from orchestrator.creator.gate import Gate
+from orchestrator.creator.proposals import Check
 from orchestrator.errors import TorporError
+from orchestrator.home.history import Author
 from orchestrator.home.paths import Home
 from orchestrator.host import Host
-from orchestrator.journal.events import Phase
+from orchestrator.journal.events import Kind, Phase
+from orchestrator.life.run_lock import run_lock
 from orchestrator.model.fake.script import Turn, use
 from orchestrator.model.prices import Usage
 from tests.world import FAITHFUL, SLEEP, as_gnat, bash, offer, saying
@@ -112,6 +116,46 @@ def test_a_policy_that_was_withdrawn_during_a_cycle_merges_nothing(gnat):
         gnat.configure(creator={"merge": "review"})
         policy.follow_up(Host(records, None, None))
     assert gnat.states() == ["pending"]
+
+
+@pytest.mark.parametrize("state", ["pending", "rejected"])
+def test_consent_can_be_withdrawn_while_the_gate_runs_again(gnat, monkeypatch, state):
+    def withdraw(_gate, _patch):
+        if state == "rejected":
+            gnat.handle.proposals.reject("p1", why="No")
+        else:
+            gnat.configure(creator={"merge": "review"})
+        return [Check("rehearsal", True)]
+
+    gnat.configure(creator={"merge": "gate"})
+    offer(gnat, saying("Count"))
+    gnat.approve(offer(gnat, {"notes.md": "Notes"}))
+    monkeypatch.setattr(Gate, "__call__", withdraw)
+    with gnat.records() as records:
+        policy.follow_up(Host(records, None, None))
+    assert gnat.states() == [state, "merged"]
+
+
+def test_a_rejection_during_the_reading_stands_and_does_not_fail_the_cycle(gnat):
+    def reject_and_read(_request):
+        gnat.handle.proposals.reject("p1", why="No")
+        return FAITHFUL
+
+    gnat.configure(creator={"merge": "gate"}, trial={"every_proposal": True})
+    offer(gnat, saying("Count"), read=False)
+    gnat.run(reader=[reject_and_read])
+    (proposal,) = gnat.proposals()
+    assert (proposal.state, proposal.trial) == ("rejected", None)
+
+
+def test_a_policy_that_returns_during_a_trial_does_not_merge_in_the_operators_name(gnat):
+    gnat.configure(creator={"merge": "gate"}, trial={"every_proposal": True, "runs": 1})
+    offer(gnat, saying("Count"))
+    gnat.configure(creator={"merge": "review"})
+    with gnat.records() as records, run_lock(gnat.creature, print) as sandbox:
+        host = Host(records, sandbox, gnat.model.endpoint)
+        policy.follow_up(host, lambda _: gnat.configure(creator={"merge": "gate"}))
+    assert gnat.events(Kind.GENOME)[-1].data["author"] == Author.HOST
 
 
 def test_the_review_names_the_edit_that_keeps_a_policy_from_merging(gnat):
