@@ -1,19 +1,22 @@
 """The night pass: light sleep, REM, the report, rechecks and the diary. No model, no cost."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from orchestrator.dreaming.recheck import Recheck, recheck
+from orchestrator.errors import Refused
 from orchestrator.home.history import Author
-from orchestrator.host import Host
+from orchestrator.host import Host, Records
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import NightEnded
-from orchestrator.memory import candidates, logs
+from orchestrator.memory import logs, tool_inputs
 from orchestrator.memory.changes import Action, Changed
 from orchestrator.memory.entries import FailedCheck, Memory, Stage, number_of
 from orchestrator.memory.night_report import NightReport, report
 from orchestrator.memory.night_stages import light_sleep, rem
+from orchestrator.memory.operations import Operations
 from orchestrator.settings.schema import Settings
 from orchestrator.text import brief, count
 
@@ -56,7 +59,7 @@ def night_pass(host: Host) -> Night:
         repeats = light_sleep(memory, records.memory.folder, settings, now)
         rem(memory, settings, now)
         if settings.memory.promote == "auto" and settings.memory.review != "all":
-            _promote_ready(memory, now)
+            _promote_ready(records, memory, now)
         _apply_rechecks(memory, results, now)
         memory.marks.last_night = now
         memory.marks.stirred = None
@@ -75,10 +78,15 @@ def night_pass(host: Host) -> Night:
     return night
 
 
-def _promote_ready(memory: Memory, now: datetime) -> None:
-    for candidate in list(memory.candidates.values()):
-        if candidate.stage == Stage.READY and not candidate.undone:
-            candidates.promote(memory, candidate, Author.NIGHT_PASS, now)
+def _promote_ready(records: Records, memory: Memory, now: datetime) -> None:
+    """Keeps each ready candidate as a dream would, so what the operator removed stays out."""
+    limits = records.settings.memory
+    folder = records.memory.folder
+    for candidate in [c for c in memory.candidates.values() if c.stage == Stage.READY]:
+        # One for each, since a night has no limit on how many it adds.
+        night = Operations(memory, records.journal, limits, now, Author.NIGHT_PASS, folder=folder)
+        with suppress(Refused):
+            night.keep(tool_inputs.Keep(id=candidate.id))
 
 
 def _apply_rechecks(memory: Memory, results: list[Recheck], now: datetime) -> None:

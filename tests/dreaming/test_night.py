@@ -158,6 +158,17 @@ def test_lessons_in_the_notes_are_staged_once_and_auto_promotes(world):
     assert world.texts() == []
 
 
+def test_the_night_pass_does_not_promote_what_the_operator_removed(world):
+    world.configure(memory={"promote": "auto"})
+    world.handle.memory.add(CLAIM)
+    world.handle.memory.forget("o1")
+    for _ in range(3):
+        claim(world)
+        world.clock.advance(days=1)
+    world.night()
+    assert world.texts() == []
+
+
 @pytest.mark.parametrize(
     "line",
     ["Lesson: A b", "- lesson: A b", "* **Lesson:** A b", "1. [lesson] A b", "- LESSON: A\n  b"],
