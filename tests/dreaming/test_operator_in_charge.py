@@ -132,3 +132,25 @@ def test_a_check_is_tried_on_the_workspace_as_the_night_pass_will_see_it(world):
 
     world.run(wake=[bash("touch data; expr 40 + 1")], dream=[bash("mv data made"), keep])
     assert world.texts() == ["The data is there"]
+
+
+def test_no_model_is_shown_the_purpose_of_its_birth_once_the_operator_has_replaced_it(world):
+    world.configure(memory={"review": "lasting"})
+    world.run(wake=[use("rewrite_purpose", text="Keep them greener")])
+    world.handle.set_purpose("Guard the tides")
+    assert not world.memory().held, "accepting its own wording would bring the old one back"
+    earlier = len(world.model.requests)
+    looking_back = [use("read_event", event="e1"), use("recall", query="project purpose")]
+
+    def dream(request):
+        return [observe("The sum is 42", shown(request, "42")), *looking_back]
+
+    world.run(wake=[bash("expr 40 + 2")], dream=[dream])
+    world.evaluate([use("read_journal", first="e1", last="e99"), *looking_back])
+
+    requests = world.model.requests[earlier:]
+    assert {Phase.DREAM, Phase.REFEREE, Phase.CREATOR} <= {request.phase for request in requests}
+    for request in requests:
+        read = "\n".join([request.system, request.opening, *request.results])
+        assert "Guard the tides" in read
+        assert PURPOSE not in read
