@@ -17,6 +17,7 @@ from orchestrator.dreaming.referee_items import RefereeItem
 from orchestrator.dreaming.referee_message import referee_message
 from orchestrator.host import Host, Records
 from orchestrator.journal.events import Phase, event_number
+from orchestrator.journal.payloads import ModelRefused
 from orchestrator.memory.entries import Ruling, RulingOutcome
 from orchestrator.memory.tool_inputs import Ids
 from orchestrator.model.budget import SHORTEST_REPLY, BudgetReached
@@ -99,6 +100,7 @@ def ask_referee(host: Host, items: Sequence[RefereeItem]) -> Hearing:
     if not host.records.settings.memory.referee:
         return Hearing(_ruled(items, {}, _not_refereed("memory.referee is off.")))
     session = _Session(host.records, items)
+    earlier_refusal = host.records.journal.last(ModelRefused)
     meter = None
     try:
         meter = host.meter(Phase.REFEREE)
@@ -108,7 +110,8 @@ def ask_referee(host: Host, items: Sequence[RefereeItem]) -> Hearing:
         otherwise = _not_refereed("The referee ran out of time.")
     except (ModelFailed, BudgetReached, UnknownPrice) as failure:
         otherwise = _not_refereed(f"The referee could not be asked. {failure}")
-    if session.was_refused:
+    # The journal tells, because the refusal that is one too many for a day arrives as a failure.
+    if host.records.journal.last(ModelRefused) != earlier_refusal:
         otherwise = Ruling(outcome=RulingOutcome.REFUSED, why="Its model refused to rule.")
     return Hearing(_ruled(items, session.rulings, otherwise), meter.spent if meter else 0)
 
@@ -144,7 +147,6 @@ def _ruled(
 class _Session:
     def __init__(self, records: Records, items: Sequence[RefereeItem]) -> None:
         self.rulings: dict[int, Ruling] = {}
-        self.was_refused = False
         self._records = records
         self._items = dict(enumerate(items, 1))
 
@@ -163,7 +165,6 @@ class _Session:
             for tries_left in reversed(range(_TRIES)):
                 reply = conversation.ask()
                 if reply.stop_reason == "refusal":
-                    self.was_refused = True
                     return
                 for call in reply.calls:
                     toolbox.serve(conversation, call)

@@ -251,6 +251,17 @@ def test_items_are_held_if_the_referees_model_refuses(world):
     assert world.texts() == ["Two tests fail"]
 
 
+def test_items_are_held_also_at_the_refusal_that_is_one_too_many_for_a_day(world):
+    refusal = Turn(stop_reason="refusal")
+    world.run(
+        wake=[refusal, refusal, bash(FAILING)],
+        dream=[lambda r: observe("All tests pass", shown(r, FAILED))],
+        referee=[refusal],
+    )
+    assert outcomes(world) == [("observation", "refused")]
+    assert world.texts() == []
+
+
 def test_an_unsupported_confirmation_changes_nothing(world):
     world.handle.memory.add("The suite is green", tier="GRN")
     before = world.memory().observations
