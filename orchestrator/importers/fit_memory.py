@@ -43,7 +43,7 @@ _NOTE_CHARACTERS = 10_000_000
 _DIARY_CHARACTERS = 2_000_000
 _MOST_PAGES = 2000
 _MORE_RULES = "more-rules"
-_FINDABLE = "Recall finds it."
+_REPEATS = "It repeats another entry."
 
 
 @dataclass
@@ -194,7 +194,7 @@ class FittedMemory:
         new = []
         for item in self._distinct(_split_to_observations(self.estate.candidates)):
             if comparable_text(item.text) in known:
-                self.source.leave_out(item.file, "It repeats another entry.", item.line)
+                self.source.leave_out(item.file, _REPEATS, item.line)
             else:
                 new.append(item)
         why = f"At most {MOST_WAITING} candidates wait."
@@ -228,7 +228,7 @@ class FittedMemory:
             if first is None:
                 found[key] = item
                 continue
-            self.source.leave_out(item.file, "It repeats another entry.", item.line)
+            self.source.leave_out(item.file, _REPEATS, item.line)
             tier = min(first, item, key=_tier_rank).tier
             pinned = first.pinned or item.pinned
             found[key] = replace(first, tier=tier, pinned=pinned, at=max(first.at, item.at))
@@ -240,7 +240,7 @@ class FittedMemory:
         return items[:most]
 
     def _set_aside(self, item: Item, what: str, why: str) -> None:
-        self.source.leave_out(item.file, f"{why} {_FINDABLE}", item.line)
+        self.source.leave_out(item.file, f"{why} Recall finds it.", item.line)
         self.overflow.append(PastEvent(item.at, what, item.text))
 
 

@@ -113,6 +113,8 @@ class FolderReader:
         # These go first, so that neither hides a heading or a bullet, or splits a credential.
         text = CONTROL.sub("", text).replace("\u00a0", " ")
         clean = redact(text)
+        if (name, CREDENTIAL) in self._left_out:  # It has been read, and reported, before.
+            return clean
         pairs = zip(text.split("\n"), clean.split("\n"), strict=True)
         for number, (before, after) in enumerate(pairs, 1):
             if before != after:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from orchestrator.importers import openclaw
+from orchestrator.importers import markdown, openclaw
 from orchestrator.importers.folder_reader import FolderReader
 from orchestrator.importers.parsed_agent import (
     Item,
@@ -111,7 +111,7 @@ def _observations(source: FolderReader, name: str) -> Iterator[Item]:
     for item, lines in _lines_by_observation(source, name):
         text = fold(" ".join(lines))
         if _TIMED_OUT.match(text.lstrip("([")):
-            source.leave_out(name, "It is the other system's dream output.", item.line)
+            source.leave_out(name, markdown.DEBRIS, item.line)
         elif text:
             yield replace(item, text=_attributed(text))
         else:

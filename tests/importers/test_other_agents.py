@@ -233,6 +233,12 @@ def test_broken_records_are_named_by_line_and_the_rest_is_taken(tmp_path):
     assert "characters long" in found["left_out"][".sys/events.jsonl:2"]
 
 
+@pytest.mark.parametrize("name", ["MEMORY.md", "memories/MEMORY.md"])
+def test_the_report_names_each_line_once(tmp_path, name):
+    found = read(tmp_path, {name: f"Use {TOKEN}\n\nOr else\n\n{TOKEN}\n"})
+    assert list(found["left_out"]) == [f"{name}:1,5"]
+
+
 def test_no_link_is_followed_and_no_pipe_is_opened(tmp_path):
     outside = lay_out(tmp_path / "outside", {"2026-01-01.md": "Private", "x/SKILL.md": "Private"})
     (source := tmp_path / "agent").mkdir()
