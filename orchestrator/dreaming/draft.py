@@ -1,6 +1,7 @@
 """Tries a dream's changes on a copy as they are called, and applies them together at the end."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -12,10 +13,11 @@ from orchestrator.dreaming.referee_items import RefereeItem, item_for
 from orchestrator.errors import Refused
 from orchestrator.memory.changes import Refusal, steps_between
 from orchestrator.memory.entries import Memory, Ruling, RulingOutcome
-from orchestrator.memory.evidence import doubts
+from orchestrator.memory.evidence import cite, doubts
 from orchestrator.memory.held_changes import Holding, hold_for_review
 from orchestrator.memory.held_retirements import hold_mass_retirement
 from orchestrator.memory.operations import OperationCounts, Operations
+from orchestrator.memory.tool_inputs import Quote
 
 Request = TypeVar("Request", bound=BaseModel)
 _HOPED_FOR = Ruling(outcome=RulingOutcome.SUPPORTED)
@@ -52,6 +54,7 @@ class Draft:
         def run(request: Request) -> str:
             memory = self.operations.memory
             last_ids = dict(memory.marks.last_ids)
+            self._name_events(getattr(request, "evidence", []))
             item = self._item(request)
             if item and self._hangs_on_referee(item):
                 result = self._leave_to_referee(operation, request, item)
@@ -109,6 +112,14 @@ class Draft:
         hold_mass_retirement(before, memory, operations.settings.hold_share)
         hold_for_review(before, memory, operations.settings, operations.author, now)
         return refusals
+
+    def _name_events(self, quotes: list[Quote]) -> None:
+        """A quote without an event means the latest that holds it, which `apply` must not shift."""
+        journal = self.operations.journal
+        for quote in quotes:
+            if not quote.event:
+                with suppress(Refused):  # The operation finds the same fault, and counts it.
+                    quote.event = cite(journal, "", quote.quote, refereed=True).event
 
     def _item(self, request: BaseModel) -> RefereeItem | None:
         try:

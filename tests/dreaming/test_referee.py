@@ -203,6 +203,19 @@ def test_a_creature_cites_a_reviewer_with_no_event_id(world):
     assert f', $ cat review): "{review}"' in world.prompt()
 
 
+def test_a_quote_with_no_event_id_is_kept_with_the_event_that_the_referee_saw(world):
+    (world.creature.workspace / "summary").write_text("=== 737 passed in 4.1s ===")
+    world.run(
+        wake=[bash("cat summary")],
+        dream=[observe("The suite passes", [{"quote": "737 passed"}]), bash("tac summary")],
+        referee=[rulings(True)],
+    )
+    (ruled,) = world.dreams()[0].rulings
+    (entry,) = world.memory().observations.values()
+    assert entry.evidence == ruled.evidence
+    assert entry.basis == "witnessed"
+
+
 def two_findings(request):
     evidence = shown(request, FAILED)
     return [observe("Two tests fail", evidence), observe("Fine", last_result(request, "all fine"))]
