@@ -83,7 +83,8 @@ class Gate:
             return []
         if patch.size > most:
             return [f"It changes {patch.size:,} lines, and the limit is {most:,}."]
-        return SuiteChanges(SuiteChanges.of(patch).removed, [], []).warnings
+        removals = replace(SuiteChanges.of(patch), changed=[], support=[])
+        return removals.warnings
 
     def _checks(self, throwaway: Records, patch: Patch) -> Generator[Check, None, None]:
         creature = throwaway.creature
