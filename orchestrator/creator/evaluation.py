@@ -17,10 +17,18 @@ from orchestrator.dreaming.referee import ask_referee
 from orchestrator.dreaming.scratch_sandbox import ScratchSandbox
 from orchestrator.errors import Refused, TorporError
 from orchestrator.home.history import Author
-from orchestrator.host import GENOME, Host
+from orchestrator.host import GENOME, Host, Records
 from orchestrator.journal.events import Event, Phase
-from orchestrator.journal.payloads import EvaluationEnded, EvaluationStarted, ToolCalled
+from orchestrator.journal.payloads import (
+    EvaluationEnded,
+    EvaluationStarted,
+    ModelReplied,
+    Proposed,
+    ToolCalled,
+)
+from orchestrator.journal.store import Journal
 from orchestrator.memory.changes import Refusal
+from orchestrator.memory.entries import Citation
 from orchestrator.memory.operations import Operations
 from orchestrator.model.budget import BudgetReached
 from orchestrator.model.conversation import Conversation, ConversationStart
@@ -48,20 +56,8 @@ def deep_sleep(host: Host, question: str = "") -> tuple[Evaluation, TorporError 
     error = None
 
     def log() -> None:
-        covered = dreams
-        seen_through = started.id
-        if result.outcome == "postponed":
-            covered = last.data["covered"] if last else 0
-            seen_through = last.data["seen_through"] if last else 0
         result.cost_usd += meter.spent
-        journal.append(
-            Phase.CREATOR,
-            EvaluationEnded,
-            "\n\n".join(filter(None, [result.title, result.diagnosis])),
-            **result.model_dump(mode="json", exclude={"diagnosis"}),
-            covered=covered,
-            seen_through=seen_through,
-        )
+        _log(journal, started, result, dreams)
 
     try:
         _EvaluationRun(host, meter, result).run()
@@ -80,6 +76,51 @@ def deep_sleep(host: Host, question: str = "") -> tuple[Evaluation, TorporError 
         raise
     log()
     return result, error
+
+
+def close_interrupted_evaluation(records: Records) -> None:
+    """Logs an evaluation whose host was killed once its patch was proposed, or it would run again.
+
+    One that was killed before that stays due.
+    """
+    journal = records.journal
+    started = journal.last(EvaluationStarted)
+    if started is None or any(journal.since(started.id, EvaluationEnded)):
+        return
+    later = journal.since(started.id, Proposed)
+    proposed = next((event for event in later if event.phase == Phase.CREATOR), None)
+    if proposed is None:
+        return
+    replies = journal.since(started.id, ModelReplied)
+    result = Evaluation(
+        at=started.at,
+        question=started.text,
+        model=started.data["model"],
+        outcome="proposed",
+        title=proposed.text,
+        diagnosis=proposed.data["diagnosis"],
+        evidence=[Citation.model_validate(cited) for cited in proposed.data["evidence"]],
+        proposal=proposed.data["id"],
+        cost_usd=sum(reply.data["cost_usd"] for reply in replies if reply.id < proposed.id),
+    )
+    _log(journal, started, result, records.memory.recorded().marks.dreams)
+
+
+def _log(journal: Journal, started: Event, result: Evaluation, dreams: int) -> None:
+    covered = dreams
+    seen_through = started.id
+    if result.outcome == "postponed":
+        last = journal.last(EvaluationEnded)
+        covered = last.data["covered"] if last else 0
+        seen_through = last.data["seen_through"] if last else 0
+    journal.append(
+        Phase.CREATOR,
+        EvaluationEnded,
+        "\n\n".join(filter(None, [result.title, result.diagnosis])),
+        **result.model_dump(mode="json", exclude={"diagnosis"}),
+        covered=covered,
+        seen_through=seen_through,
+    )
 
 
 class _EvaluationRun:

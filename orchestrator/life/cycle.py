@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from orchestrator import alerts
 from orchestrator.clock import Clock
 from orchestrator.creator import edits, policy, probation
-from orchestrator.creator.evaluation import deep_sleep
+from orchestrator.creator.evaluation import close_interrupted_evaluation, deep_sleep
 from orchestrator.creator.gate import Gate
 from orchestrator.dreaming.dream import dream
 from orchestrator.dreaming.night import night_pass
@@ -145,6 +145,7 @@ def _supervised(host: Host) -> Iterator[None]:
         require_workspace(records.creature, host.sandbox)
         lost_events.catch_up(records)
         close_interrupted_wake(records)
+        close_interrupted_evaluation(records)
         host.require_equipment()
         probation.enforce(records)  # It also settles a merge or a rollback that was cut off.
         parked = records.journal.last(Parked)

@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+from orchestrator.creator import evaluation
 from orchestrator.creator.gate import Gate
+from orchestrator.creator.proposals import propose
 from orchestrator.journal.events import Kind, Phase
 from orchestrator.model.fake.script import Failure, use
 from orchestrator.sandbox.protocol import SandboxUnavailable
@@ -119,6 +121,23 @@ def test_an_evaluation_that_the_engine_cut_short_is_logged_with_its_cost(world, 
         world.propose("echo x > notes.md")
     (ended,) = world.events(Kind.EVALUATION_ENDED)
     assert (ended.data["outcome"], ended.text) == ("postponed", "The engine stopped.")
+    assert ended.data["cost_usd"] > 0
+
+
+def test_an_evaluation_that_was_killed_once_it_had_proposed_is_not_repeated(world, monkeypatch):
+    def propose_and_die(*arguments):
+        propose(*arguments)
+        raise SystemExit
+
+    as_gnat(world)
+    world.configure(creator={"every": 1})
+    monkeypatch.setattr(evaluation, "propose", propose_and_die)
+    with pytest.raises(SystemExit):
+        world.run(wake=[bash("true")], creator=[[bash("echo x > ../genome/notes.md"), finish()]])
+    world.run()
+    assert len(world.events(Kind.EVALUATION_STARTED)) == 1
+    (ended,) = world.events(Kind.EVALUATION_ENDED)
+    assert (ended.data["proposal"], ended.text) == ("p1", "Mend it\n\nIt keeps failing.")
     assert ended.data["cost_usd"] > 0
 
 
