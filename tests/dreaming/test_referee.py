@@ -203,6 +203,19 @@ def test_a_creature_cites_a_reviewer_with_no_event_id(world):
     assert f', $ cat review): "{review}"' in world.prompt()
 
 
+def test_a_quote_with_no_event_id_is_kept_with_the_event_that_the_referee_saw(world):
+    (world.creature.workspace / "summary").write_text("=== 737 passed in 4.1s ===")
+    world.run(
+        wake=[bash("cat summary")],
+        dream=[observe("The suite passes", [{"quote": "737 passed"}]), bash("tac summary")],
+        referee=[rulings(True)],
+    )
+    (ruled,) = world.dreams()[0].rulings
+    (entry,) = world.memory().observations.values()
+    assert entry.evidence == ruled.evidence
+    assert entry.basis == "witnessed"
+
+
 def two_findings(request):
     evidence = shown(request, FAILED)
     return [observe("Two tests fail", evidence), observe("Fine", last_result(request, "all fine"))]
@@ -249,6 +262,17 @@ def test_items_are_held_if_the_referees_model_refuses(world):
     assert world.texts() == []
     world.handle.memory.accept()
     assert world.texts() == ["Two tests fail"]
+
+
+def test_items_are_held_also_at_the_refusal_that_is_one_too_many_for_a_day(world):
+    refusal = Turn(stop_reason="refusal")
+    world.run(
+        wake=[refusal, refusal, bash(FAILING)],
+        dream=[lambda r: observe("All tests pass", shown(r, FAILED))],
+        referee=[refusal],
+    )
+    assert outcomes(world) == [("observation", "refused")]
+    assert world.texts() == []
 
 
 def test_an_unsupported_confirmation_changes_nothing(world):
