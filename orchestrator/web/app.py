@@ -22,7 +22,8 @@ from orchestrator.journal.events import Event
 from orchestrator.text import brief, to_json
 from orchestrator.web import creature_pages, exam_pages, home_pages, page_routes
 from orchestrator.web.access import STATIC, Guard, cookie_name, origin
-from orchestrator.web.actions import ACTIONS, ActionResult
+from orchestrator.web.actions import ACTIONS
+from orchestrator.web.actions.result import ActionResult
 from orchestrator.web.api import READS
 from orchestrator.web.message_files import FILE, LARGEST_MESSAGE, MESSAGES, send_file
 from orchestrator.web.openapi import OPENAPI, description

@@ -24,6 +24,7 @@ CREATURE = "/creatures/{name}"
 Number = Annotated[int, Field(ge=1, le=10**15)]
 Days = Annotated[int, Field(ge=1, le=366)]
 Limit = Annotated[int, Field(ge=1, le=1000)]
+UpToAHundred = Annotated[int | None, Field(ge=1, le=100)]
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
