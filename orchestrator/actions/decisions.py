@@ -6,23 +6,17 @@ from orchestrator.actions.creature import Creature
 from orchestrator.actions.home import Torpor
 from orchestrator.actions.operation import Target
 from orchestrator.decisions import calls, held_memory, proposals
-from orchestrator.decisions.decision import Choice, Decision, DecisionResult, creature_in
+from orchestrator.decisions.decision import (
+    Choice,
+    Decision,
+    DecisionResult,
+    StaleDecision,
+    creature_in,
+)
 from orchestrator.decisions.waiting import decisions_of
-from orchestrator.errors import NotFound, TorporError
-from orchestrator.memory.operator_edits import MemoryEditor
-from orchestrator.text import brief
+from orchestrator.errors import TorporError
 
 NO_REASON = "The operator gave no reason."
-
-
-class StaleDecision(NotFound):
-    """No decision of that id waits: it was decided, or what it showed has changed."""
-
-    def __init__(self, id: str) -> None:
-        super().__init__(
-            f"No decision {brief(id, 60)} is waiting. It was decided already, or has changed "
-            "since it was shown. `torpor decisions` lists what waits now."
-        )
 
 
 def waiting(home: Torpor, name: str | None) -> list[Decision]:
@@ -117,15 +111,10 @@ def _decide_call(
 
 
 def _decide_held(target: Target, decision: Decision, choice: Choice) -> str:
-    with target.changing() as operation:
-        records = operation.records
-        editor = MemoryEditor(records.memory, records.name, records.settings, records.clock)
-        with records.history.exclusive():  # No dream can change what is held after this check.
-            if decision not in held_memory.held_decisions(records):
-                raise StaleDecision(decision.id)
-            if choice == held_memory.DECLINE:
-                editor.decline(decision.subjects)
-                return f"Declined. The memory of {records.name} stays as it is."
-            result = editor.accept(decision.subjects)
-    undo = f"To take it back: torpor memory undo {records.name} {result.id}"
+    memory = Creature(target).memory
+    if choice == held_memory.DECLINE:
+        memory.decline(decision=decision.id)
+        return f"Declined. The memory of {decision.creature} stays as it is."
+    result = memory.accept(decision=decision.id)
+    undo = f"To take it back: torpor memory undo {decision.creature} {result.id}"
     return " ".join(["Accepted.", *result.notes, undo])

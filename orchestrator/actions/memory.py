@@ -1,17 +1,20 @@
 """Reading, questioning and changing what a creature remembers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from orchestrator.actions.callbacks import OnEvent, OnText, log_progress
 from orchestrator.actions.erasing import ErasingActions
 from orchestrator.actions.inputs import MOST_DAYS, require_number
+from orchestrator.decisions.decision import StaleDecision
+from orchestrator.decisions.held_memory import entry_decisions, held_decisions
 from orchestrator.dreaming.night import Night, night_pass
 from orchestrator.dreaming.recheck import require_passing
 from orchestrator.dreaming.reflection import Reflection, reflect
 from orchestrator.errors import TorporError
 from orchestrator.home.torpor_db import State
+from orchestrator.host import Records
 from orchestrator.life.indexing import Indexed, index_now
 from orchestrator.memory.candidates import Standing
 from orchestrator.memory.embedding import install_libraries
@@ -90,6 +93,12 @@ class MemoryActions(ErasingActions):
     def held(self) -> list[Hold]:
         """Gives the changes that wait for the operator: additions have `proposed` set."""
         return list(self.read().held.values())
+
+    def decision_ids(self, memory: Memory) -> dict[str, str]:
+        """Maps each entry that is held in this reading of the memory to the id of its decision."""
+        with self._target.reading() as records:
+            decisions = entry_decisions(records, memory)
+        return {subject: decision.id for decision in decisions for subject in decision.subjects}
 
     def candidates(self) -> list[Standing]:
         """Gives the open candidates, the ready ones first."""
@@ -192,15 +201,19 @@ class MemoryActions(ErasingActions):
         with self._editing() as editor:
             return editor.reject(ids, why)
 
-    def accept(self, *ids: str) -> EditResult:
-        """Carries out the held changes that are named, or else all of them."""
-        with self._editing() as editor:
-            return editor.accept(ids)
+    def accept(self, *ids: str, decision: str | None = None) -> EditResult:
+        """Carries out the held changes that are named, or else all of them.
 
-    def decline(self, *ids: str) -> EditResult:
-        """Turns down the held changes that are named, or else all of them."""
-        with self._editing() as editor:
-            return editor.decline(ids)
+        With the id of a `decision`, it takes only changes of that one, and raises StaleDecision
+        unless they still wait as it showed them.
+        """
+        with self._deciding(ids, decision) as (editor, held):
+            return editor.accept(held)
+
+    def decline(self, *ids: str, decision: str | None = None) -> EditResult:
+        """Turns down the held changes that are named, or else all. `decision` is as in `accept`."""
+        with self._deciding(ids, decision) as (editor, held):
+            return editor.decline(held)
 
     def undo(self, change: str) -> EditResult:
         """Reverses one change from the log, such as dream-3. What came later stands."""
@@ -226,8 +239,29 @@ class MemoryActions(ErasingActions):
     @contextmanager
     def _editing(self) -> Iterator[MemoryEditor]:
         with self._target.changing() as operation:
+            yield _editor(operation.records)
+
+    @contextmanager
+    def _deciding(
+        self, ids: Sequence[str], decision: str | None
+    ) -> Iterator[tuple[MemoryEditor, Sequence[str]]]:
+        with self._target.changing() as operation:
             records = operation.records
-            yield MemoryEditor(records.memory, records.name, records.settings, records.clock)
+            with records.history.exclusive():  # No dream can change what is held after the check.
+                held = ids if decision is None else _as_shown(records, decision, ids)
+                yield _editor(records), held
+
+
+def _editor(records: Records) -> MemoryEditor:
+    return MemoryEditor(records.memory, records.name, records.settings, records.clock)
+
+
+def _as_shown(records: Records, decision_id: str, ids: Sequence[str]) -> Sequence[str]:
+    """Gives these ids, or without any all of the decision's, if that decision still waits."""
+    for decision in held_decisions(records):
+        if decision.id == decision_id and set(ids) <= set(decision.subjects):
+            return ids or decision.subjects
+    raise StaleDecision(decision_id)
 
 
 def _tier(typed: str) -> Tier:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from orchestrator.text import short_hash, to_json
+from orchestrator.errors import NotFound
+from orchestrator.text import brief, short_hash, to_json
 
 DecisionKind = Literal["question", "call", "proposal", "held"]
 Source = Literal["torpor", "creature", "creator", "second reader", "referee", "quoted"]
@@ -87,6 +88,16 @@ class DecisionResult:
     """Says what follows, in Torpor's own words."""
     output: str = ""
     """The result of an approved call, if it was made at once. It is outside text."""
+
+
+class StaleDecision(NotFound):
+    """No decision of that id waits: it was decided, or what it showed has changed."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(
+            f"No decision {brief(id, 60)} is waiting. It was decided already, or has changed "
+            "since it was shown. `torpor decisions` lists what waits now."
+        )
 
 
 def creature_in(decision_id: str) -> str:

@@ -16,7 +16,12 @@ DECLINE = Choice("decline", "Decline")
 
 def held_decisions(records: Records) -> list[Decision]:
     """Gives one decision for each addition or page, and one for all that is to retire together."""
-    memory = records.memory.read()
+    of_entries = entry_decisions(records, records.memory.read())
+    return of_entries + page_decisions(records, [ACCEPT, DECLINE])
+
+
+def entry_decisions(records: Records, memory: Memory) -> list[Decision]:
+    """Gives the decisions for what one reading of the memory holds, which leaves out pages."""
     decisions = []
     retirements: dict[tuple[datetime, str], list[Hold]] = defaultdict(list)
     for hold in memory.held.values():
@@ -25,7 +30,7 @@ def held_decisions(records: Records) -> list[Decision]:
         else:
             retirements[hold.at, hold.by].append(hold)
     decisions += [_retirement(records, memory, holds) for holds in retirements.values()]
-    return decisions + page_decisions(records, [ACCEPT, DECLINE])
+    return decisions
 
 
 def _addition(records: Records, memory: Memory, hold: Hold, new: AnyEntry | Purpose) -> Decision:

@@ -2,8 +2,7 @@
 
 import re
 
-from orchestrator.actions.decisions import StaleDecision
-from orchestrator.decisions.decision import Choice, Decision
+from orchestrator.decisions.decision import Choice, Decision, StaleDecision
 from orchestrator.errors import TorporError
 from orchestrator.messengers.connection import Topic
 from orchestrator.messengers.protocol import Block, Incoming, Press

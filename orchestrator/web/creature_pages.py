@@ -113,6 +113,7 @@ def memory_page(creature: Creature, shelf: Shelf | None = None, page: Number = 1
         "memory",
         memory=memory,
         sections=sections,
+        decision_ids=creature.memory.decision_ids(memory),
         fullness=overview.fullness,
         warnings=overview.warnings,
     )

@@ -1,7 +1,7 @@
 import pytest
 
-from orchestrator.actions.decisions import StaleDecision
 from orchestrator.actions.home import Torpor
+from orchestrator.decisions.decision import StaleDecision
 from orchestrator.errors import TorporError
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import MessagePosted, QuestionAsked

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from orchestrator.actions.decisions import StaleDecision
+from orchestrator.decisions.decision import StaleDecision
 from orchestrator.errors import Refused
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import CallEnded, CallStarted

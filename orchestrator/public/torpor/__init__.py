@@ -5,7 +5,6 @@ from orchestrator.actions.chat import Answer, Chat, Command, Notice
 from orchestrator.actions.connections import PhoneConnection
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.daemon import InstalledService, StartedDaemon
-from orchestrator.actions.decisions import StaleDecision
 from orchestrator.actions.forge import ForgeState, OpenPullRequest
 from orchestrator.actions.home import Torpor
 from orchestrator.actions.mcp import McpServer, McpTool
@@ -29,7 +28,7 @@ from orchestrator.creator.patch import Patch
 from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Proposal, ProposalState, Reading, Trial
 from orchestrator.creator.tasks import Task
-from orchestrator.decisions.decision import Choice, Decision, DecisionResult, Detail
+from orchestrator.decisions.decision import Choice, Decision, DecisionResult, Detail, StaleDecision
 from orchestrator.doctor.findings import Finding
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.dreaming.night import Night

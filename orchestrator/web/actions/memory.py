@@ -70,17 +70,21 @@ def reject_claim(creature: Creature, id: str, why: str = "") -> ActionResult[Edi
 
 
 @ACTIONS.at(f"{_ENTRY}/accept")
-def accept_retirement(creature: Creature, id: str) -> ActionResult[EditResult]:
-    """Carries out a held change, as `torpor memory accept` does."""
+def accept_retirement(
+    creature: Creature, id: str, decision: str | None = None
+) -> ActionResult[EditResult]:
+    """Carries out a held change, as `torpor memory accept` does. With `decision`, only as shown."""
     done = "Accepted" if _is_held_addition(creature, id) else "Retired"
-    return _edited(creature, creature.memory.accept(id), f"{done} {id}.")
+    return _edited(creature, creature.memory.accept(id, decision=decision), f"{done} {id}.")
 
 
 @ACTIONS.at(f"{_ENTRY}/decline")
-def decline_retirement(creature: Creature, id: str) -> ActionResult[EditResult]:
-    """Turns a held change down, as `torpor memory decline` does."""
+def decline_retirement(
+    creature: Creature, id: str, decision: str | None = None
+) -> ActionResult[EditResult]:
+    """Turns a held change down, as `torpor memory decline` does. With `decision`, only as shown."""
     notice = f"Declined {id}." if _is_held_addition(creature, id) else f"{id} stays."
-    return _edited(creature, creature.memory.decline(id), notice)
+    return _edited(creature, creature.memory.decline(id, decision=decision), notice)
 
 
 def _is_held_addition(creature: Creature, id: str) -> bool:

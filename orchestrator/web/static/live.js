@@ -51,7 +51,8 @@ function wouldLoseWork(region, fresh) {
 
 function place(button) {
   const { x, y } = button.getBoundingClientRect();
-  return [button.form.getAttribute("action"), button.textContent, x | 0, y | 0].join();
+  const about = all(button.form, "[type=hidden]").map((field) => field.value);
+  return [button.form.getAttribute("action"), about, button.textContent, x | 0, y | 0].join();
 }
 
 // With `sent`, the page is the answer to that form.
