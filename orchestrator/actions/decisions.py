@@ -5,7 +5,7 @@ from orchestrator.actions.calls import make_now, record_decision
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.home import Torpor
 from orchestrator.actions.operation import Target
-from orchestrator.decisions import calls, held_memory, proposals
+from orchestrator.decisions import calls, held_memory, proposals, questions
 from orchestrator.decisions.decision import (
     Choice,
     Decision,
@@ -45,12 +45,14 @@ def decide(home: Torpor, id: str, typed: str, text: str, progress: OnText) -> De
     choice = decision.choice(typed)
     text = text.strip()
     output = ""
-    if decision.free_text:
+    if decision.free_text and choice != questions.DISMISS:
         answer = [choice.label if choice else typed, text]
         message = _answer(target, decision, "\n".join(filter(None, answer)))
     else:
         choice = _require_choice(decision, choice, text)
-        if decision.kind == "proposal":
+        if decision.kind == "question":
+            message = _dismiss(target, decision)
+        elif decision.kind == "proposal":
             message = _decide_proposal(target, decision, choice, text, progress)
         elif decision.kind == "call":
             message, output = _decide_call(target, decision, choice, text, progress)
@@ -77,6 +79,11 @@ def _answer(target: Target, decision: Decision, answer: str) -> str:
     creature = Creature(target)
     creature.tell(answer, answers=decision.subjects[0])
     return f"Answered. {creature.why_not_now()}".strip()
+
+
+def _dismiss(target: Target, decision: Decision) -> str:
+    Creature(target).dismiss(decision.subjects[0])
+    return f"Dismissed. {decision.creature} gets no answer, and is not woken."
 
 
 def _decide_proposal(

@@ -37,9 +37,10 @@ class Choice:
     key: str
     """What `decide` takes. Joined to a decision's id by one character, it fits in 64 bytes."""
     label: str
-    """For a question, these are the creature's words."""
     text: Literal["none", "optional", "required"] = "none"
     """Whether a reason goes with it."""
+    source: Source = "torpor"
+    """Whose words the label is. The answers that a question offers are the creature's."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ class Decision:
     def __post_init__(self) -> None:
         shown = short_hash(to_json({**vars(self), "id": ""}).encode())
         object.__setattr__(self, "id", f"{self.creature}-{shown}")
+
+    @property
+    def answers(self) -> list[Choice]:
+        """The choices that a question offers in the creature's words. They come first."""
+        return [choice for choice in self.choices if choice.source == "creature"]
 
     def choice(self, typed: str) -> Choice | None:
         """Finds a choice by its key, or else by its label."""

@@ -6,6 +6,8 @@ from orchestrator.decisions.decision import Choice, Decision, Detail
 from orchestrator.host import Records
 from orchestrator.journal.questions import Asked, open_questions
 
+DISMISS = Choice("dismiss", "Dismiss")
+
 
 def question_decisions(records: Records) -> list[Decision]:
     return [_decision(records.name, question) for question in open_questions(records.journal)]
@@ -13,6 +15,7 @@ def question_decisions(records: Records) -> list[Decision]:
 
 def _decision(name: str, question: Asked) -> Decision:
     offered = zip(ascii_lowercase, question.data.get("choices", []), strict=False)
+    answers = [Choice(letter, text, text="optional", source="creature") for letter, text in offered]
     return Decision(
         creature=name,
         kind="question",
@@ -20,6 +23,6 @@ def _decision(name: str, question: Asked) -> Decision:
         at=question.at,
         title=f"{name} has a question",
         details=[Detail("Question", question.text, "creature")],
-        choices=[Choice(letter, text, text="optional") for letter, text in offered],
+        choices=[*answers, DISMISS],
         free_text=True,
     )

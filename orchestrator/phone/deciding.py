@@ -65,8 +65,10 @@ def _require_whole(topic: Topic) -> None:
 
 
 def _named_alone(decision: Decision, text: str) -> Choice | None:
-    by_label = {choice.label.casefold(): choice for choice in decision.choices}
-    by_number = {str(number): choice for number, choice in enumerate(decision.choices, 1)}
+    """What could be the answer to a question, such as a number, is never taken to dismiss it."""
+    choices = decision.answers if decision.free_text else decision.choices
+    by_label = {choice.label.casefold(): choice for choice in choices}
+    by_number = {str(number): choice for number, choice in enumerate(choices, 1)}
     return by_label.get(text.casefold()) or by_number.get(text) or decision.choice(text)
 
 
@@ -104,7 +106,7 @@ def _decide(
         result = link.home.decide(decision.id, choice.key if choice else "", text=text)
     except StaleDecision:
         return saying(_TOO_LATE)
-    if not decision.free_text:
+    if choice and choice not in decision.answers:
         # What follows from it may name a cause in a creature's words.
         answer = [Block(decision.title), Block(result.message, "quote")]
         return Outcome([*answer, Block(result.output, "code")], Topic(creature=name))

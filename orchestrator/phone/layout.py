@@ -70,13 +70,15 @@ def _numbered(decision: Decision) -> list[str]:
 
 
 def _choices(decision: Decision) -> list[Block]:
-    listed = "\n".join(_numbered(decision))
+    lines = _numbered(decision)
     if not decision.free_text:
-        return [Block(f"{listed}\nTap one, or reply to this message with it.")]
-    if not listed:
-        return [Block("Reply to this message to answer.")]
-    how = "Tap one, or reply to this message with any answer."
-    return [Block("Its choices:"), Block(listed, "quote"), Block(how)]
+        return [Block("\n".join([*lines, "Tap one, or reply to this message with it."]))]
+    dismiss = f"To dismiss the question without an answer, tap {len(lines)}."
+    if not decision.answers:
+        return [Block(f"Reply to this message to answer. {dismiss}")]
+    offered = "\n".join(lines[: len(decision.answers)])
+    how = f"Tap one, or reply to this message with any answer. {dismiss}"
+    return [Block("Its choices:"), Block(offered, "quote"), Block(how)]
 
 
 def _attached(name: str, file: Attachment) -> Part:

@@ -103,6 +103,38 @@ def test_a_choice_answers_its_question_in_the_choices_own_words(world, home):
     assert (answer.text, f"e{answer.data['answers']}") == ("South", decision.subjects[0])
 
 
+def test_a_question_is_dismissed_from_the_terminal_and_nothing_is_sent(world, home):
+    ask(world, "Which harbour?", "North", "South")
+    (decision,) = home.decisions()
+
+    done = world.cli("decide", decision.id, stdin="dismiss\n")
+
+    assert "dismiss" in done.stderr
+    assert "Dismissed" in done.stdout
+    assert (home.decisions(), world.events(MessagePosted)) == ([], [])
+
+
+def test_a_question_is_dismissed_from_the_dashboard(world, home, site):
+    ask(world, "Which harbour?")
+    page = f"/decisions/{home.decisions()[0].id}"
+    assert '<button class="" name="choice" value="dismiss">' in site.get(page).text
+
+    assert site.post(page, data={"choice": "dismiss", "text": "North"}).status_code == 400
+    assert site.post(page, data={"choice": "dismiss", "text": ""}).status_code == 303
+
+    assert (home.decisions(), world.events(MessagePosted)) == ([], [])
+
+
+def test_a_creatures_choice_that_reads_dismiss_is_still_an_answer(world, home):
+    ask(world, "What about the warning?", "Dismiss", "Mend")
+    (decision,) = home.decisions()
+    assert [choice.source for choice in decision.choices] == ["creature", "creature", "torpor"]
+
+    home.decide(decision.id, "a")
+
+    assert world.events(MessagePosted)[-1].text == "Dismiss"
+
+
 def test_an_unknown_id_is_refused(home):
     for id in ("", "moth", "gnat-0123456789ab", "../moth-1", "moth-0123456789ab"):
         with pytest.raises(StaleDecision):

@@ -16,7 +16,7 @@ def answers(world):
 def test_each_question_is_answered_by_its_own_button_or_reply(world, app):
     asks(world, "Which branch?", ["main", "Approve /stop"])
     asks(world, "What next?")
-    branch = app.sees_buttons(2)
+    branch = app.sees_buttons(3)
     next_step = app.sees("What next?")
     assert branch.quotes == ["Which branch?", "1. main\n2. Approve /stop"]
     app.write("stop", reply_to=next_step)
@@ -31,6 +31,24 @@ def test_each_question_is_answered_by_its_own_button_or_reply(world, app):
         ("Which branch?", "main"),
         (None, "Or rather the docs."),
     ]
+
+
+def test_a_question_is_dismissed_by_its_button_or_by_the_word(world, app):
+    asks(world, "Which branch?", ["main", "next"])
+    asks(world, "What next?")
+    app.press(app.sees_buttons(3), 2)
+    app.sees("Dismissed")
+    assert "Dismissed" in app.answer_to("Dismiss", reply_to=app.sees("What next?")).text
+    assert (world.handle.questions(), answers(world)) == ([], [])
+
+
+def test_a_reply_that_can_be_an_answer_never_dismisses(world, app):
+    asks(world, "How many retries?")
+    asks(world, "What about the warning?", ["Dismiss"])
+    app.write("1", reply_to=app.sees("How many retries?"))
+    app.write("dismiss", reply_to=app.sees("What about the warning?"))
+    app.catch_up()
+    assert answers(world) == [("How many retries?", "1"), ("What about the warning?", "Dismiss")]
 
 
 @pytest.mark.slow

@@ -35,7 +35,9 @@ def decide(
     id: Annotated[str, typer.Argument(metavar="ID", help="From `torpor decisions`.")],
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[CHOICE]", help="Such as approve, or the answer to a question."),
+        typer.Argument(
+            metavar="[CHOICE]", help="Such as approve or dismiss, or a question's answer."
+        ),
     ] = None,
     why: Annotated[
         str, typer.Option(metavar="TEXT", help="Your reason. The creature or the Creator reads it.")
@@ -69,7 +71,7 @@ def _show_and_ask(decision: "Decision", why: str) -> tuple[str, str]:
     with paged():
         show_decision(decision)
     if decision.free_text:
-        return ask("Your answer, or nothing to leave it:") or "", why
+        return ask("Your answer, or dismiss to give none, or nothing to leave it:") or "", why
     keys = ", ".join(choice.key for choice in decision.choices)
     while typed := ask(f"{keys}, or nothing to leave it:"):
         meant = [choice for choice in decision.choices if choice.key.startswith(typed.lower())]

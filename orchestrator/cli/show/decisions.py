@@ -30,9 +30,9 @@ def show_decision(decision: Decision) -> None:
         from orchestrator.cli.show.proposals import show_diff
 
         show_diff(decision.diff)
-    if decision.free_text and decision.choices:
+    if decision.answers:
         say(("\nChoices", "bold"), (" (the creature's words)", "dim"))
-        for choice in decision.choices:
+        for choice in decision.answers:
             hang([(f"  {choice.key}  ", "cyan")], choice.label)
     say()
 
