@@ -9,11 +9,11 @@ from orchestrator.actions.callbacks import OnText, log_progress
 from orchestrator.actions.inputs import require_number
 from orchestrator.actions.model import open_endpoint
 from orchestrator.clock import Clock
-from orchestrator.errors import TorporError
+from orchestrator.errors import FAULTS, TorporError
 from orchestrator.exam import catalogue, running, setting_up
 from orchestrator.exam.catalogue import CourseListing, CourseMaker
 from orchestrator.exam.course import FEWEST_EPISODES, MOST_EPISODES, Course
-from orchestrator.exam.records import ARMS, Arm, ExamPlan, exam_ids, find_exam
+from orchestrator.exam.records import ARMS, Arm, DamagedExam, ExamPlan, exam_ids, find_exam
 from orchestrator.exam.report import ExamComparison, ExamReport, compare, report
 from orchestrator.home.paths import Home
 from orchestrator.home.torpor_db import TorporDb
@@ -106,9 +106,15 @@ class ExamActions:
             spent = index.ledger.spent(exam.payer)
         return report(exam.id, exam.plan(), exam.results(), spent, running.is_running(exam))
 
-    def all(self) -> list[ExamReport]:
-        """Gives every exam's report, oldest first."""
-        return [self.report(exam_id) for exam_id in exam_ids(self._home)]
+    def all(self) -> list[ExamReport | DamagedExam]:
+        """Gives every exam's report, oldest first. A damaged exam hides no other."""
+        found: list[ExamReport | DamagedExam] = []
+        for exam_id in exam_ids(self._home):
+            try:
+                found.append(self.report(exam_id))
+            except FAULTS as error:
+                found.append(DamagedExam(exam_id, str(error)))
+        return found
 
     def compare(self, first: str, second: str) -> ExamComparison:
         """Compares two exams, as of two models or genomes, on the episodes that both have run."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from orchestrator.errors import NotFound, TorporError
+from orchestrator.errors import FAULTS, NotFound, TorporError
 from orchestrator.exam.course import FORMAT, Course
 from orchestrator.exam.courses import database, quirks, reviews
 from orchestrator.home.paths import Home, refuse_workspace
@@ -31,12 +31,17 @@ class CourseListing:
     name: str
     about: str
     path: str | None
+    problem: str = ""
+    """Why its file cannot be used, if it cannot."""
 
 
 def listings(home: Home) -> list[CourseListing]:
     found = {name: CourseListing(name, module.ABOUT, None) for name, module in BUNDLED.items()}
     for name, path in _own(home).items():
-        found[name] = CourseListing(name, brief(_read(path, 0).purpose, 200), str(path))
+        try:
+            found[name] = CourseListing(name, brief(_read(path, 0).purpose, 200), str(path))
+        except FAULTS as error:
+            found[name] = CourseListing(name, "", str(path), problem=str(error))
     return list(found.values())
 
 

@@ -77,6 +77,15 @@ class EpisodeResult(BaseModel):
     verdict: str
 
 
+@dataclass(frozen=True)
+class DamagedExam:
+    """Stands in a listing for an exam whose records cannot be read."""
+
+    id: str
+    problem: str
+    state: Literal["damaged"] = "damaged"
+
+
 class _Results(BaseModel):
     format: int = FORMAT
     results: list[EpisodeResult]

@@ -16,6 +16,7 @@ from orchestrator.creator.evaluation_log import Evaluation
 from orchestrator.creator.proposals import Proposal
 from orchestrator.decisions.decision import Decision
 from orchestrator.dreaming.dream_log import DreamRecord
+from orchestrator.exam.records import DamagedExam
 from orchestrator.exam.report import ExamReport
 from orchestrator.home.app_files import AppStatus
 from orchestrator.memory.entries import Rule, Skill, Tier
@@ -76,7 +77,7 @@ def list_permissions(creature: Creature) -> list[ToolPermission]:
 
 
 @READS.at("/exams")
-def list_exams(site: Site) -> list[ExamReport]:
+def list_exams(site: Site) -> list[ExamReport | DamagedExam]:
     """Lists the exams, as `torpor exam list` does."""
     return site.torpor.exams.all()
 

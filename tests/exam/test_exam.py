@@ -219,3 +219,30 @@ def test_an_exam_of_the_first_format_opens(world, exams):
     plan = world.home.exams / "x1/exam.json"
     plan.write_text(plan.read_text().replace('"format": 1', '"format": 2'))
     one_line(world.cli("exam", "show", status=1), "newer Torpor")
+
+
+def test_a_broken_course_is_listed_with_its_cause_beside_the_others(world, own):
+    (world.home.courses / "broken.toml").write_text("purpose = ")
+    (world.home.courses / "gone.toml").symlink_to("nowhere")
+
+    problems = {course["name"]: course["problem"] for course in world.json("exam", "courses")}
+
+    assert (problems["reviews"], problems[own]) == ("", "")
+    assert "broken.toml is not valid TOML" in problems["broken"]
+    assert "No such file" in problems["gone"]
+    assert "is not valid TOML" in world.cli("exam", "courses").stdout
+
+
+@pytest.mark.parametrize("file", ["exam.json", "results.json"])
+def test_a_damaged_exam_is_listed_with_its_cause_beside_the_others(world, site, file):
+    for name in ("x1", "x2"):
+        shutil.copytree(bundled.CHECKOUT / "tests/fixtures/exam-1", world.home.exams / name)
+    next((world.home.exams / "x1").rglob(file)).write_text("{")
+    cause = f"{file} is missing or damaged"
+
+    for damaged, whole in (world.json("exam", "list"), site.api("/exams")):
+        assert (damaged["id"], damaged["state"], whole["id"]) == ("x1", "damaged", "x2")
+        assert cause in damaged["problem"]
+    for listing in (world.cli("exam", "list").stdout, site.get("/exams").text):
+        assert cause in listing
+        assert "x2" in listing

@@ -6,7 +6,7 @@ import typer
 
 from orchestrator.cli.arguments import Json, Yes, torpor_of
 from orchestrator.cli.help import Listing
-from orchestrator.cli.terminal import complain, confirm, emit, output, progress, say, table
+from orchestrator.cli.terminal import complain, confirm, output, progress, say
 from orchestrator.text import dollars
 
 if TYPE_CHECKING:
@@ -154,11 +154,9 @@ def compare(context: typer.Context, first: ExamId, second: ExamId, as_json: Json
 @exam.command()
 def courses(context: typer.Context, as_json: Json = False) -> None:
     """List the bundled courses and your own."""
-    found = torpor_of(context).exams.courses()
-    if as_json:
-        emit(found)
-    else:
-        table(["COURSE", "ABOUT"], [[course.name, course.about] for course in found])
+    from orchestrator.cli.show.exams import show_courses
+
+    output(torpor_of(context).exams.courses(), as_json, show_courses)
 
 
 @exam.command()

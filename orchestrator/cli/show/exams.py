@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from orchestrator.cli.terminal import Piece, hang, say, table
 from orchestrator.exam import wording
-from orchestrator.exam.records import ExamPlan
+from orchestrator.exam.catalogue import CourseListing
+from orchestrator.exam.records import DamagedExam, ExamPlan
 from orchestrator.exam.report import CourseReport, CurvePoint, ExamComparison, ExamReport, Gain
 from orchestrator.text import count, dollars
 
@@ -91,18 +92,28 @@ def show_comparison(comparison: ExamComparison) -> None:
     hang([], (wording.HOW_TO_READ, "dim"))
 
 
-def show_list(reports: Sequence[ExamReport]) -> None:
+def show_list(reports: Sequence[ExamReport | DamagedExam]) -> None:
     if not reports:
         say("There is no exam yet. `torpor exam` says what one would cost, and asks.")
         return
-    rows = [
-        [
-            report.id,
-            report.state,
-            f"{len(report.results)}/{report.plan.wakes}",
-            dollars(report.spent_usd),
-            f"{wording.subject(report.plan)}; {wording.contents(report.plan)}",
-        ]
-        for report in reports
+    table(["EXAM", "STATE", "EPISODES", "SPENT", "WHAT"], map(_exam_cells, reports))
+
+
+def _exam_cells(report: ExamReport | DamagedExam) -> list[Piece]:
+    if isinstance(report, DamagedExam):
+        return [report.id, (report.state, "red"), "-", "-", report.problem]
+    return [
+        report.id,
+        report.state,
+        f"{len(report.results)}/{report.plan.wakes}",
+        dollars(report.spent_usd),
+        f"{wording.subject(report.plan)}; {wording.contents(report.plan)}",
     ]
-    table(["EXAM", "STATE", "EPISODES", "SPENT", "WHAT"], rows)
+
+
+def show_courses(courses: Sequence[CourseListing]) -> None:
+    rows: list[list[Piece]] = [
+        [course.name, (course.problem, "red") if course.problem else course.about]
+        for course in courses
+    ]
+    table(["COURSE", "ABOUT"], rows)

@@ -37,7 +37,7 @@ from orchestrator.erasing.erase import Erasure
 from orchestrator.errors import NotFound, TorporError
 from orchestrator.exam.catalogue import CourseListing
 from orchestrator.exam.course import Course, CourseEpisode, CourseTool
-from orchestrator.exam.records import EpisodeResult, ExamCourse, ExamPlan
+from orchestrator.exam.records import DamagedExam, EpisodeResult, ExamCourse, ExamPlan
 from orchestrator.exam.report import CourseReport, CurvePoint, ExamComparison, ExamReport, Gain
 from orchestrator.exam.statistics import Estimate
 from orchestrator.home.app_files import AppStatus
@@ -111,6 +111,7 @@ __all__ = [
     "CreatureSummary",
     "CurvePoint",
     "Damaged",
+    "DamagedExam",
     "Decision",
     "DecisionResult",
     "Detail",
