@@ -9,7 +9,7 @@ from orchestrator.journal.events import event_number
 from orchestrator.web.routing import CREATURE, Site
 
 MESSAGES = f"{CREATURE}/messages"
-FILE = f"{MESSAGES}/{{id}}/files/{{number:int}}"
+FILE = f"{MESSAGES}/{{id}}/files/{{number}}"
 LARGEST_MESSAGE = MOST_BYTES * 3 // 2
 """In bytes of a request, which holds its files in base64."""
 PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif"}
@@ -21,10 +21,10 @@ def send_file(site: Site, request: Request) -> Response:
     event = event_number(request.path_params["id"]) or 1
     messages = creature.messages(after=event - 1)
     files = messages[0].files if messages and messages[0].id == f"e{event}" else []
-    number = request.path_params["number"]
-    if not (1 <= number <= len(files) and files[number - 1].path.is_file()):
+    paths = {str(number): file.path for number, file in enumerate(files, 1)}
+    path = paths.get(request.path_params["number"])
+    if not (path and path.is_file()):
         raise NotFound("There is no such file. An import does not bring the files of messages.")
-    path = files[number - 1].path
     picture = PICTURES.get(path.suffix.lower())
     return FileResponse(
         path,

@@ -2,6 +2,8 @@
 
 import base64
 
+import pytest
+
 from orchestrator.journal.events import Phase
 from orchestrator.journal.payloads import Corrected
 from orchestrator.model.fake.script import use
@@ -34,3 +36,9 @@ def test_a_file_is_sent_once_and_comes_back_as_a_download(world, site):
     for path in ("e2/files/2", "e1/files/1", "nothing/files/1"):
         assert site.get(f"{MOTH}/messages/{path}").status_code == 404
     assert site.stranger().get(f"{MOTH}/messages/e2/files/1").status_code == 401
+
+
+@pytest.mark.parametrize("number", ["0", "2", "x", "9" * 5000], ids=lambda number: number[:3])
+def test_a_file_that_a_message_lacks_is_not_found(world, site, number):
+    message = world.handle.tell("Look", files=[("notes.txt", b"Notes")])
+    assert site.get(f"{MOTH}/messages/{message.label}/files/{number}").status_code == 404
