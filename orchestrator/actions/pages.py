@@ -8,10 +8,12 @@ from orchestrator.actions.operation import CreatureActions
 from orchestrator.errors import Refused, TorporError
 from orchestrator.home.history import Author
 from orchestrator.host import Records
+from orchestrator.memory import page_file
 from orchestrator.memory.operator_edits import EditResult
 from orchestrator.memory.page_file import Page
 from orchestrator.memory.page_writing import WriteSharedPage, says_the_same, written
 from orchestrator.memory.store import MemoryChange
+from orchestrator.text import short_hash
 from orchestrator.views.memory_history import Logged, page_log
 from orchestrator.views.pages import (
     HeldPageChange,
@@ -44,6 +46,11 @@ class PageActions(CreatureActions):
         with self._target.reading() as records:
             return named_page(records, name)
 
+    @staticmethod
+    def version_of(page: Page) -> str:
+        """Names what a page says, so that `write` can tell whether it still does."""
+        return short_hash(page_file.write(page))
+
     def log(self, name: str) -> builtins.list[Logged]:
         """Gives the changes to one page, oldest first, also if it has been removed."""
         with self._target.reading() as records:
@@ -55,9 +62,18 @@ class PageActions(CreatureActions):
             return held_changes(records.memory.pages())
 
     def write(
-        self, name: str, text: str, *, description: str = "", share: bool | None = None
+        self,
+        name: str,
+        text: str,
+        *,
+        description: str = "",
+        share: bool | None = None,
+        replaces: str | None = None,
     ) -> EditResult:
-        """Adds or replaces a page. With no description, it keeps its own or takes line one."""
+        """Adds or replaces a page. With no description, it keeps its own or takes line one.
+
+        With `replaces`, which is what `version_of` gave, it refuses if the page has changed since.
+        """
         if not text.strip():
             raise TorporError("The text is empty. To remove a page, use `torpor page remove`.")
         request = WriteSharedPage.model_construct(
@@ -68,6 +84,10 @@ class PageActions(CreatureActions):
             if records.memory.holds_a_secret([name, text, description]):
                 raise TorporError("That holds one of your secrets. Say where it is kept instead.")
             with records.memory.change(Author.OPERATOR, "Write a page") as change:
+                if replaces is not None and self.version_of(_own_page(records, name)) != replaces:
+                    raise TorporError(
+                        f"{name} was changed while you edited it, so nothing was saved."
+                    )
                 try:
                     name, page = written(
                         change.pages, request, Author.OPERATOR, records.clock.now()

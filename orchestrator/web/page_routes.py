@@ -34,4 +34,5 @@ def one_page(creature: Creature, id: str) -> Page:
     except NotFound:
         found = None
     log = creature.pages.log(id)[::-1]
-    return creature_page(creature, "page", id=id, page=found, log=log[:_LISTED])
+    version = creature.pages.version_of(found) if found else ""
+    return creature_page(creature, "page", id=id, page=found, version=version, log=log[:_LISTED])

@@ -192,6 +192,19 @@ def test_a_page_that_changes_keeps_the_readers_place_and_takes_no_stray_click(wo
     expect(page.locator("#feed > li")).to_have_count(1)
 
 
+def test_a_page_shows_what_was_saved_and_can_be_saved_again(world, site, page):
+    world.handle.pages.write("tides", "At noon.")
+    page.goto(site.link)
+    page.goto(f"{site.origin}/creatures/moth/pages/tides")
+    for text in ("At one.", "At two."):
+        page.get_by_text("Edit", exact=True).click()
+        page.locator("textarea").fill(text)
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator(".prose")).to_have_text(text)
+    page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_text("It is not among the pages now.")).to_be_visible()
+
+
 def test_the_keyboard_keeps_its_place_in_sight_and_has_short_ways(world, site, page):
     world.write_by_hand(*(f"YLW Buoy {number} is afloat." for number in range(1, 15)))
     page.set_viewport_size({"width": 360, "height": 700})

@@ -13,7 +13,7 @@ from tests.world import hold_retirement
 
 def form_for(site, page, action):
     """Gives the hidden fields of a page's form, as a browser would send them."""
-    form = re.search(rf'(?s)<form[^>]* action="{action}">.*?</form>', site.get(page).text)
+    form = re.search(rf'(?s)<form[^>]* action="{action}".*?</form>', site.get(page).text)
     fields = re.findall(r'<input type="hidden" name="(.*?)" value="(.*?)">', form[0])
     return {name: html.unescape(value) for name, value in fields}
 
@@ -62,3 +62,17 @@ def test_the_held_shelf_says_that_an_entry_to_retire_is_pinned(world, site):
     hold(world, "The tide turns at noon")
     world.handle.memory.pin("o1")
     assert "is-pinned" in site.get(f"{MOTH}/memory?shelf=held").text
+
+
+def test_saving_a_page_does_not_write_over_a_change_that_came_meanwhile(world, site):
+    action = f"{MOTH}/pages"
+    world.handle.pages.write("tides", "At noon.")
+    opened = form_for(site, f"{action}/tides", action)
+    world.handle.pages.write("tides", "At noon, and at midnight.")
+
+    refused = site.post(action, data={**opened, "text": "At twelve."})
+
+    assert (refused.status_code, "At twelve." in refused.text) == (400, True)
+    assert world.handle.pages.read("tides").text == "At noon, and at midnight."
+    site.post(action, data={**form_for(site, f"{action}/tides", action), "text": "Twice a day."})
+    assert world.handle.pages.read("tides").text == "Twice a day."

@@ -99,10 +99,15 @@ def undo_change(creature: Creature, id: str) -> ActionResult[EditResult]:
 
 @ACTIONS.at(f"{CREATURE}/pages")
 def write_page(
-    creature: Creature, page: str = "", text: str = "", description: str = ""
+    creature: Creature,
+    page: str = "",
+    text: str = "",
+    description: str = "",
+    replaces: str | None = None,
 ) -> ActionResult[EditResult]:
-    """Adds or replaces a page, as `torpor page write` does."""
-    return _edited(creature, creature.pages.write(page, text, description=description), "Saved.")
+    """Adds or replaces a page, as `torpor page write` does. The edit form sets `replaces`."""
+    edit = creature.pages.write(page, text, description=description, replaces=replaces)
+    return _edited(creature, edit, "Saved.")
 
 
 @ACTIONS.at(f"{CREATURE}/pages/{{id}}/remove")
