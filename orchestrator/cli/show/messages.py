@@ -42,14 +42,14 @@ def show_message(name: str, message: Message) -> None:
     show_extras(message)
 
 
-def show_extras(message: Message, *, stderr: bool = False) -> None:
+def show_extras(message: Message) -> None:
     for choice in lettered(message.asks.choices if message.asks else []):
-        say(_MARGIN, (choice, "yellow"), stderr=stderr)
+        say(_MARGIN, (choice, "yellow"))
     for file in message.files:
         place = (
             f"{file.path} ({file.size:,} bytes)" if file.path.is_file() else f"{file.name} (gone)"
         )
-        say(("File: ", "dim"), (place, "cyan"), stderr=stderr)
+        say(("File: ", "dim"), (place, "cyan"))
     if message.correction:
         hang([("Correction: ", "bold red")], message.correction)
 
@@ -70,14 +70,19 @@ def show_markdown(text: str, margin: int) -> None:
 
 
 def _parse(text: str) -> "list[Token] | None":
-    """Turns on only rules that drop no text and make no new character, as an entity would."""
+    """Turns on only rules that drop no text and make no new character, as an entity would.
+
+    A table stays as typed, since a drawn one loses its surplus cells and the ends of long ones.
+    """
     from markdown_it import MarkdownIt
 
-    rules = ["list", "fence", "backticks", "emphasis", "newline", "heading", "blockquote", "table"]
+    rules = ["list", "fence", "backticks", "emphasis", "newline", "heading", "blockquote"]
     tokens = MarkdownIt("zero").enable(rules).parse(text)
     if any(token.level > _DEEPEST for token in tokens):
         return None
     for token in tokens:
+        if token.type == "fence" and token.info.strip() and not token.info.strip().isalnum():
+            token.content = f"{token.info.strip()}\n{token.content}"  # It is more than a language.
         for child in token.children or []:
             if child.type == "softbreak":
                 child.type = "hardbreak"

@@ -1,4 +1,4 @@
-"""The night pass, reflections and a group'claim pool, as the operator reads them."""
+"""The night pass, reflections and a group's pool, as the operator reads them."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
