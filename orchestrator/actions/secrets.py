@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from orchestrator.actions.operation import CreatureActions
 from orchestrator.home import secrets
 
-LONGEST_SECRET = secrets.LONGEST
-
 
 @dataclass(frozen=True)
 class SecretUse:

@@ -6,6 +6,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from orchestrator.cli.terminal import complain
 from orchestrator.errors import TorporError
@@ -18,11 +19,19 @@ def stop_signals() -> list[signal.Signals]:
     return [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
 
+def _replace_closed_streams() -> None:
+    """Python gives None for a stream that the command was started without, as with `<&-`."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+
+
 @contextmanager
 def orderly() -> Iterator[None]:
     """Makes every request to stop act as Ctrl-C, and turns a failure into a line and a status."""
     for number in stop_signals():
         signal.signal(number, signal.default_int_handler)
+    _replace_closed_streams()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         yield

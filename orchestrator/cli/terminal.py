@@ -195,7 +195,7 @@ def output(result: _Result, as_json: bool, show: Callable[[_Result], None]) -> N
 def ask(question: str) -> str | None:
     """Gives the answer, or None when there is nobody to give one."""
     print(f"{visible(question)} ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline() if sys.stdin else ""
+    answer = sys.stdin.readline()
     if not answer or not sys.stdin.isatty():
         print(file=sys.stderr)
     return answer.strip() if answer else None

@@ -2,12 +2,17 @@
 
 import os
 import re
+import subprocess
+import sys
 
 import pytest
+from rich.console import Console
 
+from orchestrator.cli.show import messages
 from orchestrator.cli.show.memory import show_hits
 from orchestrator.daemon import process as daemon
 from orchestrator.memory.passages import Hit
+from tests.decisions.test_decisions import ask
 from tests.servers import make_repository
 from tests.world import bash, nap, one_line, until
 
@@ -96,3 +101,54 @@ def test_a_damaged_creature_keeps_no_other_from_being_paused_and_resumed(world):
     assert world.summary().paused
     assert "gnat" in world.cli("resume", "--all", status=1).stderr
     assert not world.summary().paused
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("page", "write", "moth", "notes"),
+        ("spawn", "wren", "--purpose-file"),
+        ("import",),
+        ("genome", "extract", "moth"),
+    ],
+    ids=" ".join,
+)
+def test_no_command_follows_a_link_in_a_workspace(world, tmp_path, command):
+    private = tmp_path / "private.md"
+    if "extract" in command:
+        private.mkdir()
+    else:
+        private.write_text("Not for a creature.")
+    link = world.creature.root / "workspace/notes.md"
+    link.symlink_to(private)
+    one_line(world.cli(*command, str(link), status=1), "workspace")
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [("tell moth - <&-", 1), ("secret set moth k --env K <&-", 1), ("ls >&-", 0)],
+)
+def test_a_closed_standard_stream_counts_as_an_empty_one(world, line, status):
+    command = ["sh", "-c", f'"$0" -m orchestrator {line}', sys.executable]
+    done = subprocess.run(command, env=world._environment({}), capture_output=True, text=True)
+    assert "Traceback" not in done.stderr
+    assert done.returncode == status
+
+
+def test_a_word_that_begins_with_a_dash_arrives_as_it_was_typed(world):
+    one_line(world.cli("tell", "moth", "--answer", "-5", "Yes", status=1), "'-5' is not an event")
+    ask(world, "How cold?")
+    world.cli("decide", world.json("decisions")[0]["id"], "-5", "degrees")
+    assert world.handle.messages()[-1].text == "-5 degrees"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["|a|\n|-|\n|b|KEPT|", f"|a|b|\n|-|-|\n|{'x' * 120}KEPT|y|", "```sh KEPT too\nls\n```"],
+    ids=["a surplus cell", "a long cell", "the opening line of code"],
+)
+def test_markdown_on_a_terminal_drops_no_text(monkeypatch, capsys, text):
+    console = Console(force_terminal=True, width=80)
+    monkeypatch.setattr(messages, "stdout_console", lambda: console)
+    messages.show_markdown(text, 0)
+    assert "KEPT" in capsys.readouterr().out

@@ -1,6 +1,5 @@
 """Commands that connect a home to a phone, through Telegram or Matrix."""
 
-import getpass
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,8 +8,8 @@ import typer
 from orchestrator.cli.arguments import Json, torpor_of
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import ask, emit, moment, progress, say, table, warn
+from orchestrator.cli.typed_input import read_secret
 from orchestrator.errors import TorporError
-from orchestrator.text import decode
 
 if TYPE_CHECKING:
     from orchestrator.actions.connections import PhoneConnection
@@ -22,7 +21,6 @@ commands.add_typer(connect_commands, name="connect")
 NoWait = Annotated[
     bool, typer.Option("--no-wait", help="Print the code, and leave pairing to the orchestrator.")
 ]
-_LONGEST_INPUT = 10_000
 _NOT_UP = "No orchestrator is running, so the bot does not answer. Start one with: torpor up -d"
 
 
@@ -49,7 +47,7 @@ def telegram(
     home = torpor_of(context)
     if sys.stdin.isatty():
         say("In Telegram, send /newbot to @BotFather, which answers with a token.", stderr=True)
-    begun = home.connections.telegram(lambda: _read_secret("The bot's token"), api=api)
+    begun = home.connections.telegram(lambda: read_secret("The bot's token"), api=api)
     link = f"https://t.me/{begun.bot.removeprefix('@')}?start={begun.code}"
     _pair(home, begun, f"On your phone, open {link}, or write to {begun.bot}.", no_wait, as_json)
 
@@ -81,15 +79,9 @@ def matrix(
         raise TorporError("Give the bot's homeserver with --api, and your account with --user.")
     wanted = "The bot's password" if login else "The bot's access token"
     begun = home.connections.matrix(
-        lambda: _read_secret(wanted), api=api, user=user, login=login or None
+        lambda: read_secret(wanted), api=api, user=user, login=login or None
     )
     _pair(home, begun, f"On your phone, accept the invitation from {begun.bot}.", no_wait, as_json)
-
-
-def _read_secret(what: str) -> str:
-    if sys.stdin.isatty():
-        return getpass.getpass(f"{what} (not shown): ")
-    return decode(sys.stdin.buffer.read(_LONGEST_INPUT))
 
 
 def _pair(

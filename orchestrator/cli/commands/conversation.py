@@ -1,14 +1,13 @@
 """Commands that talk with a creature, and that steer it."""
 
-import re
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer.core import TyperCommand
 
 from orchestrator.cli.arguments import Json, Last, Name, creature_of, torpor_of
 from orchestrator.cli.terminal import complain, emit, near, progress, say, warn_if
+from orchestrator.cli.typed_input import TakesFreeText, read_standard_input
 from orchestrator.errors import TorporError
 from orchestrator.text import decode
 
@@ -18,32 +17,15 @@ if TYPE_CHECKING:
     from orchestrator.journal.events import Event
 
 commands = typer.Typer()
-_NO_OPTION = re.compile(r"-(?!-?[a-zA-Z][\w-]*(=|$)|-?$)")
-_MASK = "\0"
-"""No argument can hold it, so it can stand before one that must not be read as an option."""
-_MOST_PIPED_BYTES = 1 << 20
-
-
-class _TakesFreeText(TyperCommand):
-    """Takes an argument such as "- milk" or "-5 degrees" as text. A mistyped option still fails."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        masked = [_MASK + word if _NO_OPTION.match(word) else word for word in args]
-        return super().parse_args(ctx, masked)
 
 
 def _typed_text(words: list[str] | None) -> str:
-    if words != ["-"]:
-        return " ".join(word.removeprefix(_MASK) for word in words or [])
-    if sys.stdin.isatty():
-        progress("Type the text, and end it with Ctrl-D.")
-    piped = sys.stdin.buffer.read(_MOST_PIPED_BYTES + 1)
-    if len(piped) > _MOST_PIPED_BYTES:
-        raise TorporError("The input is far too long for this. Save it, and use `tell --file`.")
-    return decode(piped)
+    if words == ["-"]:
+        return decode(read_standard_input("Save it, and use `tell --file`."))
+    return " ".join(words or [])
 
 
-@commands.command(cls=_TakesFreeText)
+@commands.command(cls=TakesFreeText)
 def tell(
     context: typer.Context,
     name: Name,
@@ -70,10 +52,9 @@ def tell(
 
     creature = torpor_of(context).creature(name)
     words = _typed_text(text)
-    paths = [path.removeprefix(_MASK) for path in files or []]
 
     def send() -> "Event":
-        message = creature.tell(words, files=paths, answers=answers)
+        message = creature.tell(words, files=files or (), answers=answers)
         warn_if(credential_warning(name, message.text))
         return message
 
@@ -200,7 +181,7 @@ def stop(context: typer.Context, name: Name, as_json: Json = False) -> None:
         say(f"Stopped. {name} will wake again, unless it is paused: torpor pause {name}")
 
 
-@commands.command(cls=_TakesFreeText)
+@commands.command(cls=TakesFreeText)
 def purpose(
     context: typer.Context,
     name: Name,

@@ -8,8 +8,8 @@ import typer
 
 from orchestrator.cli.arguments import Json, Name, Yes, torpor_of
 from orchestrator.cli.terminal import complain, confirm, emit, hang, progress, say, warn
+from orchestrator.cli.typed_input import read_file
 from orchestrator.errors import TorporError
-from orchestrator.home.paths import refuse_workspace
 from orchestrator.text import count, decode, dollars
 
 if TYPE_CHECKING:
@@ -126,8 +126,10 @@ def spawn(
     ] = False,
 ) -> None:
     """Make a creature. It first wakes under `run` or `up`."""
+    if purpose and purpose_file:
+        raise TorporError("Give --purpose or --purpose-file, not both.")
     if purpose_file:
-        purpose = _purpose_from(purpose_file, purpose)
+        purpose = decode(read_file(purpose_file), purpose_file)
     home = torpor_of(context)
     creature = home.spawn(
         name,
@@ -158,14 +160,6 @@ def spawn(
         say(f"The orchestrator wakes it now. Watch: {_command()} logs {name} -f")
     else:
         say(f"Next: {_command()} run {name} --cycles 1, or {_command()} up")
-
-
-def _purpose_from(file: Path, also_given: str) -> str:
-    if also_given:
-        raise TorporError("Give --purpose or --purpose-file, not both.")
-    refuse_workspace(file)
-    with file.open("rb") as opened:
-        return decode(opened.read(1_000_000), file)
 
 
 def _introduce(creature: "Creature") -> None:

@@ -7,6 +7,7 @@ import typer
 from orchestrator.cli.arguments import AnyName, Json, Name, creature_of, torpor_of
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import ask, emit, output, paged, progress, say
+from orchestrator.cli.typed_input import TakesFreeText
 
 if TYPE_CHECKING:
     from orchestrator.decisions.decision import Decision
@@ -29,7 +30,7 @@ def decisions(context: typer.Context, name: AnyName = None, as_json: Json = Fals
     output(torpor_of(context).decisions(name), as_json, show_decisions)
 
 
-@commands.command()
+@commands.command(cls=TakesFreeText)
 def decide(
     context: typer.Context,
     id: Annotated[str, typer.Argument(metavar="ID", help="From `torpor decisions`.")],

@@ -1,6 +1,5 @@
 """The command that erases a text from a creature."""
 
-import getpass
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,8 +7,9 @@ import typer
 
 from orchestrator.cli.arguments import Json, Name, Yes, torpor_of
 from orchestrator.cli.terminal import confirm, emit, progress, say
+from orchestrator.cli.typed_input import read_secret
 from orchestrator.errors import TorporError
-from orchestrator.text import brief, count, decode
+from orchestrator.text import brief, count
 
 if TYPE_CHECKING:
     from orchestrator.erasing.erase import Erasure
@@ -49,13 +49,11 @@ def erase(
 
 
 def _read_text(will_ask: bool) -> str:
-    if sys.stdin.isatty():
-        return getpass.getpass("The text to erase (not shown): ")
-    if will_ask:
+    if will_ask and not sys.stdin.isatty():
         raise TorporError(
             "With the text on standard input, nobody can be asked. Pass --dry-run or --yes."
         )
-    return decode(sys.stdin.buffer.read())
+    return read_secret("The text to erase")
 
 
 def _report(result: "Erasure", as_json: bool) -> None:

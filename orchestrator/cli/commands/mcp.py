@@ -1,6 +1,5 @@
 """Commands that give a creature the tools of MCP servers."""
 
-import getpass
 import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,6 +8,7 @@ import typer
 from orchestrator.cli.arguments import Json, Name, creature_of
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import ask, emit, output, progress, say, warn
+from orchestrator.cli.typed_input import read_secret
 from orchestrator.errors import TorporError
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def _headers(typed: list[str] | None, token: bool) -> dict[str, str]:
 def _read_secret(name: str) -> str:
     """Off a terminal, each secret is one line of the input."""
     if sys.stdin.isatty():
-        return getpass.getpass(f"The value of {name} (not shown): ")
+        return read_secret(f"The value of {name}")
     return sys.stdin.readline(_LONGEST_LINE).removeprefix("\ufeff")
 
 

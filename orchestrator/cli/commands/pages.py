@@ -1,6 +1,5 @@
 """Commands for a creature's pages."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,9 +7,9 @@ import typer
 
 from orchestrator.cli.arguments import Json, Name, creature_of
 from orchestrator.cli.help import Listing
-from orchestrator.cli.terminal import emit, moment, near, output, progress, say, table
+from orchestrator.cli.terminal import emit, moment, near, output, say, table
+from orchestrator.cli.typed_input import read_file, read_standard_input
 from orchestrator.errors import TorporError
-from orchestrator.home.paths import expand_user
 from orchestrator.text import decode
 
 if TYPE_CHECKING:
@@ -21,7 +20,6 @@ page = typer.Typer(cls=Listing, no_args_is_help=True, help="Read and change a cr
 commands.add_typer(page, name="page")
 
 PageName = Annotated[str, typer.Argument(metavar="PAGE", help="The page's name.")]
-_MOST_BYTES = 1_000_000
 
 
 @page.command("list")
@@ -87,10 +85,8 @@ def edit(context: typer.Context, name: Name, page: PageName, as_json: Json = Fal
     pages = creature_of(context, name).pages
     old = pages.read(page)
     with editing({"page.md": page_file.write(old)}) as saved:
-        if pages.read(page) != old:
-            raise TorporError(f"{page} was changed while you edited it, so nothing was saved.")
         description, text = page_file.read(saved.get("page.md", b""))
-        result = pages.write(page, text, description=description)
+        result = pages.write(page, text, description=description, replaces=pages.version_of(old))
     _show_edit(result, name, as_json)
 
 
@@ -126,16 +122,7 @@ def log(context: typer.Context, name: Name, page: PageName, as_json: Json = Fals
 
 
 def _text_of(file: Path) -> str:
-    if str(file) == "-":
-        if sys.stdin.isatty():
-            progress("Type the text, and end it with Ctrl-D.")
-        saved = sys.stdin.buffer.read(_MOST_BYTES)
-    else:
-        try:
-            with expand_user(file).open("rb") as opened:
-                saved = opened.read(_MOST_BYTES)
-        except OSError as error:
-            raise TorporError(f"{file} cannot be read: {error.strerror}.") from None
+    saved = read_standard_input() if str(file) == "-" else read_file(file)
     text = decode(saved, file)
     if b"\0" in saved and "\ufffd" in text:
         raise TorporError(f"{file} is not text. To hand over any file, use `torpor tell --file`.")

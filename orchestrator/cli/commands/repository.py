@@ -1,7 +1,6 @@
 """Commands that give a creature a git repository, and that show and take its work."""
 
-import getpass
-import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +9,11 @@ import typer
 from orchestrator.cli.arguments import Json, Name, creature_of
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import emit, output, progress, say, warn
-from orchestrator.text import decode
+from orchestrator.cli.typed_input import read_secret
 
 commands = typer.Typer()
 repo = typer.Typer(cls=Listing, no_args_is_help=True, help="Give a creature a git repository.")
 commands.add_typer(repo, name="repo")
-_MOST_TOKEN_BYTES = 65_536
 
 
 @repo.command("set")
@@ -47,7 +45,7 @@ def set_(
     state = creature_of(context, name).repository.set(
         url,
         branch=branch,
-        token=_read_token if token else None,
+        token=partial(read_secret, "The token") if token else None,
         secret=secret,
         username=username,
         folder=folder,
@@ -55,12 +53,6 @@ def set_(
         on_warning=warn,
     )
     output(state, as_json, lambda state: show_upstream(name, state))
-
-
-def _read_token() -> str:
-    if sys.stdin.isatty():
-        return getpass.getpass("The token (not shown): ")
-    return decode(sys.stdin.buffer.read(_MOST_TOKEN_BYTES))
 
 
 @repo.command()

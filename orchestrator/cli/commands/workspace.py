@@ -1,6 +1,5 @@
 """Commands that give a creature files, secrets and a way out, and that let you in."""
 
-import getpass
 import re
 import shlex
 import sys
@@ -11,6 +10,7 @@ import typer
 from orchestrator.cli.arguments import Json, Name, creature_of, torpor_of
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import emit, progress, say, table, warn
+from orchestrator.cli.typed_input import read_secret
 from orchestrator.errors import TorporError
 from orchestrator.text import brief, count, decode
 
@@ -71,7 +71,7 @@ def shell(
     line = words[0] if len(words) == 1 else shlex.join(words)
     status = workspace.pipe(
         line,
-        source=sys.stdin.fileno() if command and sys.stdin and not sys.stdin.isatty() else None,
+        source=sys.stdin.fileno() if command and not sys.stdin.isatty() else None,
         on_output=passing_to(sys.stdout),
         on_errors=passing_to(sys.stderr),
         progress=progress,
@@ -117,21 +117,15 @@ def set_(
     To replace only the value of one, leave the options out.
     """
     secrets = torpor_of(context).creature(name).secrets
-    use = secrets.set(key, lambda: _read_secret(key), url=url, header=header, env=env)
+    use = secrets.set(
+        key, lambda: read_secret(f"The value of {key}"), url=url, header=header, env=env
+    )
     if use.url:
         say(f"From its next wake, {name} can call {use.url} with its http tool.")
     if use.url and use.url.startswith("http:"):
         warn("That address is not https, so the secret travels in the clear.")
     if use.variable:
         warn(f"{name} can read ${use.variable}, and send it wherever its network reaches.")
-
-
-def _read_secret(key: str) -> str:
-    from orchestrator.actions.secrets import LONGEST_SECRET
-
-    if sys.stdin.isatty():
-        return getpass.getpass(f"The value of {key} (not shown): ")
-    return decode(sys.stdin.buffer.read(4 * LONGEST_SECRET + 100))
 
 
 @secret.command("list")
