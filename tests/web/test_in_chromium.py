@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from orchestrator.journal.events import Kind
 from orchestrator.model.fake.script import turn
 from tests.dashboard import MOTH, Dashboard, script_a_refuted_claim
+from tests.decisions.test_decisions import hold
 from tests.world import FINISH, bash, last_result, observe, offer, use
 
 pytestmark = pytest.mark.slow
@@ -190,6 +191,18 @@ def test_a_page_that_changes_keeps_the_readers_place_and_takes_no_stray_click(wo
     world.spawn("moth")
     page.evaluate("void refresh()")
     expect(page.locator("#feed > li")).to_have_count(1)
+
+
+def test_a_button_whose_decision_has_just_changed_takes_no_click(world, site, page):
+    hold(world, "The tide turns at noon", "The harbour is shut")
+    page.goto(site.link)
+    page.goto(f"{site.origin}/creatures/moth/memory?shelf=held")
+    page.clock.install()
+    page.clock.pause_at("2100-01-01")
+    world.handle.memory.pin("o2")  # That changes their decision, and moves nothing in o1's row.
+    page.evaluate("refresh()")
+    expect(page.locator(".is-pinned")).to_be_visible()
+    assert page.get_by_role("button", name="Retire o1").get_attribute("aria-disabled") == "true"
 
 
 def test_a_page_shows_what_was_saved_and_can_be_saved_again(world, site, page):
