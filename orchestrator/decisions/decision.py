@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from orchestrator.text import short_hash, to_json
+from orchestrator.errors import NotFound
+from orchestrator.text import brief, short_hash, to_json
 
 DecisionKind = Literal["question", "call", "proposal", "held"]
 Source = Literal["torpor", "creature", "creator", "second reader", "referee", "quoted"]
@@ -36,9 +37,10 @@ class Choice:
     key: str
     """What `decide` takes. Joined to a decision's id by one character, it fits in 64 bytes."""
     label: str
-    """For a question, these are the creature's words."""
     text: Literal["none", "optional", "required"] = "none"
     """Whether a reason goes with it."""
+    source: Source = "torpor"
+    """Whose words the label is. The answers that a question offers are the creature's."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,11 @@ class Decision:
         shown = short_hash(to_json({**vars(self), "id": ""}).encode())
         object.__setattr__(self, "id", f"{self.creature}-{shown}")
 
+    @property
+    def answers(self) -> list[Choice]:
+        """The choices that a question offers in the creature's words. They come first."""
+        return [choice for choice in self.choices if choice.source == "creature"]
+
     def choice(self, typed: str) -> Choice | None:
         """Finds a choice by its key, or else by its label."""
         wanted = typed.strip().casefold()
@@ -87,6 +94,16 @@ class DecisionResult:
     """Says what follows, in Torpor's own words."""
     output: str = ""
     """The result of an approved call, if it was made at once. It is outside text."""
+
+
+class StaleDecision(NotFound):
+    """No decision of that id waits: it was decided, or what it showed has changed."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(
+            f"No decision {brief(id, 60)} is waiting. It was decided already, or has changed "
+            "since it was shown. `torpor decisions` lists what waits now."
+        )
 
 
 def creature_in(decision_id: str) -> str:

@@ -7,6 +7,7 @@ import typer
 from orchestrator.cli.arguments import AnyName, Json, Name, creature_of, torpor_of
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import ask, emit, output, paged, progress, say
+from orchestrator.cli.typed_input import TakesFreeText
 
 if TYPE_CHECKING:
     from orchestrator.decisions.decision import Decision
@@ -29,13 +30,15 @@ def decisions(context: typer.Context, name: AnyName = None, as_json: Json = Fals
     output(torpor_of(context).decisions(name), as_json, show_decisions)
 
 
-@commands.command()
+@commands.command(cls=TakesFreeText)
 def decide(
     context: typer.Context,
     id: Annotated[str, typer.Argument(metavar="ID", help="From `torpor decisions`.")],
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[CHOICE]", help="Such as approve, or the answer to a question."),
+        typer.Argument(
+            metavar="[CHOICE]", help="Such as approve or dismiss, or a question's answer."
+        ),
     ] = None,
     why: Annotated[
         str, typer.Option(metavar="TEXT", help="Your reason. The creature or the Creator reads it.")
@@ -69,7 +72,7 @@ def _show_and_ask(decision: "Decision", why: str) -> tuple[str, str]:
     with paged():
         show_decision(decision)
     if decision.free_text:
-        return ask("Your answer, or nothing to leave it:") or "", why
+        return ask("Your answer, or dismiss to give none, or nothing to leave it:") or "", why
     keys = ", ".join(choice.key for choice in decision.choices)
     while typed := ask(f"{keys}, or nothing to leave it:"):
         meant = [choice for choice in decision.choices if choice.key.startswith(typed.lower())]

@@ -5,7 +5,6 @@ from orchestrator.actions.chat import Answer, Chat, Command, Notice
 from orchestrator.actions.connections import PhoneConnection
 from orchestrator.actions.creature import Creature
 from orchestrator.actions.daemon import InstalledService, StartedDaemon
-from orchestrator.actions.decisions import StaleDecision
 from orchestrator.actions.forge import ForgeState, OpenPullRequest
 from orchestrator.actions.home import Torpor
 from orchestrator.actions.mcp import McpServer, McpTool
@@ -29,7 +28,7 @@ from orchestrator.creator.patch import Patch
 from orchestrator.creator.probation import Rollback
 from orchestrator.creator.proposals import Proposal, ProposalState, Reading, Trial
 from orchestrator.creator.tasks import Task
-from orchestrator.decisions.decision import Choice, Decision, DecisionResult, Detail
+from orchestrator.decisions.decision import Choice, Decision, DecisionResult, Detail, StaleDecision
 from orchestrator.doctor.findings import Finding
 from orchestrator.dreaming.dream_log import DreamRecord
 from orchestrator.dreaming.night import Night
@@ -38,7 +37,7 @@ from orchestrator.erasing.erase import Erasure
 from orchestrator.errors import NotFound, TorporError
 from orchestrator.exam.catalogue import CourseListing
 from orchestrator.exam.course import Course, CourseEpisode, CourseTool
-from orchestrator.exam.records import EpisodeResult, ExamCourse, ExamPlan
+from orchestrator.exam.records import DamagedExam, EpisodeResult, ExamCourse, ExamPlan
 from orchestrator.exam.report import CourseReport, CurvePoint, ExamComparison, ExamReport, Gain
 from orchestrator.exam.statistics import Estimate
 from orchestrator.home.app_files import AppStatus
@@ -112,6 +111,7 @@ __all__ = [
     "CreatureSummary",
     "CurvePoint",
     "Damaged",
+    "DamagedExam",
     "Decision",
     "DecisionResult",
     "Detail",
