@@ -17,6 +17,7 @@ from orchestrator.actions.inputs import MOST_DAYS, require_number
 from orchestrator.actions.stale_plans import replan_stale
 from orchestrator.clock import Clock
 from orchestrator.daemon import process as daemon
+from orchestrator.errors import FAULTS
 from orchestrator.formats import require_known
 from orchestrator.home.paths import Home
 from orchestrator.views import spending
@@ -325,9 +326,16 @@ class Torpor:
         return decide(self, id, choice, text, progress)
 
     def proposals(self, creature: str | None = None) -> list[Proposal]:
-        """Gives the proposals of every creature, or of one."""
-        names = self.names() if creature is None else [creature]
-        return [proposal for name in names for proposal in self.creature(name).proposals.all()]
+        """Gives the proposals of one creature, or of all. A damaged one hides no other's."""
+        if creature is not None:
+            return self.creature(creature).proposals.all()
+        found = []
+        for name in self.names():
+            try:
+                found += self.creature(name).proposals.all()
+            except FAULTS as error:
+                log_warning(f"Cannot list the proposals of {name}. {error}")
+        return found
 
     def latest_reflections(self, names: Iterable[str]) -> dict[str, str]:
         """Gives what each of these creatures made of its latest dream."""

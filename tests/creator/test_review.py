@@ -149,3 +149,12 @@ def test_a_proposal_that_undoes_another_is_a_change_like_any_other(gnat):
 def test_a_proposal_whose_files_were_refused_has_no_patch_to_print(gnat):
     offer(gnat, {})
     assert "has no diff" in gnat.cli("review", "gnat", "p1", "--patch", status=1).stderr
+
+
+def test_a_damaged_creature_hides_no_others_proposals(gnat):
+    offer(gnat, saying("Hum"))
+    gnat.home.creature("moth").journal.write_bytes(b"")
+    listed = gnat.cli("proposals")
+    assert "p1" in listed.stdout
+    assert "moth/journal.db" in listed.stderr
+    assert "moth/journal.db" in gnat.cli("proposals", "moth", status=1).stderr
