@@ -1,17 +1,15 @@
 """Commands that show, question and change what a creature remembers."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from orchestrator.cli.arguments import Json, Last, Name, creature_of, torpor_of
 from orchestrator.cli.commands.erase import erase
+from orchestrator.cli.edit_output import output_edit
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import emit, output, progress, say, warn
 from orchestrator.errors import TorporError
-
-if TYPE_CHECKING:
-    from orchestrator.memory.operator_edits import EditResult
 
 commands = typer.Typer()
 memory = typer.Typer(
@@ -29,15 +27,6 @@ Held = Annotated[list[str] | None, typer.Argument(metavar="[ID...]", help="Defau
 Why = Annotated[str, typer.Option(metavar="TEXT", help="The reason, for the log.")]
 TierName = Annotated[str | None, typer.Option("--tier", metavar="TIER", help="RED, YLW or GRN.")]
 Group = Annotated[str, typer.Argument(help="The group.")]
-
-
-def _show_edit(result: "EditResult", name: str, as_json: bool) -> None:
-    from orchestrator.cli.show.memory_history import show_edit
-
-    if as_json:
-        emit(result)
-    else:
-        show_edit(result, name)
 
 
 @memory.command("list")
@@ -89,7 +78,7 @@ def undo(
 ) -> None:
     """Reverse one dream, pass or edit. What came later stands."""
     result = creature_of(context, name).memory.undo(" ".join(change))
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @memory.command()
@@ -114,21 +103,21 @@ def add(
         result = creature.memory.add_rule(words, pin=pin)
     else:
         result = creature.memory.add(words, tier=tier, pin=pin, check=check, progress=progress)
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @memory.command()
 def pin(context: typer.Context, name: Name, ids: Ids, as_json: Json = False) -> None:
     """Keep every model from changing an entry, and put it first in line for the prompt."""
     result = creature_of(context, name).memory.pin(*ids)
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @memory.command()
 def unpin(context: typer.Context, name: Name, ids: Ids, as_json: Json = False) -> None:
     """Take a pin away."""
     result = creature_of(context, name).memory.unpin(*ids)
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @memory.command()
@@ -137,7 +126,7 @@ def forget(
 ) -> None:
     """Retire an entry. It stays in the history, and recall finds it marked as retired."""
     result = creature_of(context, name).memory.forget(*ids, why=why)
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 memory.command()(erase)
@@ -162,14 +151,14 @@ def held(context: typer.Context, name: Name, as_json: Json = False) -> None:
 def accept(context: typer.Context, name: Name, ids: Held = None, as_json: Json = False) -> None:
     """Carry out held changes."""
     result = creature_of(context, name).memory.accept(*(ids or []))
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @memory.command()
 def decline(context: typer.Context, name: Name, ids: Held = None, as_json: Json = False) -> None:
     """Turn held changes down, so that memory stays as it is."""
     result = creature_of(context, name).memory.decline(*(ids or []))
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @memory.command()
@@ -198,7 +187,7 @@ def sight(
 ) -> None:
     """Record that you have seen a claim hold."""
     result = creature_of(context, name).memory.sight(" ".join(claim))
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @memory.command()
@@ -211,7 +200,7 @@ def keep(
 ) -> None:
     """Promote a candidate. One that is not ready enters on your word."""
     result = creature_of(context, name).memory.keep(*ids, tier=tier)
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @memory.command()
@@ -220,7 +209,7 @@ def reject(
 ) -> None:
     """Close a candidate for good."""
     result = creature_of(context, name).memory.reject(*ids, why=why)
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @memory.command()

@@ -1,19 +1,17 @@
 """Commands for a creature's pages."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from orchestrator.cli.arguments import Json, Name, creature_of
+from orchestrator.cli.edit_output import output_edit
 from orchestrator.cli.help import Listing
 from orchestrator.cli.terminal import emit, moment, near, output, say, table
 from orchestrator.cli.typed_input import read_file, read_standard_input
 from orchestrator.errors import TorporError
 from orchestrator.text import decode
-
-if TYPE_CHECKING:
-    from orchestrator.memory.operator_edits import EditResult
 
 commands = typer.Typer()
 page = typer.Typer(cls=Listing, no_args_is_help=True, help="Read and change a creature's notes.")
@@ -73,7 +71,7 @@ def write(
 
     pages = creature_of(context, name).pages
     given, text = page_file.split(_text_of(file))
-    _show_edit(pages.write(page, text, description=description or given), name, as_json)
+    output_edit(pages.write(page, text, description=description or given), name, as_json)
 
 
 @page.command()
@@ -87,7 +85,7 @@ def edit(context: typer.Context, name: Name, page: PageName, as_json: Json = Fal
     with editing({"page.md": page_file.write(old)}) as saved:
         description, text = page_file.read(saved.get("page.md", b""))
         result = pages.write(page, text, description=description, replaces=pages.version_of(old))
-    _show_edit(result, name, as_json)
+    output_edit(result, name, as_json)
 
 
 @page.command()
@@ -98,7 +96,7 @@ def remove(
     as_json: Json = False,
 ) -> None:
     """Remove pages. They stay in the history."""
-    _show_edit(creature_of(context, name).pages.remove(*pages), name, as_json)
+    output_edit(creature_of(context, name).pages.remove(*pages), name, as_json)
 
 
 @page.command()
@@ -110,7 +108,7 @@ def share(
     as_json: Json = False,
 ) -> None:
     """Put a page on the board of the creature's group."""
-    _show_edit(creature_of(context, name).pages.share(page, shared=not off), name, as_json)
+    output_edit(creature_of(context, name).pages.share(page, shared=not off), name, as_json)
 
 
 @page.command()
@@ -127,9 +125,3 @@ def _text_of(file: Path) -> str:
     if b"\0" in saved and "\ufffd" in text:
         raise TorporError(f"{file} is not text. To hand over any file, use `torpor tell --file`.")
     return text
-
-
-def _show_edit(result: "EditResult", name: str, as_json: bool) -> None:
-    from orchestrator.cli.show.memory_history import show_edit
-
-    output(result, as_json, lambda done: show_edit(done, name))
