@@ -6,6 +6,7 @@ the largest page. Other C libraries do not do that, and lack these functions.
 """
 
 import ctypes
+import gc
 
 _libc = ctypes.CDLL(None)
 _IS_GLIBC = hasattr(_libc, "malloc_trim")
@@ -21,6 +22,7 @@ def limit_heaps() -> None:
 
 
 def release_free_memory() -> None:
-    """Gives back the free pages in the middle of the heaps."""
+    """Frees what a cycle left in loops of references, and gives back the heaps' free pages."""
+    gc.collect()
     if _IS_GLIBC:
         _libc.malloc_trim(0)
