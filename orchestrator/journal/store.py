@@ -77,6 +77,7 @@ class Journal(Database):
         self._path = path
         self._is_a_creatures = is_a_creature(path.parent)
         self._has_written = False
+        self._first_typed: dict[tuple[str, int, bool], int | None] = {}
         if self._is_a_creatures and not path.exists():
             raise Damaged(path, "is missing")
         if self._is_a_creatures and path.stat().st_size < _SMALLEST_BYTES:
@@ -298,6 +299,13 @@ class Journal(Database):
 
         Without `by_any_call`, that is only the output's own turn, or a command that wrote a file.
         """
+        # A quote is judged several times, and what came before its event cannot change.
+        question = phrase, output.id, by_any_call
+        if question not in self._first_typed:
+            self._first_typed[question] = self._find_first_typed(phrase, output, by_any_call)
+        return self._first_typed[question]
+
+    def _find_first_typed(self, phrase: str, output: Event, by_any_call: bool) -> int | None:
         start = Kind.DREAM_STARTED if output.phase == Phase.DREAM else Kind.EVALUATION_STARTED
         turn = self._last_before(Kind.REPLY, output.id)
         phase = turn if output.phase == Phase.WAKE else self._last_before(start, output.id)
