@@ -165,20 +165,26 @@ def _activity(records: Records, since: datetime, spent: float) -> Activity:
         since = max(since, forked.at + timedelta(microseconds=1))
     wakes = records.journal.after_time(since, WakeEnded)
     log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord)
-    dreams = list(takewhile(lambda dream: dream.at >= since, log))[::-1]
-    good = [dream for dream in dreams if dream.outcome != "failed"]
-    verdicts = [verdict for dream in good for verdict in dream.verdicts]
+    failed_dreams = 0
+    reflections: list[str] = []
+    refuted: list[str] = []
+    for dream in takewhile(lambda dream: dream.at >= since, log):  # Newest first.
+        if dream.outcome == "failed":
+            failed_dreams += 1
+        else:
+            reflections.append(dream.reflection)
+            refuted += [v.claim for v in reversed(dream.verdicts) if v.verdict == "refuted"]
     evaluations = records.journal.after_time(since, EvaluationEnded)
     return Activity(
         name=records.name,
         wakes=len(wakes),
         cut_short=sum(wake.data["outcome"] != "slept" for wake in wakes),
         actions=sum(wake.data["actions"] for wake in wakes),
-        dreams=len(good),
-        failed_dreams=len(dreams) - len(good),
+        dreams=len(reflections),
+        failed_dreams=failed_dreams,
         spent_usd=spent,
-        reflection=good[-1].reflection if good else "",
-        refuted=[verdict.claim for verdict in verdicts if verdict.verdict == "refuted"],
+        reflection=reflections[0] if reflections else "",
+        refuted=refuted[::-1],
         changes=_memory_news(records, since),
         evaluations=[_evaluation_line(records, ended) for ended in evaluations],
     )
@@ -186,12 +192,11 @@ def _activity(records: Records, since: datetime, spent: float) -> Activity:
 
 def _memory_news(records: Records, since: datetime) -> list[Changed]:
     """Gives the notable changes, oldest first, without the operator's own and without expiry."""
-    recent = list(takewhile(lambda record: record.at >= since, records.memory.log()))
     news = []
-    for record in reversed(recent):
+    for record in takewhile(lambda record: record.at >= since, records.memory.log()):
         if record.author != Author.OPERATOR and not record.id.startswith("expiry"):
-            news += [step.shown() for step in record.steps if step.action in _NEWS]
-    return news
+            news += [step.shown() for step in reversed(record.steps) if step.action in _NEWS]
+    return news[::-1]
 
 
 def _evaluation_line(records: Records, ended: Event[EvaluationEnded]) -> str:

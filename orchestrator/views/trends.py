@@ -55,11 +55,16 @@ def rulings_by_day(records: Records, days: int) -> dict[str, Share]:
     settings = records.settings
     now = records.clock.now()
     starts = [day_start(now, settings, -back) for back in reversed(range(days))]
-    dreams_of: dict[date, list[DreamRecord]] = {settings.local(s).date(): [] for s in starts}
+    turned_down = Counter[date]()
+    heard = Counter[date]()
     log = logs.records(records.creature.memory, logs.DREAMS, DreamRecord, '"ruling":{')
     for dream in takewhile(lambda dream: dream.at >= starts[0], log):
-        dreams_of.get(settings.local(dream.at).date(), []).append(dream)
-    return {day.isoformat(): Share.of(*tally(dreams)) for day, dreams in dreams_of.items()}
+        day = settings.local(dream.at).date()
+        its_turned_down, its_heard = tally([dream])
+        turned_down[day] += its_turned_down
+        heard[day] += its_heard
+    shown = [settings.local(start).date() for start in starts]
+    return {day.isoformat(): Share.of(turned_down[day], heard[day]) for day in shown}
 
 
 def latest_figures(records: Records, wakes: int) -> Figures:
