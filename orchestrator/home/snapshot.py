@@ -4,8 +4,9 @@ import hashlib
 import os
 import time
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from pathlib import Path
+
+from orchestrator.caches import cached
 
 _SETTLED_SECONDS = 3
 """A file's times can be this coarse, so a younger one could change again without a trace."""
@@ -99,7 +100,7 @@ def blob_hash(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
-@lru_cache(maxsize=8192)
+@cached(most=8192)
 def _hash_of(path: str, _stamp: Stamp) -> str:
     return blob_hash(Path(path).read_bytes())
 

@@ -6,12 +6,12 @@ Items never change in place. So a memory is cheap to copy, and two are cheap to 
 from collections.abc import Sequence
 from datetime import date
 from enum import StrEnum
-from functools import lru_cache
 from operator import not_
 from typing import Annotated, Any, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Discriminator, Field, Tag
 
+from orchestrator.caches import cached
 from orchestrator.home import versions
 from orchestrator.home.history import Author
 from orchestrator.journal.payloads import CitationData
@@ -431,7 +431,7 @@ def cites_operator(evidence: list[Citation]) -> bool:
     return any(c.basis == Basis.OPERATOR and not c.context for c in evidence)
 
 
-@lru_cache(maxsize=8192)
+@cached(most=8192)
 def comparable_text(text: str) -> str:
     """Gives the form in which texts are compared for equality."""
     return fold(text).casefold().rstrip(".!。 ")

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
 
+from orchestrator.caches import cached
 from orchestrator.journal import bm25
 from orchestrator.journal.bm25 import Matches
 from orchestrator.journal.tokenizer import asked_words
@@ -87,7 +87,7 @@ def without_repeats(older: Iterable[Stored], current: Sequence[Hit]) -> list[Sto
     return [stored for key, stored in last.items() if key not in live]
 
 
-@lru_cache(maxsize=4)
+@cached(most=4)
 def _database(passages: tuple[Hit, ...]) -> bytes:
     """Gives an index of the passages, as bytes so that nothing stays open."""
     with closing(sqlite3.connect(":memory:")) as db:

@@ -1,13 +1,13 @@
 """Appends to the logs of .self/. A full one moves aside, so that a commit's cost stays level."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import dropwhile
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from orchestrator.caches import cached
 from orchestrator.home.snapshot import Stamp, stamp_of
 from orchestrator.memory.changes import ChangeRecord
 from orchestrator.memory.entries import FORMAT, Purpose
@@ -84,7 +84,7 @@ def purposes(folder: Path) -> Iterator[Purpose]:
         yield from (item for item in items if isinstance(item, Purpose))
 
 
-@lru_cache(maxsize=512)
+@cached(most=512)
 def _may_hold(archived: Path, _stamp: Stamp, texts: tuple[str, ...]) -> bool:
     """Each new entry has the same search made, which would otherwise read the whole archive."""
     content = archived.read_bytes()

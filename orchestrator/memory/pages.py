@@ -6,11 +6,12 @@ A page's text is read only when it is asked for, so that thousands of pages cost
 import json
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 from pydantic_core import to_json
 
+from orchestrator.caches import cached
 from orchestrator.home.history import Author
 from orchestrator.home.versions import require_known_version
 from orchestrator.memory import page_file, provenance
@@ -186,7 +187,7 @@ def _action(was_there: bool, is_there: bool) -> Action:
     return Action.EDITED if was_there else Action.KEPT
 
 
-@lru_cache(maxsize=8)
+@cached(most=8)
 def parse_record(saved: bytes) -> PagesRecord:
     try:
         record = PagesRecord.model_validate_json(saved)

@@ -6,10 +6,10 @@ Items are spread over files by id, so a change rewrites one small file however l
 import json
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import lru_cache
 
 from pydantic import TypeAdapter, ValidationError
 
+from orchestrator.caches import cached
 from orchestrator.errors import TorporError
 from orchestrator.home.versions import require_known_version
 from orchestrator.memory.entries import FORMAT, Item, Memory, number_of
@@ -63,7 +63,7 @@ def _parse_items(data: bytes) -> tuple[Item, ...]:
     return tuple(map(_parse_item, data.splitlines()))
 
 
-@lru_cache(maxsize=8192)
+@cached(most=8192)
 def _parse_item(line: bytes) -> Item:
     """A cache of whole files would fill with old versions, since each dream changes one."""
     return _ITEM.validate_json(line)

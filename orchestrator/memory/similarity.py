@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from heapq import nlargest
 
+from orchestrator.caches import empty_with_caches
+
 CLOSE = 0.5
 """The score from which a pair of texts is worth a look."""
 _GRAM = 3
@@ -46,6 +48,7 @@ class _Corpus:
 
 _recent: deque[_Corpus] = deque(maxlen=16)
 """A memory changes little between two dreams, so its next corpus is made from its last."""
+empty_with_caches(_recent.clear)
 
 
 def _corpus_of(texts: set[str]) -> _Corpus:
