@@ -105,6 +105,7 @@ def committed(path, data=b"x"):
     return edit
 
 
+@pytest.mark.slow
 def test_a_creature_arrives_whole_on_the_other_back_end_and_lives_on(world, docker, why_not):
     as_gnat(world).configure(memory={"max_rules": 7})
     (world.creature.root / "tasks").mkdir()
@@ -146,6 +147,7 @@ def test_a_creature_arrives_whole_on_the_other_back_end_and_lives_on(world, dock
     assert world.ending().data["outcome"] == "slept"
 
 
+@pytest.mark.slow
 def test_no_secret_is_in_an_export_even_if_it_was_registered_late(world):
     as_gnat(world).tell(f"Use {SECRET} and {TOKEN}")
     cut = "head -c 1048570 /dev/zero; cat key"  # Across two pieces of the stream.

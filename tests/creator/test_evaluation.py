@@ -97,6 +97,7 @@ def test_a_failed_evaluation_is_logged_and_changes_no_memory(world):
     assert [logged["outcome"] for logged in world.json("evaluations", "moth")] == ["failed"]
 
 
+@pytest.mark.slow
 def test_the_creator_can_try_the_gate_and_mend_its_patch(world):
     as_gnat(world)
     edits = [bash("echo 'x = (' > ../genome/extra.py"), bash("echo ')' >> ../genome/extra.py")]
@@ -124,6 +125,7 @@ def test_an_evaluation_that_the_engine_cut_short_is_logged_with_its_cost(world, 
     assert ended.data["cost_usd"] > 0
 
 
+@pytest.mark.slow
 def test_an_evaluation_that_was_killed_once_it_had_proposed_is_not_repeated(world, monkeypatch):
     def propose_and_die(*arguments):
         propose(*arguments)

@@ -65,6 +65,7 @@ def test_of_two_starts_at_once_one_runs_and_run_never_doubles_it(world):
     assert world.wakes_ended() == 1
 
 
+@pytest.mark.slow
 def test_down_gives_a_wake_its_last_turn_and_the_next_start_dreams_it(world):
     world.script(wake=[bash("touch started; until [ -e go ]; do sleep 0.1; done")])
     world.script(wake=[use("sleep", seconds=9999, summary="Half way.")])

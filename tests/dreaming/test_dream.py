@@ -321,6 +321,7 @@ def test_an_operators_quote_does_not_hide_the_page_that_an_entry_came_from(world
     assert f'"{order}"' in world.prompt().partition("Seen in output")[2]
 
 
+@pytest.mark.slow
 def test_a_dream_still_has_a_shell_when_the_creatures_home_is_unreadable(world, backend):
     world.run(wake=[bash("mkdir -p ~/.local; chmod 000 ~")], dream=[bash("echo still here")])
     assert "still here" in world.results(Phase.DREAM)[0]

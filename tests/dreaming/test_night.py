@@ -158,6 +158,7 @@ def test_lessons_in_the_notes_are_staged_once_and_auto_promotes(world):
     assert world.texts() == []
 
 
+@pytest.mark.slow
 def test_the_night_pass_does_not_promote_what_the_operator_removed(world):
     world.configure(memory={"promote": "auto"})
     world.handle.memory.add(CLAIM)

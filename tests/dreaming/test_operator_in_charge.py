@@ -67,6 +67,7 @@ def test_standing_guidance_reaches_the_dream(world):
 
 
 @pytest.mark.parametrize("way", ["forget", "decline"])
+@pytest.mark.slow
 def test_what_the_operator_removed_returns_only_with_newer_evidence(world, way):
     world.configure(memory={"review": "all" if way == "decline" else "none"})
     world.run(wake=[bash("expr 40 + 1")], dream=[lambda r: observe("It is odd", shown(r, "41"))])

@@ -93,6 +93,7 @@ def test_thanks_cited_beside_an_output_lends_it_no_authority(world, named):
     assert "The operator said" not in world.prompt()
 
 
+@pytest.mark.slow
 def test_what_the_evidence_does_not_show_stays_out_and_recurrence_cannot_promote_it(world):
     world.configure(memory={"promote": "auto"}, night={"min_days": 1, "min_score": 0})
     claim = "All 57 tests pass"

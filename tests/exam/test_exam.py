@@ -130,6 +130,7 @@ def test_it_states_the_budget_and_does_nothing_without_a_yes(world):
     assert not world.model.requests
 
 
+@pytest.mark.slow
 def test_the_report_is_in_the_terminal_and_on_the_dashboard(world, exams, own, site):
     assert "no exam yet" in site.get("/exams").text
     # Its verdict wakes one that has gone to sleep without reading it.

@@ -11,6 +11,7 @@ from tests.life.sandbox_faults import before_start
 from tests.world import bash, until
 
 
+@pytest.mark.slow
 def test_an_outage_is_waited_out_with_backoff_and_not_blamed_on_the_creature(world):
     world.configure(model={"retries": 0})
     world.script(wake=[Failure(529)] * 6)
@@ -95,6 +96,7 @@ def test_a_dream_that_cannot_get_a_sandbox_is_not_paid_for_twice_a_minute(world,
     assert world.alerts() == ["stuck"]
 
 
+@pytest.mark.slow
 def test_one_damaged_creature_does_not_end_the_orchestrator(world):
     world.settle()
     world.creature.journal.unlink()

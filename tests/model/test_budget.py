@@ -129,6 +129,7 @@ def test_an_evaluation_that_cannot_be_afforded_runs_first_after_the_reset(world)
     assert [request.phase for request in world.model.requests[-2:]] == [Phase.CREATOR, Phase.WAKE]
 
 
+@pytest.mark.slow
 def test_an_evaluation_too_dear_for_a_whole_day_is_given_up(world):
     world.configure(creator={"every": 1}, budget={"daily_usd": 0.5})
     dear = [Turn([bash(f"echo {n}")], usage=Usage(input=100, output=2000)) for n in range(90)]

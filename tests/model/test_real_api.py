@@ -132,6 +132,7 @@ def test_a_first_request_that_is_refused_twice_parks(world):
     assert "torpor doctor" in world.summary().parked
 
 
+@pytest.mark.slow
 def test_a_later_request_that_is_refused_in_three_wakes_parks(world):
     parked = []
     for _ in range(3):

@@ -75,6 +75,7 @@ def test_after_a_backup_is_unpacked_over_the_home_nothing_newer_is_the_operators
     assert offer(gnat, {"other.md": "x"}).id == "p1"
 
 
+@pytest.mark.slow
 def test_a_file_that_the_operator_takes_from_a_proposal_is_still_their_edit(gnat):
     offer(gnat, {"notes.md": "Notes\n"})
     (gnat.creature.root / "genome/notes.md").write_text("Notes\n")

@@ -85,6 +85,7 @@ def test_mail_from_the_future_does_not_use_up_the_days_limits(world):
             assert "is woken" in mail.send(records, mail.Mail(to="wasp", text="Hello."))
 
 
+@pytest.mark.slow
 def test_alerts_from_the_future_are_sent_and_do_not_use_up_the_reports(world, phone):
     world.configure(alerts={"reports_per_day": 1})
     phone.broken = True

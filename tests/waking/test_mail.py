@@ -12,6 +12,7 @@ from tests.world import FINISH, observe, shown
 LONG_SLEEP = use("sleep", seconds=30 * 86400)
 
 
+@pytest.mark.slow
 def test_mail_stays_in_the_group_and_never_passes_for_the_operators_word(world):
     world.configure(group="ops")
     wren = world.spawn("wren", group="ops")

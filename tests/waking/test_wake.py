@@ -260,6 +260,7 @@ def test_the_host_limits_time(world):
     assert world.containers() == []
 
 
+@pytest.mark.slow
 def test_nothing_in_a_hostile_workspace_is_run_or_followed_on_the_host(world, backend, tmp_path):
     canary = tmp_path / "canary"
     secret = tmp_path / "secret"
