@@ -93,6 +93,7 @@ def last_result(request, quote):
 def shown(request, quote):
     """Cites the first event in the dream's opening message that holds the quote."""
     events = re.sub(r"(?m)^- [co]\d+\b.*", "", request.opening)
+    events = re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d", "", events)  # At 08:42 the time holds "42" too.
     before = events[: events.index(quote)]
     return cite(re.findall(r"(?m)^\[(e\d+)\]", before)[-1], quote)
 
